@@ -1,0 +1,102 @@
+"""Array operations that the readers and matchers share."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import count
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def integers(values: Sequence[int]) -> Array:
+    # struct converts Python integers four times as fast as np.array does.
+    return np.frombuffer(_packer(len(values))(*values), np.int64)
+
+
+@lru_cache(maxsize=512)
+def _packer(size: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{size}q").pack
+
+
+def objects(values: Sequence[Any]) -> Array:
+    return np.fromiter(values, object, len(values))
+
+
+def filled(size: int, value: float) -> Array:
+    """np.full, with less overhead: `add` reads one example at a time."""
+    values = np.empty(size, type(value))
+    values.fill(value)
+    return values
+
+
+def encode(values: Sequence[Any]) -> tuple[Array, list[Any]]:
+    """Return a code for each value, and the distinct values that the codes index."""
+    codes: dict[Any, int] = defaultdict(count().__next__)
+    # itemgetter returns a tuple only when it has several keys.
+    coded = itemgetter(*values)(codes) if len(values) > 1 else [codes[value] for value in values]
+    return integers(coded), list(codes)
+
+
+def owners(counts: Array) -> Array:
+    """Expand group sizes into the group of each row."""
+    return np.arange(len(counts)).repeat(counts)
+
+
+def first_rows(counts: Array) -> Array:
+    return counts.cumsum() - counts
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """Join the ranges that have these starts and lengths."""
+    return np.arange(counts.sum()) + (starts - first_rows(counts)).repeat(counts)
+
+
+def mask(size: int, rows: Array) -> Array:
+    marked = np.zeros(size, bool)
+    marked[rows] = True
+    return marked
+
+
+def run_starts(values: Array) -> Array:
+    """Mark each value that differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
+def pack(key: Array, *columns: Array) -> Array:
+    """Fold non-negative columns into one integer key that sorts as their tuples would."""
+    for column in columns:
+        width = _bits(column)
+        if _bits(key) + width > 62:
+            key = np.unique(key, return_inverse=True)[1]
+            if _bits(key) + width > 62:
+                column = np.unique(column, return_inverse=True)[1]
+                width = _bits(column)
+        key = (key << width) | column
+    return key
+
+
+def sort_order(key: Array) -> Array:
+    """A stable argsort. Sorting keys with their row in the low bits is several times faster."""
+    rows = np.arange(len(key))
+    return np.sort(pack(key, rows)) & ((1 << _bits(rows)) - 1)
+
+
+def distinct(key: Array) -> tuple[Array, Array]:
+    """Number the distinct keys in order. Return each row's number and each number's first row."""
+    order = sort_order(key)
+    starts = run_starts(key[order])
+    numbers = np.empty(len(key), np.int64)
+    numbers[order] = starts.cumsum() - 1
+    return numbers, order.compress(starts)
+
+
+def _bits(column: Array) -> int:
+    return int(column.max(initial=0)).bit_length()

@@ -1,0 +1,139 @@
+"""Line up predictions with references, whatever container holds them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .places import InputError, shown
+
+ANNOTATIONS = ("entities", "entity", "ents", "relations", "relation", "triples")
+
+
+@dataclass
+class Aligned:
+    predictions: Any
+    references: Any
+    ids: list[Any] | None = None  # the keys, when two mappings were paired
+    missing: int = 0
+
+
+def align(predictions: Any, references: Any, records: bool) -> Aligned:
+    """Pair two mappings by id, and anything else by position."""
+    for side, examples in (("predictions", predictions), ("references", references)):
+        if not isinstance(examples, Iterable) or isinstance(examples, (str, bytes)):
+            raise InputError(
+                f"{side} must be a list with one item per example, not {shown(examples)}.", side
+            )
+        if (
+            not records
+            and isinstance(examples, Mapping)
+            and any(map(examples.__contains__, ANNOTATIONS))
+        ):
+            raise InputError(
+                f"{side} looks like a single example. Pass a list with one item per example, "
+                "or a mapping from id to example.",
+                side,
+            )
+    if isinstance(predictions, Mapping) and isinstance(references, Mapping):
+        return _by_id(predictions, references, None if records else {})
+    if isinstance(predictions, Mapping) or isinstance(references, Mapping):
+        raise InputError(
+            "One side is a mapping from id to example and the other is not. "
+            "Pass two mappings to pair by id, or two lists to pair by position."
+        )
+    predictions, references = sliceable(predictions, records), sliceable(references, records)
+    if len(predictions) != len(references):
+        raise InputError(
+            f"predictions has length {len(predictions)} but references has length "
+            f"{len(references)}. Give one prediction per reference, an empty one where nothing "
+            "was found."
+        )
+    return Aligned(predictions, references)
+
+
+def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: Any) -> Aligned:
+    if unknown := [key for key in predictions if key not in references]:
+        raise InputError(
+            f"predictions has {len(unknown)} id(s) that references lacks, such as "
+            f"{shown(unknown[0])}. Check that both come from the same split.",
+            "predictions",
+        )
+    return Aligned(
+        [predictions.get(key, empty) for key in references],
+        list(references.values()),
+        list(references),
+        len(references) - len(predictions),
+    )
+
+
+def sliceable(examples: Any, records: bool = False) -> Any:
+    """Return a list, a NumPy array or an Arrow array. Records always come as a list."""
+    if isinstance(examples, list):
+        return examples
+    library = _library(examples)
+    if library == "datasets":
+        dataset = getattr(examples, "source", examples)
+        # A transform or an extension type is decoded only when Python objects are asked for.
+        if not records and getattr(dataset, "format", {}).get("type", "custom") != "custom":
+            table = dataset.with_format("arrow")
+            column = table[:] if dataset is examples else table[examples.column_name]
+            if "extension" not in str(getattr(column, "schema", None) or column.type):
+                return sliceable(column)
+        return list(examples)
+    if library == "pyarrow":
+        if records:
+            return examples.to_pylist()
+        return examples.to_struct_array() if hasattr(examples, "schema") else examples
+    if library == "pandas":
+        return examples.to_dict("records") if examples.ndim == 2 else examples.tolist()
+    if library == "torch":
+        examples = examples.detach().cpu().numpy()
+    if isinstance(examples, np.ndarray):
+        is_tag_ids = examples.ndim == 2 and examples.dtype.kind in "iu" and not records
+        return examples if is_tag_ids else examples.tolist()
+    return list(examples)
+
+
+def chunk(examples: Any, start: int, stop: int) -> Any:
+    """Cut a piece from what `sliceable` returned, as a list or an array of tag ids."""
+    piece = examples[start:stop]
+    if isinstance(piece, (list, np.ndarray)):
+        return piece
+    return [example for part in getattr(piece, "chunks", [piece]) for example in _from_arrow(part)]
+
+
+def _from_arrow(array: Any) -> Sequence[Any]:
+    """Convert by columns: `to_pylist` would take several times as long as the scoring does."""
+    from pyarrow import types
+
+    kind = array.type
+    if types.is_string(kind) or (types.is_primitive(kind) and not array.null_count):
+        return array.to_numpy(zero_copy_only=False).tolist()
+    if types.is_struct(kind) and kind.num_fields:
+        values = _dicts(kind, [_from_arrow(column) for column in array.flatten()])
+    elif types.is_list(kind) or types.is_large_list(kind):
+        bounds = list(
+            pairwise([0, *array.value_lengths().fill_null(0).to_numpy().cumsum().tolist()])
+        )
+        items = array.flatten()
+        nested = types.is_struct(items.type) and items.type.num_fields and not items.null_count
+        flat = map(_from_arrow, items.flatten() if nested else [items])
+        lists = [[column[start:stop] for start, stop in bounds] for column in flat]
+        values = _dicts(items.type, lists) if nested else lists[0]
+    else:
+        return array.to_pylist()
+    if array.null_count:
+        values = [v if valid else None for v, valid in zip(values, array.is_valid().to_pylist())]
+    return values
+
+
+def _dicts(struct: Any, columns: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+    names = [field.name for field in struct]
+    return [dict(zip(names, row)) for row in zip(*columns)]
+
+
+def _library(value: Any) -> str:
+    return type(value).__module__.partition(".")[0]

@@ -1,0 +1,26 @@
+"""Warnings for users. A front end collects its own, as Python's filters are shared by threads."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_COLLECTED: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+
+def notify(message: str) -> None:
+    collected = _COLLECTED.get()
+    if collected is None:
+        warnings.warn(message, stacklevel=2)
+    elif message not in collected:
+        collected.append(message)
+
+
+@contextmanager
+def collect_notices() -> Iterator[list[str]]:
+    collected: list[str] = []
+    token = _COLLECTED.set(collected)
+    try:
+        yield collected
+    finally:
+        _COLLECTED.reset(token)

@@ -1,0 +1,42 @@
+"""Errors that say where in the input a problem is."""
+
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 120
+_SHORT.maxdict = 8
+_SHORT.maxlevel = 3
+shown = _SHORT.repr
+
+
+class InputError(ValueError):
+    """Bad input. Front ends turn `side` and `position` into a file and a line."""
+
+    def __init__(self, message: str, side: str | None = None, position: int | None = None) -> None:
+        super().__init__(message)
+        self.side = side
+        self.position = position
+
+
+@dataclass
+class Place:
+    """One side of a run of examples."""
+
+    side: str
+    first: int  # the position of the run's first example among all that were added
+    ids: Sequence[Any]
+    earlier: int = 0  # how many examples earlier calls added
+
+    def name(self, example: int) -> str:
+        position = self.first + example
+        notes = [f"{position - self.earlier} in this batch"] if self.earlier else []
+        if self.ids[example] is not None:
+            notes.append(f"id {shown(self.ids[example])}")
+        return f"{self.side}, example {position}" + (f" ({', '.join(notes)})" if notes else "")
+
+    def error(self, example: int, problem: str, item: str = "") -> InputError:
+        where = self.name(int(example)) + (f", {item}" if item else "")
+        return InputError(f"{where}: {problem}", self.side, self.first + int(example))

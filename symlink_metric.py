@@ -1,0 +1,223 @@
+"""An `evaluate` metric for entities, relations, tags and JSON records."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import datasets
+import evaluate
+import pandas as pd
+
+if __spec__ and not __spec__.parent:
+    # Imported from a checkout, this file has no package for its relative imports, so it is one.
+    __path__ = __spec__.submodule_search_locations = [os.path.dirname(__file__)]
+    __package__ = __spec__.name
+
+# evaluate.load copies only the files that are imported here, so every core file is listed.
+from .analysis import Analysis, analyze_systems, compare_systems
+from .arrays import pack
+from .collection import Documents
+from .columns import Batch
+from .containers import align
+from .counts import Counts
+from .documents import read_batch
+from .items import Items
+from .judging import Judge
+from .labels import Labels
+from .markup import Html
+from .mentions import read_mentions
+from .notices import notify
+from .options import Options
+from .outcomes import document_outcomes
+from .pairing import Pairs
+from .places import InputError
+from .processes import gather
+from .record_collection import Records
+from .record_fields import Comparison
+from .record_values import schema_checker
+from .relations import read_relations
+from .report import page
+from .report_charts import threshold_charts
+from .report_documents import Viewer
+from .report_tables import Table
+from .resampling import Ledger
+from .scores import result
+from .scoring import Collection, collection
+from .spans import match_entities
+from .tag_reading import read_tags
+from .tags import Grammar
+from .thresholds import threshold_table
+from .trainer import DecodedMetrics, TagMetrics, preprocess_logits_for_metrics
+from .triples import match_relations
+
+_DESCRIPTION = """\
+Scores information extraction: entities and relations for SemEval-2022 Task 12 (Symlink) and any
+other task, sequence tags, generated triples and JSON records. Predictions are paired with gold
+one to one for the highest credit, so no score depends on the order of the items.
+"""
+
+_INPUTS = """
+Args:
+    predictions, references: one item per example, or two mappings from id to example. An example
+        is a document {"entities": [{"start", "end", "label"}], "relations": [{"head", "tail",
+        "label"}]}, a Symlink paragraph, or a list of spans, tags or (subject, predicate, object)
+        triples. With the "records" configuration it is a JSON object or generated text.
+    options: symmetric, ignore_labels, threshold, match, scheme, suffix, label_names, normalize,
+        per_label and percent; for records, schema, ordered_lists, normalize, per_label and percent.
+Returns:
+    A flat dict of numbers, such as relation_f1, entity_strict_f1 or field_accuracy.
+Examples:
+    >>> scores = metric.compute(predictions=[[(0, 1, "SYMBOL")]], references=[[(0, 2, "SYMBOL")]])
+    >>> scores["entity_strict_f1"], scores["entity_partial_f1"]
+    (0.0, 0.5)
+"""
+
+_CITATION = """\
+@inproceedings{lai-etal-2022-symlink,
+  title = {{SemEval} 2022 Task 12: {Symlink} - Linking Mathematical Symbols to their Descriptions},
+  author = {Lai, Viet and Pouran Ben Veyseh, Amir and Dernoncourt, Franck and Nguyen, Thien},
+  booktitle = {Proceedings of SemEval-2022},
+  year = {2022},
+  eprint = {2202.09695}
+}
+"""
+
+_LOADER_ARGUMENTS = (
+    *("keep_in_memory", "cache_dir", "num_process", "process_id", "seed", "experiment_id"),
+    *("hash", "max_concurrent_cache_files", "timeout"),
+)
+# Guards stored examples. It is not an attribute, so that a metric can be copied and pickled.
+_STORING = threading.RLock()
+
+
+def _features(config: str) -> datasets.Features | list[datasets.Features]:
+    text, offset, score = map(datasets.Value, ("string", "int64", "float64"))
+    if config == "records":
+        return datasets.Features({"predictions": text, "references": text})
+    entity = {"start": offset, "end": offset, "label": text, "score": score}
+    relation = {"head": offset, "tail": offset, "label": text, "score": score}
+    shapes = [{"entities": [entity], "relations": [relation]}, [entity], [text]]
+    return [datasets.Features({"predictions": shape, "references": shape}) for shape in shapes]
+
+
+class SymlinkMetric(evaluate.Metric):
+    """Scores entities, relations, tags and, with the "records" configuration, JSON records.
+
+    The declared features describe the main shapes. Input is read by the project's own readers,
+    because encoding it to features would truncate bad offsets and hide missing labels.
+    """
+
+    preprocess_logits_for_metrics = staticmethod(preprocess_logits_for_metrics)
+
+    def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
+        for_loader = {name: arguments.pop(name) for name in _LOADER_ARGUMENTS if name in arguments}
+        self._options = Options(config_name or "default").updated(arguments)
+        if self._options.schema is not None:
+            schema_checker(self._options.schema)  # a bad schema is refused before any training
+        self._stored: Collection | None = None
+        super().__init__(config_name, **for_loader)
+
+    def _info(self) -> evaluate.MetricInfo:
+        return evaluate.MetricInfo(
+            description=_DESCRIPTION,
+            citation=_CITATION,
+            inputs_description=_INPUTS,
+            features=_features(self._options.config),
+            license="MIT",
+            reference_urls=["https://arxiv.org/abs/2202.09695"],
+        )
+
+    def __len__(self) -> int:
+        return self._stored.size if self._stored else 0
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **kwargs: Any) -> None:
+        """Check one example and keep it for `compute`."""
+        # evaluate.combine passes one example under the plural names.
+        prediction = kwargs.pop("predictions", prediction)
+        reference = kwargs.pop("references", reference)
+        self.add_batch(predictions=[prediction], references=[reference], **kwargs)
+
+    def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
+        """Check examples and keep them for `compute`. If one is refused, none is kept."""
+        if kwargs:
+            raise ValueError(
+                f"Unknown argument {next(iter(kwargs))!r}. Options go to load or to compute."
+            )
+        with _STORING:
+            stored = self._stored or collection(self._options, final=False)
+            stored.add(predictions, references, self._options)
+            self._stored = stored
+
+    def reset(self) -> None:
+        """Forget the examples that were added."""
+        self._stored = None
+
+    def compute(
+        self, *, predictions: Any = None, references: Any = None, **options: Any
+    ) -> dict[str, Any] | None:
+        """Score the examples that were added and those given here, then start afresh.
+
+        With several processes, process 0 gets the scores and the others get None.
+        """
+        return self._compute(predictions=predictions, references=references, **options)
+
+    def _compute(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, *, predictions: Any = None, references: Any = None, **given: Any
+    ) -> dict[str, Any] | None:
+        options = self._options.updated(given)
+        has_input = predictions is not None or references is not None
+        with _STORING:
+            stored, self._stored = self._stored, None
+        if not (has_input or stored or self.num_process > 1):
+            raise ValueError(
+                "Nothing to score. Pass predictions and references, or add them first."
+            )
+        try:
+            examples = stored.copy() if stored else collection(options)
+            if has_input:
+                examples.add(predictions, references, options)
+            counts = examples.count(options)
+            if self.num_process > 1:
+                counts = gather(self, counts)
+            return None if counts is None else result(counts, options)
+        except BaseException:
+            self._stored = stored or self._stored
+            raise
+
+    def for_trainer(
+        self,
+        label_names: Any = None,
+        *,
+        decode: Callable[[Any], Any] | None = None,
+        references: Any = None,
+        **options: Any,
+    ) -> TagMetrics | DecodedMetrics:
+        """Return a `compute_metrics` for a `transformers.Trainer`.
+
+        For token classification, give `label_names`. For any other model, give `decode`, which
+        turns an `EvalPrediction` into examples, and the gold `references` to score them against.
+        """
+        if label_names is not None:
+            options["label_names"] = label_names
+        settled = self._options.updated(options)
+        if decode is None and references is None:
+            return TagMetrics(settled)
+        return DecodedMetrics(decode, references, settled)
+
+    def analyze(self, *, predictions: Any, references: Any, **options: Any) -> Analysis:
+        """Score the examples, and explain the scores with tables of errors, labels and more."""
+        return Analysis(predictions, references, self._options.updated(options))
+
+    def compare(
+        self,
+        *,
+        predictions: Mapping[str, Any],
+        references: Any,
+        resamples: int = 1000,
+        seed: int = 0,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Score several named systems, with intervals and a paired test against the first."""
+        systems = analyze_systems(predictions, references, self._options.updated(options))
+        return compare_systems(systems, resamples, seed)

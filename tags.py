@@ -1,0 +1,146 @@
+"""Turn tags into spans, by rules that seqeval supplies once for each pair of prefixes."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import product
+
+import numpy as np
+
+from .arrays import Array, first_rows, mask, run_starts
+from .columns import Mentions, Tags
+from .items import locator
+from .options import Options
+from .places import InputError, Place
+
+_PREFIXES = "OBIES"
+_OUTSIDE = 0
+_SAME_AS = {"L": "E", "U": "S", "M": "I"}
+_PREFIXED = re.compile(r"(?P<prefix>[BIESLUM])(?:[-_](?P<label>.*))?", re.DOTALL)
+_SUFFIXED = re.compile(r"(?:(?P<label>.*)[-_])?(?P<prefix>[BIESLUM])", re.DOTALL)
+
+
+@lru_cache(maxsize=4096)
+def _parse(tag: str, suffix: bool) -> tuple[str | None, str]:
+    """Split a tag into its prefix, None if it has none, and its label."""
+    if tag == "O":
+        return "O", "_"
+    if found := (_SUFFIXED if suffix else _PREFIXED).fullmatch(tag):
+        return _SAME_AS.get(found["prefix"], found["prefix"]), found["label"] or "_"
+    return None, tag
+
+
+@cache
+def _rules(scheme: str | None) -> tuple[Array, Array, Array, str]:
+    """Whether a tag opens an entity, continues one, or may follow one that is complete.
+
+    Each table is indexed by the previous prefix, the prefix, and whether their labels agree.
+    The last value lists the prefixes that the scheme allows.
+    """
+    opens, continues, closes = np.zeros((3, len(_PREFIXES), len(_PREFIXES), 2), bool)
+    allowed = set(_PREFIXES if scheme is None else "O")
+    for (i, before), (j, prefix), same in product(*[list(enumerate(_PREFIXES))] * 2, (0, 1)):
+        first = "_" if before == "O" else "a"
+        second = "_" if prefix == "O" else "a" if same else "b"
+        if scheme is None:
+            from seqeval.metrics.sequence_labeling import end_of_chunk, start_of_chunk
+
+            start = start_of_chunk(before, prefix, first, second)
+            end = end_of_chunk(before, prefix, first, second)
+            inside = prefix != "O" and not start and not end
+        else:
+            import seqeval.scheme
+
+            spelling = {"E": "L", "S": "U"} if scheme == "BILOU" else {}
+            previous, token = (
+                getattr(seqeval.scheme, scheme)(f"{spelling.get(letter, letter)}-{label}")
+                for letter, label in ((before, first), (prefix, second))
+            )
+            if token.prefix in token.allowed_prefix:
+                allowed.add(prefix)
+            start, inside, end = (
+                rule(previous) for rule in (token.is_start, token.is_inside, token.is_end)
+            )
+        opens[i, j, same], continues[i, j, same], closes[i, j, same] = start, inside, end
+    return opens, continues, closes, "".join(allowed)
+
+
+class Grammar:
+    """The prefix and label of every known tag: the class ids first, then the strings."""
+
+    def __init__(self, strings: Sequence[str], options: Options) -> None:
+        self._options = options
+        self._ids = len(options.label_names or ())
+        # Reversed, so that the negative code of a string indexes it from the end.
+        self._tags = [*(options.label_names or ()), *reversed(strings)]
+        parsed = [_parse(tag, options.suffix) for tag in self._tags]
+        self.labels = sorted({label for prefix, label in parsed if prefix != "O"})
+        self._parsed = parsed
+
+    def check(self, tags: Tags, place: Place) -> None:
+        """Refuse ids without a name, and tags that the scheme does not have."""
+        options = self._options
+        error = locator(tags.counts, place, "tag")
+        if tags.code.max(initial=-1) >= self._ids:
+            row = int((tags.code >= self._ids).argmax())
+            problem = f"but label_names has only {self._ids} tags. Pass the model's full list."
+            if not self._ids:
+                problem = 'and integer tags need label_names, such as ["O", "B-PER", "I-PER"].'
+            raise error(row, f"the tag is {tags.code[row]}, {problem}")
+        if options.scheme:
+            allowed = _rules(options.scheme)[3]
+            foreign = np.array([(prefix or "?") not in allowed for prefix, _ in self._parsed], bool)
+            if foreign.any() and (found := foreign[tags.code]).any():
+                row = int(found.argmax())
+                raise error(
+                    row,
+                    f"{self._tags[tags.code[row]]!r} is not a tag of {options.scheme}. "
+                    "Pass the scheme that the tags follow, or none.",
+                )
+
+    def check_convention(self) -> None:
+        """Refuse prefixes that would all be mistaken for whole labels."""
+        suffix = self._options.suffix
+        tags = [tag for tag in self._tags if tag.upper() != "O"]
+        if not tags or any(_parse(tag, suffix)[0] for tag in tags):
+            return
+        if all(_parse(tag, not suffix)[0] for tag in tags):
+            raise InputError(f"Tags such as {tags[0]!r} need suffix={not suffix}.")
+        if all(_parse(tag.upper(), suffix)[0] for tag in tags):
+            raise InputError(f"Tags such as {tags[0]!r} need capitals for B, I and O.")
+
+    def identities(self, tags: Tags) -> Array:
+        """A code for each tag that is the same for a string and for the id that it names."""
+        codes: dict[str, int] = {}
+        table = [codes.setdefault(tag, len(codes)) for tag in self._tags]
+        return np.array(table, np.int32).take(tags.code)
+
+    def spans(self, tags: Tags, label_codes: dict[str, int]) -> Mentions:
+        opens, continues, closes, _ = _rules(self._options.scheme)
+        prefixes = np.array([_PREFIXES.index(p or "I") for p, _ in self._parsed], np.int8)
+        labels = np.array([label_codes.get(label, -1) for _, label in self._parsed], np.int64)
+
+        # Only tagged tokens matter: what lies between them, or between examples, acts as O.
+        token = (prefixes != _OUTSIDE).take(tags.code).nonzero()[0]
+        prefix, label = prefixes[tags.code[token]], labels[tags.code[token]]
+        firsts = first_rows(tags.counts)
+        adjacent = np.zeros(len(token) + 1, bool)
+        adjacent[1:-1] = (np.diff(token) == 1) & ~mask(len(tags.code) + 1, firsts)[token[1:]]
+        same = np.zeros(len(token) + 1, np.int8)
+        same[1:-1] = label[1:] == label[:-1]
+        before, after = np.roll(prefix, 1) * adjacent[:-1], np.roll(prefix, -1) * adjacent[1:]
+
+        # An entity runs from the first opening tag in a run of continuing tags to the run's end.
+        begins_run = ~continues[before, prefix, same[:-1]]
+        run = begins_run.cumsum() - 1
+        run_ends = np.append(begins_run.nonzero()[0][1:], len(token)) - 1
+        first = opens[before, prefix, same[:-1]].nonzero()[0]
+        first = first[run_starts(run[first])]
+        last = run_ends[run[first]]
+        complete = closes[prefix[last], after[last], same[last + 1]]
+        first, last = first[complete], last[complete]
+
+        counts = np.diff(token[first].searchsorted(firsts), append=len(first))
+        shift = firsts.repeat(counts)
+        start, end = token[first] - shift, token[last] + 1 - shift
+        return Mentions(counts, start, end, label[first], np.full(len(first), np.inf), None)
