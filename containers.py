@@ -1,6 +1,6 @@
 """Line up predictions with references, whatever container holds them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -23,7 +23,8 @@ class Aligned:
 def align(predictions: Any, references: Any, records: bool) -> Aligned:
     """Pair two mappings by id, and anything else by position."""
     for side, examples in (("predictions", predictions), ("references", references)):
-        if not isinstance(examples, Iterable) or isinstance(examples, (str, bytes)):
+        is_many = isinstance(examples, (Sized, Iterable)) and not isinstance(examples, (str, bytes))
+        if not is_many:
             raise InputError(
                 f"{side} must be a list with one item per example, not {shown(examples)}.", side
             )

@@ -24,7 +24,7 @@ STYLE = """
   margin: 0; }
 .sl .sl-note { font-size: 13px; opacity: .8; margin: 6px 0; overflow-wrap: anywhere; }
 .sl .sl-scroll { overflow-x: auto; }
-.sl .sl-tall { max-height: 340px; overflow-y: auto; }
+.sl summary { cursor: pointer; font-size: 13px; padding: 6px 10px; }
 .sl table { border-collapse: collapse; width: 100%; margin: 0; border: 0; font-size: 14px; }
 .sl tr { border: 0; }
 .sl th, .sl td { padding: 5px 10px; border: 0; border-bottom: 1px solid var(--line);
@@ -45,13 +45,13 @@ STYLE = """
 .sl .sl-document { border: 1px solid var(--line); border-radius: 10px; padding: 12px 14px;
   margin: 12px 0; }
 .sl .sl-count { font-weight: 400; opacity: .8; margin-left: 10px; white-space: nowrap; }
-.sl .sl-text { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2.1; font-size: 14px;
+.sl .sl-text { overflow-wrap: anywhere; line-height: 2.1; font-size: 14px;
   margin: 0; }
 .sl mark, .sl .sl-tag { color: inherit; border: 1.5px solid var(--tone, #888); border-radius: 4px;
   padding: 1px 3px; background: color-mix(in srgb, var(--tone, #888) 14%, transparent); }
 .sl mark:has(mark) { padding: 4px 3px; }
 .sl .sl-tag { font-size: 12px; white-space: nowrap; padding: 1px 6px; }
-.sl .sl-legend { display: flex; flex-wrap: wrap; gap: 6px; margin: 8px 0; }
+.sl .sl-legend { display: flex; align-items: center; flex-wrap: wrap; gap: 6px; margin: 8px 0; }
 .sl .sl-right { --tone: var(--right); }
 .sl .sl-near { --tone: var(--near); border-style: double; border-width: 3px; }
 .sl .sl-false { --tone: var(--false); border-style: dashed; }
@@ -61,9 +61,15 @@ STYLE = """
 .sl .sl-label b { background: #8883; border-radius: 8px; padding: 0 5px; margin-left: 4px; }
 .sl .sl-items .sl-label { display: block; margin: 0; font-size: 11.5px; white-space: normal; }
 .sl .sl-items td { vertical-align: top; }
-.sl .sl-items td + td { width: 42%; }
+.sl .sl-items { table-layout: fixed; }
+.sl .sl-items th:first-child { width: 24%; }
+.sl .sl-items .sl-tag { display: inline-block; white-space: normal; }
 .sl .sl-quote { overflow-wrap: anywhere; white-space: pre-wrap; }
-@media (max-width: 600px) { .sl th, .sl td { padding: 5px 4px; font-size: 12.5px; } }
+@media (max-width: 600px) {
+  .sl th, .sl td { padding: 5px 4px; font-size: 12.5px; }
+  .sl .sl-document { padding: 8px; }
+  .sl .sl-items th:first-child { width: 28%; }
+}
 """
 _PAGE_STYLE = (
     ":root { color-scheme: light dark } body { max-width: 1000px; margin: auto; padding: 16px }"

@@ -53,7 +53,8 @@ def threshold_charts(rows: "pd.DataFrame", task: str, percent: bool) -> list[Htm
                 color=_INK,
                 fontsize=9,
             )
-            axes.set_ylim(0, 103 if name != "errors" else None)
+            top = axes.get_ylim()[1] if name == "errors" else 103
+            axes.set_ylim(-top / 40, top)  # so that a line at 0 stays clear of the axis
             axes.yaxis.get_major_locator().set_params(integer=True, nbins=6)
             axes.set_xlabel("Confidence threshold", color=_INK)
             axes.set_ylabel(f"{task.capitalize()} {name}", color=_INK)

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from .analysis import Analysis
 
 PAGE_SIZE = 5
-_MAX_ROWS = 300
+_OPEN_ROWS = 10
+_MAX_ROWS = 500
 _MAX_TEXT = 6000
 _SIDES = ("gold", "predicted")
 # Every state has a sign and a border of its own, so that none depends on colour.
@@ -181,7 +182,7 @@ def _items(rows: list[Row], numbers: dict[tuple[int, int], int]) -> Html | None:
 
     if not rows:
         return None
-    body = []
+    body: list[Html] = []
     for row in rows:
         state = _state(row)
         sign = f"{_SIGNS[state]} {row['kind'].replace('_', ' ')}"
@@ -189,5 +190,10 @@ def _items(rows: list[Row], numbers: dict[tuple[int, int], int]) -> Html | None:
         body.append(element("tr", element("td", tag), *(cell(row, side) for side in _SIDES)))
     names = (" or ".join(sorted({row["task"] for row in rows})).capitalize(), "Gold", "Predicted")
     header = element("thead", element("tr", *(element("th", name) for name in names)))
-    table = element("table", header, element("tbody", *body), class_="sl-items")
-    return element("div", table, class_="sl-scroll sl-tall", tabindex=0)
+
+    def table(lines: list[Html]) -> Html:
+        return element("table", header, element("tbody", *lines), class_="sl-items")
+
+    rest = body[_OPEN_ROWS:]
+    more = element("details", element("summary", f"{len(rest)} more"), table(rest))
+    return join([table(body[:_OPEN_ROWS]), more if rest else None])

@@ -108,7 +108,10 @@ class DecodedMetrics:
         if not isinstance(references, Mapping):
             references = sliceable(references, options.config == "records")
         # Bad gold should stop the run now, not after its first epoch.
-        collection(options).add(references, references, options)
+        blank = None if options.config == "records" else {}
+        is_keyed = isinstance(references, Mapping)
+        blanks = dict.fromkeys(references, blank) if is_keyed else [blank] * len(references)
+        collection(options).add(blanks, references, options)
         self._decode, self._references, self._options = decode, references, options
         self._decoded: list[Any] = []
 

@@ -32,7 +32,12 @@ _HINTS = (
     "Optional: it is tested against the first.",
 )
 _CSS = """
-.gradio-container { max-width: 1500px !important; margin: auto; }
+.gradio-container { width: 100%; max-width: 1500px !important; margin: auto; }
+.gradio-container .html-container { padding: 0; }
+#messages:not(:has(p)) { display: none; }
+#results .sl > h3:first-child { margin-top: 0; }
+.main.app { padding-inline: clamp(10px, 2.5vw, 32px) !important; }
+.source textarea::placeholder { color: var(--body-text-color); opacity: .75; }
 .source textarea { font: 12px/1.4 ui-monospace, monospace; }
 .sl .sl-problem, .sl .sl-notice { border-left: 4px solid var(--near); background: var(--wash);
   padding: 8px 12px; margin: 0 0 8px; border-radius: 4px; overflow-wrap: anywhere; }
@@ -50,6 +55,7 @@ class Visit:
     uploads: list[list[File]] = field(default_factory=lambda: [[] for _ in ROLES])
     result: Result | None = None
     page: int = 0
+    example: list[str] = field(default_factory=list)  # the texts of the example last loaded
 
 
 class Page:
@@ -169,7 +175,11 @@ class Page:
         shown += [self.comparison, self.downloads, self.snippet, self.visit]
         private: dict[str, Any] = {"api_visibility": "private", "concurrency_limit": 4}
         scoring = {"fn": self._score, "inputs": [self.visit, *self.boxes, *self.settings]}
-        scoring |= {"outputs": shown, "show_progress_on": self.parts["headline"], **private}
+        scoring |= {
+            "outputs": [*shown, self.boxes[2]],
+            "show_progress_on": self.parts["headline"],
+            **private,
+        }
 
         self.score_button.click(**scoring)
         form = [self.visit, *self.boxes, *self.settings]
@@ -209,14 +219,19 @@ class Page:
         if settings.records:
             schema = (self._examples / folder / "schema.json").read_text("utf-8")
             settings = Settings(records=True, schema=schema)
-        visit.uploads = [[] for _ in ROLES]
+        visit.uploads, visit.example = [[] for _ in ROLES], texts
         boxes = zip(self.boxes, texts, _HINTS)
         form = {box: gr.update(value=text, placeholder=hint) for box, text, hint in boxes}
         form |= dict(zip(self.settings, astuple(settings)))
         return form | self._score(visit, *texts, *astuple(settings))
 
     def _score(self, visit: Visit, *form: Any) -> dict[Any, Any]:
-        texts, values = form[: len(ROLES)], form[len(ROLES) :]
+        texts, values = list(form[: len(ROLES)]), form[len(ROLES) :]
+        # The example's second system has nothing to do with a visitor's own gold.
+        is_left_over = texts[2:] == visit.example[2:] and texts[0] != visit.example[0]
+        if is_left_over:
+            texts[2] = ""
+        kept = {self.visit: visit} | ({self.boxes[2]: ""} if is_left_over else {})
         sides = [
             [File(role, text.encode(errors="replace"))] if text and text.strip() else uploads
             for role, text, uploads in zip(ROLES, texts, visit.uploads)
@@ -228,13 +243,14 @@ class Page:
                 visit.result = result = run(sides, settings)
             except ValueError as error:
                 # Old scores beside new input would pass for its scores.
-                hidden = {self.results: gr.update(visible=False), self.visit: visit}
+                hidden = kept | {self.results: gr.update(visible=False)}
                 return hidden | {self.messages: _messages(notices, str(error))}
         viewer = result.report.viewer
         kinds = [(kind.replace("_", " "), kind) for kind in viewer.kinds]
         labels = [(label, label) for label in viewer.labels[:_MAX_LABEL_CHOICES] if label]
-        return {
-            self.visit: visit,
+        if chosen := settings.options():  # the form that shows them is usually folded away
+            notices.append(f"Options in effect: {', '.join(chosen).replace('_', ' ')}.")
+        return kept | {
             self.messages: _messages(notices),
             self.results: gr.update(visible=True),
             **{part: section(getattr(result.report, name)) for name, part in self.parts.items()},
