@@ -136,7 +136,7 @@ class Analysis:
     @cached_property
     def confusion(self) -> pd.DataFrame:
         """How often each gold label was paired with each predicted label, or with nothing."""
-        rows = self.outcomes[["task", "gold_label", "predicted_label"]]
+        rows: pd.DataFrame = self.outcomes.loc[:, ["task", "gold_label", "predicted_label"]]
         rows = rows.set_axis(["task", "gold", "predicted"], axis=1)
         rows = rows.dropna(subset=["gold", "predicted"], how="all").fillna(NOTHING)
         return rows.value_counts().sort_index().rename("count").reset_index()

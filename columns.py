@@ -111,13 +111,16 @@ def _columns(table: Mentions | Relations | Tags) -> list[Any]:
 
 
 def _stack(tables: Sequence[Table | None], sizes: Sequence[int]) -> Table | None:
-    present = [table for table in tables if table]
+    present: list[Any] = [table for table in tables if table]
     if not present:
         return None
     counts = [t.counts if t else np.zeros(size, np.int64) for t, size in zip(tables, sizes)]
     if any(getattr(table, "text", None) is not None for table in present):
-        present = [replace(table, text=table.texts()) for table in present]  # pyright: ignore
-    columns = (None if c[0] is None else np.concatenate(c) for c in zip(*map(_columns, present)))
+        present = [replace(table, text=table.texts()) for table in present]
+    columns: list[Any] = [
+        None if parts[0] is None else np.concatenate(parts)
+        for parts in zip(*map(_columns, present))
+    ]
     return type(present[0])(np.concatenate(counts), *columns)
 
 
@@ -125,6 +128,5 @@ def _cut(table: Table | None, start: int, stop: int) -> Table | None:
     if table is None:
         return None
     rows = slice(table.counts[:start].sum(), table.counts[:stop].sum())
-    return type(table)(
-        table.counts[start:stop], *(c if c is None else c[rows] for c in _columns(table))
-    )
+    columns: list[Any] = [None if column is None else column[rows] for column in _columns(table)]
+    return type(table)(table.counts[start:stop], *columns)

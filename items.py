@@ -110,7 +110,7 @@ def _as_dict(row: int, item: Any, layout: Layout, error: Locate) -> dict[str, An
     if isinstance(item, Mapping):
         return dict(item)
     if isinstance(item, (tuple, list)):
-        named = dict(zip(getattr(item, "_fields", ()), item))
+        named: dict[str, Any] = dict(zip(getattr(item, "_fields", ()), item))
         if len(item) == len(layout.positions):
             return dict(zip(layout.positions, item)) | named
         if named:

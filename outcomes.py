@@ -34,6 +34,7 @@ def document_outcomes(
         texts = _texts(judgement)
         entities = judgement.entities
         kinds = {k: v for k, v in entities.pairs.items() if k != "type"}
+        groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
         groups = [("entity", entities, kinds, None)]
         if triples := judgement.triples:
             groups.append(("relation", triples.match, _relation_pairs(triples), triples))

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsInt
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 120
@@ -30,13 +30,14 @@ class Place:
     ids: Sequence[Any]
     earlier: int = 0  # how many examples earlier calls added
 
-    def name(self, example: int) -> str:
+    def name(self, example: SupportsInt) -> str:
+        example = int(example)
         position = self.first + example
         notes = [f"{position - self.earlier} in this batch"] if self.earlier else []
         if self.ids[example] is not None:
             notes.append(f"id {shown(self.ids[example])}")
         return f"{self.side}, example {position}" + (f" ({', '.join(notes)})" if notes else "")
 
-    def error(self, example: int, problem: str, item: str = "") -> InputError:
-        where = self.name(int(example)) + (f", {item}" if item else "")
+    def error(self, example: SupportsInt, problem: str, item: str = "") -> InputError:
+        where = self.name(example) + (f", {item}" if item else "")
         return InputError(f"{where}: {problem}", self.side, self.first + int(example))

@@ -128,7 +128,7 @@ def _settle_repeated_ids(
     for column in (entities.start, entities.end, entities.label):
         differ |= column[first] != column[second]
     if differ.any():
-        row = second[differ.argmax()]
+        row = int(second[differ.argmax()])
         problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
         raise items.error(row, problem)
     return rows[np.lexsort([-entities.score[rows], keys])]

@@ -60,7 +60,7 @@ class Viewer:
 
     def _document(self, example: int, kind: str | None, label: str | None) -> Html:
         analysis = self._analysis
-        first, last = analysis.outcomes["example"].searchsorted([example, example + 1])
+        first, last = analysis.outcomes["example"].to_numpy().searchsorted([example, example + 1])
         table = analysis.outcomes.iloc[first:last]
         wrong = table["kind"] != "correct"
         sought = wrong & (True if kind is None else table["kind"] == kind)

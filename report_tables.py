@@ -60,7 +60,7 @@ class Table:
     note: str = ""
 
 
-def percent(value: float, already: bool) -> str:
+def percent(value: Any, already: bool) -> str:
     return f"{value if already else 100 * value:.2f}"
 
 

@@ -79,7 +79,8 @@ _CITATION = """\
   author = {Lai, Viet and Pouran Ben Veyseh, Amir and Dernoncourt, Franck and Nguyen, Thien},
   booktitle = {Proceedings of SemEval-2022},
   year = {2022},
-  eprint = {2202.09695}
+  pages = {1671--1678},
+  url = {https://aclanthology.org/2022.semeval-1.230}
 }
 """
 

@@ -75,7 +75,7 @@ def drop_padding(predicted: Side, gold: Side, place: Place) -> None:
         theirs.counts, theirs.code = counts, theirs.code[rows]
     if ours and (padded := ours.code == _PADDING_CODE).any():
         raise place.error(
-            owners(ours.counts)[padded.argmax()],
+            int(owners(ours.counts)[padded.argmax()]),
             f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
         )
 

@@ -38,8 +38,9 @@ def _rules(scheme: str | None) -> tuple[Array, Array, Array, str]:
     The last value lists the prefixes that the scheme allows.
     """
     opens, continues, closes = np.zeros((3, len(_PREFIXES), len(_PREFIXES), 2), bool)
+    numbered = list(enumerate(_PREFIXES))
     allowed = set(_PREFIXES if scheme is None else "O")
-    for (i, before), (j, prefix), same in product(*[list(enumerate(_PREFIXES))] * 2, (0, 1)):
+    for (i, before), (j, prefix), same in product(numbered, numbered, (0, 1)):
         first = "_" if before == "O" else "a"
         second = "_" if prefix == "O" else "a" if same else "b"
         if scheme is None:

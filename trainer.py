@@ -75,10 +75,11 @@ class TagMetrics:
     def _class_ids(self, outputs: Any, shape: tuple[int, ...]) -> Array:
         """Find the logits or ids among a model's outputs."""
         classes = len(self._options.label_names or ())
-        is_several = isinstance(outputs, (tuple, list)) and hasattr(outputs[0], "shape")
-        candidates = [o for o in outputs if hasattr(o, "shape")] if is_several else []
-        if not candidates or tuple(np.shape(candidates[0])) == shape[1:]:
-            candidates = [outputs if hasattr(outputs, "shape") else np.asarray(outputs)]
+        is_several = isinstance(outputs, (tuple, list)) and any(
+            len(getattr(output, "shape", ())) > 1 for output in outputs
+        )
+        candidates: list[Any] = [*outputs] if is_several else [outputs]
+        candidates = [o for o in candidates if hasattr(o, "shape")] or [np.asarray(outputs)]
         for output in candidates:
             if tuple(output.shape) == (*shape, classes):
                 return _to_numpy(output.argmax(-1))
@@ -99,7 +100,9 @@ class TagMetrics:
 class DecodedMetrics:
     """Scores what `decode` makes of a model's outputs against the whole gold."""
 
-    def __init__(self, decode: Callable[[Any], Any], references: Any, options: Options) -> None:
+    def __init__(
+        self, decode: Callable[[Any], Any] | None, references: Any, options: Options
+    ) -> None:
         if not callable(decode) or references is None:
             raise ValueError(
                 "for_trainer needs both decode=, a function from an EvalPrediction to examples, "

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+import gradio.themes as themes
 
 from ..markup import element, join
 from ..notices import collect_notices
@@ -304,9 +305,7 @@ def _messages(notices: list[str], problem: str | None = None) -> str:
 
 def launch(examples: Path, upload_seconds: int = UPLOAD_SECONDS) -> None:
     fonts = ["system-ui", "sans-serif"]  # the default theme fetches its fonts
-    theme = gr.themes.Default(
-        primary_hue="blue", font=fonts, font_mono=["ui-monospace", "monospace"]
-    )
+    theme = themes.Default(primary_hue="blue", font=fonts, font_mono=["ui-monospace", "monospace"])
     Page(examples, upload_seconds).blocks.launch(
         theme=theme,
         css=STYLE + _CSS,
