@@ -41,7 +41,6 @@ class Analysis:
         self.options = options
         self.signature = options.signature
         self._judgements: list[Judgement] = []
-        self._verdicts = None
         if options.config == "records":
             self._examples = examples = Records()
             aligned = examples.add(predictions, references, options)
@@ -76,10 +75,12 @@ class Analysis:
     @cached_property
     def outcomes(self) -> pd.DataFrame:
         """The rows of `errors`, and a row of kind `correct` for each right answer."""
-        if self._verdicts:
-            return record_outcomes(self._verdicts, objects(self.ids))
+        ids = objects(self.ids)
+        if isinstance(self._examples, Records):
+            return record_outcomes(self._verdicts, ids)
         by_text = self.options.match == "text" or self._counts.either("text")
-        return document_outcomes(self._judgements, self._counts.labels, by_text, objects(self.ids))
+        labels, phrases = self._counts.labels, self._examples.phrases()
+        return document_outcomes(self._judgements, labels, phrases, by_text, ids)
 
     @cached_property
     def errors(self) -> pd.DataFrame:

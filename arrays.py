@@ -38,9 +38,12 @@ def filled(size: int, value: float) -> Array:
 def encode(values: Sequence[Any]) -> tuple[Array, list[Any]]:
     """Return a code for each value, and the distinct values that the codes index."""
     codes: dict[Any, int] = defaultdict(count().__next__)
+    return look_up(values, codes), list(codes)
+
+
+def look_up(values: Sequence[Any], codes: dict[Any, int]) -> Array:
     # itemgetter returns a tuple only when it has several keys.
-    coded = itemgetter(*values)(codes) if len(values) > 1 else [codes[value] for value in values]
-    return integers(coded), list(codes)
+    return integers(itemgetter(*values)(codes) if len(values) > 1 else [codes[v] for v in values])
 
 
 def owners(counts: Array) -> Array:

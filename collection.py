@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from copy import copy
 from typing import Any
 
-from .arrays import objects
 from .columns import Batch, Vocabularies, merge
 from .containers import Aligned, align, chunk
 from .counts import Counts, check_kinds, total
@@ -14,8 +13,9 @@ from .notices import notify
 from .options import Options
 from .tags import Grammar
 
-# Small enough that a run of examples stays in the processor's cache while its fields are read.
-_READ_EXAMPLES = 512
+_FIRST_EXAMPLES = 512
+# Later runs of examples are sized to hold about this many items, which reads fastest.
+_READ_ITEMS = 32_000
 # Large enough that the fixed cost of each array operation does not show.
 _MATCH_EXAMPLES = 4096
 
@@ -28,28 +28,24 @@ class Documents:
         self._vocabularies = Vocabularies()
         self._full: list[Batch] = []
         self._recent: list[Batch] = []
-        self._phrases: dict[str, str] = {}
         self.seen: dict[str, str] = {}
         self.size = 0
 
     def copy(self) -> "Documents":
         twin = copy(self)
-        twin._vocabularies = Vocabularies(*map(dict, vars(self._vocabularies).values()))
+        twin._vocabularies = copy(self._vocabularies)
         twin._full, twin._recent = [*self._full], [*self._recent]
         return twin
 
     def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
         """Add every example, or raise and add none."""
         aligned = align(predictions, references, records=False)
-        vocabularies = vars(self._vocabularies).values()
-        sizes = list(map(len, vocabularies))
+        sizes = self._vocabularies.sizes()
         try:
             batches, seen = self._read(aligned, options)
             warn_of_missing(aligned)
         except BaseException:
-            for vocabulary, size in zip(vocabularies, sizes):
-                while len(vocabulary) > size:
-                    vocabulary.popitem()
+            self._vocabularies = self._vocabularies.cut(sizes)
             raise
         self.seen = seen
         for batch in batches:
@@ -58,12 +54,15 @@ class Documents:
             if self.size - self._recent[0].first >= _MATCH_EXAMPLES:
                 self._full.append(merge(self._recent))
                 self._recent = []
+                if self._wanted.compact:
+                    self._full[-1].shrink()
         return aligned
 
     def _read(self, aligned: Aligned, options: Options) -> tuple[list[Batch], dict[str, str]]:
         batches, seen = [], dict(self.seen)
-        for start in range(0, len(aligned.references), _READ_EXAMPLES):
-            stop, kinds = start + _READ_EXAMPLES, len(seen)
+        start, step = 0, _FIRST_EXAMPLES
+        while start < len(aligned.references):
+            stop, kinds = start + step, len(seen)
             pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
             keys = aligned.ids and aligned.ids[start:stop]
             batch = read_batch(
@@ -73,23 +72,16 @@ class Documents:
                 # The sides may still differ, since match="text" can come with compute.
                 check_kinds(seen, options.match == "text", across_sides=False)
             self._check_tags(batch, options)
-            if self._wanted.texts:
-                self._share_phrases(batch)
             batches.append(batch)
+            start = stop
+            if start < len(aligned.references):
+                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
         return batches, seen
 
     def _check_tags(self, batch: Batch, options: Options) -> None:
         for side, place in batch.sides() if options.label_names or options.scheme else ():
             if side.tags and (options.label_names or side.tags.code.max(initial=-1) < 0):
                 Grammar(list(self._vocabularies.tag), options).check(side.tags, place)
-
-    def _share_phrases(self, batch: Batch) -> None:
-        """Keep one copy of each phrase: a long stream would otherwise be mostly strings."""
-        for side in (batch.predicted, batch.gold):
-            for mentions in (side.entities, side.in_place):
-                if mentions and mentions.text is not None:
-                    texts = mentions.text.tolist()
-                    mentions.text = objects(list(map(self._phrases.setdefault, texts, texts)))
 
     def judge(self, options: Options) -> tuple[list[str], Iterator[Judgement]]:
         """Return the labels, and the judgements that refer to them by code."""
@@ -98,6 +90,10 @@ class Documents:
         judge = Judge(self._vocabularies, options, by_text)
         batches = self._full + ([merge(self._recent)] if self._recent else [])
         return judge.labels.names, (part for batch in batches for part in judge.judge(batch))
+
+    def phrases(self) -> list[str]:
+        """The mentions' texts by code. Judging adds those of tags."""
+        return list(self._vocabularies.phrase)
 
     def count(self, options: Options) -> Counts:
         labels, judgements = self.judge(options)

@@ -1,7 +1,9 @@
 """The one columnar form that every shape of document is read into."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from .places import Place
 
 UNTYPED = 0  # the entity label code of an argument that has no label
 NO_OFFSET = -1
+NO_TEXT = -1
 IN_PLACE = -1
 
 
@@ -21,10 +24,10 @@ class Mentions:
     end: Array
     label: Array
     score: Array  # infinite where none was given, so that no threshold drops it
-    text: Array | None  # None when it was not needed
+    text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
 
     def texts(self) -> Array:
-        return np.empty(len(self.label), object) if self.text is None else self.text
+        return np.full(len(self.label), NO_TEXT) if self.text is None else self.text
 
 
 @dataclass
@@ -68,6 +71,21 @@ class Batch:
             (self.gold, Place("references", self.first, self.ids)),
         ]
 
+    def items(self) -> int:
+        sides = (self.predicted, self.gold)
+        tables = [t for side in sides for t in (side.entities, side.relations, side.in_place) if t]
+        return sum(len(table.label) for table in tables)
+
+    def shrink(self) -> None:
+        """Halve the memory of a batch that has to wait for `compute`."""
+        for side in (self.predicted, self.gold):
+            for table in filter(None, (side.entities, side.relations, side.in_place)):
+                for name, column in list(vars(table).items())[1:]:
+                    if name == "score" and (column == np.inf).all():
+                        table.score = np.broadcast_to(np.inf, len(column))
+                    elif name != "score" and column is not None and column.max() < 2**30:
+                        setattr(table, name, column.astype(np.int32))
+
     def cut(self, start: int, stop: int) -> "Batch":
         predicted, gold = (
             Side(
@@ -79,13 +97,34 @@ class Batch:
         return Batch(self.first + start, self.ids[start:stop], predicted, gold)
 
 
+def vocabulary(*known: str) -> dict[str, int]:
+    """A dict that gives each new string the next code when it is looked up."""
+    return defaultdict(count(len(known)).__next__, zip(known, count()))
+
+
 @dataclass
 class Vocabularies:
-    """The codes of the labels and tags that were read. They only grow."""
+    """The codes of the strings that were read. They only grow."""
 
-    entity: dict[str, int] = field(default_factory=lambda: {"": UNTYPED})
-    relation: dict[str, int] = field(default_factory=dict)
-    tag: dict[str, int] = field(default_factory=dict)
+    entity: dict[str, int] = field(default_factory=lambda: vocabulary(""))
+    relation: dict[str, int] = field(default_factory=vocabulary)
+    tag: dict[str, int] = field(default_factory=vocabulary)
+    phrase: dict[str, int] = field(default_factory=vocabulary)
+
+    def sizes(self) -> list[int]:
+        return list(map(len, vars(self).values()))
+
+    def cut(self, sizes: list[int]) -> "Vocabularies":
+        """These vocabularies as they were when they had those sizes."""
+        return _vocabularies(*(list(known)[:n] for known, n in zip(vars(self).values(), sizes)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies are built anew, so that each counts its own strings."""
+        return _vocabularies, tuple(map(list, vars(self).values()))
+
+
+def _vocabularies(*known: list[str]) -> Vocabularies:
+    return Vocabularies(*(vocabulary(*strings) for strings in known))
 
 
 Table = TypeVar("Table", Mentions, Relations, Tags)

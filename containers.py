@@ -1,12 +1,12 @@
 """Line up predictions with references, whatever container holds them."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .arrow_input import from_arrow
 from .places import InputError, shown
 
 ANNOTATIONS = ("entities", "entity", "ents", "relations", "relation", "triples")
@@ -99,41 +99,9 @@ def sliceable(examples: Any, records: bool = False) -> Any:
 
 
 def chunk(examples: Any, start: int, stop: int) -> Any:
-    """Cut a piece from what `sliceable` returned, as a list or an array of tag ids."""
+    """Cut a piece from what `sliceable` returned."""
     piece = examples[start:stop]
-    if isinstance(piece, (list, np.ndarray)):
-        return piece
-    return [example for part in getattr(piece, "chunks", [piece]) for example in _from_arrow(part)]
-
-
-def _from_arrow(array: Any) -> Sequence[Any]:
-    """Convert by columns: `to_pylist` would take several times as long as the scoring does."""
-    from pyarrow import types
-
-    kind = array.type
-    if types.is_string(kind) or (types.is_primitive(kind) and not array.null_count):
-        return array.to_numpy(zero_copy_only=False).tolist()
-    if types.is_struct(kind) and kind.num_fields:
-        values = _dicts(kind, [_from_arrow(column) for column in array.flatten()])
-    elif types.is_list(kind) or types.is_large_list(kind):
-        bounds = list(
-            pairwise([0, *array.value_lengths().fill_null(0).to_numpy().cumsum().tolist()])
-        )
-        items = array.flatten()
-        nested = types.is_struct(items.type) and items.type.num_fields and not items.null_count
-        flat = map(_from_arrow, items.flatten() if nested else [items])
-        lists = [[column[start:stop] for start, stop in bounds] for column in flat]
-        values = _dicts(items.type, lists) if nested else lists[0]
-    else:
-        return array.to_pylist()
-    if array.null_count:
-        values = [v if valid else None for v, valid in zip(values, array.is_valid().to_pylist())]
-    return values
-
-
-def _dicts(struct: Any, columns: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
-    names = [field.name for field in struct]
-    return [dict(zip(names, row)) for row in zip(*columns)]
+    return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
 
 
 def _library(value: Any) -> str:

@@ -1,20 +1,23 @@
 """Recognise the shape of each example, and read a run of examples into a batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from .arrays import owners
+from .arrow_input import Groups, Structs
 from .columns import NO_OFFSET, Batch, Side, Vocabularies
 from .items import (
     ENTITY,
     RELATION,
     Column,
     Reader,
+    all_of,
+    column_reader,
     dict_reader,
     fill_gaps,
     gather,
@@ -41,6 +44,7 @@ class Wanted:
     scores: bool = False
     texts: bool = False
     sources: bool = False
+    compact: bool = False  # at a small cost in time
 
 
 @dataclass
@@ -85,34 +89,61 @@ def read_batch(
 
 def _split(examples: Any, place: Place) -> _Shapes:
     if isinstance(examples, np.ndarray):
-        return _Shapes({}.get, {"tags": examples}, examples)
-    kinds = set(map(type, examples))
-    if not kinds <= {dict, list, tuple}:
-        examples = [_checked(position, example, place) for position, example in enumerate(examples)]
+        return _bare("tags", examples)
+    if isinstance(examples, Groups):
+        return _bare(_field_of(examples.items.columns) if len(examples.items) else None, examples)
+    if isinstance(examples, Structs):
+        documents, read, read_items = examples, column_reader(examples), examples.columns.get
+    else:
         kinds = set(map(type, examples))
-    if dict not in kinds:
-        item = next((example[0] for example in examples if example), None)
-        return _Shapes({}.get, {_field_of(item): examples} if any(examples) else {}, examples)
+        if not kinds <= {dict, list, tuple}:
+            examples = [_checked(n, example, place) for n, example in enumerate(examples)]
+            kinds = set(map(type, examples))
+        if dict not in kinds:
+            first = next(filter(None, examples), None)
+            return _bare(first and _field_of(first[0]), examples)
+        documents = examples if kinds == {dict} else list(map(_as_document, examples))
+        read = read_items = dict_reader(documents)
 
-    documents = examples if kinds == {dict} else list(map(_as_document, examples))
-    read = dict_reader(documents)
-    groups = {}
-    for name, aliases in FIELDS.items():
-        # A document's "tags" are often its keywords, so they count only beside no entities.
-        if name != "tags" or not groups or "entities" not in groups and read("tokens"):
-            values = None
-            for alias in aliases:
-                if values is None or has_gaps(values):
-                    values = fill_gaps(values, read(alias))
-            if values and set(map(type, values)) != {NoneType}:
-                groups[name] = values
+    groups = {name: _groups(read_items, aliases) for name, aliases in FIELDS.items()}
+    if groups["tags"] and (groups["entities"] or groups["relations"]):
+        groups["tags"] = _without_keywords(groups, read("tokens"))
+    groups = {name: found for name, found in groups.items() if found}
     if not groups:
-        columns = next(filter(_is_dict_of_lists, documents), None)
-        if columns:
-            return _Shapes({}.get, {_field_of(columns): examples}, examples)
-    elif all(map(_is_list_of_relations, documents)):
-        return _Shapes({}.get, {"relations": examples}, examples)
+        if columns := next(filter(_is_dict_of_lists, documents), None):
+            return _bare(_field_of(columns), list(examples))
+    elif "entities" not in groups and all(map(_is_list_of_relations, documents)):
+        return _bare("relations", list(examples))
     return _Shapes(read, groups, examples)
+
+
+def _bare(field: str | None, examples: Any) -> _Shapes:
+    """Examples that are lists of one kind of item, with no document around them."""
+    return _Shapes({}.get, {field: examples} if field else {}, examples)
+
+
+def _groups(read: Callable[[str], Any], aliases: Sequence[str]) -> Any:
+    """Each example's items, or None if no example has the field."""
+    values = None
+    for alias in aliases:
+        found = read(alias)
+        if values is None and isinstance(found, Groups):
+            return found
+        values = fill_gaps(values, found and list(found))
+        if values and not has_gaps(values):
+            return values
+    return None if values is None or all_of(values, NoneType) else values
+
+
+def _without_keywords(groups: dict[str, Any], tokens: Column | None) -> Column | None:
+    """Beside entities, or beside relations and no tokens, "tags" are a document's keywords."""
+    blank = repeat(None)
+    fields = (groups["entities"] or blank, groups["relations"] or blank, tokens or blank)
+    kept = [
+        tags if entities is None and (relations is None or words is not None) else None
+        for tags, entities, relations, words in zip(groups["tags"], *fields)
+    ]
+    return None if all_of(kept, NoneType) else kept
 
 
 def _checked(position: int, example: Any, place: Place) -> Any:
@@ -180,7 +211,9 @@ def _sources(shapes: _Shapes) -> Column | None:
             list(words) if isinstance(words, list) and words and type(words[0]) is str else None
             for words in map(plain, tokens)
         ]
-    return tokens if "tags" in shapes.groups else fill_gaps(texts, tokens)
+    if texts and "tags" in shapes.groups:
+        texts = [text if tags is None else None for text, tags in zip(texts, shapes.groups["tags"])]
+    return fill_gaps(texts, tokens)
 
 
 def _read_side(shapes: _Shapes, reading: Reading, wanted: Wanted) -> Side:
@@ -237,20 +270,20 @@ def _check_tag_counts(
     sides: Sequence[Side], shapes: Sequence[_Shapes], places: Sequence[Place], seen: dict[str, str]
 ) -> None:
     ours, theirs = (s.tags.counts if s.tags else np.zeros(len(s.sources), np.int64) for s in sides)
-    for example in (ours != theirs).nonzero()[0].tolist():
+    differing = (ours != theirs).nonzero()[0].tolist()
+    given = [list(side.examples) for side in shapes] if differing else []
+    for example in differing:
         short = int(theirs[example] < ours[example])
-        given, place = shapes[short].examples[example], places[short]
-        tags = shapes[short].groups.get("tags")
+        tags, place = shapes[short].groups.get("tags"), places[short]
+        has_tags = tags is not None and tags[example] is not None
         # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
-        is_blank = not isinstance(given, dict) and not len(given)
-        if (tags is not None and tags[example] is not None) or (
-            is_blank and f"{place.side} blank" not in seen
-        ):
+        is_blank = not isinstance(given[short][example], dict) and not len(given[short][example])
+        if has_tags or (is_blank and f"{place.side} blank" not in seen):
             error = place.error(
                 example,
                 f"the prediction has {ours[example]} tags but the reference has {theirs[example]}. "
                 "Give one tag for each token on both sides.",
             )
-            if tags is not None and tags[example] is not None:
+            if has_tags:
                 raise error
             seen[f"{place.side} blank"] = str(error)

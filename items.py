@@ -8,6 +8,7 @@ from types import NoneType
 from typing import Any
 
 from .arrays import Array, integers
+from .arrow_input import Groups, Structs
 from .places import InputError, Place, shown
 
 Column = list[Any]
@@ -94,6 +95,18 @@ def dict_reader(rows: Sequence[dict[str, Any]]) -> Reader:
     return read
 
 
+def column_reader(structs: Structs) -> Reader:
+    def read(name: str) -> Column | None:
+        values = structs.columns.get(name)
+        return None if values is None else _marked(list(values))
+
+    return read
+
+
+def _marked(values: Column) -> Column:
+    return _Partial(values) if has_gaps(values) else values
+
+
 def row_reader(rows: Column, layout: Layout, error: Locate) -> Reader:
     """Read from dicts, tuples or a mixture of them."""
     if all_of(rows, dict):
@@ -138,8 +151,11 @@ def locator(counts: Array, place: Place, noun: str, keys: Column | None = None) 
     return error
 
 
-def gather(groups: Column, layout: Layout, place: Place) -> Items:
+def gather(groups: Column | Groups, layout: Layout, place: Place) -> Items:
     """Join each example's items: a list, a mapping from id to item, or a dict of lists."""
+    if isinstance(groups, Groups):
+        error = locator(groups.counts, place, layout.noun)
+        return Items(groups.counts, len(groups.items), column_reader(groups.items), error)
     keys = None
     if not all_of(groups, list):
         groups = [_checked(example, group, layout, place) for example, group in enumerate(groups)]
@@ -204,8 +220,7 @@ def _gather_columns(groups: list[dict[str, Any]], layout: Layout, place: Place) 
             return None
         if not all_of(parts, list):
             parts = [[None] * n if part is None else plain(part) for part, n in zip(parts, sizes)]
-        values = joined(parts)
-        return _Partial(values) if has_gaps(values) else values
+        return _marked(joined(parts))
 
     counts = integers(sizes)
     return Items(counts, sum(sizes), read, locator(counts, place, layout.noun))

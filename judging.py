@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from .arrays import Array, encode, objects, owners, sort_order
-from .columns import Batch, Mentions, Relations, Side, Vocabularies
+from .arrays import Array, look_up, owners, sort_order
+from .columns import NO_TEXT, Batch, Mentions, Relations, Side, Vocabularies, vocabulary
 from .counts import Tally
-from .items import has_gaps
 from .labels import Labels
-from .mentions import surfaces
+from .mentions import phrase_codes, surfaces
 from .options import Options
 from .pairing import MAX_OVERLAPS, Match, TooCrowded
 from .places import Place
@@ -33,6 +33,9 @@ class Judge:
     def __init__(self, vocabularies: Vocabularies, options: Options, by_text: bool) -> None:
         self._options = options
         self._by_text = by_text
+        self._phrases = vocabularies.phrase
+        self._normal_forms = vocabulary()
+        self._normal_codes = np.zeros(0, np.int64)
         self._grammar = Grammar(list(vocabularies.tag), options)
         self.labels = Labels(vocabularies, self._grammar.labels, options, by_text)
 
@@ -82,7 +85,7 @@ class Judge:
         self._grammar.check(side.tags, place)
         tagged = self._grammar.spans(side.tags, self.labels.codes)
         if any(side.sources):
-            tagged.text = objects(surfaces(tagged, side.sources))
+            tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
         if not side.entities:
             return tagged
         # Listed entities stay first in their example, where relations expect them.
@@ -99,22 +102,27 @@ class Judge:
 
     def _placed_by_text(self, tables: list[Mentions], places: list[Place]) -> list[Mentions]:
         """Give each distinct text a span of its own, so that the same matchers serve."""
-        texts = np.concatenate([table.texts() for table in tables]).tolist()
-        try:
-            codes, phrases = encode(list(map(str.strip, texts)))
-        except TypeError:
-            table, place = next(
-                pair for pair in zip(tables, places) if has_gaps([*pair[0].texts()])
-            )
-            raise place.error(
-                owners(table.counts)[table.texts().tolist().index(None)],
-                "match=\"text\" needs the text of every mention. Give each entity its 'text', "
-                "or the document its 'text' or 'tokens'.",
-            ) from None
-        if self._options.normalize:
-            codes = encode(list(map(self._options.normalized, phrases)))[0][codes]
-        starts = np.split(codes, np.cumsum([len(table.label) for table in tables])[:-1])
-        return [replace(table, start=start, end=start + 1) for table, start in zip(tables, starts)]
+        placed = []
+        for table, place in zip(tables, places):
+            codes = table.texts()
+            if codes.min(initial=0) == NO_TEXT:
+                raise place.error(
+                    owners(table.counts)[codes.argmin()],
+                    "match=\"text\" needs the text of every mention. Give each entity its 'text', "
+                    "or the document its 'text' or 'tokens'.",
+                )
+            if self._options.normalize:
+                codes = self._normalized()[codes]
+            placed.append(replace(table, start=codes, end=codes + 1))
+        return placed
+
+    def _normalized(self) -> Array:
+        """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
+        new = [*islice(reversed(self._phrases), len(self._phrases) - len(self._normal_codes))]
+        if new:
+            forms = [self._options.normalized(phrase) for phrase in reversed(new)]
+            self._normal_codes = np.append(self._normal_codes, look_up(forms, self._normal_forms))
+        return self._normal_codes
 
     def _token_tallies(self, batch: Batch) -> dict[str, Tally]:
         predicted, gold = batch.predicted.tags, batch.gold.tags

@@ -2,14 +2,15 @@
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array, encode, filled, integers, objects, owners
-from .columns import NO_OFFSET, Mentions, Vocabularies
+from .arrays import Array, encode, filled, integers, look_up, objects, owners
+from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies
 from .items import Column, Items, all_of, fill_gaps, has_gaps, plain
 from .places import Place, shown
 
@@ -114,7 +115,7 @@ def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int])
                 names[code] = str.__str__(name) if isinstance(name, str) else str(int(name))
                 continue
             raise items.error(int((codes == code).argmax()), problem)
-    return integers([vocabulary.setdefault(name, len(vocabulary)) for name in names])[codes]
+    return look_up(names, vocabulary)[codes]
 
 
 def read_scores(items: Items, reading: Reading) -> Array:
@@ -135,26 +136,34 @@ def read_scores(items: Items, reading: Reading) -> Array:
 
 def _texts(items: Items, mentions: Mentions, reading: Reading) -> Array | None:
     """A mention's text is its own, else its slice of the document, else a pipeline's `word`."""
+    phrases = reading.vocabularies.phrase
     texts = items.field("text")
-    if texts is not None and all_of(texts, str):
-        return objects(texts)
+    if texts and type(texts[0]) is str:
+        with suppress(TypeError):  # unless some are missing, or are numbers
+            return look_up(list(map(str.strip, texts)), phrases)
     if any(reading.sources):
         texts = fill_gaps(texts, surfaces(mentions, reading.sources))
     if texts is None or has_gaps(texts):
         texts = fill_gaps(texts, items.field("word"))
-    text = None if texts is None else objects(as_strings(texts))
+    text = phrase_codes(texts, phrases) if texts else None
     unplaced = (mentions.start == NO_OFFSET).nonzero()[0]
-    if len(unplaced) and has_gaps(found := [None] if text is None else text[unplaced].tolist()):
-        raise items.error(
-            unplaced[found.index(None)],
-            "'start' and 'end' are missing. Give offsets, or 'text' to match by text.",
-        )
+    nameless = unplaced if text is None else unplaced[text[unplaced] == NO_TEXT]
+    if len(nameless):
+        problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
+        raise items.error(nameless[0], problem)
     return text
 
 
-def as_strings(values: Column) -> Column:
-    """Generated text often has a year or an amount as a number."""
-    return [v if v is None or type(v) is str else str(plain(v)) for v in values]
+def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
+    """Generated text often has a year or an amount as a number, so any value is read as text."""
+    return integers(
+        [
+            NO_TEXT
+            if text is None
+            else phrases[(text if type(text) is str else str(plain(text))).strip()]
+            for text in texts
+        ]
+    )
 
 
 def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .arrays import Array, mask, objects, pack
+from .columns import NO_TEXT
 from .judging import Judgement
 from .pairing import Match, Pairs, pair_equal
 from .record_collection import KINDS, Verdicts
@@ -26,12 +27,16 @@ Rows = dict[str, Any]  # columns of one length; one that is left out is empty
 
 
 def document_outcomes(
-    judgements: Iterable[Judgement], labels: list[str], by_text: bool, ids: Array
+    judgements: Iterable[Judgement],
+    labels: list[str],
+    phrases: list[str],
+    by_text: bool,
+    ids: Array,
 ) -> pd.DataFrame:
-    names = objects(labels)
+    names, by_code = objects(labels), objects([*phrases, None])  # NO_TEXT indexes the last
     parts = []
     for judgement in judgements:
-        texts = _texts(judgement)
+        texts = [by_code[codes] for codes in _texts(judgement)]
         entities = judgement.entities
         kinds = {k: v for k, v in entities.pairs.items() if k != "type"}
         groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
@@ -57,10 +62,10 @@ def _texts(judgement: Judgement) -> list[Array]:
     """Each side's text for every span. A span that only the other side wrote takes that text."""
     spans, texts = judgement.spans, []
     for order in ((3, 1, 2, 0), (2, 0, 3, 1)):
-        text = np.empty(len(spans), object)
+        text = np.full(len(spans), NO_TEXT)
         for table in order:
             written = judgement.tables[table].texts()
-            given = written != None  # noqa: E711
+            given = written != NO_TEXT
             text[spans.span[spans.of_rows[table][given]]] = written[given]
         texts.append(text[spans.span])
     return texts

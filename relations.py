@@ -32,14 +32,13 @@ def read_relations(
     rows = (targets == IN_PLACE).nonzero()[0]
     labels = items.field(*RELATION_LABEL)
     if len(rows):
-        example = owners(items.counts)[rows // 2]
+        example = owners(2 * items.counts)[rows]
         named = np.zeros(len(items.counts), bool)
         if entities:  # where entities have ids or offsets, a string is an id and never a phrase
             has_id = [name is not None for name in ids] if ids else False
             named[owners(entities.counts)[(entities.start != NO_OFFSET) | has_id]] = True
-        written = _written(items, pointers, rows, named[example], reading)
-        in_place = _read_in_place(items, written, rows, example, reading)
-        if reading.predicted and labels and not pointers and has_gaps(labels):
+        in_place = _read_in_place(items, pointers, rows, example, named, reading)
+        if reading.predicted and labels and not pointers and not all(labels):
             labels = fill_gaps(labels, [""] * items.size)  # an empty predicate is a wrong answer
     label = read_labels(items, labels, reading.vocabularies.relation)
     scores = read_scores(items, reading)
@@ -135,12 +134,14 @@ def _settle_repeated_ids(
 
 
 def _written(
-    items: Items, pointers: Column | None, rows: Array, named: Array, reading: Reading
+    items: Items,
+    pointers: Column | None,
+    phrases: Column | None,
+    rows: Array,
+    named: Array,
+    reading: Reading,
 ) -> Column:
-    """Return the arguments that name no entity, as phrases or as spans."""
-    phrases = _both_arguments(items, PHRASES)
-    if pointers is None and phrases and all_of(phrases, str):
-        return phrases
+    """Return the arguments that name no entity as spans, with a phrase as a span's text."""
     blank = [None] * (2 * items.size)
     pointers, phrases = pointers or blank, phrases or blank
     written = []
@@ -159,7 +160,7 @@ def _written(
                 f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
                 "if the entities have ids, otherwise its index, or write the span in place.",
             )
-        written.append(value)
+        written.append({"text": value} if type(value) is str else value)
     return written
 
 
@@ -176,16 +177,23 @@ def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Rea
 
 
 def _read_in_place(
-    items: Items, written: Column, rows: Array, example: Array, reading: Reading
+    items: Items,
+    pointers: Column | None,
+    rows: Array,
+    example: Array,
+    named: Array,
+    reading: Reading,
 ) -> Mentions:
     def error(row: int, problem: str) -> InputError:
         return items.error(rows[row] // 2, f"in the {_ROLES[rows[row] % 2]}, {problem}")
 
-    if all_of(written, str):
-        read = {"text": written}.get
+    phrases = _both_arguments(items, PHRASES)
+    given = pointers or phrases
+    may_be_text = pointers is None or (phrases is None and items.keys is None and not named.any())
+    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
+        read = {"text": given}.get
     else:
-        if str in map(type, written):
-            written = [{"text": value} if type(value) is str else value for value in written]
+        written = _written(items, pointers, phrases, rows, named[example], reading)
         read = row_reader(written, ENTITY, error)
     counts = np.bincount(example, minlength=len(items.counts))
-    return read_mentions(Items(counts, len(written), read, error), reading, need_labels=False)
+    return read_mentions(Items(counts, len(rows), read, error), reading, need_labels=False)

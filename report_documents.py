@@ -15,6 +15,7 @@ PAGE_SIZE = 5
 _OPEN_ROWS = 10
 _MAX_ROWS = 500
 _MAX_TEXT = 6000
+_MAX_NESTING = 12
 _SIDES = ("gold", "predicted")
 # Every state has a sign and a border of its own, so that none depends on colour.
 _SIGNS = {"right": "✓", "near": "≈", "false": "+", "absent": "−"}
@@ -144,7 +145,7 @@ def _marked(pieces: Sequence[str], window: range, marks: list[tuple[Any, ...]]) 
         if start < window.stop and end > window.start
     ]
 
-    def render(start: int, stop: int) -> list[Any]:
+    def render(start: int, stop: int, depth: int) -> list[Any]:
         parts: list[Any] = []
         while waiting:
             mark = min(waiting, key=lambda m: (m[0], -m[1]))
@@ -161,14 +162,16 @@ def _marked(pieces: Sequence[str], window: range, marks: list[tuple[Any, ...]]) 
             if last > stop:
                 waiting.append((stop, *mark[1:]))
                 last, tag = stop, None
-            inside = render(first, last)
+            if depth == _MAX_NESTING:
+                continue
+            inside = render(first, last, depth + 1)
             parts.append("".join(pieces[start:first]))
             parts.append(element("mark", *inside, tag, class_=f"sl-{state}"))
             start = last
         return [*parts, "".join(pieces[start:stop])]
 
     before, after = "… " * (window.start > 0), " …" * (window.stop < len(pieces))
-    return join([before, *render(window.start, window.stop), after])
+    return join([before, *render(window.start, window.stop, 0), after])
 
 
 def _items(rows: list[Row], numbers: dict[tuple[int, int], int]) -> Html | None:

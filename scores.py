@@ -1,6 +1,7 @@
 """The formulas: from counts to named scores."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -148,7 +149,7 @@ def _check_fields(counts: Counts) -> None:
 
 def _warn_of_lookalikes(counts: Counts, task: str) -> None:
     def fold(label: str) -> str:
-        return re.sub(r"[\s_]", "", label).casefold()
+        return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
 
     predicted, gold = (
         {counts.labels[code] for code in counts[f"{task}_{side}"].nonzero()[0].tolist()}
@@ -159,8 +160,9 @@ def _warn_of_lookalikes(counts: Counts, task: str) -> None:
     folded = {fold(label): label for label in sorted(gold)}
     if alike := [label for label in strangers if fold(label) in folded]:
         notify(
-            f"{len(alike)} predicted {task} label(s) differ from a gold one only in case or "
-            f"spacing, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. They count as wrong."
+            f"{len(alike)} predicted {task} label(s) differ from a gold one only in case, spacing "
+            f"or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
+            "They count as wrong."
         )
     elif {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)} == {
         (True, True),

@@ -16,7 +16,9 @@ def collection(options: Options, final: bool = True) -> Collection:
     if options.config == "records":
         return Records()
     scores, texts = options.threshold is not None, options.match == "text"
-    return Documents(Wanted(scores=scores or not final, texts=texts or not final))
+    return Documents(
+        Wanted(scores=scores or not final, texts=texts or not final, compact=not final)
+    )
 
 
 def score(predictions: Any, references: Any, options: Options) -> dict[str, float | int]:

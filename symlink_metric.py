@@ -17,6 +17,7 @@ if __spec__ and not __spec__.parent:
 # evaluate.load copies only the files that are imported here, so every core file is listed.
 from .analysis import Analysis, analyze_systems, compare_systems
 from .arrays import pack
+from .arrow_input import from_arrow
 from .collection import Documents
 from .columns import Batch
 from .containers import align

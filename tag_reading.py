@@ -18,12 +18,15 @@ def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
     if isinstance(groups, np.ndarray):
         counts = np.full(len(groups), groups.shape[1])
         ids = groups.ravel()
-        padding = ids == PADDING
-        bad = ((ids < 0) & ~padding) | (ids > _MAX_TAG_ID)
-        if bad.any():
-            row = int(bad.argmax())
-            raise locator(counts, place, "tag")(row, _not_a_tag(ids[row].item()))
-        return Tags(counts, np.where(padding, _PADDING_CODE, ids.astype(np.int32)))
+        code = ids.astype(np.int32)
+        if ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID:
+            padding = ids == PADDING
+            bad = ((code < 0) | (code != ids)) ^ padding
+            if bad.any():
+                row = int(bad.argmax())
+                raise locator(counts, place, "tag")(row, _not_a_tag(ids[row].item()))
+            code[padding] = _PADDING_CODE
+        return Tags(counts, code)
 
     if not all_of(groups, list):
         groups = [[] if group is None else plain(group) for group in groups]
@@ -45,7 +48,7 @@ def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
 
 def _tag_code(tag: Any, vocabulary: dict[str, int]) -> int | None:
     if isinstance(tag, str):
-        return ~vocabulary.setdefault(tag, len(vocabulary))
+        return ~vocabulary[tag]
     if type(tag) in (int, float) and tag % 1 == 0:
         return _PADDING_CODE if tag == PADDING else int(tag) if 0 <= tag <= _MAX_TAG_ID else None
     return None

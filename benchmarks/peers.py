@@ -1,5 +1,6 @@
 """The metric, with all its default scores, beside each peer on the same data."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ metric, records = load(), load("records")
 
 def beside(name: str, ours: Callable[[], Any], peer: str, theirs: float) -> None:
     own = seconds(ours, 7)
-    row(name, duration(own), peer, duration(theirs), f"{theirs / own:.1f}x")
+    row(name, duration(own), peer, duration(theirs), f"{theirs / own:.3g}x")
 
 
 def compute(module: Any, pair: Pair) -> Callable[[], Any]:
@@ -97,14 +98,25 @@ def triples() -> None:
     def stripped(row: list[Any]) -> set[Any]:
         return {(s.strip(), p.strip(), o.strip()) for s, p, o in row}
 
+    def full_loop() -> tuple[Any, ...]:
+        """Also count what the macro score and the recall ceiling need."""
+        right, predicted, gold, reachable = [], [], [], 0
+        for ours, theirs in zip(*pair):
+            ours, theirs = stripped(ours), stripped(theirs)
+            right += ours & theirs
+            predicted += ours
+            gold += theirs
+            found = {argument for s, _, o in ours for argument in (s, o)}
+            reachable += sum(s in found and o in found for s, _, o in theirs)
+        return *(Counter(p for _, p, _ in side) for side in (right, predicted, gold)), reachable
+
     assert bare_loop(stripped)[0] == compute(metric, pair)()["relation_tp"]
-    for peer, clean in (("loop over sets", stripped), ("the same, not stripping", set)):
-        beside(
-            "100,000 sentences of triples",
-            compute(metric, pair),
-            peer,
-            seconds(partial(bare_loop, clean)),
-        )
+    for peer, loop in (
+        ("bare loop over sets", partial(bare_loop, stripped)),
+        ("the same, not stripping", partial(bare_loop, set)),
+        ("a loop that gives all our scores", full_loop),
+    ):
+        beside("100,000 sentences of triples", compute(metric, pair), peer, seconds(loop))
 
 
 class Item(StructuredModel):

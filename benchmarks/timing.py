@@ -18,7 +18,7 @@ def load(*config: str, **options: Any) -> Any:
 def seconds(call: Callable[[], Any], runs: int = 5) -> float:
     """The best of several runs. A call that takes over three seconds is run only twice."""
     times: list[float] = []
-    while len(times) < (2 if times and min(times) > 3 else runs):
+    while len(times) < min(runs, 2 if times and min(times) > 3 else runs):
         gc.collect()
         start = time.perf_counter()
         call()

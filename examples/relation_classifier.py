@@ -87,10 +87,8 @@ def main() -> None:
     tokenizer, config = tokenizer_and_config(arguments.model, train)
     name = arguments.model
     encoder = AutoModel.from_pretrained(name) if name else AutoModel.from_config(config)
-    train_set, dev_set = (
-        [encode(paragraph, tokenizer, arguments.max_length) for paragraph in paragraphs]
-        for paragraphs in (train, dev)
-    )
+    encoded = [encode(paragraph, tokenizer, arguments.max_length) for paragraph in train + dev]
+    train_set, dev_set = encoded[: len(train)], encoded[len(train) :]
 
     def decode(output: Any) -> list[Paragraph]:
         return [

@@ -63,10 +63,8 @@ def main() -> None:
         model = AutoModelForTokenClassification.from_pretrained(arguments.model, config=config)
     else:
         model = AutoModelForTokenClassification.from_config(config)
-    train_set, dev_set = (
-        [encode(paragraph, tokenizer, arguments.max_length) for paragraph in paragraphs]
-        for paragraphs in (train, dev)
-    )
+    encoded = [encode(paragraph, tokenizer, arguments.max_length) for paragraph in train + dev]
+    train_set, dev_set = encoded[: len(train)], encoded[len(train) :]
 
     def decode(output: Any) -> list[list[dict[str, Any]]]:
         rows = zip(output.predictions.tolist(), dev_set)

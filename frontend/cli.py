@@ -1,6 +1,7 @@
 """The `symlink-metric` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ _OUTPUTS = ("html", "errors", "markdown", "latex")
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every console takes all of Unicode
     problem = None
     with collect_notices() as notices:
         try:

@@ -7,12 +7,13 @@ from .entries import TAG, Entry
 from .storage import FileError
 
 Line = tuple[int, list[str]]  # its number and its columns, which are none at a sentence's end
+_HEADINGS = ("tag", "tags", "label", "labels", "ner", "ner_tags", "prediction", "predicted", "pred")
 _COLUMN = re.compile(r"[^ \t]+")
 
 
 def read_conll(name: str, text: str, role: str, format: str | None, alone: bool) -> list[Entry]:
     """`alone` says that this one file holds the gold and the predictions."""
-    lines = _data_lines(name, text)
+    lines = _data_lines(name, text, is_chosen=format is not None)
     both = format == "conlleval" or (format is None and _has_two_tag_columns(lines))
     first = next(number for number, columns in lines if columns)
     width = min(len(columns) for _, columns in lines if columns)
@@ -46,7 +47,7 @@ def read_conll(name: str, text: str, role: str, format: str | None, alone: bool)
     return entries
 
 
-def _data_lines(name: str, text: str) -> list[Line]:
+def _data_lines(name: str, text: str, is_chosen: bool) -> list[Line]:
     lines: list[Line] = []
     for number, line in enumerate(text.split("\n"), 1):
         columns = _COLUMN.findall(line)
@@ -68,21 +69,16 @@ def _data_lines(name: str, text: str) -> list[Line]:
 
     lines = [line for line in lines if not line[1] or not is_comment(line[1])]
     rows = [line for line in lines if line[1]]
-    if not rows:
-        raise FileError(name, 1, "the file has no tokens.")
-    headings = {
-        "tag",
-        "tags",
-        "label",
-        "labels",
-        "ner",
-        "ner_tags",
-        "prediction",
-        "predicted",
-        "pred",
-    }
-    if rows[0][1][-1].lower() in headings and all(r[1][-1] != rows[0][1][-1] for r in rows[1:]):
+    last = [columns[-1] for _, columns in rows]
+    if last and last[0].lower() in _HEADINGS and last.count(last[0]) == 1:
         lines.remove(rows.pop(0))
+    if not rows or not (is_chosen or any(TAG.fullmatch(columns[-1]) for _, columns in rows)):
+        raise FileError(
+            name,
+            rows[0][0] if rows else 1,
+            "this is neither JSON nor CoNLL columns, which have a token and its tag on each "
+            "line, apart by tabs or spaces.",
+        )
     for number, columns in rows:
         if len(columns) < width:
             raise FileError(
@@ -91,13 +87,6 @@ def _data_lines(name: str, text: str) -> list[Line]:
                 f"the line has {len(columns)} column(s) where others have {width}. "
                 "A tag is missing, or the file is cut off.",
             )
-    if not rows or not any(TAG.fullmatch(columns[-1]) for _, columns in rows):
-        raise FileError(
-            name,
-            rows[0][0] if rows else 1,
-            "this is neither JSON nor CoNLL columns, which have a token and its tag on each "
-            "line, apart by tabs or spaces.",
-        )
     return lines
 
 
@@ -106,8 +95,9 @@ def _has_two_tag_columns(lines: list[Line]) -> bool:
     if min(map(len, rows)) < 2:
         return False
     before, last = ({columns[index] for columns in rows} for index in (-2, -1))
-    if min(map(len, rows)) == 2 and not all(map(TAG.fullmatch, before)):
-        return False  # the first column holds tokens
+    tags = last | set(filter(TAG.fullmatch, before))
+    if sum(columns[-2] in tags for columns in rows) < 0.8 * len(rows):
+        return False  # it holds tokens, of which a few may read like a label
     # Part-of-speech and chunk columns share no label with the entities beside them.
     labels = [{re.sub(r"^[BIESLUM][-_]", "", tag) for tag in tags} for tags in (before, last)]
     return "O" in before and last == {"O"} or bool(labels[0] & labels[1] - {"O"})

@@ -15,9 +15,10 @@ from .dygie import convert_dygie, is_dygie
 from .entries import TAG, Entry
 from .file_checks import check_annotated, check_exclusive_ends, source_of
 from .json_files import read_json
-from .storage import MAX_BYTES, File, open_path, unpack
+from .storage import MAX_BYTES, File, FileError, open_path, unpack
 
 FORMATS = ("json", "jsonl", "conll", "conlleval", "dygie")
+_WRAPPED_JSON = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
 
 
 @dataclass
@@ -112,6 +113,10 @@ def _read_file(
     file: File, role: str, format: str | None, records: bool, alone: bool
 ) -> list[Entry]:
     text = file.text()
+    if format not in ("conll", "conlleval") and _WRAPPED_JSON.match(text):
+        raise FileError(
+            file.name, 1, "JSON cannot begin with a comment or a code fence. Remove it."
+        )
     if format in ("conll", "conlleval") or (format is None and not records and not _is_json(text)):
         return read_conll(file.name, text, role, format, alone)
     entries = read_json(file.name, text, format, records)

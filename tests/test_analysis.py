@@ -83,6 +83,14 @@ def test_errors_of_tags_triples_and_records(metric, records):
     assert {"invalid_json", "invalid_schema"} <= {row[0] for row in found}
 
 
+def test_the_report_takes_spans_that_all_cross(metric):
+    stairs = [(n, n + 600, "A") for n in range(600)]
+    analysis = metric.analyze(
+        predictions=[[]], references=[{"text": "x" * 1200, "entities": stairs}]
+    )
+    assert 0 < analysis.to_html().count("<mark") < 10_000
+
+
 def test_field_errors_add_up(records):
     predictions, references = random_pairs(random.Random(14), 200)
     analysis = records.analyze(predictions=predictions, references=references)

@@ -29,8 +29,10 @@ def test_agrees_with_brute_force(metric, options):
 
 def test_agrees_with_brute_force_over_many_batches(metric):
     predictions, references = crowded_pair(random.Random(2), 5000)
-    scores = metric.compute(predictions=predictions, references=references)
-    assert scores == pytest.approx(score_documents(predictions, references))
+    scores = metric.compute(predictions=predictions, references=references, threshold=0.4)
+    assert scores == pytest.approx(score_documents(predictions, references, threshold=0.4))
+    metric.add_batch(predictions=predictions, references=references)
+    assert metric.compute(threshold=0.4) == scores
 
 
 def test_order_batches_and_sides_change_nothing(metric):

@@ -161,6 +161,13 @@ def test_conll_with_comments_and_a_hash_as_token(score):
     assert score("word\ttag\na\tB-X\n", "word\ttag\na\tO\n")["overall_accuracy"] == 0
 
 
+def test_a_token_that_reads_like_a_label_is_a_token(score):
+    numbered = "1 the O\n2 person B-person\n3 I O\n4 met O\n"
+    assert score(numbered, numbered)["entity_tp"] == 1
+    assert "Give a predictions file" in score(numbered)
+    assert score("a NOUN\n", "a NOUN\n", flags=["--format", "conll"])["entity_tp"] == 1
+
+
 def test_conlleval_s_single_file(score):
     both = "a NN B-X B-X\nb NN B-X O\n"
     assert (
@@ -229,6 +236,7 @@ TWO = lines(LINE, LINE | {"id": 2})
         (TWO, TWO[:-20], "predicted.txt, line 2: this is not valid JSON.*cut off"),
         (TWO, TWO.replace("]}\n", "]\n", 1), "predicted.txt, line 1: this is not valid JSON"),
         (TWO, " \n", "predicted.txt, line 1: the file is empty"),
+        (TWO, f"```json\n{TWO}```", "line 1: .*code fence"),
         (TWO, "[]", "holds no examples"),
         (TWO, TWO.encode("utf-16"), "Save it as UTF-8"),
         (TWO, "[" * 100_000, "nested too deeply"),

@@ -72,7 +72,7 @@ def visit(browser, server):
     yield open_page
     for context in contexts:
         context.close()
-    assert not [url for url in remote if "analytics" in url or "gradio.app" in url]
+    assert remote == []
 
 
 def press(page, name):

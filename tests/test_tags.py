@@ -97,10 +97,8 @@ def test_integer_tags_and_padding(metric):
 
 
 def test_tags_and_documents_in_one_run(metric):
-    metric.add(prediction=["B-A", "O"], reference=["B-A", "B-A"])
-    linked = document([(0, 1, "A"), (1, 2, "A")], [(0, 1, "r")])
-    metric.add(prediction=linked, reference=linked)
-    scores = metric.compute()
+    linked = document([(0, 1, "A"), (1, 2, "A")], [(0, 1, "r")]) | {"tags": ["a keyword"]}
+    scores = metric.compute(predictions=[["B-A", "O"], linked], references=[["B-A", "B-A"], linked])
     assert (scores["entity_tp"], scores["relation_f1"], scores["overall_accuracy"]) == (3, 1, 0.5)
 
 

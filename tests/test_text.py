@@ -22,7 +22,7 @@ def test_triples_agree_with_python_sets(metric, normalize):
     def side():
         return [
             [tuple(generator.choices(words, k=3)) for _ in range(generator.randint(0, 9))]
-            for _ in range(600)
+            for _ in range(5000)
         ]
 
     predictions, references = side(), side()
@@ -35,6 +35,8 @@ def test_triples_agree_with_python_sets(metric, normalize):
         for rows in (predictions, references)
     )
     scores = metric.compute(predictions=predictions, references=references, normalize=normalize)
+    metric.add_batch(predictions=predictions, references=references)
+    assert metric.compute(normalize=normalize) == scores
     counts = (scores["relation_tp"], scores["relation_fp"], scores["relation_fn"])
     assert counts == (len(ours & theirs), len(ours - theirs), len(theirs - ours))
     assert not [key for key in scores if key.startswith(("entity", "relation_overlap"))]
