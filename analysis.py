@@ -48,7 +48,8 @@ class Analysis:
             labels, self._tallies = self._verdicts.labels, [(0, self._verdicts.tallies)]
             self.ids = examples.ids
         else:
-            self._examples = examples = Documents(Wanted(scores=True, texts=True, sources=True))
+            wanted = Wanted(scores=True, texts=True, sources=True, display_only=not options.match)
+            self._examples = examples = Documents(wanted)
             aligned = examples.add(predictions, references, options)
             labels, judgements = examples.judge(options)
             self._judgements = list(judgements)

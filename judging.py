@@ -109,7 +109,7 @@ class Judge:
                 raise place.error(
                     owners(table.counts)[codes.argmin()],
                     "match=\"text\" needs the text of every mention. Give each entity its 'text', "
-                    "or the document its 'text' or 'tokens'.",
+                    "or the document either its 'text' or its 'tokens', whichever offsets count.",
                 )
             if self._options.normalize:
                 codes = self._normalized()[codes]

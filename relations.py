@@ -1,6 +1,7 @@
 """Check relations and read them into columns, finding the entity that each argument names."""
 
 from collections.abc import Hashable, Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .places import InputError, shown
 POINTERS = (("head", "arg0"), ("tail", "arg1"))
 PHRASES = (("subject", "sub"), ("object", "obj"))
 RELATION_LABEL = ("label", "type", "predicate", "relation", "rel")
+_SCALARS = (int, str, float, np.generic)
 _ROLES = ("head", "tail")
 
 
@@ -105,7 +107,7 @@ def _hashable(value: Any) -> Any:
     if type(value) is not list and type(value) is not tuple:
         value = plain(value)
     if isinstance(value, (list, tuple)):
-        return tuple(map(_hashable, value)) if {list, dict} & {*map(type, value)} else tuple(value)
+        return tuple(value) if all(map(isinstance, value, repeat(_SCALARS))) else repr(list(value))
     return value if isinstance(value, Hashable) else None
 
 

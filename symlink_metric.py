@@ -23,6 +23,7 @@ from .columns import Batch
 from .containers import align
 from .counts import Counts
 from .documents import read_batch
+from .example_shapes import Shapes
 from .items import Items
 from .judging import Judge
 from .labels import Labels

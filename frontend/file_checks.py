@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any
 
-from ..documents import FIELDS
+from ..example_shapes import FIELDS
 from ..places import shown
 from .entries import Entry
 

@@ -116,8 +116,11 @@ def test_match_text_slices_the_reference_s_text_or_tokens(metric):
     assert (
         metric.compute(predictions=[mentions], references=[tagged], match="text")["entity_tp"] == 1
     )
-    with pytest.raises(ValueError, match="references, example 0.*needs the text"):
-        metric.compute(predictions=[mentions], references=[[(0, 2, "LOC")]], match="text")
+    both = {"text": "New York", "tokens": ["New", "York"], "entities": [(0, 2, "LOC")]}
+    for reference in (both["entities"], both):
+        for call in (metric.compute, metric.analyze):
+            with pytest.raises(ValueError, match="references, example 0.*needs the text"):
+                call(predictions=[mentions], references=[reference], match="text")
 
 
 def test_options_apply_to_triples(metric):
