@@ -23,7 +23,9 @@ class Aligned:
 def align(predictions: Any, references: Any, records: bool) -> Aligned:
     """Pair two mappings by id, and anything else by position."""
     for side, examples in (("predictions", predictions), ("references", references)):
-        is_many = isinstance(examples, (Sized, Iterable)) and not isinstance(examples, (str, bytes))
+        is_many = isinstance(examples, (Sized, Iterable)) and not isinstance(
+            examples, (str, bytes, set)
+        )
         if not is_many:
             raise InputError(
                 f"{side} must be a list with one item per example, not {shown(examples)}.", side
@@ -89,10 +91,16 @@ def sliceable(examples: Any, records: bool = False) -> Any:
             return examples.to_pylist()
         return examples.to_struct_array() if hasattr(examples, "schema") else examples
     if library == "pandas":
+        examples = examples.astype(object).where(examples.notna(), None)  # NaN means missing here
         return examples.to_dict("records") if examples.ndim == 2 else examples.tolist()
     if library == "torch":
         examples = examples.detach().cpu().numpy()
     if isinstance(examples, np.ndarray):
+        if examples.ndim == 3 and examples.dtype.kind == "f" and not records:
+            raise InputError(
+                f"An array of shape {examples.shape} looks like logits. Pass logits.argmax(-1) "
+                "with label_names, or use for_trainer."
+            )
         is_tag_ids = examples.ndim == 2 and examples.dtype.kind in "iu" and not records
         return examples if is_tag_ids else examples.tolist()
     return list(examples)

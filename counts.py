@@ -34,7 +34,7 @@ class Counts:
     def __getitem__(self, name: str) -> Array:
         if name in self.totals:
             return self.totals[name]
-        return np.zeros_like(next(iter(self.totals.values()), np.zeros(len(self.labels))))
+        return np.zeros_like(next(iter(self.totals.values()), np.zeros(len(self.labels), np.int64)))
 
     def either(self, kind: str) -> bool:
         return any(f"{side} {kind}" in self.seen for side in SIDES)

@@ -108,6 +108,8 @@ def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int])
         for code, name in enumerate(names := list(map(plain, names))):
             if name is None:
                 problem = "'label' is missing. Give every item a label."
+                if items.field("entity"):
+                    problem += " A transformers pipeline needs aggregation_strategy= to give one."
             elif type(name) is bool or not isinstance(name, (str, int)):
                 problem = f"the label is {shown(name)}. A label must be a string or an integer."
             else:

@@ -143,6 +143,12 @@ def test_keys_follow_the_fields_and_not_their_content(metric):
     assert empty["relation_f1"] == empty["entity_partial_precision"] == 0
 
 
+def test_no_examples_score_zero(metric):
+    scores = metric.compute(predictions=[], references=[])
+    assert set(scores.values()) == {0}
+    assert (type(scores["entity_tp"]), type(scores["entity_strict_f1"])) == (int, float)
+
+
 def test_labels_that_differ_only_in_case_get_one_warning(metric):
     with pytest.warns(UserWarning, match="'per' and 'PER'") as caught:
         scores = metric.compute(predictions=[[(0, 1, "per")]] * 3, references=[[(0, 1, "PER")]] * 3)

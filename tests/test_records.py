@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import datasets
 import numpy as np
+import pandas as pd
 import pydantic
 import pytest
 from brute_force import score_records
@@ -140,6 +141,8 @@ def test_datasets_columns_and_mappings(records):
     gold = [{"a": [{"b": 1}]}, {"c": "x"}]
     column = datasets.Dataset.from_dict({"x": gold})["x"]
     assert records.compute(predictions=gold, references=column)["document_accuracy"] == 1
+    frame = pd.DataFrame(gold)
+    assert records.compute(predictions=frame, references=gold)["document_accuracy"] == 1
     with pytest.warns(UserWarning, match="1 of 2"):
         assert (
             records.compute(predictions={1: gold[1]}, references=dict(enumerate(gold)))[
