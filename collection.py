@@ -28,6 +28,7 @@ class Documents:
         self._vocabularies = Vocabularies()
         self._full: list[Batch] = []
         self._recent: list[Batch] = []
+        self._last_grammar: tuple[Any, Grammar] | None = None
         self.seen: dict[str, str] = {}
         self.size = 0
 
@@ -81,7 +82,14 @@ class Documents:
     def _check_tags(self, batch: Batch, options: Options) -> None:
         for side, place in batch.sides() if options.label_names or options.scheme else ():
             if side.tags and (options.label_names or side.tags.code.max(initial=-1) < 0):
-                Grammar(list(self._vocabularies.tag), options).check(side.tags, place)
+                self._grammar(options).check(side.tags, place)
+
+    def _grammar(self, options: Options) -> Grammar:
+        """Kept between calls: with many labels it costs far more to make than to apply."""
+        key = (options, self._vocabularies, len(self._vocabularies.tag))
+        if self._last_grammar is None or self._last_grammar[0] != key:
+            self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
+        return self._last_grammar[1]
 
     def judge(self, options: Options) -> tuple[list[str], Iterator[Judgement]]:
         """Return the labels, and the judgements that refer to them by code."""

@@ -102,7 +102,7 @@ def vocabulary(*known: str) -> dict[str, int]:
     return defaultdict(count(len(known)).__next__, zip(known, count()))
 
 
-@dataclass
+@dataclass(eq=False)
 class Vocabularies:
     """The codes of the strings that were read. They only grow."""
 

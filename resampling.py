@@ -51,12 +51,14 @@ def build_ledger(
     counts: Counts, tallies: Iterable[tuple[int, dict[str, Tally]]], examples: int
 ) -> Ledger:
     """`tallies` gives each batch's tallies with the position of its first example."""
-    names, width = list(counts.totals) or ["records"], len(counts.labels)
+    names = [name for name, values in counts.totals.items() if values.any()] or ["records"]
+    width = len(counts.labels)
     cells = [(np.zeros(0, np.int64),) * 3]
     for first, batch in tallies:
         for name, (example, label, weight) in batch.items():
-            weight = np.ones(len(label), np.int64) if weight is None else weight
-            cells.append((weight, names.index(name) * width + label, first + example))
+            if name in names:
+                weight = np.ones(len(label), np.int64) if weight is None else weight
+                cells.append((weight, names.index(name) * width + label, first + example))
     weight, row, column = map(np.concatenate, zip(*cells))
     matrix = sparse.csc_matrix((weight, (row, column)), (len(names) * width, examples), float)
     return Ledger(names, counts.labels, counts.seen, matrix)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import product
 
 import numpy as np
@@ -88,16 +88,18 @@ class Grammar:
             if not self._ids:
                 problem = 'and integer tags need label_names, such as ["O", "B-PER", "I-PER"].'
             raise error(row, f"the tag is {tags.code[row]}, {problem}")
-        if options.scheme:
-            allowed = _rules(options.scheme)[3]
-            foreign = np.array([(prefix or "?") not in allowed for prefix, _ in self._parsed], bool)
-            if foreign.any() and (found := foreign[tags.code]).any():
-                row = int(found.argmax())
-                raise error(
-                    row,
-                    f"{self._tags[tags.code[row]]!r} is not a tag of {options.scheme}. "
-                    "Pass the scheme that the tags follow, or none.",
-                )
+        if options.scheme and (found := self._foreign.take(tags.code)).any():
+            row = int(found.argmax())
+            raise error(
+                row,
+                f"{self._tags[tags.code[row]]!r} is not a tag of {options.scheme}. "
+                "Pass the scheme that the tags follow, or none.",
+            )
+
+    @cached_property
+    def _foreign(self) -> Array:
+        allowed = _rules(self._options.scheme)[3]
+        return np.array([(prefix or "?") not in allowed for prefix, _ in self._parsed], bool)
 
     def check_convention(self) -> None:
         """Refuse prefixes that would all be mistaken for whole labels."""

@@ -8,7 +8,7 @@ from typing import Any
 import datasets
 import workloads
 from numpy import int64
-from timing import duration, header, load, row, seconds
+from timing import duration, header, in_batches, load, row, seconds
 from workloads import Pair, copies
 
 Example = dict[str, Any]
@@ -72,14 +72,29 @@ def shapes(times: int) -> Iterator[tuple[str, Any]]:
     )
 
 
+def analyze(predictions: Any, references: Any) -> Any:
+    return metric.analyze(predictions=predictions, references=references).errors
+
+
+def compute(predictions: Any, references: Any) -> Any:
+    return metric.compute(predictions=predictions, references=references)
+
+
 if __name__ == "__main__":
     metric = load()
+    ways: dict[str, tuple[int, Callable[[Any, Any], Any]]] = {
+        "`compute`, 300": (1, compute),
+        "`compute`, 30,000": (100, compute),
+        "`add_batch` of 8, 3,000": (10, partial(in_batches, metric, size=8)),
+        "`add`, 3,000": (10, partial(in_batches, metric, size=1)),
+        "`analyze` and `errors`, 3,000": (10, analyze),
+    }
     found: dict[str, list[float]] = {}
-    for times in (1, 100):
-        for name, (predictions, references) in shapes(times):
-            call = partial(metric.compute, predictions=predictions, references=references)
-            found.setdefault(name, []).append(seconds(call))
-    header("Shape", "300 paragraphs", "30,000 paragraphs")
-    for name, both in found.items():
-        plain = found["Plain documents"]
-        row(name, *(f"{duration(own)} ({own / base:.1f}x)" for own, base in zip(both, plain)))
+    for times, call in ways.values():
+        for name, pair in shapes(times):
+            found.setdefault(name, []).append(seconds(partial(call, *pair), 3))
+    plain = found.pop("Plain documents")
+    header("Shape", *ways)
+    row("Plain documents", *map(duration, plain))
+    for name, times_taken in found.items():
+        row(name, *(f"{own / base:.1f}x" for own, base in zip(times_taken, plain)))

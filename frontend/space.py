@@ -18,7 +18,7 @@ from .files import FORMATS
 from .storage import File
 from .workbench import MAX_MEGABYTES, ROLES, Result, Settings, check_size, run
 
-UPLOAD_SECONDS = 60
+_UPLOAD_SECONDS = 60
 _SESSION_SECONDS = 3600
 _MAX_LABEL_CHOICES = 500
 _EXAMPLES = {
@@ -60,9 +60,9 @@ class Visit:
 
 
 class Page:
-    def __init__(self, examples: Path, upload_seconds: int) -> None:
+    def __init__(self, examples: Path) -> None:
         self._examples = examples
-        cleaning = (max(1, upload_seconds // 2), upload_seconds)
+        cleaning = (_UPLOAD_SECONDS // 2, _UPLOAD_SECONDS)
         with gr.Blocks(
             title="Symlink metric", analytics_enabled=False, delete_cache=cleaning, fill_width=True
         ) as self.blocks:
@@ -303,10 +303,10 @@ def _messages(notices: list[str], problem: str | None = None) -> str:
     return section(join([alert, *(element("p", text, class_="sl-notice") for text in notices)]))
 
 
-def launch(examples: Path, upload_seconds: int = UPLOAD_SECONDS) -> None:
+def launch(examples: Path) -> None:
     fonts = ["system-ui", "sans-serif"]  # the default theme fetches its fonts
     theme = themes.Default(primary_hue="blue", font=fonts, font_mono=["ui-monospace", "monospace"])
-    Page(examples, upload_seconds).blocks.launch(
+    Page(examples).blocks.launch(
         theme=theme,
         css=STYLE + _CSS,
         share=False,

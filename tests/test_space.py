@@ -212,6 +212,7 @@ def test_two_visitors_are_kept_apart_and_uploads_are_removed(visit, server, tmp_
     secret.write_text(json.dumps({"id": "private", "text": "abc", "entities": [[0, 2, "A"]]}))
     for role in ("gold", "predictions", "second system"):
         upload(first, role, secret)
+    assert list(server[1].rglob("secret.jsonl"))
     press(first, "Score")
     expect(first.locator("#headline")).to_contain_text("100.00")
 
