@@ -12,7 +12,7 @@ from scipy import sparse
 from .arrays import encode, objects
 from .collection import Documents
 from .containers import chunk, sliceable
-from .counts import total
+from .counts import is_by_text, total
 from .documents import Wanted
 from .items import plain
 from .judging import Judgement
@@ -79,7 +79,7 @@ class Analysis:
         ids = objects(self.ids)
         if isinstance(self._examples, Records):
             return record_outcomes(self._verdicts, ids)
-        by_text = self.options.match == "text" or self._counts.either("text")
+        by_text = is_by_text(self._counts.seen, self.options)
         labels, phrases = self._counts.labels, self._examples.phrases()
         return document_outcomes(self._judgements, labels, phrases, by_text, ids)
 

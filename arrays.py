@@ -35,10 +35,23 @@ def filled(size: int, value: float) -> Array:
     return values
 
 
+def vocabulary(*known: Any) -> dict[Any, int]:
+    """A dict that gives each new key the next code when it is looked up."""
+    return defaultdict(count(len(known)).__next__, zip(known, count()))
+
+
 def encode(values: Sequence[Any]) -> tuple[Array, list[Any]]:
     """Return a code for each value, and the distinct values that the codes index."""
-    codes: dict[Any, int] = defaultdict(count().__next__)
+    codes = vocabulary()
     return look_up(values, codes), list(codes)
+
+
+def encode_unchecked(values: list[Any]) -> tuple[Array, list[Any]]:
+    """`encode`, but if a value is unhashable, each stands alone for the caller to refuse."""
+    try:
+        return encode(values)
+    except TypeError:
+        return np.arange(len(values)), values
 
 
 def look_up(values: Sequence[Any], codes: dict[Any, int]) -> Array:

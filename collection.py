@@ -6,7 +6,7 @@ from typing import Any
 
 from .columns import Batch, Vocabularies, merge
 from .containers import Aligned, align, chunk
-from .counts import Counts, check_kinds, total
+from .counts import Counts, check_kinds, is_by_text, total
 from .documents import Wanted, read_batch
 from .judging import Judge, Judgement
 from .notices import notify
@@ -94,8 +94,7 @@ class Documents:
     def judge(self, options: Options) -> tuple[list[str], Iterator[Judgement]]:
         """Return the labels, and the judgements that refer to them by code."""
         check_kinds(self.seen, options.match == "text")
-        by_text = options.match == "text" or any(kind.endswith(" text") for kind in self.seen)
-        judge = Judge(self._vocabularies, options, by_text)
+        judge = Judge(self._vocabularies, options, is_by_text(self.seen, options))
         batches = self._full + ([merge(self._recent)] if self._recent else [])
         return judge.labels.names, (part for batch in batches for part in judge.judge(batch))
 

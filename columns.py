@@ -1,14 +1,12 @@
 """The one columnar form that every shape of document is read into."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, vocabulary
 from .places import Place
 
 UNTYPED = 0  # the entity label code of an argument that has no label
@@ -71,20 +69,21 @@ class Batch:
             (self.gold, Place("references", self.first, self.ids)),
         ]
 
-    def items(self) -> int:
+    def _item_tables(self) -> list[Mentions | Relations]:
         sides = (self.predicted, self.gold)
-        tables = [t for side in sides for t in (side.entities, side.relations, side.in_place) if t]
-        return sum(len(table.label) for table in tables)
+        return [t for side in sides for t in (side.entities, side.relations, side.in_place) if t]
+
+    def items(self) -> int:
+        return sum(len(table.label) for table in self._item_tables())
 
     def shrink(self) -> None:
         """Halve the memory of a batch that has to wait for `compute`."""
-        for side in (self.predicted, self.gold):
-            for table in filter(None, (side.entities, side.relations, side.in_place)):
-                for name, column in list(vars(table).items())[1:]:
-                    if name == "score" and (column == np.inf).all():
-                        table.score = np.broadcast_to(np.inf, len(column))
-                    elif name != "score" and column is not None and column.max() < 2**30:
-                        setattr(table, name, column.astype(np.int32))
+        for table in self._item_tables():
+            if (table.score == np.inf).all():
+                table.score = np.broadcast_to(np.inf, len(table.score))
+            for name, column in vars(table).items():
+                if name not in ("counts", "score") and column is not None and column.max() < 2**30:
+                    setattr(table, name, column.astype(np.int32))
 
     def cut(self, start: int, stop: int) -> "Batch":
         predicted, gold = (
@@ -95,11 +94,6 @@ class Batch:
             for side in (self.predicted, self.gold)
         )
         return Batch(self.first + start, self.ids[start:stop], predicted, gold)
-
-
-def vocabulary(*known: str) -> dict[str, int]:
-    """A dict that gives each new string the next code when it is looked up."""
-    return defaultdict(count(len(known)).__next__, zip(known, count()))
 
 
 @dataclass(eq=False)

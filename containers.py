@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from .arrow_input import from_arrow
+from .example_shapes import FIELDS
 from .places import InputError, shown
 
-ANNOTATIONS = ("entities", "entity", "ents", "relations", "relation", "triples")
+ANNOTATIONS = (*FIELDS["entities"], *FIELDS["relations"])
 
 
 @dataclass
@@ -91,8 +92,7 @@ def sliceable(examples: Any, records: bool = False) -> Any:
             return examples.to_pylist()
         return examples.to_struct_array() if hasattr(examples, "schema") else examples
     if library == "pandas":
-        examples = examples.astype(object).where(examples.notna(), None)  # NaN means missing here
-        return examples.to_dict("records") if examples.ndim == 2 else examples.tolist()
+        return pandas_rows(examples)
     if library == "torch":
         examples = examples.detach().cpu().numpy()
     if isinstance(examples, np.ndarray):
@@ -104,6 +104,12 @@ def sliceable(examples: Any, records: bool = False) -> Any:
         is_tag_ids = examples.ndim == 2 and examples.dtype.kind in "iu" and not records
         return examples if is_tag_ids else examples.tolist()
     return list(examples)
+
+
+def pandas_rows(table: Any) -> list[Any]:
+    """A frame's rows as dicts, or a series' values, with None for what is missing."""
+    table = table.astype(object).where(table.notna(), None)
+    return table.to_dict("records") if table.ndim == 2 else table.tolist()
 
 
 def chunk(examples: Any, start: int, stop: int) -> Any:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, integers
+from .options import Options
 from .places import InputError
 
 SIDES = ("predictions", "references")
@@ -61,6 +62,11 @@ def combine(parts: Sequence[Counts]) -> Counts:
             combined.totals.setdefault(name, np.zeros(len(labels), np.int64))[columns] += values
         combined.seen = part.seen | combined.seen
     return combined
+
+
+def is_by_text(seen: dict[str, str], options: Options) -> bool:
+    """Whether mentions are compared by their text, and not by their offsets."""
+    return options.match == "text" or any(f"{side} text" in seen for side in SIDES)
 
 
 def check_kinds(seen: dict[str, str], by_text: bool, across_sides: bool = True) -> None:

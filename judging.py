@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from .arrays import Array, look_up, owners, sort_order
-from .columns import NO_TEXT, Batch, Mentions, Relations, Side, Vocabularies, vocabulary
+from .arrays import Array, look_up, owners, sort_order, vocabulary
+from .columns import NO_TEXT, Batch, Mentions, Relations, Side, Vocabularies
 from .counts import Tally
 from .labels import Labels
 from .mentions import phrase_codes, surfaces
@@ -130,7 +130,7 @@ class Judge:
             return {}
         tallies = {"tokens": Tally.per_example(gold.counts)}
         if predicted:
-            ours, theirs = map(self._grammar.identities, (predicted, gold))
+            ours, theirs = map(self._grammar.identities.take, (predicted.code, gold.code))
             counts = np.minimum(predicted.counts, gold.counts)  # 0 unless both sides have tags
             if (predicted.counts != gold.counts).any():
                 ours = ours[(counts > 0).repeat(predicted.counts)]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, encode, filled, integers, look_up, objects, owners
+from .arrays import Array, encode_unchecked, filled, integers, look_up, objects, owners
 from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies
 from .items import Column, Items, all_of, fill_gaps, has_gaps, plain
 from .places import Place, shown
@@ -99,11 +99,7 @@ def _check_spans(items: Items, start: Array, end: Array) -> bool:
 
 
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
-    labels = labels or [None]
-    try:
-        codes, names = encode(labels)
-    except TypeError:  # one of them is unhashable, and is refused below
-        codes, names = np.arange(len(labels)), labels
+    codes, names = encode_unchecked(labels or [None])
     if not all_of(names, str):
         for code, name in enumerate(names := list(map(plain, names))):
             if name is None:
@@ -142,7 +138,7 @@ def _texts(items: Items, mentions: Mentions, reading: Reading) -> Array | None:
     texts = items.field("text")
     if texts and type(texts[0]) is str:
         with suppress(TypeError):  # unless some are missing, or are numbers
-            return look_up(list(map(str.strip, texts)), phrases)
+            return _stripped_codes(texts, phrases)
     if any(reading.sources):
         texts = fill_gaps(texts, surfaces(mentions, reading.sources))
     if texts is None or has_gaps(texts):
@@ -158,14 +154,14 @@ def _texts(items: Items, mentions: Mentions, reading: Reading) -> Array | None:
 
 def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
     """Generated text often has a year or an amount as a number, so any value is read as text."""
-    return integers(
-        [
-            NO_TEXT
-            if text is None
-            else phrases[(text if type(text) is str else str(plain(text))).strip()]
-            for text in texts
-        ]
-    )
+    given = [text if type(text) is str else str(plain(text)) for text in texts if text is not None]
+    codes = filled(len(texts), NO_TEXT)
+    codes[np.array([text is not None for text in texts], bool)] = _stripped_codes(given, phrases)
+    return codes
+
+
+def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
+    return look_up(list(map(str.strip, strings)), phrases)
 
 
 def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:

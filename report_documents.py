@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .containers import pandas_rows
 from .markup import Html, element, join
 from .report_tables import KINDS
 
@@ -68,8 +69,7 @@ class Viewer:
         if label is not None:
             sought &= (table["gold_label"] == label) | (table["predicted_label"] == label)
         order = np.lexsort([~wrong.to_numpy(), ~sought.to_numpy()])[:_MAX_ROWS]
-        table = table.iloc[order].astype(object)
-        rows: list[Row] = table.where(table.notna(), None).to_dict("records")
+        rows: list[Row] = pandas_rows(table.iloc[order])
 
         name, errors = analysis.ids[example], int(wrong.sum())
         heading = element(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
-from .counts import Counts, check_kinds
+from .counts import Counts, check_kinds, is_by_text
 from .notices import notify
 from .options import Options
 from .places import InputError
@@ -56,7 +56,7 @@ def task_scores(counts: Counts, task: str, options: Options, by_label: bool) -> 
         values = counts[f"{task}_{name}"]
         return values if by_label else values.sum(axis=-1)
 
-    by_text = options.match == "text" or counts.either("text")
+    by_text = is_by_text(counts.seen, options)
     predicted, gold, correct = get("predicted"), get("gold"), get("correct")
     scores = {}
     if task == "field":

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, encode, integers, owners
+from .arrays import Array, encode_unchecked, integers, owners
 from .columns import Side, Tags
 from .items import all_of, joined, locator, plain
 from .places import Place, shown
@@ -35,10 +35,7 @@ def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
                 raise place.error(example, f"expected a list of tags, not {shown(group)}.")
     counts = integers(list(map(len, groups)))
     tags = joined(groups)
-    try:
-        codes, names = encode(tags)
-    except TypeError:  # one of them is unhashable, and is refused below
-        codes, names = np.arange(len(tags)), tags
+    codes, names = encode_unchecked(tags)
     table = [_tag_code(plain(name), vocabulary) for name in names]
     if None in table:
         row = int((codes == table.index(None)).argmax())
@@ -78,7 +75,7 @@ def drop_padding(predicted: Side, gold: Side, place: Place) -> None:
         theirs.counts, theirs.code = counts, theirs.code[rows]
     if ours and (padded := ours.code == _PADDING_CODE).any():
         raise place.error(
-            int(owners(ours.counts)[padded.argmax()]),
+            owners(ours.counts)[padded.argmax()],
             f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
         )
 

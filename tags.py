@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from .arrays import Array, first_rows, mask, run_starts
+from .arrays import Array, encode, first_rows, mask, run_starts
 from .columns import Mentions, Tags
 from .items import locator
 from .options import Options
@@ -112,11 +112,10 @@ class Grammar:
         if all(_parse(tag.upper(), suffix)[0] for tag in tags):
             raise InputError(f"Tags such as {tags[0]!r} need capitals for B, I and O.")
 
-    def identities(self, tags: Tags) -> Array:
-        """A code for each tag that is the same for a string and for the id that it names."""
-        codes: dict[str, int] = {}
-        table = [codes.setdefault(tag, len(codes)) for tag in self._tags]
-        return np.array(table, np.int32).take(tags.code)
+    @cached_property
+    def identities(self) -> Array:
+        """By tag code: a number that is the same for a string and for the id that names it."""
+        return encode(self._tags)[0].astype(np.int32)
 
     def spans(self, tags: Tags, label_codes: dict[str, int]) -> Mentions:
         opens, continues, closes, _ = _rules(self._options.scheme)

@@ -1,7 +1,5 @@
 """Train a classifier of pairs of given entities, and keep the model with the best relation_f1."""
 
-import json
-import tempfile
 from itertools import permutations
 from typing import Any
 
@@ -12,10 +10,10 @@ from shared import (
     load_paragraphs,
     parse_arguments,
     tokenizer_and_config,
-    training_settings,
+    train_and_report,
 )
 from torch import Tensor, nn
-from transformers import AutoModel, Trainer, TrainingArguments
+from transformers import AutoModel
 
 from symlink_metric import SymlinkMetric
 
@@ -108,20 +106,17 @@ def main() -> None:
     optimizer = torch.optim.AdamW([gently, {"params": new_layers}], lr=2e-3)
 
     metric = SymlinkMetric(ignore_labels=["no_relation"])
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = training_settings(arguments, best_by="relation_f1")
-        trainer = Trainer(
-            model,
-            TrainingArguments(arguments.output or scratch, **settings),
-            collate,
-            train_dataset=train_set,
-            eval_dataset=dev_set,
-            optimizers=(optimizer, None),
-            compute_metrics=metric.for_trainer(decode=decode, references=dev),
-            preprocess_logits_for_metrics=metric.preprocess_logits_for_metrics,
-        )
-        trainer.train()
-        print(json.dumps(trainer.evaluate()))
+    train_and_report(
+        arguments,
+        {"metric_for_best_model": "relation_f1"},
+        model=model,
+        data_collator=collate,
+        train_dataset=train_set,
+        eval_dataset=dev_set,
+        optimizers=(optimizer, None),
+        compute_metrics=metric.for_trainer(decode=decode, references=dev),
+        preprocess_logits_for_metrics=metric.preprocess_logits_for_metrics,
+    )
 
 
 if __name__ == "__main__":

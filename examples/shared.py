@@ -1,12 +1,22 @@
-"""What the two training examples share: their arguments, data, encoder and Trainer settings."""
+"""What the two training examples share: their arguments, data, encoder and training run."""
 
 import argparse
+import json
 import random
+import tempfile
 from typing import Any
 
 from symlink_metric.frontend import read_files
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoTokenizer, BertConfig, PreTrainedTokenizerFast, set_seed
+from transformers import (
+    AutoConfig,
+    AutoTokenizer,
+    BertConfig,
+    PreTrainedTokenizerFast,
+    Trainer,
+    TrainingArguments,
+    set_seed,
+)
 
 Paragraph = dict[str, Any]
 
@@ -81,16 +91,22 @@ def covered_tokens(offsets: list[tuple[int, int]], entity: dict[str, Any]) -> li
     ]
 
 
-def training_settings(arguments: argparse.Namespace, best_by: str) -> dict[str, Any]:
-    return {
-        "num_train_epochs": arguments.epochs,
-        "per_device_train_batch_size": 4,
-        "eval_strategy": "epoch",
-        "save_strategy": "epoch",
-        "save_total_limit": 1,
-        "metric_for_best_model": best_by,
-        "load_best_model_at_end": True,
-        "dataloader_pin_memory": False,
-        "disable_tqdm": True,
-        "report_to": "none",
-    }
+def train_and_report(arguments: argparse.Namespace, settings: dict[str, Any], **parts: Any) -> None:
+    """Train, reload the best epoch's model and print its scores. `parts` go to the Trainer."""
+    with tempfile.TemporaryDirectory() as scratch:
+        training = TrainingArguments(
+            arguments.output or scratch,
+            num_train_epochs=arguments.epochs,
+            per_device_train_batch_size=4,
+            eval_strategy="epoch",
+            save_strategy="epoch",
+            save_total_limit=1,
+            load_best_model_at_end=True,
+            dataloader_pin_memory=False,
+            disable_tqdm=True,
+            report_to="none",
+            **settings,
+        )
+        trainer = Trainer(args=training, **parts)
+        trainer.train()
+        print(json.dumps(trainer.evaluate()))

@@ -1,7 +1,5 @@
 """Train a token tagger, and score it on character offsets against the untruncated gold."""
 
-import json
-import tempfile
 from typing import Any
 
 from shared import (
@@ -10,13 +8,11 @@ from shared import (
     load_paragraphs,
     parse_arguments,
     tokenizer_and_config,
-    training_settings,
+    train_and_report,
 )
 from transformers import (
     AutoModelForTokenClassification,
     DataCollatorForTokenClassification,
-    Trainer,
-    TrainingArguments,
 )
 
 from symlink_metric import SymlinkMetric
@@ -72,20 +68,17 @@ def main() -> None:
 
     metric = SymlinkMetric()
     gold = [{"entity": paragraph["entity"]} for paragraph in dev]
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = training_settings(arguments, best_by="entity_strict_f1")
-        settings["learning_rate"] = 2e-4 if arguments.model else 3e-3
-        trainer = Trainer(
-            model,
-            TrainingArguments(arguments.output or scratch, **settings),
-            DataCollatorForTokenClassification(tokenizer),
-            train_dataset=train_set,
-            eval_dataset=dev_set,
-            compute_metrics=metric.for_trainer(decode=decode, references=gold),
-            preprocess_logits_for_metrics=metric.preprocess_logits_for_metrics,
-        )
-        trainer.train()
-        print(json.dumps(trainer.evaluate()))
+    learning_rate = 2e-4 if arguments.model else 3e-3
+    train_and_report(
+        arguments,
+        {"metric_for_best_model": "entity_strict_f1", "learning_rate": learning_rate},
+        model=model,
+        data_collator=DataCollatorForTokenClassification(tokenizer),
+        train_dataset=train_set,
+        eval_dataset=dev_set,
+        compute_metrics=metric.for_trainer(decode=decode, references=gold),
+        preprocess_logits_for_metrics=metric.preprocess_logits_for_metrics,
+    )
 
 
 if __name__ == "__main__":

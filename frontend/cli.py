@@ -9,13 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..containers import pandas_rows
 from ..markup import element, join
 from ..notices import collect_notices
 from ..options import SCHEMES, VERSION, Options
 from ..report_tables import comparison_table, label_tables, score_tables
 from ..scoring import score
-from .exports import frame_rows, to_csv, to_json, to_latex, to_markdown
-from .files import FORMATS, Paired, read_pair
+from .exports import to_csv, to_json, to_latex, to_markdown
+from .files import FORMATS, read_pair
 from .json_files import read_schema
 from .normalizers import NORMALIZERS
 from .storage import File, FileError, open_path
@@ -152,7 +153,7 @@ def _score(arguments: argparse.Namespace, options: Options) -> None:
     if in_full or arguments.html or arguments.errors or (options.per_label and not arguments.json):
         from ..report import Report, page
 
-        analysis = _analyze(paired, options)
+        analysis = paired.analyze(options)
         scores = analysis.scores
         tables = score_tables(scores, options.percent)
         tables += label_tables(analysis) if options.per_label else []
@@ -183,7 +184,7 @@ def _compare(arguments: argparse.Namespace, options: Options) -> None:
     for name, files in zip(_system_names(arguments.predictions), predictions):
         progress(f"Scoring {name}")
         paired = read_pair(gold, files, arguments.format, arguments.records)
-        systems[name] = _analyze(paired, options)
+        systems[name] = paired.analyze(options)
     comparison = compare_systems(systems, arguments.resamples, arguments.seed, progress)
     table = comparison_table(comparison, options.percent)
     if arguments.html:
@@ -196,16 +197,9 @@ def _compare(arguments: argparse.Namespace, options: Options) -> None:
         if path:
             _write(path, render(table))
     if arguments.json:
-        _write("-", to_json(frame_rows(comparison)))
+        _write("-", to_json(pandas_rows(comparison)))
     elif "-" not in (arguments.html, arguments.markdown, arguments.latex):
         print_tables([table], _signature(options))
-
-
-def _analyze(paired: Paired, options: Options) -> Any:
-    from ..analysis import Analysis
-
-    with paired.locating():
-        return Analysis(**paired.inputs(), options=options)
 
 
 def _signature(options: Options) -> str:

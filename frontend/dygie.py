@@ -37,24 +37,24 @@ def _document(entry: Entry, fields: tuple[str, str]) -> dict[str, Any]:
         document["tokens"] = [token for sentence in sentences for token in sentence]
     for field, name, offsets in zip(fields, ("entities", "relations"), (2, 4)):
         if source.get(field) is not None:
-            document[name] = []
-            first = 0
-            for number, items in enumerate(_by_sentence(entry, field)):
-                size = len(sentences[number]) if number < len(sentences) else None
-                for item in items:
-                    document[name].append(_item(entry, field, item, offsets))
-                    if (
-                        size is not None
-                        and offsets == 2
-                        and not first <= item[0] <= item[1] < first + size
-                    ):
-                        raise entry.error(
-                            f"{shown(item)} in {field!r} lies outside its sentence, tokens {first} "
-                            f"to {first + size - 1}. Offsets run through the document, and ends "
-                            "are inclusive."
-                        )
-                first += size or 0
+            document[name] = _items(entry, field, offsets, sentences)
     return document
+
+
+def _items(entry: Entry, field: str, offsets: int, sentences: list[list[Any]]) -> list[Any]:
+    converted, first = [], 0
+    for number, items in enumerate(_by_sentence(entry, field)):
+        is_known = number < len(sentences)
+        stop = first + len(sentences[number]) if is_known else first
+        for item in items:
+            converted.append(_item(entry, field, item, offsets))
+            if is_known and offsets == 2 and not first <= item[0] <= item[1] < stop:
+                raise entry.error(
+                    f"{shown(item)} in {field!r} lies outside its sentence, tokens {first} to "
+                    f"{stop - 1}. Offsets run through the document, and ends are inclusive."
+                )
+        first = stop
+    return converted
 
 
 def _by_sentence(entry: Entry, field: str) -> list[list[Any]]:

@@ -29,10 +29,6 @@ def to_json(value: Any) -> str:
     return json.dumps(value, indent=2, allow_nan=False) + "\n"
 
 
-def frame_rows(frame: "pd.DataFrame") -> list[dict[Any, Any]]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
 def to_csv(frame: "pd.DataFrame") -> str:
     """A spreadsheet would run a cell that starts like a formula, so such a cell gets a quote."""
 

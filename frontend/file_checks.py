@@ -1,6 +1,6 @@
 """Refuse files that would be scored without complaint and yet wrongly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any
 
@@ -28,10 +28,10 @@ def check_annotated(gold: Sequence[Entry], records: bool) -> None:
         )
 
 
-def check_exclusive_ends(entries: Sequence[Entry], gold: dict[int, Entry]) -> None:
-    """`gold` gives the reference of each prediction, by position, for the text that it lacks."""
-    for _, numbered in groupby(enumerate(entries), key=lambda pair: pair[1].file):
-        found = list(islice(_verdicts(numbered, gold), _SAMPLE))
+def check_exclusive_ends(pairs: Iterable[tuple[Entry, Entry]]) -> None:
+    """Each entry comes with its reference, for the text that a prediction may lack."""
+    for _, of_one_file in groupby(pairs, key=lambda pair: pair[0].file):
+        found = list(islice(_verdicts(of_one_file), _SAMPLE))
         inclusive = [(entry, entity) for entry, entity, ends, _ in found if ends == "inclusive"]
         # Lengths alone can agree by chance, where offsets count tokens.
         is_proven = any(has_source for *_, has_source in found) or len(inclusive) == len(found) >= 3
@@ -53,10 +53,10 @@ def source_of(example: Any) -> str | list[str] | None:
 
 
 def _verdicts(
-    numbered: Iterator[tuple[int, Entry]], gold: dict[int, Entry]
+    pairs: Iterable[tuple[Entry, Entry]],
 ) -> Iterator[tuple[Entry, dict[str, Any], str, bool]]:
-    for position, entry in numbered:
-        source = source_of(entry.example) or source_of(gold.get(position, entry).example)
+    for entry, reference in pairs:
+        source = source_of(entry.example) or source_of(reference.example)
         for entity in _entities(entry.example):
             start, end, text = (entity.get(name) for name in ("start", "end", "text"))
             if type(start) is int and type(end) is int and isinstance(text, str):

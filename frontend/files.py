@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..notices import notify
+from ..options import Options
 from ..places import InputError, shown
 from .conll import read_conll
 from .dygie import convert_dygie, is_dygie
@@ -16,6 +17,9 @@ from .entries import TAG, Entry
 from .file_checks import check_annotated, check_exclusive_ends, source_of
 from .json_files import read_json
 from .storage import MAX_BYTES, File, FileError, open_path, unpack
+
+if TYPE_CHECKING:
+    from ..analysis import Analysis
 
 FORMATS = ("json", "jsonl", "conll", "conlleval", "dygie")
 _WRAPPED_JSON = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
@@ -36,6 +40,12 @@ class Paired:
             "predictions": {g.id: p.example for g, p in zip(self.gold, self.predicted) if p},
             "references": {entry.id: entry.example for entry in self.gold},
         }
+
+    def analyze(self, options: Options) -> "Analysis":
+        from ..analysis import Analysis  # which imports pandas, and plain scores do without
+
+        with self.locating():
+            return Analysis(**self.inputs(), options=options)
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -79,9 +89,9 @@ def read_pair(
     theirs = _read_side(unpack(predictions or gold, limit), "predictions", format, records, alone)
     paired = _pair(ours, theirs, records)
     if not records:
-        check_exclusive_ends(ours, {})
+        check_exclusive_ends((entry, entry) for entry in ours)
         references = {id(p): g for g, p in zip(paired.gold, paired.predicted)}
-        check_exclusive_ends(theirs, {n: references[id(p)] for n, p in enumerate(theirs)})
+        check_exclusive_ends((entry, references[id(entry)]) for entry in theirs)
     return paired
 
 

@@ -6,13 +6,14 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from ..containers import ANNOTATIONS
+from ..example_shapes import FIELDS
 from ..places import shown
 from .entries import TAG, Entry
 from .storage import FileError
 
 _SPACE = re.compile(r"\s*")
 _PUNCTUATION = re.compile(r"[\s,:]*")
-_DOCUMENT_FIELDS = (*ANNOTATIONS, "tags", "ner_tags", "sentences", "predicted_ner")
+_DOCUMENT_FIELDS = (*ANNOTATIONS, *FIELDS["tags"], "sentences", "predicted_ner")
 
 
 class _Value(NamedTuple):
@@ -129,7 +130,9 @@ def _holds_examples(name: str, value: Any, format: str | None, records: bool) ->
             return True
         if isinstance(first, dict):
             is_item = any(key in first for key in ("start", "head", "subject", "sub", "label"))
-            return not is_item or any(field in first for field in _DOCUMENT_FIELDS[:4])
+            return not is_item or any(
+                field in first for field in (*FIELDS["entities"], "relations")
+            )
         if not isinstance(first, list):
             return False
         if not all(isinstance(item, list) and len(item) == 3 for item in value):

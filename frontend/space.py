@@ -173,28 +173,16 @@ class Page:
     def _connect(self) -> None:
         viewer = [self.documents, self.position, self.previous, self.next]
         shown = [self.messages, self.results, *self.parts.values(), self.kind, self.label, *viewer]
-        shown += [self.comparison, self.downloads, self.snippet, self.visit]
-        private: dict[str, Any] = {"api_visibility": "private", "concurrency_limit": 4}
-        scoring = {"fn": self._score, "inputs": [self.visit, *self.boxes, *self.settings]}
-        scoring |= {
-            "outputs": [*shown, self.boxes[2]],
-            "show_progress_on": self.parts["headline"],
-            **private,
-        }
-
-        self.score_button.click(**scoring)
+        shown += [self.comparison, self.downloads, self.snippet]
         form = [self.visit, *self.boxes, *self.settings]
+        private: dict[str, Any] = {"api_visibility": "private", "concurrency_limit": 4}
+        scoring: dict[str, Any] = private | {"show_progress_on": self.parts["headline"]}
+
+        self.score_button.click(self._score, form, [*shown, self.visit, self.boxes[2]], **scoring)
         starts = [(self.blocks.load, next(iter(_EXAMPLES)))]
         starts += [(button.click, name) for name, button in self.example_buttons.items()]
         for start, name in starts:
-            load = partial(self._load_example, name)
-            start(
-                load,
-                self.visit,
-                [*form, *shown[:-1]],
-                show_progress_on=self.parts["headline"],
-                **private,
-            )
+            start(partial(self._load_example, name), self.visit, [*form, *shown], **scoring)
         for side, box in enumerate(self.boxes):
             changed = [self.visit, box, self.messages]
             upload = self.uploaders[side]

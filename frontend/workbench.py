@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..analysis import Analysis, compare_systems
+from ..analysis import compare_systems
 from ..markup import Html, element, join
 from ..options import COREFERENCE, Options
 from ..report import Report, note, page, table_html
@@ -99,8 +99,7 @@ def run(sides: Sequence[Sequence[File]], settings: Settings) -> Result:
     for role, files in [(ROLES[1], predictions), *([(ROLES[2], second)] if second else [])]:
         limit = MAX_MEGABYTES * 1_000_000
         paired = read_pair(gold, files or None, settings.format or None, settings.records, limit)
-        with paired.locating():
-            systems[role] = Analysis(**paired.inputs(), options=options)
+        systems[role] = paired.analyze(options)
 
     analysis = systems[ROLES[1]]
     report = Report(analysis, settings.group_by.strip() or None)
