@@ -1,0 +1,22 @@
+"""Examples that wait for `compute` are stored compactly, which must not change an offset."""
+
+import pytest
+
+EXAMPLES = 10_000  # enough that several batches wait
+
+
+def score_after_waiting(metric, predicted, gold):
+    metric.add_batch(predictions=[[predicted]] * EXAMPLES, references=[[gold]] * EXAMPLES)
+    return metric.compute()
+
+
+def test_offsets_that_agree_in_their_low_32_bits_are_not_equal(metric):
+    scores = score_after_waiting(metric, (2**32, 2**32 + 5, "A"), (0, 5, "A"))
+    assert (scores["entity_tp"], scores["entity_partial_f1"]) == (0, 0)
+
+
+@pytest.mark.parametrize("boundary", [2**15, 2**30, 2**31, 2**32, 2**53])
+def test_spans_overlap_across_a_power_of_two(metric, boundary):
+    predicted, gold = (boundary - 2, boundary, "A"), (boundary - 3, boundary - 1, "A")
+    scores = score_after_waiting(metric, predicted, gold)
+    assert (scores["entity_tp"], scores["entity_partial_f1"]) == (0, 0.5)

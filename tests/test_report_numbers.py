@@ -1,0 +1,94 @@
+"""The numbers that people read in the report, on data small enough to work them out by hand."""
+
+import json
+import re
+
+import pytest
+from support import DATA
+
+
+def write_lines(path, examples):
+    path.write_text("\n".join(map(json.dumps, examples)))
+    return path
+
+
+def rows(output, title):
+    """The cells of the table under that title in the terminal, without its header."""
+    block = output.split(f"{title}\n")[1].split("\n\n")[0]
+    return [re.split(r" {2,}", line.strip()) for line in block.splitlines()[2:]]
+
+
+@pytest.fixture
+def files(tmp_path):
+    """Four gold entities. By falling confidence: wrong, right, right, right, mistyped, wrong."""
+    gold = [(0, 1, "A"), (2, 3, "A"), (4, 5, "A"), (6, 7, "B")]
+    predicted = [(8, 9, "A", 0.9), (0, 1, "A", 0.8), (2, 3, "A", 0.7), (4, 5, "A", 0.6)]
+    predicted += [(6, 7, "A", 0.4), (10, 11, "A", 0.2)]
+    entities = [dict(zip(("start", "end", "label", "score"), span)) for span in predicted]
+    return (
+        write_lines(tmp_path / "gold.jsonl", [{"entities": gold, "topic": "maths"}]),
+        write_lines(tmp_path / "system.jsonl", [{"entities": entities}]),
+    )
+
+
+@pytest.fixture(params=[[], ["--percent"]], ids=["fractions", "percent"])
+def scale(request):
+    """Tables are in percent, whichever scale the scores have."""
+    return request.param
+
+
+def test_scores_labels_and_groups(cli, files, scale):
+    output = cli("score", *files, "--report", *scale)[1]
+    strict = ["Entities, strict", "50.00", "75.00", "60.00", "60.00 – 60.00"]
+    assert rows(output, "Scores (%)")[0] == strict
+    assert "Entities: 3 right, 3 false, 1 missed." in output
+    assert rows(output, "Entities by label (%)") == [
+        ["A", "50.00", "100.00", "66.67", "3", "6", "3"],
+        ["B", "0.00", "0.00", "0.00", "0", "0", "1"],
+    ]
+    assert rows(output, "By topic (%)")[0][:3] == ["maths", "1", "60.00"]
+    assert rows(cli("score", *files, *scale)[1], "Scores (%)")[0] == strict[:-1]
+
+
+def test_the_best_threshold_has_the_highest_f1(cli, files, scale, tmp_path):
+    output = cli("score", *files, "--report", "--html", tmp_path / "report.html", *scale)[1]
+    assert rows(output, "Confidence thresholds")[:2] == [
+        ["Entities, keep all", "0.2", "50.00", "75.00", "60.00", "2", "0", "1"],
+        ["Entities, best F1", "0.6", "75.00", "75.00", "75.00", "1", "1", "0"],
+    ]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert re.findall(r"best F1 at ([\d.]+)", page) == ["0.6", "0.6"]  # a mark on each chart
+
+
+def test_a_comparison_shows_the_second_system_s_gain(cli, files, scale):
+    output = cli("compare", *files, files[0], *scale)[1]
+    strict = ["Entities, strict F1", "60.00 (60.00 – 60.00)", "100.00 (100.00 – 100.00)"]
+    assert rows(output, "Comparison")[0] == [*strict, "+40.00", "1.000"]
+
+
+def test_the_page_is_the_same_on_either_scale(cli, tmp_path):
+    def page(*flags):
+        files = [DATA / "symlink" / name for name in ("gold.json", "predictions.json")]
+        cli("score", *files, "--html", tmp_path / "report.html", *flags)
+        html = (tmp_path / "report.html").read_text("utf-8")
+        labels = re.findall("<!-- (.*?) -->", html)  # where Matplotlib notes a chart's texts
+        lines = re.findall(r'<path d="([^"]*)" clip-path', html)
+        cells = re.findall(r"<(?:td|strong|small)\b[^>]*>([^<]+)", html)
+        assert labels and lines and cells
+        return labels, lines, cells
+
+    assert page("--percent") == page()
+
+
+@pytest.mark.parametrize("labels", [60, 61])
+def test_a_table_says_when_it_is_cut(cli, tmp_path, labels):
+    entities = [(n, n + 1, f"L{n:02}") for n in range(labels)]
+    gold = write_lines(
+        tmp_path / "gold.jsonl", [{"entities": entities}, {"entities": entities[1:]}]
+    )
+    output = cli("score", gold, gold, "--per-label")[1]
+    shown = re.findall(r"^L\d\d", output, re.MULTILINE)
+    assert len(shown) == 60
+    is_cut = labels > 60
+    assert ("L00" not in shown) == is_cut  # the rarest
+    assert (f"The 60 most frequent of {labels} are shown." in output) == is_cut
