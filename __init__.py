@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-_HOMES = {"SymlinkMetric": ".symlink_metric", "preprocess_logits_for_metrics": ".trainer"}
+_HOMES = {"SymlinkMetric": ".symlink_metric", "preprocess_logits_for_metrics": ".engine"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,6 @@
 """An `evaluate` metric for entities, relations, tags and JSON records."""
 
 import os
-import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,44 +13,18 @@ if __spec__ and not __spec__.parent:
     __path__ = __spec__.submodule_search_locations = [os.path.dirname(__file__)]
     __package__ = __spec__.name
 
-# evaluate.load copies only the files that are imported here, so every core file is listed.
-from .analysis import Analysis, analyze_systems, compare_systems
-from .arrays import pack
-from .arrow_input import from_arrow
-from .collection import Documents
-from .columns import Batch
-from .containers import align
-from .counts import Counts
-from .documents import read_batch
-from .example_shapes import Shapes
-from .items import Items
-from .judging import Judge
-from .labels import Labels
-from .markup import Html
-from .mentions import read_mentions
-from .notices import notify
-from .options import Options
-from .outcomes import document_outcomes
-from .pairing import Pairs
-from .places import InputError
-from .processes import gather
-from .record_collection import Records
-from .record_fields import Comparison
-from .record_values import schema_checker
-from .relations import read_relations
-from .report import page
-from .report_charts import threshold_charts
-from .report_documents import Viewer
-from .report_tables import Table
-from .resampling import Ledger
-from .scores import result
-from .scoring import Collection, collection
-from .spans import match_entities
-from .tag_reading import read_tags
-from .tags import Grammar
-from .thresholds import threshold_table
-from .trainer import DecodedMetrics, TagMetrics, preprocess_logits_for_metrics
-from .triples import match_relations
+# Python takes the folder engine/. evaluate.load copies only engine.py, which is joined from it.
+from .engine import (
+    DecodedMetrics,
+    DisplayedAnalysis,
+    Scorer,
+    Store,
+    TagMetrics,
+    analyze_systems,
+    compare_systems,
+    preprocess_logits_for_metrics,
+    sum_over_processes,
+)
 
 _DESCRIPTION = """\
 Scores information extraction: entities and relations for SemEval-2022 Task 12 (Symlink) and any
@@ -90,18 +63,12 @@ _LOADER_ARGUMENTS = (
     *("keep_in_memory", "cache_dir", "num_process", "process_id", "seed", "experiment_id"),
     *("hash", "max_concurrent_cache_files", "timeout"),
 )
-# Guards stored examples. It is not an attribute, so that a metric can be copied and pickled.
-_STORING = threading.RLock()
 
 
-def _features(config: str) -> datasets.Features | list[datasets.Features]:
-    text, offset, score = map(datasets.Value, ("string", "int64", "float64"))
-    if config == "records":
-        return datasets.Features({"predictions": text, "references": text})
-    entity = {"start": offset, "end": offset, "label": text, "score": score}
-    relation = {"head": offset, "tail": offset, "label": text, "score": score}
-    shapes = [{"entities": [entity], "relations": [relation]}, [entity], [text]]
-    return [datasets.Features({"predictions": shape, "references": shape}) for shape in shapes]
+def _feature(shape: Any) -> Any:
+    if isinstance(shape, dict):
+        return {name: _feature(part) for name, part in shape.items()}
+    return datasets.Value(shape) if isinstance(shape, str) else [_feature(shape[0])]
 
 
 class SymlinkMetric(evaluate.Metric):
@@ -115,24 +82,26 @@ class SymlinkMetric(evaluate.Metric):
 
     def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
         for_loader = {name: arguments.pop(name) for name in _LOADER_ARGUMENTS if name in arguments}
-        self._options = Options(config_name or "default").updated(arguments)
-        if self._options.schema is not None:
-            schema_checker(self._options.schema)  # a bad schema is refused before any training
-        self._stored: Collection | None = None
+        self._scorer = Scorer.of(config_name, arguments)
+        self._store = Store()
         super().__init__(config_name, **for_loader)
 
     def _info(self) -> evaluate.MetricInfo:
+        shapes = [
+            datasets.Features({"predictions": shape, "references": shape})
+            for shape in map(_feature, self._scorer.task.features)
+        ]
         return evaluate.MetricInfo(
             description=_DESCRIPTION,
             citation=_CITATION,
             inputs_description=_INPUTS,
-            features=_features(self._options.config),
+            features=shapes if len(shapes) > 1 else shapes[0],
             license="MIT",
             reference_urls=["https://arxiv.org/abs/2202.09695"],
         )
 
     def __len__(self) -> int:
-        return self._stored.size if self._stored else 0
+        return len(self._store)
 
     def add(self, *, prediction: Any = None, reference: Any = None, **kwargs: Any) -> None:
         """Check one example and keep it for `compute`."""
@@ -147,14 +116,11 @@ class SymlinkMetric(evaluate.Metric):
             raise ValueError(
                 f"Unknown argument {next(iter(kwargs))!r}. Options go to load or to compute."
             )
-        with _STORING:
-            stored = self._stored or collection(self._options, final=False)
-            stored.add(predictions, references, self._options)
-            self._stored = stored
+        self._store.add(predictions, references, self._scorer)
 
     def reset(self) -> None:
         """Forget the examples that were added."""
-        self._stored = None
+        self._store.clear()
 
     def compute(
         self, *, predictions: Any = None, references: Any = None, **options: Any
@@ -168,25 +134,17 @@ class SymlinkMetric(evaluate.Metric):
     def _compute(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, *, predictions: Any = None, references: Any = None, **given: Any
     ) -> dict[str, Any] | None:
-        options = self._options.updated(given)
+        scorer = self._scorer.updated(given)
         has_input = predictions is not None or references is not None
-        with _STORING:
-            stored, self._stored = self._stored, None
-        if not (has_input or stored or self.num_process > 1):
-            raise ValueError(
-                "Nothing to score. Pass predictions and references, or add them first."
-            )
-        try:
-            examples = stored.copy() if stored else collection(options)
-            if has_input:
-                examples.add(predictions, references, options)
-            counts = examples.count(options)
+        with self._store.taken() as stored:
+            if not (has_input or stored or self.num_process > 1):
+                raise ValueError(
+                    "Nothing to score. Pass predictions and references, or add them first."
+                )
+            counts = scorer.count(predictions, references, stored)
             if self.num_process > 1:
-                counts = gather(self, counts)
-            return None if counts is None else result(counts, options)
-        except BaseException:
-            self._stored = stored or self._stored
-            raise
+                counts = sum_over_processes(self, counts)
+            return None if counts is None else scorer.result(counts)
 
     def for_trainer(
         self,
@@ -203,14 +161,14 @@ class SymlinkMetric(evaluate.Metric):
         """
         if label_names is not None:
             options["label_names"] = label_names
-        settled = self._options.updated(options)
+        scorer = self._scorer.updated(options)
         if decode is None and references is None:
-            return TagMetrics(settled)
-        return DecodedMetrics(decode, references, settled)
+            return TagMetrics(scorer)
+        return DecodedMetrics(decode, references, scorer)
 
-    def analyze(self, *, predictions: Any, references: Any, **options: Any) -> Analysis:
+    def analyze(self, *, predictions: Any, references: Any, **options: Any) -> DisplayedAnalysis:
         """Score the examples, and explain the scores with tables of errors, labels and more."""
-        return Analysis(predictions, references, self._options.updated(options))
+        return DisplayedAnalysis(predictions, references, self._scorer.updated(options))
 
     def compare(
         self,
@@ -222,5 +180,5 @@ class SymlinkMetric(evaluate.Metric):
         **options: Any,
     ) -> pd.DataFrame:
         """Score several named systems, with intervals and a paired test against the first."""
-        systems = analyze_systems(predictions, references, self._options.updated(options))
+        systems = analyze_systems(predictions, references, self._scorer.updated(options))
         return compare_systems(systems, resamples, seed)

@@ -5,25 +5,32 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..containers import pandas_rows
-from ..markup import element, join
-from ..notices import collect_notices
-from ..options import SCHEMES, VERSION, Options
-from ..report_tables import comparison_table, label_tables, score_tables
-from ..scoring import score
+from ..engine.inputs.containers import pandas_rows
+from ..engine.notices import collect_notices
+from ..engine.options import DECLARATIONS, VERSION, Form
+from ..engine.report.markup import element, join
+from ..engine.report.score_tables import Table, score_tables
+from ..engine.scorer import Scorer
+from ..engine.tasks.table import TASKS
 from .exports import to_csv, to_json, to_latex, to_markdown
 from .files import FORMATS, read_pair
-from .json_files import read_schema
-from .normalizers import NORMALIZERS
 from .storage import File, FileError, open_path
 from .terminal import Progress, print_tables, tell
+from .typed_options import choices_of, typed_value
+
+if TYPE_CHECKING:
+    from ..engine.analysis.tables import Analysis
 
 _LARGE_BYTES = 10_000_000
 _OUTPUTS = ("html", "errors", "markdown", "latex")
+_FLAG_SETTINGS: dict[Form, dict[str, Any]] = {
+    Form.FLAG: {"action": "store_true", "default": None},
+    Form.LIST: {"nargs": "*", "action": "extend", "metavar": "LABEL"},
+    Form.JSON: {"metavar": "FILE"},
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with collect_notices() as notices:
         try:
             _check_outputs(arguments)
-            arguments.run(arguments, _options(arguments))
+            arguments.run(arguments, _scorer(arguments))
         except BrokenPipeError:  # the reader, such as `head`, has what it wanted
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (ValueError, ImportError) as error:
@@ -88,37 +95,42 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     add("--html", metavar="FILE", help="write the report as one self-contained page")
     add("--group-by", metavar="FIELD", help="the report's groups; default: topic")
     add("--format", choices=FORMATS, help="needed only when the content is ambiguous")
-    add("--records", action="store_true", help="score JSON records")
+    add = command.add_mutually_exclusive_group().add_argument
+    for config, task in list(TASKS.items())[1:]:
+        add(
+            f"--{config}",
+            dest="config",
+            action="store_const",
+            const=config,
+            help=f"score {task.title}",
+        )
 
     add = command.add_argument_group("options of the metric").add_argument
-    labels: dict[str, Any] = {"nargs": "*", "action": "extend", "metavar": "LABEL"}
-    flag: dict[str, Any] = {"action": "store_true", "default": None}
-    add("--symmetric", **labels, help="relations whose direction is ignored; none if left empty")
-    add("--ignore-labels", **labels, help="drop these from both sides")
-    add("--threshold", type=float, help="drop predictions with a lower score")
-    add("--match", choices=["text"], help="compare mentions by text, not by offsets")
-    add("--normalize", choices=NORMALIZERS, help="lower the case; compact also drops spaces and _")
-    add("--scheme", choices=SCHEMES, help="read tags strictly")
-    add("--suffix", **flag, help="tags look like PER-B")
-    add("--label-names", **labels, help="the tags that integer tags stand for")
-    add("--schema", metavar="FILE", help="a JSON Schema that records should satisfy")
-    add("--ordered-lists", **flag, help="pair the items of a record's lists by position")
-    add("--per-label", **flag, help="add scores for each label")
-    add("--percent", **flag, help="give --json scores from 0 to 100; tables always are")
+    for name, declared in DECLARATIONS.items():
+        settings = _FLAG_SETTINGS.get(declared.form, {})
+        if choices := choices_of(name):
+            add(_flag_of(name), help=declared.help, choices=choices)
+        else:
+            add(_flag_of(name), help=declared.help, **settings)
 
 
-def _options(arguments: argparse.Namespace) -> Options:
-    names = vars(Options()).keys() & vars(arguments).keys()
-    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    for name, value in given.items():
-        if isinstance(value, list):
-            given[name] = [label for item in value for label in item.split(",") if label]
-    if "normalize" in given:
-        given["normalize"] = NORMALIZERS[given["normalize"]]
-    if "schema" in given and arguments.records:
-        file = open_path(given["schema"])[0]
-        given["schema"] = read_schema(file.name, file.text())
-    return Options("records" if arguments.records else "default").updated(given)
+def _flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _scorer(arguments: argparse.Namespace) -> Scorer:
+    """Tables are always in percent, so only --json follows --percent."""
+    given: dict[str, object] = {}
+    for name, declared in DECLARATIONS.items():
+        typed, origin = getattr(arguments, name), _flag_of(name)
+        if typed is None:
+            continue
+        if declared.form is Form.JSON:
+            origin, typed = typed, open_path(typed)[0].text()
+        elif isinstance(typed, list):
+            typed = ",".join(typed)
+        given[name] = typed if declared.form is Form.FLAG else typed_value(name, typed, origin)
+    return Scorer.of(arguments.config, given | ({} if arguments.json else {"percent": True}))
 
 
 def _paths(arguments: argparse.Namespace) -> list[str]:
@@ -144,19 +156,27 @@ def _open(arguments: argparse.Namespace) -> tuple[list[list[File]], Progress]:
     return opened, Progress(sum(len(f.content) for files in opened for f in files) > _LARGE_BYTES)
 
 
-def _score(arguments: argparse.Namespace, options: Options) -> None:
+def _score(arguments: argparse.Namespace, scorer: Scorer) -> None:
     (gold, *predictions), progress = _open(arguments)
     progress("Reading")
-    paired = read_pair(gold, next(iter(predictions), None), arguments.format, arguments.records)
+    paired = read_pair(
+        gold, next(iter(predictions), None), arguments.format, arguments.config == "records"
+    )
     progress(f"Scoring {len(paired.gold):,} examples")
     in_full = arguments.report or arguments.group_by
-    if in_full or arguments.html or arguments.errors or (options.per_label and not arguments.json):
-        from ..report import Report, page
+    if (
+        in_full
+        or arguments.html
+        or arguments.errors
+        or (scorer.options.per_label and not arguments.json)
+    ):
+        from ..engine.report.page import Report, page
+        from ..engine.report.text_tables import label_tables
 
-        analysis = paired.analyze(options)
+        analysis = paired.analyze(scorer)
         scores = analysis.scores
-        tables = score_tables(scores, options.percent)
-        tables += label_tables(analysis) if options.per_label else []
+        tables = score_tables(scorer.task, scores)
+        tables += label_tables(analysis) if scorer.options.per_label else []
         if in_full or arguments.html:
             progress("Making the report")
             report = Report(analysis, arguments.group_by)
@@ -167,26 +187,38 @@ def _score(arguments: argparse.Namespace, options: Options) -> None:
             _write(arguments.errors, to_csv(analysis.errors))
     else:  # which spares the import of pandas, the larger part of a small run
         with paired.locating():
-            scores = score(**paired.inputs(), options=options)
-        tables = score_tables(scores, options.percent)
+            scores = scorer.compute(**paired.inputs())
+        tables = score_tables(scorer.task, scores)
     if arguments.json:
         _write("-", to_json(scores))
     elif "-" not in (arguments.html, arguments.errors):
-        print_tables(tables, f"{len(paired.gold):,} examples. {_signature(options)}")
+        print_tables(tables, f"{len(paired.gold):,} examples. {scorer.signature}")
 
 
-def _compare(arguments: argparse.Namespace, options: Options) -> None:
-    from ..analysis import compare_systems
-    from ..report import Report, page, table_html
+def _compare(arguments: argparse.Namespace, scorer: Scorer) -> None:
+    from ..engine.analysis.comparison import compare_systems
+    from ..engine.report.comparisons import comparison_table
 
     (gold, *predictions), progress = _open(arguments)
     systems = {}
     for name, files in zip(_system_names(arguments.predictions), predictions):
         progress(f"Scoring {name}")
-        paired = read_pair(gold, files, arguments.format, arguments.records)
-        systems[name] = paired.analyze(options)
-    comparison = compare_systems(systems, arguments.resamples, arguments.seed, progress)
-    table = comparison_table(comparison, options.percent)
+        paired = read_pair(gold, files, arguments.format, arguments.config == "records")
+        systems[name] = paired.analyze(scorer)
+    draws = (arguments.resamples, arguments.seed, progress)
+    shown = {name: analysis.as_percent() for name, analysis in systems.items()}
+    if arguments.html or arguments.markdown or arguments.latex or not arguments.json:
+        table = comparison_table(compare_systems(shown, *draws), scorer.task)
+        _show_comparison(arguments, table, shown, progress)
+    if arguments.json:
+        _write("-", to_json(pandas_rows(compare_systems(systems, *draws))))
+
+
+def _show_comparison(
+    arguments: argparse.Namespace, table: Table, systems: "dict[str, Analysis]", progress: Progress
+) -> None:
+    from ..engine.report.page import Report, page, table_html
+
     if arguments.html:
         parts = [table_html(table)]
         for name, analysis in systems.items():
@@ -196,14 +228,8 @@ def _compare(arguments: argparse.Namespace, options: Options) -> None:
     for path, render in ((arguments.markdown, to_markdown), (arguments.latex, to_latex)):
         if path:
             _write(path, render(table))
-    if arguments.json:
-        _write("-", to_json(pandas_rows(comparison)))
-    elif "-" not in (arguments.html, arguments.markdown, arguments.latex):
-        print_tables([table], _signature(options))
-
-
-def _signature(options: Options) -> str:
-    return replace(options, percent=True).signature
+    if not arguments.json and "-" not in (arguments.html, arguments.markdown, arguments.latex):
+        print_tables([table], next(iter(systems.values())).signature)
 
 
 def _system_names(paths: list[str]) -> list[str]:

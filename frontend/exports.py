@@ -4,8 +4,8 @@ import json
 import re
 from typing import TYPE_CHECKING, Any
 
-from ..markup import printable
-from ..report_tables import Table
+from ..engine.report.markup import printable
+from ..engine.report.score_tables import Table
 
 if TYPE_CHECKING:
     import pandas as pd

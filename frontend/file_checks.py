@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any
 
-from ..example_shapes import FIELDS
-from ..places import shown
+from ..engine.errors import shown
+from ..engine.inputs.shapes import FIELDS
 from .entries import Entry
 
 _SAMPLE = 2000

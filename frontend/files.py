@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..notices import notify
-from ..options import Options
-from ..places import InputError, shown
-from .conll import read_conll
-from .dygie import convert_dygie, is_dygie
+from ..engine.errors import InputError, shown
+from ..engine.notices import notify
+from ..engine.scorer import Scorer
 from .entries import TAG, Entry
 from .file_checks import check_annotated, check_exclusive_ends, source_of
-from .json_files import read_json
+from .formats.conll import read_conll
+from .formats.dygie import convert_dygie, is_dygie
+from .formats.json_files import read_json
 from .storage import MAX_BYTES, File, FileError, open_path, unpack
 
 if TYPE_CHECKING:
-    from ..analysis import Analysis
+    from ..engine.analysis.tables import Analysis
 
 FORMATS = ("json", "jsonl", "conll", "conlleval", "dygie")
 _WRAPPED_JSON = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
@@ -41,11 +41,13 @@ class Paired:
             "references": {entry.id: entry.example for entry in self.gold},
         }
 
-    def analyze(self, options: Options) -> "Analysis":
-        from ..analysis import Analysis  # which imports pandas, and plain scores do without
+    def analyze(self, scorer: Scorer) -> "Analysis":
+        from ..engine.analysis.tables import (
+            Analysis,  # which imports pandas, and plain scores do without
+        )
 
         with self.locating():
-            return Analysis(**self.inputs(), options=options)
+            return Analysis(**self.inputs(), scorer=scorer)
 
     @contextmanager
     def locating(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from ..report_tables import Table
+from ..engine.report.score_tables import Table
 from .exports import one_line
 
 _QUIET_SECONDS = 2

@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,13 +9,17 @@ os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
-@pytest.fixture(scope="session")
-def load(tmp_path_factory):
+@pytest.fixture(scope="session", params=["joined", "package"])
+def load(request, tmp_path_factory):
+    """Make a metric from the generated engine.py, and then from the source that it was made of."""
     import evaluate
 
+    from symlink_metric import SymlinkMetric
+
     cache = str(tmp_path_factory.mktemp("cache"))
-    script = str(ROOT / "symlink_metric.py")
-    return lambda *config, **options: evaluate.load(script, *config, cache_dir=cache, **options)
+    if request.param == "package":
+        return partial(SymlinkMetric, cache_dir=cache)
+    return partial(evaluate.load, str(ROOT / "symlink_metric.py"), cache_dir=cache)
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,12 @@
 """Every way to get the metric, each in a process of its own."""
 
+import os
 import re
 import subprocess
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from support import DATA, ROOT, copy_project, python
@@ -23,12 +25,20 @@ assert metric.compute(**tags)["entity_strict_precision"] == 0.5
 assert "Entities, strict" in metric.analyze(**tags).to_html()
 print("scored")
 """
+if CORPORA := os.environ.get("SYMLINK_METRIC_CORPORA"):
+    USE += f"""
+import json, pathlib
+def side(name):
+    files = sorted(pathlib.Path({str(Path(CORPORA).resolve())!r}, "symlink", name).glob("*.json"))
+    return dict(item for file in files for item in json.loads(file.read_bytes()).items())
+scores = metric.compute(predictions=side("test_jbnu"), references=side("test_gold"), percent=True)
+assert round(scores["relation_f1"], 2) == 25.47
+"""
 
 
-def test_the_script_imports_every_core_file():
-    script = (ROOT / "symlink_metric.py").read_text()
-    imported = set(re.findall(r"^from \.(\w+) import [^#\n]*$", script, re.MULTILINE))
-    assert imported == {f.stem for f in ROOT.glob("*.py")} - {"__init__", "app", "symlink_metric"}
+def test_the_root_holds_four_python_files():
+    names = {path.stem for path in ROOT.glob("*.py")}
+    assert names == {"__init__", "app", "engine", "symlink_metric"}
 
 
 def test_by_path_from_another_folder(tmp_path):
@@ -39,7 +49,13 @@ def test_by_path_from_another_folder(tmp_path):
 
 def test_by_name_from_a_hub(tmp_path):
     copy_project(tmp_path / "hub/spaces/someone/symlink_metric/resolve/main")
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "hub")
+    requests = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            requests.append(self.path)
+
+    handler = partial(Handler, directory=tmp_path / "hub")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         code = f"{BARE}metric = evaluate.load('someone/symlink_metric'){USE}"
@@ -49,6 +65,7 @@ def test_by_name_from_a_hub(tmp_path):
         finally:
             server.shutdown()
     assert "scored" in output
+    assert 0 < len(requests) <= 6, requests
 
 
 IMPORT = "import symlink_metric as s; print(s.__file__); metric = s.SymlinkMetric()" + USE
@@ -77,6 +94,7 @@ def test_installed(tmp_path, source):
 
     output = python("-c", IMPORT, cwd=tmp_path, PYTHONPATH=site)
     assert output.split("\n")[:2] == [str(site / "symlink_metric" / "__init__.py"), "scored"]
+    assert not (site / "symlink_metric" / "engine.py").exists()
     files = [DATA / "symlink" / name for name in ("gold.json", "predictions.json")]
     light = (
         "import runpy, sys; sys.modules.update(evaluate=None, pandas=None, seqeval=None);"

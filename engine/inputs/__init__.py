@@ -1,0 +1,1 @@
+"""Users' containers and shapes, checked and read into one columnar form."""

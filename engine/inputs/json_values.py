@@ -1,0 +1,137 @@
+"""Turn records and generated text into plain JSON values, and check them against a schema."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from ..errors import Place, shown
+from .items import plain
+
+MAX_DEPTH = 100
+_FENCE = re.compile(r"(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?")
+
+
+@dataclass(frozen=True)
+class Unparsed:
+    """A prediction that is not JSON."""
+
+    reason: str
+    text: str | None
+
+
+class _NotJson(ValueError):
+    """What a model can get wrong."""
+
+
+def read_record(record: Any, example: int, place: Place) -> Any:
+    """Return a private copy as JSON. A model's failure is a value; a user's is an error."""
+    is_reference = place.side == "references"
+    try:
+        if record is None:
+            raise _NotJson("there is no record")
+        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
+    except _NotJson as failure:
+        if is_reference:
+            problem = f"this is not valid JSON: {failure}. Correct the reference."
+            raise place.error(example, problem) from None
+        return Unparsed(str(failure), record if isinstance(record, str) else None)
+    except TypeError as problem:
+        raise place.error(example, str(problem)) from None
+    if is_reference and not isinstance(value, (dict, list)):
+        raise place.error(example, f"a record must be a JSON object, not {shown(value)}.")
+    return value
+
+
+def _parse_json(text: str | bytes) -> Any:
+    if isinstance(text, str):
+        text = text.strip()
+        if (fence := _FENCE.match(text)) and text.endswith(fence[1], fence.end()):
+            text = text[fence.end() : -len(fence[1])]
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise _NotJson(str(error)) from None
+    except RecursionError:
+        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep") from None
+
+
+def _clean(value: Any, depth: int) -> Any:
+    kind = type(value)
+    if kind is dict or kind is list:
+        if depth >= MAX_DEPTH:
+            raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+        depth += 1
+        if kind is list:
+            return [item if type(item) is str else _clean(item, depth) for item in value]
+        return {
+            key if type(key) is str else _key(key): (
+                item if type(item) is str else _clean(item, depth)
+            )
+            for key, item in value.items()
+        }
+    if kind is float:
+        if not math.isfinite(value):
+            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
+        return int(value) if value.is_integer() else value
+    if value is None or kind in (str, int, bool):
+        return value
+    return _clean(_built_in(value), depth)
+
+
+def _key(key: Any) -> str:
+    if isinstance(key := plain(key), str):
+        return str.__str__(key)
+    if type(key) is int:
+        return str(key)
+    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
+
+
+def _built_in(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True)
+    value = plain(value)
+    if value is None or type(value) is bool:
+        return value
+    for kinds, convert in (
+        (Mapping, dict),
+        ((list, tuple), list),
+        (str, str.__str__),
+        (int, int),
+        (float, float),
+    ):
+        if isinstance(value, kinds):
+            return convert(value)  # pyright: ignore
+    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
+
+
+def schema_checker(schema: Any) -> Callable[[Any], str | None]:
+    """Return a function that says why a value breaks the schema, or None if it does not."""
+    try:
+        import jsonschema_rs
+    except ImportError:
+        raise ImportError("schema= needs jsonschema-rs: pip install jsonschema-rs") from None
+
+    def refuse(uri: str) -> NoReturn:
+        raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
+
+    try:
+        validator = jsonschema_rs.validator_for(schema, validate_formats=True, retriever=refuse)
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
+
+    def check(value: Any) -> str | None:
+        try:
+            validator.validate(value)
+        except ValueError as error:  # also a lone surrogate, which the validator cannot take
+            path = "".join(f"/{part}" for part in getattr(error, "instance_path", ()))
+            return f"{path or '/'}: {_first_line(error)}"
+        return None
+
+    return check
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:300]

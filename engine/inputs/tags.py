@@ -1,0 +1,87 @@
+"""Check tags and read them into columns, without the positions that the reference pads."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, encode_unchecked, integers, owners
+from ..errors import Place, shown
+from .columns import Side, Tags
+from .items import all_of, joined, locator, plain
+
+PADDING = -100
+_PADDING_CODE = np.iinfo(np.int32).min
+_MAX_TAG_ID = np.iinfo(np.int32).max
+
+
+def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
+    if isinstance(groups, np.ndarray):
+        counts = np.full(len(groups), groups.shape[1])
+        ids = groups.ravel()
+        code = ids.astype(np.int32)
+        if ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID:
+            padding = ids == PADDING
+            bad = ((code < 0) | (code != ids)) ^ padding
+            if bad.any():
+                row = int(bad.argmax())
+                raise locator(counts, place, "tag")(row, _not_a_tag(ids[row].item()))
+            code[padding] = _PADDING_CODE
+        return Tags(counts, code)
+
+    if not all_of(groups, list):
+        groups = [[] if group is None else plain(group) for group in groups]
+        for example, group in enumerate(groups):
+            if not isinstance(group, (list, tuple)):
+                raise place.error(example, f"expected a list of tags, not {shown(group)}.")
+    counts = integers(list(map(len, groups)))
+    tags = joined(groups)
+    codes, names = encode_unchecked(tags)
+    table = [_tag_code(plain(name), vocabulary) for name in names]
+    if None in table:
+        row = int((codes == table.index(None)).argmax())
+        raise locator(counts, place, "tag")(row, _not_a_tag(tags[row]))
+    return Tags(counts, np.array(table, np.int32)[codes])
+
+
+def _tag_code(tag: Any, vocabulary: dict[str, int]) -> int | None:
+    if isinstance(tag, str):
+        return ~vocabulary[tag]
+    if type(tag) in (int, float) and tag % 1 == 0:
+        return _PADDING_CODE if tag == PADDING else int(tag) if 0 <= tag <= _MAX_TAG_ID else None
+    return None
+
+
+def _not_a_tag(value: Any) -> str:
+    cure = " Take the argmax of logits." if isinstance(plain(value), float) else ""
+    return f"{shown(value)} is not a tag. Give a string, a class id, or {PADDING} to skip.{cure}"
+
+
+def drop_padding(predicted: Side, gold: Side, place: Place) -> None:
+    """The sides have equally many tags in each example where both have any."""
+    ours, theirs = predicted.tags, gold.tags
+    if theirs and not (kept := theirs.code != _PADDING_CODE).all():
+        rows = kept.nonzero()[0]
+        counts = np.diff(rows.searchsorted(theirs.counts.cumsum()), prepend=0)
+        for side in (predicted, gold):
+            if any(side.sources):
+                _drop_tokens(side.sources, np.split(kept, theirs.counts.cumsum()[:-1]))
+        if ours:
+            shared, our_rows = ours.counts == theirs.counts, rows
+            if not shared.all():
+                keep = np.ones(len(ours.code), bool)
+                keep[shared.repeat(ours.counts)] = kept[shared.repeat(theirs.counts)]
+                our_rows = keep.nonzero()[0]
+            ours.counts, ours.code = np.where(shared, counts, ours.counts), ours.code[our_rows]
+        theirs.counts, theirs.code = counts, theirs.code[rows]
+    if ours and (padded := ours.code == _PADDING_CODE).any():
+        raise place.error(
+            owners(ours.counts)[padded.argmax()],
+            f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
+        )
+
+
+def _drop_tokens(sources: list[Any], kept: list[Array]) -> None:
+    for example, (tokens, keep) in enumerate(zip(sources, kept)):
+        # Words beside the tags of their pieces already line up with the tags that remain.
+        if isinstance(tokens, list) and len(tokens) == len(keep):
+            sources[example] = [token for token, stays in zip(tokens, keep) if stays]

@@ -1,0 +1,1 @@
+"""Pair predicted items with gold ones. Nothing here knows of evaluate, files or pages."""

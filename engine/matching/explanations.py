@@ -1,0 +1,111 @@
+"""A table row for every pair that the matchers made and for every item that they left over."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..arrays import Array, mask, objects, pack
+from ..inputs.columns import NO_TEXT
+from ..outcomes import Rows
+from .batch_matcher import MatchedBatch
+from .pairing import Match, Pairs, pair_equal
+from .spans import SideUnits, Spans
+from .triples import Triples
+
+
+def explain_batches(
+    parts: Iterable[MatchedBatch], labels: list[str], phrases: list[str]
+) -> list[Rows]:
+    """Rows for the entities and relations. `labels` and `phrases` give the codes' meanings."""
+    names, by_code = objects(labels), objects([*phrases, None])  # NO_TEXT indexes the last
+    found = []
+    for part in parts:
+        spans, entities = part.spans, part.entities
+        texts = {
+            "predicted": by_code[_span_texts(spans, spans.predicted, spans.gold)],
+            "gold": by_code[_span_texts(spans, spans.gold, spans.predicted)],
+        }
+        kinds = {kind: pairs for kind, pairs in entities.pairs.items() if kind != "type"}
+        groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
+        groups = [("entity", entities, kinds, None)]
+        if triples := part.triples:
+            groups.append(("relation", triples.match, _relation_pairs(triples), triples))
+        for subject, match, pairs, triples in groups:
+            for kind, sides in _with_leftovers(match, pairs, triples).items():
+                rows: Rows = {"task": subject, "kind": kind}
+                for side, units in sides.items():
+                    rows["example"] = match.example[units] + part.batch.first
+                    rows[f"{side}_label"] = names[match.label[units]]
+                    rows |= _describe(spans, side, units, texts[side], triples)
+                if "predicted" in sides:
+                    rows["score"] = match.score[sides["predicted"]]
+                found.append(rows)
+    return found
+
+
+def _span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
+    """One side's text for every unit. A span that only the other side wrote takes that text."""
+    text = np.full(len(spans), NO_TEXT)
+    for side in (other, own):  # what is written later wins
+        for mentions, units in (
+            (side.mentions.in_place, side.of_in_place),
+            (side.mentions.entities, side.of_entities),
+        ):
+            written = mentions.texts()
+            given = written != NO_TEXT
+            text[spans.span[units[given]]] = written[given]
+    return text[spans.span]
+
+
+def _relation_pairs(triples: Triples) -> dict[str, Pairs]:
+    match, head, tail = triples.match, triples.head, triples.tail
+    correct = match.pairs["correct"]
+    both_ways = pack(np.concatenate([head, tail]), np.concatenate([tail, head]))
+    forward, backward = np.split(both_ways, 2)
+    either_way = np.minimum(forward, backward)
+
+    # Directed relations have the fewest possible partners, so they choose first.
+    steps = [correct]
+    for ours, theirs in ((False, False), (True, False), (False, True), (True, True)):
+        predicted, gold = match.unpaired(*steps)
+        predicted = predicted[triples.symmetric[predicted] == ours]
+        gold = gold[triples.symmetric[gold] == theirs]
+        steps.append(pair_equal(predicted, gold, either_way if ours or theirs else forward))
+    wrong_label = Pairs(*map(np.concatenate, zip(*steps[1:])))
+
+    labelled = np.split(pack(both_ways, np.tile(match.label, 2)), 2)
+    reversed_ = pair_equal(*match.unpaired(*steps), labelled[1], labelled[0])
+    return {"correct": correct, "wrong_label": wrong_label, "reversed": reversed_}
+
+
+def _with_leftovers(
+    match: Match, pairs: dict[str, Pairs], triples: Triples | None
+) -> dict[str, dict[str, Array]]:
+    """For each kind of outcome, the units of each side that it has."""
+    spurious, missed = match.unpaired(*pairs.values())
+    kinds = {kind: found._asdict() for kind, found in pairs.items()}
+    kinds["spurious"] = {"predicted": spurious}
+    if triples:
+        reachable = mask(len(match.label), triples.reachable)[missed]
+        kinds["missing_argument"] = {"gold": missed[~reachable]}
+        missed = missed[reachable]
+    return kinds | {"missed": {"gold": missed}}
+
+
+def _describe(spans: Spans, side: str, units: Array, text: Array, triples: Triples | None) -> Rows:
+    parts = {"": triples.head[units], "tail_": triples.tail[units]} if triples else {"": units}
+    rows: Rows = {}
+    words = []
+    for prefix, part in parts.items():
+        start, end, found = spans.start[part], spans.end[part], text[part]
+        if spans.has_offsets:
+            rows[f"{side}_{prefix}start"], rows[f"{side}_{prefix}end"] = start, end
+            blank = (found == None).nonzero()[0]  # noqa: E711
+            found[blank] = [
+                f"[{a}:{b}]" for a, b in zip(start[blank].tolist(), end[blank].tolist())
+            ]
+        words.append(found)
+    if triples:
+        arrows = objects([" → ", " ↔ "])[triples.symmetric[units].astype(np.int64)]
+        words = [words[0] + arrows + words[1]]
+    return rows | {f"{side}_text": words[0]}

@@ -1,0 +1,109 @@
+"""One-to-one pairings of predicted with gold items: by equal keys, or the most that overlap."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, distinct, mask, ranges, run_starts, sort_order
+
+MAX_OVERLAPS = 10_000_000
+
+
+class TooCrowded(Exception):
+    """More than MAX_OVERLAPS pairs overlap."""
+
+
+class Pairs(NamedTuple):
+    """The nth predicted unit is paired with the nth gold unit."""
+
+    predicted: Array
+    gold: Array
+
+    def where(self, keep: Array) -> "Pairs":
+        rows = keep.nonzero()[0]  # several times faster than masking twice
+        return Pairs(self.predicted[rows], self.gold[rows])
+
+
+@dataclass
+class Match:
+    """The distinct entities or relations of both sides, called units, and their pairings."""
+
+    example: Array  # per unit
+    label: Array  # per unit: an index into the labels
+    score: Array  # per unit: the highest confidence that it was predicted with
+    predicted: Array  # the units that are predicted
+    gold: Array
+    pairs: dict[str, Pairs]  # by the kinds that `SCHEMES` gives credit for
+
+    def unpaired(self, *pairings: Pairs) -> Pairs:
+        """The predicted and the gold units that none of the pairings has used."""
+        left = []
+        for side, units in enumerate((self.predicted, self.gold)):
+            used = mask(len(self.label), np.concatenate([pairs[side] for pairs in pairings]))
+            left.append(units.compress(~used[units]))
+        return Pairs(*left)
+
+
+def pair_equal(predicted: Array, gold: Array, key: Array, gold_key: Array | None = None) -> Pairs:
+    """Pair the nth predicted unit that has a key with the nth gold unit that has it.
+
+    With the keys [5, 5, 8, 5], predicted [0, 1] and gold [2, 3] give the one pair (0, 3).
+    """
+    gold_key = key if gold_key is None else gold_key
+    predicted, gold = predicted[sort_order(key[predicted])], gold[sort_order(gold_key[gold])]
+    ours, theirs = key[predicted], np.append(gold_key[gold], -1)
+    rows = np.arange(len(ours))
+    nth = rows - np.maximum.accumulate(rows * run_starts(ours))
+    partner = np.minimum(theirs[:-1].searchsorted(ours) + nth, len(gold))
+    found = theirs[partner] == ours
+    return Pairs(predicted.compress(found), gold[partner.compress(found)])
+
+
+def overlapping(reach: Array, predicted: Array, gold: Array) -> Pairs:
+    """List the predicted and gold intervals that overlap, in time linear in the pairs.
+
+    The intervals are sorted by start, and `reach` is the first one that starts at or after each
+    one's end. So an interval overlaps itself and those after it up to its reach. `predicted` and
+    `gold` mark each side's intervals.
+
+    For (0, 4), (2, 3) and (5, 6), reach is [2, 2, 3]. If the first is predicted and the others
+    are gold, the one pair is (0, 1).
+    """
+    ours, theirs = predicted.nonzero()[0], gold.nonzero()[0]
+    ours_before, theirs_before = (np.append(0, side.cumsum()) for side in (predicted, gold))
+    gold_from, our_from = theirs_before[ours], ours_before[theirs + 1]
+    gold_count = theirs_before[reach[ours]] - gold_from
+    our_count = ours_before[reach[theirs]] - our_from
+    refuse_crowding(gold_count.sum() + our_count.sum())
+    return Pairs(
+        np.concatenate([ours.repeat(gold_count), ours[ranges(our_from, our_count)]]),
+        np.concatenate([theirs[ranges(gold_from, gold_count)], theirs.repeat(our_count)]),
+    )
+
+
+def refuse_crowding(pairs: int) -> None:
+    if pairs > MAX_OVERLAPS:
+        raise TooCrowded
+
+
+def most_pairs(candidates: Pairs) -> Pairs:
+    """Choose as many candidates as possible while using no unit twice on its side.
+
+    Of (0, 7), (0, 8) and (1, 7), it keeps (0, 8) and (1, 7).
+    """
+    uses = [np.bincount(units)[units] for units in candidates]
+    contested = uses[0] + uses[1] > 2
+    if not contested.any():
+        return candidates
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    # The solver's time grows with the size of its graph, so it sees only the contested units.
+    rivals = candidates.where(contested)
+    (rows, ours), (columns, theirs) = map(distinct, rivals)
+    graph = csr_matrix((np.ones(len(rows), bool), (rows, columns)), (len(ours), len(theirs)))
+    partner = maximum_bipartite_matching(graph, perm_type="column")
+    paired = partner >= 0
+    chosen = rivals.predicted[ours[paired]], rivals.gold[theirs[partner[paired]]]
+    return Pairs(*map(np.concatenate, zip(candidates.where(~contested), chosen)))

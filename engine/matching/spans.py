@@ -1,0 +1,115 @@
+"""The span matcher: number every distinct mention of a batch, and pair the entities."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, distinct, mask, owners, pack, run_starts
+from ..inputs.columns import Mentions
+from .pairing import Match, Pairs, most_pairs, overlapping, pair_equal
+
+
+class SideMentions(NamedTuple):
+    """All that one side mentions."""
+
+    entities: Mentions
+    in_place: Mentions  # arguments that relations write out, and that are not entities
+
+
+class SideUnits(NamedTuple):
+    """One side's mentions, with the unit of `Spans` that each row is."""
+
+    mentions: SideMentions
+    of_entities: Array
+    of_in_place: Array
+
+
+@dataclass
+class Spans:
+    """The distinct mentions of both sides, called units, sorted by example, start, end and label.
+
+    Predicted [(0, 3, PER), (5, 9, ORG)] and gold [(0, 3, PER), (5, 9, LOC)] make three units:
+    (0, 3, PER), (5, 9, LOC) and (5, 9, ORG). `span` is [0, 1, 1], `predicted.of_entities` is
+    [0, 2] and `gold.of_entities` is [0, 1].
+    """
+
+    example: Array
+    start: Array
+    end: Array
+    label: Array
+    span: Array  # the first unit with the same offsets
+    predicted: SideUnits
+    gold: SideUnits
+    has_offsets: bool  # if not, each distinct text was given a span of its own
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    @cached_property
+    def reach(self) -> Array:
+        """The first unit that starts at or after each unit's end, or in a later example."""
+        axis = pack(np.tile(self.example, 2), np.concatenate([self.start, self.end]))
+        return axis[: len(self)].searchsorted(axis[len(self) :])
+
+
+def number_spans(predicted: SideMentions, gold: SideMentions, has_offsets: bool) -> Spans:
+    """Find the distinct mentions of a batch."""
+    tables = [*predicted, *gold]
+    example = np.concatenate([owners(table.counts) for table in tables])
+    start, end, label = (
+        np.concatenate([getattr(table, name) for table in tables])
+        for name in ("start", "end", "label")
+    )
+    offsets = pack(example, start, end - start)
+    unit, rows = distinct(pack(offsets, label))
+    span = np.maximum.accumulate(np.arange(len(rows)) * run_starts(offsets[rows]))
+    of_rows = np.split(unit, np.cumsum([len(table.label) for table in tables])[:-1])
+    ours, theirs = SideUnits(predicted, *of_rows[:2]), SideUnits(gold, *of_rows[2:])
+    return Spans(
+        example[rows], start[rows], end[rows], label[rows], span, ours, theirs, has_offsets
+    )
+
+
+def best_scores(size: int, units: Array, scores: Array) -> Array:
+    """A repeated prediction counts once, with its highest score."""
+    best = np.full(size, -np.inf)
+    np.maximum.at(best, units, scores)
+    return best
+
+
+def keep_units(
+    example: Array, label: Array, units: tuple[Array, Array], scores: Array, threshold: float | None
+) -> Match:
+    """Start a match from each side's rows, with the units that both sides have as correct."""
+    score = best_scores(len(label), units[0], scores)
+    predicted, gold = mask(len(label), units[0]), mask(len(label), units[1])
+    if threshold is not None:
+        predicted &= score >= threshold
+    correct = (predicted & gold).nonzero()[0]
+    pairs = {"correct": Pairs(correct, correct)}
+    return Match(example, label, score, predicted.nonzero()[0], gold.nonzero()[0], pairs)
+
+
+def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Match:
+    """Pair the entities in every way that a scheme needs. `ignored` marks labels."""
+    predicted, gold = spans.predicted.of_entities, spans.gold.of_entities
+    scores = spans.predicted.mentions.entities.score
+    ours, theirs = ~ignored[spans.label[predicted]], ~ignored[spans.label[gold]]
+    units = (predicted[ours], gold[theirs])
+    match = keep_units(spans.example, spans.label, units, scores[ours], threshold)
+    pairs = match.pairs
+    pairs["wrong_type"] = pair_equal(*match.unpaired(pairs["correct"]), spans.span)
+    if not spans.has_offsets:
+        return match
+
+    size = len(spans)
+    overlaps = overlapping(spans.reach, mask(size, match.predicted), mask(size, match.gold))
+    # Giving up one pair of identical spans frees at most two half credits, so they go first.
+    left = [mask(size, side) for side in match.unpaired(*pairs.values())]
+    free = overlaps.where(left[0][overlaps.predicted] & left[1][overlaps.gold])
+    pairs["wrong_boundary"] = most_pairs(free)
+    same_label = spans.label[overlaps.predicted] == spans.label[overlaps.gold]
+    pairs["type"] = most_pairs(overlaps.where(same_label))
+    return match

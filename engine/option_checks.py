@@ -1,0 +1,62 @@
+"""Check the value of an option. Each function takes its name and value, and returns it clean."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+from .inputs.json_values import schema_checker
+
+Check = Callable[[str, Any], Any]
+
+
+def checked_labels(name: str, value: object) -> tuple[str, ...]:
+    labels = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    if not all(isinstance(item, (str, Integral)) and not isinstance(item, bool) for item in labels):
+        raise ValueError(f'{name} must be a list of labels, such as ["Direct"], not {value!r}.')
+    return tuple(sorted(set(map(str, labels))))
+
+
+def checked_label_names(name: str, value: object) -> tuple[str, ...]:
+    names = value
+    if isinstance(value, Mapping):  # id2label, whose keys are strings once saved as JSON
+        names = [value.get(index, value.get(str(index))) for index in range(len(value))]
+    elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
+        names = list(value)
+    if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
+        raise ValueError(f'{name} must list the tags by id, such as ["O", "B-PER", "I-PER"].')
+    return tuple(map(str, names))
+
+
+def checked_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def checked_flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def checked_choice(choices: Sequence[str], name: str, value: object) -> object:
+    value = getattr(value, "__name__", value)  # seqeval's users pass its scheme classes
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def checked_function(name: str, value: object) -> object:
+    if not callable(value):
+        raise ValueError(f"{name} must be a function such as str.lower, not {value!r}.")
+    return value
+
+
+def checked_schema(name: str, value: Any) -> object:
+    if hasattr(value, "model_json_schema"):
+        value = value.model_json_schema()
+    if not isinstance(value, (dict, bool)):
+        raise ValueError(f"{name} must be a JSON Schema as a dict, or a Pydantic model class.")
+    schema_checker(value)  # a bad schema is refused before any training
+    return value

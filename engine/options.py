@@ -1,0 +1,148 @@
+"""Every option, declared once. The command line's flags and the Space's form are made from it."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
+from functools import partial
+from typing import Any
+
+from .option_checks import (
+    Check,
+    checked_choice,
+    checked_flag,
+    checked_function,
+    checked_label_names,
+    checked_labels,
+    checked_number,
+    checked_schema,
+)
+
+VERSION = "0.2.0"
+
+
+class Form(Enum):
+    """How people type an option's value where they cannot pass a Python object."""
+
+    FLAG = auto()
+    LIST = auto()  # apart by commas
+    NUMBER = auto()
+    CHOICE = auto()
+    FUNCTION = auto()  # by its name
+    JSON = auto()  # a file on the command line, and text in the Space
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """All that is said of an option, besides its name, type and default."""
+
+    form: Form
+    check: Check
+    title: str  # its label in the Space
+    help: str
+    choices: tuple[str, ...] = ()
+
+
+def _option(default: object, *declared: Any) -> Any:
+    return field(default=default, metadata={"declaration": Declaration(*declared)})
+
+
+def _flag(title: str, help: str, default: bool = False) -> Any:
+    return _option(default, Form.FLAG, checked_flag, title, help)
+
+
+def _choice(title: str, help: str, *choices: str) -> Any:
+    return _option(None, Form.CHOICE, partial(checked_choice, choices), title, help, choices)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked values of all options. Each task names those that it takes."""
+
+    symmetric: tuple[str, ...] = _option(
+        ("Corefer-Description", "Corefer-Symbol"),
+        Form.LIST,
+        checked_labels,
+        "Symmetric relations",
+        "relations whose direction is ignored; none if left empty",
+    )
+    ignore_labels: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
+    )
+    threshold: float | None = _option(
+        None,
+        Form.NUMBER,
+        checked_number,
+        "Confidence threshold",
+        "drop predictions with a lower score",
+    )
+    match: str | None = _choice("Match by", "compare mentions by text, not by offsets", "text")
+    scheme: str | None = _choice(
+        "Tag scheme", "read tags strictly", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"
+    )
+    suffix: bool = _flag("Suffix tags", "tags look like PER-B")
+    label_names: tuple[str, ...] | None = _option(
+        None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
+    )
+    schema: Any = _option(
+        None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
+    )
+    ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
+    normalize: Callable[[str], str] | None = _option(
+        None,
+        Form.FUNCTION,
+        checked_function,
+        "Normalize text",
+        "lower the case; compact also drops spaces and _",
+    )
+    per_label: bool = _flag("Per label", "add scores for each label")
+    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
+
+    def updated(self, given: Mapping[str, object]) -> "Options":
+        """Return these options with the given ones on top. None restores an option's default."""
+        values = {
+            name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
+            for name, value in given.items()
+        }
+        return replace(self, **values)
+
+    def normalized(self, text: str) -> str:
+        """Apply `normalize`, if there is one."""
+        result = self.normalize(text) if self.normalize else text
+        if not isinstance(result, str):
+            raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
+        return result
+
+    def described(self, name: str) -> str:
+        """An option's value as a signature shows it. What may be long is a digest."""
+        value, form = getattr(self, name), DECLARATIONS[name].form
+        if value is None or value == ():
+            return "none"
+        if form is Form.JSON or name == "label_names":
+            return _digest(json.dumps(value, sort_keys=True, default=_described_object))
+        if form is Form.FUNCTION:
+            return _described_object(value)
+        if isinstance(value, tuple):
+            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return str(value)
+
+
+DECLARATIONS: dict[str, Declaration] = {
+    option.name: option.metadata["declaration"] for option in fields(Options)
+}
+
+
+def _described_object(value: object) -> str:
+    if not callable(value):
+        return str(value)
+    described = getattr(value, "__qualname__", type(value).__name__)
+    if code := getattr(value, "__code__", None):
+        # Every lambda has the same name, so a digest of its code tells them apart.
+        constants = [item for item in code.co_consts if isinstance(item, (str, int))]
+        described += "#" + _digest(repr((code.co_code, code.co_names, constants)))
+    return described
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]

@@ -1,0 +1,38 @@
+"""How a task explains its scores: rows for what was paired and for what was left over."""
+
+from typing import Any, Literal, NamedTuple
+
+from .arrays import Array
+
+# Columns of one length, or single values that hold for all rows. One that is left out is empty.
+Rows = dict[str, Any]
+
+OUTCOME_TEXTS = ["task", "kind", "gold_label", "gold_text", "predicted_label", "predicted_text"]
+OUTCOME_OFFSETS = [
+    f"{side}_{name}"
+    for side in ("gold", "predicted")
+    for name in ("start", "end", "tail_start", "tail_end")
+]
+OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS]
+
+
+class Kind(NamedTuple):
+    """A kind of outcome, as a report shows it."""
+
+    meaning: str
+    state: Literal["right", "near", "false", "absent"]
+
+
+CORRECT = Kind("right", "right")
+SPURIOUS = Kind("predicted, and not in gold", "false")
+MISSED = Kind("in gold, and not predicted", "absent")
+
+
+class Sweep(NamedTuple):
+    """What admitting each prediction of a run of examples adds, from the most confident down."""
+
+    subject: str
+    score: Array
+    hits: Array
+    type_errors: Array
+    gold: int  # how many gold items the run has

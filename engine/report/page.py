@@ -1,0 +1,141 @@
+"""The report of an analysis, and its rendering as HTML."""
+
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+from ..analysis.tables import Analysis
+from .charts import bar_chart, threshold_charts
+from .markup import Html, element, join
+from .score_tables import Table, figure, headline_keys, interval, score_tables, titles_of
+from .style import STYLE
+from .text_tables import (
+    compounding,
+    compounding_table,
+    confusion_tables,
+    error_table,
+    group_table,
+    label_tables,
+    threshold_rows,
+    threshold_table,
+)
+from .viewer import Viewer
+
+WORST_DOCUMENTS = 20
+
+_PAGE_STYLE = (
+    ":root { color-scheme: light dark } body { max-width: 1000px; margin: auto; padding: 16px }"
+)
+_NOTHING_REMOTE = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+class Report:
+    """`tables` is the whole report as text. The other methods give its parts as HTML."""
+
+    def __init__(self, analysis: Analysis, group_by: str | None = None) -> None:
+        self.analysis = analysis = analysis.as_percent()
+        task = analysis.scorer.task
+        self._intervals = analysis.intervals()
+        self._scores = score_tables(task, analysis.scores, self._intervals)
+        self._errors = error_table(analysis)
+        self._compounding = compounding(analysis)
+        self._breakdown = label_tables(analysis)
+        if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
+            group_by = "topic"
+        if group_by:
+            self._breakdown.append(group_table(analysis, group_by))
+        self._breakdown += confusion_tables(analysis)
+        self._thresholds = threshold_rows(analysis)
+        self._best = threshold_table(task, self._thresholds)
+
+    def tables(self) -> list[Table]:
+        compounding = [compounding_table(self._compounding)] if self._compounding else []
+        best = [self._best] if self._thresholds else []
+        return [*self._scores, *compounding, self._errors, *self._breakdown, *best]
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        return Viewer(self.analysis)
+
+    @cached_property
+    def headline(self) -> Html:
+        task, cards = self.analysis.scorer.task, []
+        for key in headline_keys(task, self.analysis.scores):
+            row = self._intervals.loc[key]
+            value = element("strong", figure(row["value"]))
+            bounds = element("small", f"95%: {interval(row)}")
+            cards.append(element("div", titles_of(task)[key], value, bounds, class_="sl-card"))
+        size = f"{len(self.analysis):,} examples. Percent, with bootstrap intervals."
+        return join([element("div", *cards, class_="sl-cards"), note(size)])
+
+    @cached_property
+    def scores(self) -> Html:
+        parts: list[Any] = list(map(table_html, self._scores))
+        if self._compounding:
+            table = compounding_table(self._compounding)
+            if _can_draw():
+                chart = bar_chart(self._compounding, table.title)
+                parts += [element("h3", table.title), chart, note(table.note)]
+            else:
+                parts.append(table_html(table))
+        return join([*parts, table_html(self._errors), note(self.analysis.signature)])
+
+    @cached_property
+    def breakdown(self) -> Html:
+        return join(map(table_html, self._breakdown))
+
+    @cached_property
+    def thresholds(self) -> Html:
+        if not self._thresholds:
+            return note("These predictions have no 'score', so there is no threshold to choose.")
+        charts: list[Html] = []
+        for subject, rows in self._thresholds.items() if _can_draw() else ():
+            charts += threshold_charts(rows, subject)
+        drawn = element("div", *charts, class_="sl-charts")
+        missing = note("Install Matplotlib to see the charts: pip install matplotlib")
+        return table_html(self._best, drawn if charts else missing)
+
+    def whole(self) -> Html:
+        worst = self.viewer.ranked()[:WORST_DOCUMENTS]
+        documents = [element("h3", "Examples with the most errors"), self.viewer.show(worst)]
+        thresholds = self.thresholds if self._thresholds else None
+        return join([self.headline, self.scores, self.breakdown, thresholds, *documents])
+
+
+def _can_draw() -> bool:
+    return find_spec("matplotlib") is not None  # evaluate.load installs nothing
+
+
+def note(text: str) -> Html:
+    return element("p", text, class_="sl-note") if text else Html()
+
+
+def table_html(table: Table, lead: Html | None = None) -> Html:
+    def row(tag: str, cells: list[str]) -> Html:
+        kinds = [None if n < table.text_columns else "sl-number" for n in range(len(cells))]
+        return element("tr", *(element(tag, c, class_=kind) for c, kind in zip(cells, kinds)))
+
+    head = element("thead", row("th", table.header))
+    body = element("tbody", *(row("td", cells) for cells in table.rows))
+    grid = element("div", element("table", head, body), class_="sl-scroll") if table.rows else None
+    return join([element("h3", table.title), lead, grid, note(table.note)])
+
+
+def section(content: Html) -> Html:
+    # The last two classes keep a notebook from typesetting the users' LaTeX.
+    return element("div", content, class_="sl tex2jax_ignore mathjax_ignore")
+
+
+def styled(content: Html) -> Html:
+    return join([element("style", Html(STYLE)), section(content)])
+
+
+def page(content: Html) -> str:
+    title = "Extraction report"
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_REMOTE}">'
+        f"<title>{title}</title><style>{_PAGE_STYLE}</style></head>"
+        f"<body>{styled(join([element('h1', title), content]))}</body></html>\n"
+    )

@@ -1,0 +1,52 @@
+"""The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scheme:
+    key: str  # its scores are `<key>_precision`, `<key>_recall` and `<key>_f1`
+    title: str
+    subject: str  # what is counted, such as "entity": the counts are `<subject>_<kind>`
+    credit: Mapping[str, float]  # for each kind of pair that the matcher makes
+    needs_offsets: bool = False
+    uses_labels: bool = True  # if not, it has no lines for each label
+
+
+# The first scheme of each subject is its strict one.
+SCHEMES = (
+    Scheme("entity_strict", "Entities, strict", "entity", {"correct": 1}),
+    Scheme(
+        "entity_exact",
+        "Entities, exact",
+        "entity",
+        {"correct": 1, "wrong_type": 1},
+        uses_labels=False,
+    ),
+    Scheme(
+        "entity_partial",
+        "Entities, partial",
+        "entity",
+        {"correct": 1, "wrong_type": 1, "wrong_boundary": 0.5},
+        needs_offsets=True,
+        uses_labels=False,
+    ),
+    Scheme("entity_type", "Entities, type", "entity", {"type": 1}, needs_offsets=True),
+    Scheme("relation", "Relations, strict", "relation", {"correct": 1}),
+    Scheme(
+        "relation_boundary",
+        "Relations, boundaries",
+        "relation",
+        {"correct": 1, "wrong_argument_type": 1},
+    ),
+    Scheme(
+        "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
+    ),
+    Scheme("field", "Fields", "field", {"correct": 1}),
+)
+
+
+def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
+    """The subjects' schemes, in the order of the subjects."""
+    return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)

@@ -1,0 +1,76 @@
+"""The formulas that tasks share: from counts to named scores."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from .arrays import Array
+from .counts import Counts
+from .options import Options
+from .schemes import Scheme
+
+# Float arrays are rates, from 0 to 1 until `in_percent`. Integer arrays are numbers of items.
+Scores = dict[str, Array]
+Result = dict[str, float | int]  # what `compute` returns
+# Gives a count by its name: `counts.overall`, or `counts.__getitem__` for each label.
+Counted = Callable[[str], Array]
+
+
+def ratio(part: Array, whole: Array) -> Array:
+    """Divide, with 0 where the whole is 0."""
+    return part / np.where(whole > 0, whole, np.inf)
+
+
+def precision_recall_f1(credit: Array, predicted: Array, gold: Array) -> Scores:
+    return {
+        "precision": ratio(credit, predicted),
+        "recall": ratio(credit, gold),
+        "f1": ratio(2 * credit, predicted + gold),
+    }
+
+
+def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
+    """Each scheme's precision, recall and F1."""
+    scores = {}
+    for scheme in schemes:
+        credit = np.add.reduce(
+            [weight * counted(f"{scheme.subject}_{kind}") for kind, weight in scheme.credit.items()]
+        )
+        predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
+        for name, value in precision_recall_f1(credit, predicted, gold).items():
+            scores[f"{scheme.key}_{name}"] = value
+    return scores
+
+
+def strict_counts(subject: str, counted: Counted) -> Scores:
+    """The numbers of right, false and missed items."""
+    correct = as_items(counted(f"{subject}_correct"))
+    return {
+        f"{subject}_tp": correct,
+        f"{subject}_fp": as_items(counted(f"{subject}_predicted")) - correct,
+        f"{subject}_fn": as_items(counted(f"{subject}_gold")) - correct,
+    }
+
+
+def macro_f1(subject: str, counts: Counts) -> Array:
+    """The mean strict F1 over the labels on either side."""
+    used = counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]
+    f1 = ratio(2 * counts[f"{subject}_correct"], used)
+    return ratio(f1.sum(axis=-1), (used > 0).sum(axis=-1))
+
+
+def used_labels(counts: Counts, subject: str) -> Array:
+    """The codes of the labels that either side has."""
+    return (counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]).nonzero()[0]
+
+
+def as_items(count: Array) -> Array:
+    """Mark a count of whole items as one, so that it is never scaled to percent."""
+    return count.astype(np.int64)
+
+
+def in_percent(scores: Scores, options: Options) -> Scores:
+    """The one place where `percent` is applied. All scores pass it on their way out."""
+    if not options.percent:
+        return scores
+    return {key: value * 100 if value.dtype.kind == "f" else value for key, value in scores.items()}

@@ -1,0 +1,1 @@
+"""One module for each configuration. `table` lists them."""

@@ -1,0 +1,58 @@
+"""The default task's scores. Which of them are given depends on the kinds of input."""
+
+from ..counts import Counts
+from ..inputs.survey import Survey
+from ..options import Options
+from ..schemes import Scheme, schemes_of
+from ..scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
+from .label_review import review_labels
+
+
+def document_scores(counts: Counts, options: Options) -> Scores:
+    scores = {}
+    for subject in _subjects_met(counts.survey):
+        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
+        scores |= strict_counts(subject, counts.overall)
+        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
+    if "relation_f1" in scores:
+        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
+        scores["relation_recall_ceiling"] = ratio(reachable, gold)
+    has_tags = [side.has_tags for side in counts.survey.sides().values()]
+    if any(has_tags):  # under seqeval's names too
+        for name in ("precision", "recall", "f1"):
+            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
+    if all(has_tags):
+        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
+        scores["overall_accuracy"] = ratio(right, tokens)
+    return scores
+
+
+def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
+    found = {}
+    for subject in _subjects_met(counts.survey):
+        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
+        found[subject] = {
+            **scheme_scores(schemes, counts.__getitem__),
+            **strict_counts(subject, counts.__getitem__),
+            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
+        }
+    return found
+
+
+def review_documents(counts: Counts, options: Options) -> None:
+    counts.survey.check(options)
+    counts.survey.check_fields()
+    for subject in _subjects_met(counts.survey):
+        review_labels(counts, subject)
+
+
+def _subjects_met(survey: Survey) -> list[str]:
+    sides = survey.sides().values()
+    relations = any(side.has_relations for side in sides)
+    entities = any(side.has_entities or side.has_tags for side in sides) or not relations
+    return ["entity"] * entities + ["relation"] * relations
+
+
+def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
+    has_offsets = not counts.survey.is_by_text(options)
+    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]

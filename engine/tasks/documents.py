@@ -1,0 +1,184 @@
+"""The default task: entities and relations, from documents, spans, tags or triples."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any
+
+from ..arrays import Array
+from ..counts import Tallies, Tally
+from ..inputs.batches import Wanted, read_batch
+from ..inputs.columns import Batch, Vocabularies, merge_batches
+from ..inputs.containers import Aligned, chunk, document_container
+from ..inputs.survey import merge_surveys
+from ..matching.batch_matcher import BatchMatcher, MatchedBatch
+from ..matching.chunking import Grammar
+from ..matching.explanations import explain_batches
+from ..matching.pairing import Match
+from ..matching.sweeps import sweep_batch
+from ..options import Options
+from ..outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows, Sweep
+from ..schemes import schemes_of
+from .document_scores import document_label_scores, document_scores, review_documents
+from .task import Matching, Purpose, Task
+
+_FIRST_EXAMPLES = 512
+# Later runs of examples are sized to hold about this many items, which reads fastest.
+_READ_ITEMS = 32_000
+# Large enough that the fixed cost of each array operation does not show.
+_MATCH_EXAMPLES = 4096
+
+_ENTITY_FEATURE = {"start": "int64", "end": "int64", "label": "string", "score": "float64"}
+_RELATION_FEATURE = {"head": "int64", "tail": "int64", "label": "string", "score": "float64"}
+
+
+class DocumentTask(Task[Batch, MatchedBatch]):
+    config = "default"
+    title = "entities, relations and tags"
+    option_names = (
+        *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
+        *("normalize", "per_label", "percent"),
+    )
+    features = (
+        {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
+        [_ENTITY_FEATURE],
+        ["string"],
+    )
+    subjects = {"relation": "Relations", "entity": "Entities"}
+    schemes = schemes_of(*subjects)
+    score_titles = {
+        "relation_macro_f1": "Relations, macro F1",
+        "entity_macro_f1": "Entities, macro F1",
+        "relation_recall_ceiling": "Relation recall ceiling",
+        "overall_accuracy": "Token accuracy",
+    }
+    headline = (
+        *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
+        *("entity_type_f1", "overall_accuracy", "relation_macro_f1"),
+    )
+    kinds = {
+        "correct": CORRECT,
+        "wrong_type": Kind("same span, other label", "near"),
+        "wrong_boundary": Kind("overlaps a gold span", "near"),
+        "wrong_label": Kind("same arguments, other label", "near"),
+        "reversed": Kind("head and tail swapped", "near"),
+        "spurious": SPURIOUS,
+        "missing_argument": Kind("an argument was never predicted exactly", "absent"),
+        "missed": MISSED,
+    }
+    no_answer = {}
+
+    examples = staticmethod(document_container)
+    score = staticmethod(document_scores)
+    score_labels = staticmethod(document_label_scores)
+    review = staticmethod(review_documents)
+
+    def __init__(self, purpose: Purpose) -> None:
+        super().__init__(purpose)
+        self._vocabularies = Vocabularies()
+        self._merged = 0  # how many of the first runs are large enough to be matched
+        self._last_grammar: tuple[object, Grammar] | None = None
+
+    def copy(self) -> "DocumentTask":
+        twin = copy(self)
+        twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
+        return twin
+
+    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
+        self._merge_small_runs(leave_rest=True)
+        sizes = self._vocabularies.sizes()
+        try:
+            return list(self._read_in_steps(aligned, options))
+        except BaseException:
+            self._vocabularies = self._vocabularies.cut(sizes)
+            raise
+
+    def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
+        is_final = self.purpose is Purpose.SCORE
+        wanted = Wanted(
+            scores=options.threshold is not None or not is_final,
+            texts=options.match == "text" or not is_final,
+            sources=self.purpose is Purpose.ANALYZE,
+            display_only=self.purpose is Purpose.ANALYZE and not options.match,
+        )
+        start, step, held = 0, _FIRST_EXAMPLES, self.size
+        while start < len(aligned.references):
+            stop = start + step
+            pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
+            keys = aligned.ids and aligned.ids[start:stop]
+            batch = read_batch(pair, keys, held + start, held, self._vocabularies, wanted)
+            self._check_tags_early(batch, options)
+            yield batch
+            start = stop
+            if start < len(aligned.references):
+                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
+
+    def _check_tags_early(self, batch: Batch, options: Options) -> None:
+        """As far as the options that are known at the call allow."""
+        for side, place in batch.sides() if options.label_names or options.scheme else ():
+            if side.tags and (options.label_names or side.tags.code.max(initial=-1) < 0):
+                self._grammar(options).check(side.tags, place)
+
+    def _grammar(self, options: Options) -> Grammar:
+        """Kept between calls: with many labels it costs far more to make than to apply."""
+        key = (options, self._vocabularies, len(self._vocabularies.tag))
+        if self._last_grammar is None or self._last_grammar[0] != key:
+            self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
+        return self._last_grammar[1]
+
+    def _merge_small_runs(self, leave_rest: bool) -> None:
+        while self._merged < len(self.runs):
+            start = self._merged
+            enough = self.runs[start].first + _MATCH_EXAMPLES
+            if leave_rest and self.size < enough:
+                return
+            stop = bisect_left(self.runs, enough, start, key=attrgetter("first"))
+            batch = merge_batches(self.runs[start:stop])
+            if leave_rest:
+                batch.shrink()
+            self.runs[start:stop] = [batch]
+            self._merged += 1
+
+    def match(self, options: Options) -> Matching[MatchedBatch]:
+        self._merge_small_runs(leave_rest=False)
+        survey = merge_surveys([batch.survey for batch in self.runs])
+        survey.check(options)
+        grammar = self._grammar(options)
+        matcher = BatchMatcher(self._vocabularies, grammar, options, survey.is_by_text(options))
+        for batch in self.runs:
+            matcher.check(batch)
+        parts = (part for batch in self.runs for part in matcher.match(batch))
+        return Matching(matcher.labels.names, parts, survey)
+
+    def count(self, part: MatchedBatch) -> Tallies:
+        first = part.batch.first
+        tallies = _unit_tallies("entity", part.entities, first)
+        if triples := part.triples:
+            tallies |= _unit_tallies("relation", triples.match, first, reachable=triples.reachable)
+        if part.right_tags is not None and (gold := part.batch.gold.tags):
+            tallies["tokens"] = Tally.per_example(gold.counts, first)
+            tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
+        return tallies
+
+    def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
+        return explain_batches(matching.parts, matching.labels, list(self._vocabularies.phrase))
+
+    def sweeps(self, matching: Matching[MatchedBatch], options: Options) -> list[Sweep]:
+        if options.threshold is not None:
+            matching = self.match(replace(options, threshold=None))
+        return [sweep for part in matching.parts for sweep in sweep_batch(part)]
+
+    def sources(self) -> list[Any]:
+        return [source for batch in self.runs for source in batch.gold.sources]
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        return chunk(aligned.references, 0, self.size)
+
+
+def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Tallies:
+    units = {"predicted": match.predicted, "gold": match.gold, **others}
+    units |= {kind: pairs.predicted for kind, pairs in match.pairs.items()}
+    example = match.example + first
+    return {f"{subject}_{name}": Tally(example[u], match.label[u]) for name, u in units.items()}

@@ -1,0 +1,170 @@
+"""The records task: JSON values, compared field by field."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, encode, integers, objects, owners
+from ..counts import Counts, Tallies, Tally
+from ..errors import Place
+from ..inputs.containers import Aligned
+from ..inputs.json_values import Unparsed, read_record, schema_checker
+from ..matching.fields import Comparison, Outcome, TooManyRows, flatten, path_label
+from ..options import Options
+from ..outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows
+from ..schemes import schemes_of
+from ..scores import Counted, Scores, as_items, ratio, scheme_scores
+from .task import Matching, Task
+
+
+@dataclass
+class RecordRun:
+    first: int
+    ids: list[Any]
+    predicted: list[Any]  # JSON values, or Unparsed
+    gold: list[Any]
+
+
+class Failure(NamedTuple):
+    """A prediction that is not JSON, or that breaks the schema."""
+
+    example: int
+    kind: str
+    reason: str
+
+
+@dataclass
+class MatchedRecords:
+    fields: Outcome  # of all examples, end to end
+    located: Tallies  # for each kind in `fields`: the example and the path of each of its rows
+    failures: list[Failure]
+
+
+class RecordTask(Task[RecordRun, MatchedRecords]):
+    config = "records"
+    title = "JSON records"
+    option_names = ("schema", "ordered_lists", "normalize", "per_label", "percent")
+    features = ("string",)
+    subjects = {"field": "Fields"}
+    schemes = schemes_of(*subjects)
+    score_titles = {
+        "field_accuracy": "Field accuracy",
+        "document_accuracy": "Document accuracy",
+        "json_validity": "JSON validity",
+        "schema_validity": "Schema validity",
+    }
+    headline = tuple(score_titles)
+    kinds = {
+        "correct": CORRECT,
+        "wrong_value": Kind("populated on both sides, with different values", "near"),
+        "spurious": SPURIOUS,
+        "missed": MISSED,
+        "invalid_json": Kind("the prediction does not parse", "false"),
+        "invalid_schema": Kind("the prediction breaks the schema", "false"),
+    }
+    label_title = "Path"
+    confuses_labels = False
+
+    def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
+        ids = aligned.ids or [None] * len(aligned.references)
+
+        def read_side(side: str, records: list[Any]) -> list[Any]:
+            place = Place(side, self.size, ids, self.size)
+            return [read_record(record, n, place) for n, record in enumerate(records)]
+
+        predicted = read_side("predictions", aligned.predictions)
+        return [RecordRun(self.size, ids, predicted, read_side("references", aligned.references))]
+
+    def match(self, options: Options) -> Matching[MatchedRecords]:
+        check = None if options.schema is None else schema_checker(options.schema)
+        fields, failures, ends = Outcome(), [], []
+        by_kind = fields.by_kind()
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
+        for example, (predicted, gold) in enumerate(pairs):
+            if isinstance(predicted, Unparsed):
+                quoted = "" if predicted.text is None else f", in: {predicted.text[:300]}"
+                failures.append(Failure(example, "invalid_json", predicted.reason + quoted))
+                predicted = None
+            elif check and (reason := check(predicted)):
+                failures.append(Failure(example, "invalid_schema", reason))
+            try:
+                Comparison().compare(flatten(predicted, options), flatten(gold, options), fields)
+            except TooManyRows as problem:
+                raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
+            ends += map(len, by_kind.values())
+        sizes = np.diff(integers(ends).reshape(-1, len(by_kind)), axis=0, prepend=0)
+        labels, located = _locate_fields(by_kind, sizes)
+        return Matching(labels, [MatchedRecords(fields, located, failures)])
+
+    def count(self, part: MatchedRecords) -> Tallies:
+        tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
+        for side, alone in (("predicted", "spurious"), ("gold", "missed")):
+            parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
+            tallies[f"field_{side}"] = Tally(
+                np.concatenate([tally.example for tally in parts]),
+                np.concatenate([tally.label for tally in parts]),
+            )
+        every, parsed, valid = np.ones((3, self.size))
+        parsed[[f.example for f in part.failures if f.kind == "invalid_json"]] = 0
+        valid[[failure.example for failure in part.failures]] = 0
+        perfect = valid.copy()
+        for kind in ("wrong_value", "spurious", "missed"):
+            perfect[part.located[kind].example] = 0
+        per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
+        return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
+
+    def explain(self, matching: Matching[MatchedRecords]) -> list[Rows]:
+        (part,) = matching.parts
+        rows: list[Rows] = [
+            {"example": np.array([example]), "kind": kind, "predicted_text": reason}
+            for example, kind, reason in part.failures
+        ]
+        for kind, texts in part.fields.shown_values().items():
+            example, label, _ = part.located[kind]
+            # Fields come out of sets, whose order differs from run to run.
+            order = np.lexsort([*texts.values(), label, example])
+            rows.append({"example": example[order], "kind": kind})
+            for side, text in texts.items():
+                rows[-1][f"{side}_label"] = objects(matching.labels)[label[order]]
+                rows[-1][f"{side}_text"] = text[order]
+        return [found | {"task": "field"} for found in rows]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        records = counts.overall("records")
+        scores = {"json_validity": ratio(counts.overall("parsed"), records)}
+        if options.schema is not None:
+            scores["schema_validity"] = ratio(counts.overall("valid"), records)
+        scores |= _field_scores(counts.overall)
+        return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        support = as_items(counts["field_gold"])
+        return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        return (record for run in self.runs for record in run.gold)
+
+
+def _field_scores(counted: Counted) -> Scores:
+    populated = counted("field_predicted") + counted("field_missed")
+    accuracy = ratio(counted("field_correct"), populated)
+    return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
+
+
+def _locate_fields(by_kind: dict[str, list[Any]], sizes: Array) -> tuple[list[str], Tallies]:
+    """`sizes` has a row for each example, and a column for each kind."""
+    codes, paths = encode(
+        [path for found in by_kind.values() for path in map(itemgetter(0), found)]
+    )
+    names = list(map(path_label, paths))
+    labels = sorted({"", *names})
+    order = {label: code for code, label in enumerate(labels)}
+    codes = integers([order[name] for name in names])[codes]
+    label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
+    located = zip(by_kind, sizes.T, label_codes)
+    return labels, {kind: Tally(owners(size), label) for kind, size, label in located}

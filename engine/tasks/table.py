@@ -1,0 +1,7 @@
+"""The configurations. A new task is a module beside this one, and an entry here."""
+
+from .documents import DocumentTask
+from .records import RecordTask
+from .task import AnyTask
+
+TASKS: dict[str, type[AnyTask]] = {task.config: task for task in (DocumentTask, RecordTask)}

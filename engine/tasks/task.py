@@ -1,0 +1,139 @@
+"""What every configuration provides: read, match, count and explain, and its formulas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from ..counts import Counts, Tallies, add_up
+from ..inputs.containers import Aligned, align, example_list
+from ..inputs.survey import Survey
+from ..options import Options
+from ..outcomes import Kind, Rows, Sweep
+from ..schemes import Scheme
+from ..scores import Scores
+
+
+class Purpose(Enum):
+    """Why examples are read, which decides how much of them is kept."""
+
+    SCORE = auto()  # under the options that are given now
+    STORE = auto()  # until `compute`, which may set other options
+    ANALYZE = auto()  # to be shown as well
+
+
+class Run(Protocol):
+    """Consecutive examples of both sides, checked and in a task's own form."""
+
+    first: int  # the position of the first one among all that were added
+    ids: list[Any]  # one for each example; None where it has none
+
+
+RunT = TypeVar("RunT", bound=Run)
+PartT = TypeVar("PartT")
+
+
+@dataclass
+class Matching(Generic[PartT]):
+    """The pairings of all examples."""
+
+    labels: list[str]  # parts and tallies name a label by its index here; never empty
+    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
+    survey: Survey = field(default_factory=Survey)
+
+
+class Task(ABC, Generic[RunT, PartT]):
+    """The class is a configuration. An instance holds the examples that were added to it."""
+
+    config: ClassVar[str]  # its name for `evaluate.load`
+    title: ClassVar[str]  # what it scores, in a few words
+    option_names: ClassVar[tuple[str, ...]]
+    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
+    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
+    schemes: ClassVar[tuple[Scheme, ...]]
+    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
+    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
+    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
+    label_title: ClassVar[str] = "Label"
+    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    no_answer: ClassVar[object] = None  # stands for a prediction that is missing
+
+    def __init__(self, purpose: Purpose) -> None:
+        self.purpose = purpose
+        self.runs: list[RunT] = []
+
+    @staticmethod
+    def examples(examples: Any) -> Any:
+        """One side's examples, in a form that has a length and that `read` takes."""
+        return example_list(examples)
+
+    @abstractmethod
+    def read(self, aligned: Aligned, options: Options) -> list[RunT]:
+        """Check examples, which follow the `size` that are held, and copy what is needed."""
+
+    @abstractmethod
+    def match(self, options: Options) -> Matching[PartT]:
+        """Make the checks that need all examples or the final options, and then pair the items."""
+
+    @abstractmethod
+    def count(self, part: PartT) -> Tallies:
+        """Credit by example and label. Resampling and several processes rest on it adding up."""
+
+    @abstractmethod
+    def explain(self, matching: Matching[PartT]) -> list[Rows]:
+        """A row for each pair and for each item that was left over."""
+
+    @staticmethod
+    @abstractmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        """The overall scores. The counts may have a first axis, of resamples or of groups."""
+
+    @staticmethod
+    @abstractmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        """For each subject that the input has, the scores of each label."""
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        """Refuse, or warn of, what shows only once all processes' examples are together."""
+        return None
+
+    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
+        """What a confidence threshold would do, if predictions have confidences."""
+        return []
+
+    def sources(self) -> list[Any]:
+        """Each example's text or tokens, or None, for the viewer."""
+        return [None] * self.size
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        """The references, as mappings where they have fields to group by."""
+        return aligned.references
+
+    @property
+    def size(self) -> int:
+        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
+
+    def ids(self) -> list[Any]:
+        return [key for run in self.runs for key in run.ids]
+
+    def copy(self) -> "Task[RunT, PartT]":
+        """A twin that can be added to without changing this one."""
+        twin = copy(self)
+        twin.runs = [*self.runs]
+        return twin
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        """Add every example, or raise and add none."""
+        aligned = align(predictions, references, self.examples, self.no_answer)
+        self.runs += self.read(aligned, options)
+        return aligned
+
+    def counts(self, options: Options) -> Counts:
+        matching = self.match(options)
+        return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+
+
+AnyTask = Task[Any, Any]

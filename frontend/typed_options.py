@@ -1,0 +1,38 @@
+"""Options as people type them on the command line or in the Space, by their declared form."""
+
+from ..engine.options import DECLARATIONS, Form
+from .formats.json_files import read_json_value
+
+
+def lower(text: str) -> str:
+    return text.lower()
+
+
+def compact(text: str) -> str:
+    return "".join(text.lower().replace("_", " ").split())
+
+
+NORMALIZERS = {"lower": lower, "compact": compact}
+
+
+def choices_of(name: str) -> tuple[str, ...]:
+    """The words that may be typed for an option, or none if it takes free text."""
+    declared = DECLARATIONS[name]
+    return tuple(NORMALIZERS) if declared.form is Form.FUNCTION else declared.choices
+
+
+def typed_value(name: str, text: str, origin: str) -> object:
+    """The value that text stands for. `origin` names the file or box that it came from."""
+    form = DECLARATIONS[name].form
+    if form is Form.LIST:
+        return [label.strip() for label in text.split(",") if label.strip()]
+    if form is Form.FUNCTION:
+        return NORMALIZERS[text]
+    if form is Form.JSON:
+        return read_json_value(origin, text)
+    if form is Form.NUMBER:
+        try:
+            return float(text)
+        except ValueError:
+            raise ValueError(f"{origin} must be a number such as 0.5, not {text!r}.") from None
+    return text
