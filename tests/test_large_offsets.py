@@ -1,4 +1,4 @@
-"""Examples that wait for `compute` are stored compactly, which must not change an offset."""
+"""Offsets past 32 bits stay exact, also in examples that are stored compactly until `compute`."""
 
 import pytest
 
@@ -20,3 +20,10 @@ def test_spans_overlap_across_a_power_of_two(metric, boundary):
     predicted, gold = (boundary - 2, boundary, "A"), (boundary - 3, boundary - 1, "A")
     scores = score_after_waiting(metric, predicted, gold)
     assert (scores["entity_tp"], scores["entity_partial_f1"]) == (0, 0.5)
+
+
+def test_the_largest_offset_is_scored_and_the_next_is_refused(metric):
+    largest = [[(0, 2**62 - 1, "A")]]
+    assert metric.compute(predictions=largest, references=largest)["entity_tp"] == 1
+    with pytest.raises(ValueError, match="end is too large"):
+        metric.compute(predictions=[[(0, 2**62, "A")]], references=largest)

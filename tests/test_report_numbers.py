@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import DATA
+from support import DATA, document
 
 
 def write_lines(path, examples):
@@ -92,3 +92,23 @@ def test_a_table_says_when_it_is_cut(cli, tmp_path, labels):
     is_cut = labels > 60
     assert ("L00" not in shown) == is_cut  # the rarest
     assert (f"The 60 most frequent of {labels} are shown." in output) == is_cut
+
+
+def test_how_entity_errors_compound(cli, tmp_path, scale):
+    entities = [(n, n + 1, "A") for n in range(5)]
+    gold = document(entities, [(n, n + 1, "r") for n in range(4)])
+    system = document(entities[:3], [(0, 1, "r")])  # these entities allow two of the relations
+    files = write_lines(tmp_path / "g.jsonl", [gold]), write_lines(tmp_path / "s.jsonl", [system])
+    output = cli("score", *files, "--report", *scale)[1]
+    assert rows(output, "How entity errors compound (%)")[0] == ["75.00", "50.00", "25.00"]
+
+
+def test_the_confusion_matrix_has_gold_in_its_rows_and_numbers_aligned(cli, files, tmp_path):
+    output = cli("score", *files, "--report", "--html", tmp_path / "report.html")[1]
+    assert rows(output, "Entities: confusion")[:3] == [
+        ["A", "3", "·", "·"],
+        ["B", "1", "·", "·"],
+        ["(none)", "2", "·", "·"],
+    ]
+    matrix = (tmp_path / "report.html").read_text("utf-8").split("Entities: confusion")[1]
+    assert '<tr><td>A</td><td class="sl-number">3</td>' in matrix

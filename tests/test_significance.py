@@ -65,3 +65,10 @@ def test_a_star_marks_p_below_five_percent(cli, tmp_path, found, resamples, show
         path.write_text("\n".join(json.dumps({"entities": e}) for e in finding(count, 60)))
     output = cli("compare", *files, "--resamples", resamples)[1]
     assert re.search(r"Entities, strict F1 .* (\S+) *\n", output)[1] == shown
+
+
+def test_examples_that_differ_by_one_false_entity_are_swapped_too(metric):
+    systems = {"exact": [ENTITY] * 6, "noisy": [[*ENTITY, (5, 6, "A")]] * 6}
+    table = metric.compare(predictions=systems, references=systems["exact"])
+    p_value = table[table.system == "noisy"].set_index("score").p_value
+    assert (p_value["entity_strict_precision"], p_value["entity_strict_recall"]) == (2 / 64, 1)
