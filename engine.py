@@ -211,6 +211,69 @@ def collect_notices() -> Iterator[list[str]]:
         _COLLECTED.reset(token)
 
 
+@contextmanager
+def record_notices() -> Iterator[list[str]]:
+    """List the notices of a block, which are still passed on."""
+    recorded: list[str] = []
+    try:
+        with collect_notices() as recorded:
+            yield recorded
+    finally:
+        for message in recorded:
+            notify(message)
+
+
+# ---- engine/inputs/names.py ----
+"""The one form of a document: its fields, those of its items, and the other names they go by."""
+
+import re
+from itertools import chain
+
+ANNOTATION_FIELDS = {
+    "entities": ("entities", "entity", "ents"),
+    "relations": ("relations", "relation", "triples", "rels"),
+    "tags": ("tags", "ner_tags"),
+}
+ANNOTATION_NAMES = frozenset(chain.from_iterable(ANNOTATION_FIELDS.values()))
+CONTEXT_NAMES = frozenset(("id", "text", "tokens"))
+
+# Where an item has several names of one field, the first counts.
+START = ("start_char", "start", "start_offset")
+END = ("end_char", "end", "end_offset")
+ENTITY_LABEL = ("label", "type", "entity_group")
+MENTION_TEXT = ("text", "word", "name")
+CONFIDENCE = ("score", "confidence", "probability")
+
+# A pointer names an entity or is written in place. A phrase is always text.
+HEAD_POINTER, TAIL_POINTER = ("head", "arg0"), ("tail", "arg1")
+HEAD_PHRASE, TAIL_PHRASE = ("subject", "sub"), ("object", "obj")
+ARGUMENT_NAMES = (*HEAD_POINTER, *TAIL_POINTER, *HEAD_PHRASE, *TAIL_PHRASE)
+RELATION_LABEL = ("label", "type", "predicate", "relation", "rel")
+
+ITEM_NAMES = frozenset(
+    (*START, *END, *ENTITY_LABEL, *MENTION_TEXT, *CONFIDENCE, *ARGUMENT_NAMES, *RELATION_LABEL)
+)
+
+# O, or a tag with a prefix or a suffix. Bare labels cannot be told from other words.
+TAG = re.compile(r"O|[BIESLUM](?:[-_].+)?|.+-[BIESLU]")
+
+
+# ---- engine/texts.py ----
+"""Forms of a text that differences which do not count are gone from."""
+
+import unicodedata
+
+
+def canonical(text: str) -> str:
+    """One spelling for all that Unicode calls canonically equivalent."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def squeezed(text: str) -> str:
+    """Without any whitespace, which tokens do not keep."""
+    return "".join(canonical(text).split())
+
+
 # ---- engine/report/markup.py ----
 """Build HTML in which any plain string stays text."""
 
@@ -264,6 +327,9 @@ STYLE = """
 .sl h5 { font-size: 11px; letter-spacing: .06em; text-transform: uppercase; opacity: .75;
   margin: 0; }
 .sl .sl-note { font-size: 13px; opacity: .8; margin: 6px 0; overflow-wrap: anywhere; }
+.sl .sl-problem, .sl .sl-notice { border-left: 4px solid var(--near); background: var(--wash);
+  padding: 8px 12px; margin: 0 0 8px; border-radius: 4px; overflow-wrap: anywhere; }
+.sl .sl-problem { border-color: var(--false); }
 .sl .sl-scroll { overflow-x: auto; }
 .sl summary { cursor: pointer; font-size: 13px; padding: 6px 10px; }
 .sl table { border-collapse: collapse; width: 100%; margin: 0; border: 0; font-size: 14px; }
@@ -581,6 +647,52 @@ class Sweep(NamedTuple):
     gold: int  # how many gold items the run has
 
 
+# ---- engine/inputs/adapters/adapter.py ----
+"""What turns one shape of example into the one form of a document."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
+CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
+
+
+class Unreadable(ValueError):
+    """What is wrong with an example, and the cure. The reader adds the place."""
+
+
+@dataclass(frozen=True)
+class Role:
+    """How an example is being read."""
+
+    side: str  # "predictions" or "references"
+    chosen: tuple[str, ...] = ()  # the fields that the user said hold this side's annotations
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """`convert` keeps the fields that it does not use, so that they are accounted for."""
+
+    name: str
+    recognises: Callable[[Any], object]
+    convert: Callable[[Any, Role], Document]
+    # A dict is offered if it has one of these keys, or has no annotations under a known name.
+    keys: frozenset[str] = frozenset()
+    takes_dicts: bool = True  # if not, it is offered everything else
+    takes_choice: bool = False  # whether it applies `Role.chosen` itself
+
+
+def without(example: Mapping[Any, Any], *names: str) -> Document:
+    return {name: value for name, value in example.items() if name not in names}
+
+
+def has_annotations(example: Mapping[Any, Any]) -> bool:
+    """Whether annotations stand under a known name, even if there are none in the list."""
+    return any(example[name] is not None for name in ANNOTATION_NAMES.intersection(example))
+
+
 # ---- engine/report/charts.py ----
 """The report's charts, drawn by Matplotlib as SVG that takes the page's text colour."""
 
@@ -677,20 +789,104 @@ def _svg(axes: Any, description: str) -> Html:
     return element("div", chart, class_="sl-chart", role="img", aria_label=description)
 
 
-# ---- engine/inputs/items.py ----
-"""Read one field at a time from many entities or relations, however they are laid out."""
+# ---- engine/inputs/rows.py ----
+"""Read one field at a time from many rows. A field that is None counts as missing."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, repeat
-from operator import contains, countOf, itemgetter
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass
+from operator import countOf, itemgetter
 from types import NoneType
 from typing import Any
 
 
 Column = list[Any]
-Reader = Callable[[str], Column | None]
-Locate = Callable[[int, str], InputError]
+
+
+@dataclass
+class Fields:
+    """Rows, however they are held, as columns."""
+
+    names: Set[Any]  # of the fields that any row has
+    column: Callable[[Any], Column]  # by one of the names; None where a row lacks it
+
+    def get(self, *names: str) -> Column | None:
+        """Read a field that goes by several names. None means that no row has it."""
+        values = None
+        for name in names:
+            if name in self.names:
+                values = fill_gaps(values, self.column(name))
+        return values
+
+
+NO_FIELDS = Fields(frozenset(), list)
+
+
+def dict_fields(rows: Sequence[dict[Any, Any]]) -> Fields:
+    """The fields of dicts."""
+    names = set().union(*rows)
+    # A dict finds the very string that it holds faster than an equal one.
+    own_keys = dict(zip(names, names))
+
+    def column(name: Any) -> Column:
+        try:
+            return list(map(itemgetter(own_keys[name]), rows))
+        except KeyError:
+            return [row.get(name) for row in rows]
+
+    return Fields(names, column)
+
+
+def struct_fields(structs: Structs) -> Fields:
+    """The fields of Arrow's structs."""
+    return Fields(structs.columns.keys(), lambda name: list(structs.columns[name]))
+
+
+def all_of(values: Sequence[Any], kind: type) -> bool:
+    return not values or (
+        type(values[0]) is kind and countOf(map(type, values), kind) == len(values)
+    )
+
+
+def has_gaps(values: Column) -> bool:
+    return NoneType in map(type, values)
+
+
+def fill_gaps(values: Column | None, others: Column | None) -> Column | None:
+    """The values, with the others where a value is None."""
+    if values is None or others is None:
+        return others if values is None else values
+    return [other if value is None else value for value, other in zip(values, others)]
+
+
+def joined(groups: Iterable[Any]) -> Column:
+    rows: Column = []
+    for group in groups:
+        rows += group
+    return rows
+
+
+def plain(value: Any) -> Any:
+    """Turn a NumPy, torch or Arrow value into Python's own types."""
+    if hasattr(value, "to_pylist"):
+        return value.to_pylist()
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def library_of(value: object) -> str:
+    """The package that defines a value's type. This recognises it without an import."""
+    return type(value).__module__.partition(".")[0]
+
+
+# ---- engine/inputs/items.py ----
+"""Join the entities or the relations of many examples, however each example lays them out."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any, NamedTuple, SupportsInt
+
 
 
 @dataclass(frozen=True)
@@ -710,92 +906,65 @@ RELATION = Layout(
 )
 
 
+class Fault(NamedTuple):
+    """What is wrong with an item."""
+
+    problem: str
+    is_in_offsets: bool = False
+
+
 @dataclass
 class Items:
     """The items of a run of examples, end to end."""
 
     counts: Array  # per example
-    size: int
-    read: Reader
-    error: Locate  # names an item's place, given its row
-    keys: Column | None = field(default=None)  # the ids, where items came keyed by id
+    rows: Column | None  # as they were given, unless they came as columns
+    fields: Fields = field(default_factory=lambda: NO_FIELDS)
+    keys: Column | None = None  # the ids, where items came keyed by id
+    # By row. Reading goes on past a fault, since a model's mistake is only a wrong answer.
+    faults: dict[int, Fault] = field(default_factory=dict)
 
-    def field(self, *names: str) -> Column | None:
-        return first_present(self.read, names) if self.size else None
+    @property
+    def size(self) -> int:
+        return int(self.counts.sum()) if self.rows is None else len(self.rows)
 
+    def reject(self, row: SupportsInt, problem: str, is_in_offsets: bool = False) -> None:
+        self.faults.setdefault(int(row), Fault(problem, is_in_offsets))
 
-class _Partial(list[Any]):
-    """A column of a field that some rows lack. Knowing this saves a search of the others."""
-
-
-def first_present(read: Reader, names: Sequence[str]) -> Column | None:
-    """Read a field that goes by several names. None means that no row has it."""
-    values = None
-    for name in names:
-        found = read(name)
-        values = fill_gaps(values, found)
-        if type(found) is list:
-            break
-    return values
+    def as_given(self, rows: Iterable[int]) -> Column:
+        """Some of the items, for showing them."""
+        if self.rows is not None:
+            return [self.rows[row] for row in rows]
+        columns = {name: self.fields.column(name) for name in self.fields.names}
+        return [{k: v[row] for k, v in columns.items() if v[row] is not None} for row in rows]
 
 
-def all_of(values: Sequence[Any], kind: type) -> bool:
-    return not values or (
-        type(values[0]) is kind and countOf(map(type, values), kind) == len(values)
-    )
+def item_error(
+    counts: Array, place: Place, noun: str, row: int, problem: str, keys: Column | None = None
+) -> InputError:
+    """An error that names an item's example, and its place or id there."""
+    example = owner(counts, row)
+    name = row - counts[:example].sum() if keys is None or keys[row] is None else shown(keys[row])
+    return place.error(example, problem, f"{noun} {name}")
 
 
-def has_gaps(values: Column) -> bool:
-    return NoneType in map(type, values)
-
-
-def fill_gaps(values: Column | None, others: Column | None) -> Column | None:
-    if values is None or others is None:
-        return others if values is None else values
-    return [other if value is None else value for value, other in zip(values, others)]
-
-
-def dict_reader(rows: Sequence[dict[str, Any]]) -> Reader:
-    # A dict finds the very string that it holds faster than an equal one.
-    keys = {key: key for key in rows[0]} if rows else {}
-
-    def read(name: str) -> Column | None:
-        if name in keys:
-            try:
-                return list(map(itemgetter(keys[name]), rows))
-            except KeyError:
-                pass
-        elif not any(map(contains, rows, repeat(name))):
-            return None
-        return _Partial([row.get(name) for row in rows])
-
-    return read
-
-
-def column_reader(structs: Structs) -> Reader:
-    def read(name: str) -> Column | None:
-        values = structs.columns.get(name)
-        return None if values is None else _marked(list(values))
-
-    return read
-
-
-def _marked(values: Column) -> Column:
-    return _Partial(values) if has_gaps(values) else values
-
-
-def row_reader(rows: Column, layout: Layout, error: Locate) -> Reader:
-    """Read from dicts, tuples or a mixture of them."""
-    if all_of(rows, dict):
-        return dict_reader(rows)
-    are_tuples = all_of(rows, tuple) or all_of(rows, list)
-    if are_tuples and countOf(map(len, rows), len(layout.positions)) == len(rows):
+def row_items(counts: Array, rows: Column, layout: Layout, keys: Column | None = None) -> Items:
+    """Items that are dicts, tuples or a mixture of them."""
+    items = Items(counts, rows, keys=keys)
+    kinds = set(map(type, rows))
+    if kinds <= {dict}:
+        items.fields = dict_fields(rows)
+    elif kinds <= {tuple, list} and set(map(len, rows)) == {len(layout.positions)}:
         getters = {name: itemgetter(index) for index, name in enumerate(layout.positions)}
-        return lambda name: list(map(getters[name], rows)) if name in getters else None
-    return dict_reader([_as_dict(row, item, layout, error) for row, item in enumerate(rows)])
+        items.fields = Fields(getters.keys(), lambda name: list(map(getters[name], rows)))
+    else:
+        items.fields = dict_fields(
+            [_as_dict(item, row, items, layout) for row, item in enumerate(rows)]
+        )
+    return items
 
 
-def _as_dict(row: int, item: Any, layout: Layout, error: Locate) -> dict[str, Any]:
+def _as_dict(item: Any, row: int, items: Items, layout: Layout) -> dict[str, Any]:
     item = plain(item)
     if isinstance(item, Mapping):
         return dict(item)
@@ -805,63 +974,30 @@ def _as_dict(row: int, item: Any, layout: Layout, error: Locate) -> dict[str, An
             return dict(zip(layout.positions, item)) | named
         if named:
             return named
-    raise error(row, f"cannot read {shown(item)}. {layout.cure}")
-
-
-def plain(value: Any) -> Any:
-    """Turn a NumPy, torch or Arrow value into Python's own types."""
-    if hasattr(value, "to_pylist"):
-        return value.to_pylist()
-    if hasattr(value, "as_py"):
-        return value.as_py()
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def locator(counts: Array, place: Place, noun: str, keys: Column | None = None) -> Locate:
-    def error(row: int, problem: str) -> InputError:
-        ends = counts.cumsum()
-        example = int(ends.searchsorted(row, "right"))
-        index = row - ends[example] + counts[example]
-        name = index if keys is None or keys[row] is None else shown(keys[row])
-        return place.error(example, problem, f"{noun} {name}")
-
-    return error
+    if library_of(item) == "spacy" and hasattr(item, "start_char"):
+        return {name: getattr(item, name) for name in ("start_char", "end_char", "text")} | {
+            "label": getattr(item, "label_")  # noqa: B009
+        }
+    has_offsets = isinstance(item, (tuple, list)) and any(type(part) is int for part in item[:1])
+    items.reject(row, f"cannot read {shown(item)}. {layout.cure}", has_offsets)
+    return {}
 
 
 def gather_items(groups: Column | Groups, layout: Layout, place: Place) -> Items:
     """Join each example's items: a list, a mapping from id to item, or a dict of lists."""
     if isinstance(groups, Groups):
-        error = locator(groups.counts, place, layout.noun)
-        return Items(groups.counts, len(groups.items), column_reader(groups.items), error)
-    keys = None
-    if not all_of(groups, list):
-        groups = [
-            _checked_group(example, group, layout, place) for example, group in enumerate(groups)
-        ]
-        by_column = list(map(_is_columns, groups))
-        if any(by_column):
-            if all(columns or not group for columns, group in zip(by_column, groups)):
-                return _gather_columns([group or {} for group in groups], layout, place)
-            groups = [
-                _transposed(group, example, layout, place) if columns else group
-                for example, (columns, group) in enumerate(zip(by_column, groups))
-            ]
-        if dict in map(type, groups):
-            # `datasets` pads keyed items with None so that all examples have the same keys.
-            groups = [_without_gaps(group) for group in groups]
-            keys = [*chain.from_iterable(g if type(g) is dict else [None] * len(g) for g in groups)]
-            groups = [group.values() if type(group) is dict else group for group in groups]
-    counts = integers(list(map(len, groups)))
-    rows = joined(groups)
-    error = locator(counts, place, layout.noun, keys)
-    return Items(counts, len(rows), row_reader(rows, layout, error), error, keys)
-
-
-def joined(groups: Sequence[Any]) -> Column:
-    rows: Column = []
-    for group in groups:
-        rows += group
-    return rows
+        return Items(groups.counts, None, struct_fields(groups.items))
+    if all_of(groups, list):
+        return row_items(integers(list(map(len, groups))), joined(groups), layout)
+    if not all_of(groups, dict):
+        groups = [_checked_group(n, group, layout, place) for n, group in enumerate(groups)]
+    elif all_of(rows := joined(map(dict.values, groups)), dict):
+        return row_items(integers(list(map(len, groups))), rows, layout, joined(groups))
+    if all(_is_columns(group) or not group for group in groups):
+        return _column_items([group or {} for group in groups], layout, place)
+    keyed = [_keyed_rows(group, n, layout, place) for n, group in enumerate(groups)]
+    keys, rows = (joined(parts) for parts in zip(*keyed))
+    return row_items(integers([len(keys) for keys, _ in keyed]), rows, layout, keys)
 
 
 def _checked_group(example: int, group: Any, layout: Layout, place: Place) -> Any:
@@ -870,39 +1006,63 @@ def _checked_group(example: int, group: Any, layout: Layout, place: Place) -> An
     group = plain(group)
     if isinstance(group, Mapping):
         return dict(group)
-    if group is None or isinstance(group, (list, tuple, set, frozenset)):
+    if group is None or (isinstance(group, Iterable) and not isinstance(group, (str, bytes))):
         return list(group or ())
     raise place.error(example, f"expected a list, not {shown(group)}.", f"{layout.noun} field")
 
 
+def _keyed_rows(group: Any, example: int, layout: Layout, place: Place) -> tuple[Column, Column]:
+    """An example's ids, which are None unless it is keyed by id, and its items."""
+    if _is_columns(group):
+        size = _column_length(group, example, layout, place)
+        present = {name: values for name, values in group.items() if values is not None}
+        group = [{name: values[row] for name, values in present.items()} for row in range(size)]
+    elif layout is ENTITY and is_mentions_by_label(group):
+        group = mentions_by_label(group)
+    if type(group) is list:
+        return [None] * len(group), group
+    # `datasets` pads keyed items with None so that all examples have the same keys.
+    keys = [key for key, item in group.items() if item is not None]
+    return keys, [group[key] for key in keys]
+
+
+def is_mentions_by_label(group: Any) -> bool:
+    """Whether this is like {"PER": ["Ann", "Bo"], "LOC": []}."""
+    if type(group) is not dict:
+        return False
+    lists = [plain(texts) for texts in group.values() if texts is not None]
+    return all(type(texts) is list and all_of(texts[:1], str) for texts in lists)
+
+
+def mentions_by_label(group: dict[Any, Any]) -> Column:
+    return [
+        {"text": text, "label": label}
+        for label, texts in group.items()
+        for text in plain(texts) or ()
+    ]
+
+
 def _is_columns(group: Any) -> bool:
-    if type(group) is dict:
-        for value in group.values():
-            if value is not None:
-                return type(value) is not dict and not isinstance(value, Mapping)
-    return False
+    """A label such as `name` may be called like a field, but columns have the label as one."""
+    if type(group) is not dict or ITEM_NAMES.isdisjoint(group):
+        return False
+    given = [name for name, value in group.items() if value is not None]
+    if not given or isinstance(group[given[0]], Mapping):
+        return False
+    return len(ITEM_NAMES.intersection(given)) > 1
 
 
-def _without_gaps(group: Any) -> Any:
-    if type(group) is dict and not all(group.values()):
-        return {key: item for key, item in group.items() if item is not None}
-    return group
-
-
-def _gather_columns(groups: list[dict[str, Any]], layout: Layout, place: Place) -> Items:
+def _column_items(groups: list[dict[str, Any]], layout: Layout, place: Place) -> Items:
     sizes = [_column_length(group, example, layout, place) for example, group in enumerate(groups)]
-    column = dict_reader(groups)
+    by_example = dict_fields(groups)
 
-    def read(name: str) -> Column | None:
-        parts = column(name)
-        if parts is None:
-            return None
+    def column(name: str) -> Column:
+        parts = by_example.column(name)
         if not all_of(parts, list):
             parts = [[None] * n if part is None else plain(part) for part, n in zip(parts, sizes)]
-        return _marked(joined(parts))
+        return joined(parts)
 
-    counts = integers(sizes)
-    return Items(counts, sum(sizes), read, locator(counts, place, layout.noun))
+    return Items(integers(sizes), None, Fields(by_example.names, column))
 
 
 def _column_length(group: dict[str, Any], example: int, layout: Layout, place: Place) -> int:
@@ -915,12 +1075,6 @@ def _column_length(group: dict[str, Any], example: int, layout: Layout, place: P
         problem = f"expected a list, or a dict of equally long lists, not {shown(group)}."
         raise place.error(example, problem, f"{layout.noun} field")
     return max(lengths, default=0)
-
-
-def _transposed(group: dict[str, Any], example: int, layout: Layout, place: Place) -> Column:
-    size = _column_length(group, example, layout, place)
-    present = {name: values for name, values in group.items() if values is not None}
-    return [{name: values[row] for name, values in present.items()} for row in range(size)]
 
 
 # ---- engine/inputs/json_values.py ----
@@ -1061,12 +1215,120 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0][:300]
 
 
+# ---- engine/inputs/looks.py ----
+"""Tell from its content what a list holds: entities, relations, tags or none of them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from operator import itemgetter
+from types import NoneType
+from typing import Any
+
+
+_NUMBERS = {int, float}
+
+
+def common_field(firsts: Column) -> str | None:
+    """The field of the lists that begin with these items, if it is plain and the same for all."""
+    kinds = set(map(type, firsts))
+    if kinds <= {str, *_NUMBERS}:
+        return "tags"
+    if kinds == {dict}:
+        return field_of_dicts(dict_fields(firsts))
+    if kinds <= {tuple, list} and set(map(len, firsts)) == {3}:
+        seconds = list(map(itemgetter(1), firsts))
+        if all_of(seconds, str) and not any(map(str.isdigit, set(seconds))):
+            return "relations"
+        if {*map(type, seconds), *map(type, map(itemgetter(0), firsts))} <= _NUMBERS:
+            return "entities"
+    return None
+
+
+def field_of_dicts(fields: Fields) -> str | None:
+    arguments, starts = fields.get(*ARGUMENT_NAMES), fields.get(*START)
+    if arguments is None or all_of(arguments, NoneType) or (starts and not has_gaps(starts)):
+        return "entities"
+    if not has_gaps(arguments) and all_of(starts or (), NoneType):
+        return "relations"
+    return None
+
+
+def field_of(items: Sequence[Any]) -> str:
+    """The field of one list, by the first of its items that shows it."""
+    for item in items:
+        if found := common_field([_plain_item(item)]):
+            return found
+    first = _plain_item(items[0])
+    if not isinstance(first, (tuple, list)):
+        return "tags" if first is None else "entities"
+    has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
+    return "relations" if has_words or first[:2] == [None, None] else "entities"
+
+
+def _plain_item(item: Any) -> Any:
+    item = plain(item)
+    if "start" in getattr(item, "_fields", ()):
+        return item._asdict()
+    if isinstance(item, (tuple, list)):
+        return list(map(plain, item))
+    if isinstance(item, str):
+        return str(item)
+    return dict(item) if isinstance(item, Mapping) else item
+
+
+def looks_like_tags(value: Any) -> bool:
+    """Whether this is a list of tags with prefixes, or of O."""
+    if not isinstance(value, (list, tuple)) or not value or not isinstance(value[0], str):
+        return False
+    is_tagged = all(isinstance(tag, str) and TAG.fullmatch(tag) for tag in value)
+    return is_tagged and any(tag == "O" or len(tag) > 1 for tag in value)
+
+
+def annotation_field(value: Any, depth: int = 3) -> str | None:
+    """The field that a value under an unknown name would be, if it looks like annotations."""
+    value = plain(value)
+    if looks_like_tags(value):
+        return "tags"
+    if isinstance(value, Mapping):
+        if any(isinstance(plain(value.get(name)), list) for name in ("start", "head", "subject")):
+            return _item_field(value)
+        parts = (part for part in value.values() if part is not None)
+    elif isinstance(value, (list, tuple, set, frozenset)) and value:
+        parts = iter(value)
+    else:
+        return None
+    for part in islice(parts, 1 if isinstance(value, (set, frozenset)) else 20):
+        if not isinstance(value, Mapping) and isinstance(part, (str, int, float)):
+            return None
+        if found := _item_field(part) or (depth and annotation_field(part, depth - 1)):
+            return found
+    return None
+
+
+def _item_field(item: Any) -> str | None:
+    item = _plain_item(item)
+    if isinstance(item, dict):
+        names = {name for name, value in item.items() if value is not None}
+        if len(names.intersection(ARGUMENT_NAMES)) > 1:
+            return "relations"
+        is_mention = not names.isdisjoint((*START, *MENTION_TEXT))
+        return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None
+    if isinstance(item, list) and len(item) >= 3:
+        kinds = list(map(type, item[:5]))
+        if kinds[:3] == [int, int, str]:
+            return "entities"
+        if kinds in ([str, str, str], [int, int, int, int, str]):
+            return "relations"
+    return None
+
+
 # ---- engine/option_checks.py ----
 """Check the value of an option. Each function takes its name and value, and returns it clean."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
+from types import NoneType
 from typing import Any
 
 
@@ -1125,6 +1387,15 @@ def checked_schema(name: str, value: Any) -> object:
     return value
 
 
+def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
+    if not isinstance(value, Mapping) or not all(
+        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
+    ):
+        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
+    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
+    return tuple(sorted(renamed.items()))
+
+
 # ---- engine/options.py ----
 """Every option, declared once. The command line's flags and the Space's form are made from it."""
 
@@ -1145,6 +1416,7 @@ class Form(Enum):
 
     FLAG = auto()
     LIST = auto()  # apart by commas
+    PAIRS = auto()  # old=new, apart by commas
     NUMBER = auto()
     CHOICE = auto()
     FUNCTION = auto()  # by its name
@@ -1188,6 +1460,9 @@ class Options:
     ignore_labels: tuple[str, ...] = _option(
         (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
     )
+    label_map: tuple[tuple[str, str | None], ...] = _option(
+        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
+    )
     threshold: float | None = _option(
         None,
         Form.NUMBER,
@@ -1202,6 +1477,21 @@ class Options:
     suffix: bool = _flag("Suffix tags", "tags look like PER-B")
     label_names: tuple[str, ...] | None = _option(
         None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
+    )
+    prediction_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
+    )
+    reference_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
+    )
+    inclusive_ends: str | None = _choice(
+        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
+    )
+    prediction_offsets: str | None = _choice(
+        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
+    )
+    reference_offsets: str | None = _choice(
+        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
     )
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
@@ -1225,12 +1515,21 @@ class Options:
         }
         return replace(self, **values)
 
+    def has_inclusive_ends(self, side: str) -> bool:
+        return self.inclusive_ends in (side, "both")
+
     def normalized(self, text: str) -> str:
-        """Apply `normalize`, if there is one."""
+        """The canonical form of a text, after `normalize` if there is one."""
+        text = canonical(text)
         result = self.normalize(text) if self.normalize else text
         if not isinstance(result, str):
             raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
         return result
+
+    def is_in_effect(self, name: str) -> bool:
+        """Whether an option was changed, or has a default that does something."""
+        default = getattr(Options, name)
+        return bool(default) or getattr(self, name) != default
 
     def described(self, name: str) -> str:
         """An option's value as a signature shows it. What may be long is a digest."""
@@ -1246,6 +1545,11 @@ class Options:
         return str(value)
 
 
+# These decide how examples are read, so `compute` cannot change them for examples that were added.
+READING_OPTIONS = (
+    *("prediction_field", "reference_field", "inclusive_ends"),
+    *("prediction_offsets", "reference_offsets"),
+)
 DECLARATIONS: dict[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options)
 }
@@ -1263,35 +1567,70 @@ def _described_object(value: object) -> str:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 # ---- engine/inputs/survey.py ----
-"""What reading found out about each side as a whole, and the checks that need all of it."""
+"""What was found out about each side as a whole. `checks` draws the conclusions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
+from operator import itemgetter
 
 
 
 @dataclass
 class SideSurvey:
-    """One side's findings. A text names the first example that showed the thing, or is empty."""
+    """One side's findings. A `first_` names the first example that showed the thing, or is empty.
+
+    Over several runs of examples, numbers add up, dicts are joined, and of the rest the first
+    finding stays. So no conclusion depends on how the examples were split.
+    """
 
     has_entities: bool = False  # some example has the field, even if it is empty
     has_relations: bool = False
     has_tags: bool = False
+    has_tokens: bool = False
+    has_chosen_field: bool = False
+    has_sound_items: bool = False
+    first_blank: str = ""  # an example that is [] against tags
+    first_stray_field: str = ""  # what may be annotations, under a name that is not read
+    first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
+    other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
+    class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
+
+    # The unit of offsets, where it was only assumed:
+    units_assumed: int = 0  # examples
+    units_belied: int = 0  # those of them whose spans look like the other unit
+    first_belied_unit: str = ""
+    first_assumed_unit: str = ""
+    first_unaligned: str = ""  # characters that could not be set beside the other side's tokens
+
+    # Examples whose entities' own text shows where they end:
+    ends_probed: int = 0
+    ends_off: int = 0  # by one, as the other convention would have it
+    ends_off_in_text: int = 0  # and the document's text confirms that
+    first_end_off: str = ""
+
+    # Pairs without ids whose texts differ, by a digest of this side's:
+    texts_compared: int = 0
+    differing_texts: dict[str, str] = field(default_factory=dict)
+
+    # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
     first_with_offsets: str = ""
-    first_blank: str = ""  # an example that is [] against tags
-    first_stray_field: str = ""  # what looks like annotations under a name that is not read
+    has_listed_offsets: bool = False  # other than from tags
+    has_scores: bool = False
+    has_marked_tags: bool = False  # an O, or a prefix
+    first_prefixed_tag: str = ""
+    first_bare_tag: str = ""
 
 
 @dataclass
 class Survey:
     predicted: SideSurvey = field(default_factory=SideSurvey)
     gold: SideSurvey = field(default_factory=SideSurvey)
+    labels_met: dict[str, bool] = field(default_factory=dict)  # those that options name
 
     def sides(self) -> dict[str, SideSurvey]:
         return {"predictions": self.predicted, "references": self.gold}
@@ -1301,51 +1640,27 @@ class Survey:
         sides = self.sides().values()
         return options.match == "text" or any(side.first_without_offsets for side in sides)
 
-    def check(self, options: Options) -> None:
-        """Refuse kinds of input that cannot be scored together."""
-        located = self.predicted.first_with_offsets or self.gold.first_with_offsets
-        for name, side in self.sides().items():
-            if side.first_blank and side.has_tags:
-                raise InputError(
-                    f"{side.first_blank}: this example has 0 tags, but the other side has some. "
-                    "Give one tag for each token on both sides.",
-                    name,
-                )
-            if side.first_without_offsets and located and options.match != "text":
-                raise InputError(
-                    f"{side.first_without_offsets} has a mention without offsets, or a relation "
-                    f"that points at no entity, but {located} has offsets. Give offsets "
-                    'throughout, or pass match="text" to compare by surface text.',
-                    name,
-                )
-
-    def check_fields(self) -> None:
-        """Annotations under a name that is not read would otherwise score as a silent zero."""
-        for name, side in reversed(self.sides().items()):
-            is_read = side.has_entities or side.has_relations or side.has_tags
-            if side.first_stray_field and not is_read:
-                raise InputError(
-                    f"{side.first_stray_field}, and no example there has 'entities', 'relations' "
-                    "or 'tags'. Rename the field, or score JSON records with "
-                    'evaluate.load(path, "records") or --records.',
-                    name,
-                )
-
 
 def merge_surveys(surveys: Sequence[Survey]) -> Survey:
-    """The survey of several runs of examples, which are given in order."""
-    if len(surveys) == 1:
-        return surveys[0]
+    """A new survey of several runs of examples, which are given in order."""
     return Survey(
         _merge_findings([survey.predicted for survey in surveys]),
         _merge_findings([survey.gold for survey in surveys]),
+        {label: True for survey in surveys for label in survey.labels_met},
     )
 
 
 def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
     merged = SideSurvey()
-    for name, nothing in vars(merged).items():
-        setattr(merged, name, next(filter(None, map(attrgetter(name), sides)), nothing))
+    findings = vars(merged)
+    for side in reversed(sides):  # so that the first finding is written last
+        for name, found in filter(itemgetter(1), vars(side).items()):
+            if type(found) is int:
+                findings[name] += found
+            elif type(found) is dict:
+                findings[name] |= found
+            else:
+                findings[name] = found
     return merged
 
 
@@ -1595,6 +1910,26 @@ def _shared_members(ours: Sequence[Iterable[Any]], theirs: Sequence[Iterable[Any
     return shared
 
 
+# ---- engine/matching/renaming.py ----
+"""`label_map`, which is applied before all else."""
+
+from collections.abc import Callable
+
+
+DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
+
+
+def renamer(options: Options) -> Callable[[str], str]:
+    """A function from a label as it was given to the label that is scored."""
+    names = {old: DROPPED if new is None else canonical(new) for old, new in options.label_map}
+
+    def rename(label: str) -> str:
+        label = canonical(label)
+        return names.get(label, label)
+
+    return rename
+
+
 # ---- engine/counts.py ----
 """What the matchers counted, by label. Counts add up over batches and over processes."""
 
@@ -1679,6 +2014,7 @@ import numpy as np
 
 UNTYPED = 0  # the entity label code of an argument that has no label
 NO_OFFSET = -1
+NOWHERE = 2**62  # among spans, a mention without offsets starts here or later
 NO_TEXT = -1
 IN_PLACE = -1
 
@@ -1695,7 +2031,7 @@ class Mentions:
     start: Array  # NO_OFFSET for a mention that is only text
     end: Array  # exclusive
     label: Array  # a code in `Vocabularies.entity`
-    score: Array  # infinite where none was given, so that no threshold drops it
+    score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
     text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
 
     def texts(self) -> Array:
@@ -1725,6 +2061,9 @@ class Side:
     in_place: Mentions | None  # one row per IN_PLACE argument, in their order
     tags: Tags | None
     sources: list[Any]  # per example: its text or tokens where they are still needed, else None
+    bounds: list[
+        Any
+    ]  # per example: where its tokens stand in its text, if tags must be moved there
 
 
 @dataclass
@@ -1767,6 +2106,7 @@ class Batch:
             Side(
                 **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
                 sources=side.sources[start:stop],
+                bounds=side.bounds[start:stop],
             )
             for side in (self.predicted, self.gold)
         )
@@ -1809,13 +2149,19 @@ def merge_batches(batches: Sequence[Batch]) -> Batch:
     predicted, gold = (
         Side(
             **{name: _stack([getattr(side, name) for side in sides], sizes) for name in _TABLES},
-            sources=[source for side in sides for source in side.sources],
+            sources=joined(side.sources for side in sides),
+            bounds=joined(side.bounds for side in sides),
         )
         for sides in ([batch.predicted for batch in batches], [batch.gold for batch in batches])
     )
     ids = [key for batch in batches for key in batch.ids]
     survey = merge_surveys([batch.survey for batch in batches])
     return Batch(batches[0].first, ids, predicted, gold, survey)
+
+
+def known_scores(scores: Array) -> Array:
+    """A score that is not a number counts as none."""
+    return np.fmin(scores, np.inf)
 
 
 def no_mentions(examples: int) -> Mentions:
@@ -1871,6 +2217,190 @@ def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
     return take_rows(table, rows, table.counts[start:stop])
 
 
+# ---- engine/inputs/unread.py ----
+"""Account for the fields that are not read. One that could change a score is refused by name."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Mapping
+from functools import lru_cache
+from types import NoneType
+from typing import Any, Literal
+
+
+_METADATA = re.compile(
+    r"(?i)sents|sentences|words|meta(data)?|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?"
+)
+_OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
+_SIDE_NAMES = {
+    "predictions": re.compile(
+        r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
+    ),
+    "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
+}
+_ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
+_UNREAD_IN_ITEMS = {
+    "entity": ("spans", "fragments", "offsets", "locations"),
+    "relation": ("arg2", "arg3", "args", "arguments"),
+}
+_SCALARS_AND_NONE = {str, int, float, bool, NoneType}
+
+
+def field_option(side: str) -> str:
+    """The option that names the field of a side's annotations."""
+    return f"{side.removesuffix('s')}_field"
+
+
+@lru_cache(maxsize=4096)
+def _role_of(
+    name: object, side: str
+) -> Literal["passes", "other task", "own", "answer", "unknown"]:
+    """What a field's name alone says of it."""
+    name = str(name)
+    if _OTHER_TASKS.fullmatch(name):
+        return "other task"
+    if _SIDE_NAMES[side].fullmatch(name):
+        return "own"
+    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in _SIDE_NAMES.values()):
+        return "passes"
+    return "answer" if _ANSWERS.fullmatch(name) else "unknown"
+
+
+def account_for_fields(
+    fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
+) -> None:
+    """Refuse unread annotations, and note in `found` what only the whole side can settle."""
+    for name in sorted(fields.names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str):
+        role = _role_of(name, place.side)
+        if role == "passes":
+            continue
+        values = fields.column(name)
+        if role == "unknown" and set(map(type, values)) <= _SCALARS_AND_NONE:
+            continue
+        for example, value in enumerate(map(plain, values)):
+            if value is None:
+                continue
+            if role == "other task":
+                if value:
+                    found.other_tasks[str(name)] = True
+            elif _could_change_scores(role, value, is_annotated(example)):
+                raise unread_error(name, example, place)
+
+
+def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
+    if role == "own" and isinstance(value, (list, tuple, Mapping)):
+        return True  # even an empty list: beside a copy of the gold, it means nothing was found
+    if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
+        return True
+    if role in ("own", "answer") and not is_annotated:
+        return isinstance(value, (str, list, tuple, Mapping))
+    return annotation_field(value) is not None
+
+
+def unread_error(name: object, example: int, place: Place) -> InputError:
+    option = field_option(place.side)
+    return place.error(
+        example,
+        f"it has the field {shown(name)}, which looks like annotations and is not read. Say which "
+        f"fields hold the {place.side}, as in {option}={shown(name)} "
+        f"(--{option.replace('_', '-')}), or remove it.",
+    )
+
+
+def account_for_unchosen(
+    example: Mapping[Any, Any], chosen: Container[str], options: Options, side: str
+) -> str | None:
+    """Beside chosen fields, find annotations of a kind that none of them gave."""
+    named = (*options.prediction_field, *options.reference_field)
+    for name, value in example.items():
+        if name not in named and _role_of(name, side) == "own":
+            kind = annotation_field(value)
+            if kind == "relations" and kind not in chosen:
+                return name
+            if kind == "entities" and "entities" not in chosen and "tags" not in chosen:
+                return name
+    return None
+
+
+def account_for_item_fields(items: Items, noun: str, side: str) -> None:
+    """Reject the items that have a field which would make them other items."""
+    for name in items.fields.names - ITEM_NAMES:
+        if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
+            for row, value in enumerate(items.fields.column(name)):
+                if value is not None:
+                    problem = f"its field {name!r} is not read. Rename or remove it."
+                    items.reject(row, problem, is_in_offsets=True)
+
+
+def stray_field(examples: Iterable[Any], place: Place) -> str:
+    """Find what may be annotations, or a record, in documents that have no known field."""
+    for position, example in enumerate(examples):
+        if type(example) is dict:
+            given = {name: plain(value) for name, value in example.items() if value is not None}
+            is_document = not CONTEXT_NAMES.isdisjoint(given)
+            for name, value in given.items():
+                is_known = name in CONTEXT_NAMES or _role_of(name, place.side) in (
+                    "passes",
+                    "other task",
+                )
+                has_parts = isinstance(value, (dict, list)) and bool(value)
+                if not is_known and (has_parts or not is_document):
+                    return f"{place.name(position)} has the field {shown(name)}"
+    return ""
+
+
+def is_named_for_a_side(name: object) -> bool:
+    """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
+    return any(pattern.fullmatch(str(name)) for pattern in _SIDE_NAMES.values())
+
+
+# ---- engine/tasks/document_notices.py ----
+"""Say what was given and yet had no part in the scores."""
+
+from collections.abc import Iterator
+
+
+
+def unscored_notices(survey: Survey) -> Iterator[str]:
+    """Annotations of other tasks, and pairs whose texts differ."""
+    for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
+        yield f"The field {name!r} holds another task's annotations, which are not scored here."
+    differing = len(survey.predicted.differing_texts)
+    if 2 * differing > survey.predicted.texts_compared:
+        yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Options that can have had no effect."""
+    named = {
+        "ignore_labels": options.ignore_labels,
+        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
+        "label_map": dict(options.label_map),
+    }
+    for option, labels in named.items():
+        if unknown := [label for label in labels if label not in survey.labels_met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+    ours, theirs = survey.predicted, survey.gold
+    has_tags = ours.has_tags or theirs.has_tags
+    has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
+    has_inclusive_ends = any(
+        side.has_listed_offsets and options.has_inclusive_ends(name)
+        for name, side in survey.sides().items()
+    )
+    needs = {
+        "threshold": (ours.has_scores, "no prediction has a 'score'"),
+        "scheme": (has_tags, "there are no tags"),
+        "suffix": (has_tags, "there are no tags"),
+        "label_names": (has_tags, "there are no tags"),
+        "normalize": (has_text, 'entities are compared by their offsets, unless match="text"'),
+        "inclusive_ends": (has_inclusive_ends, "that side lists no spans with offsets"),
+        "prediction_offsets": (ours.has_listed_offsets, "that side lists no spans with offsets"),
+        "reference_offsets": (theirs.has_listed_offsets, "that side lists no spans with offsets"),
+    }
+    for option, (is_met, reason) in needs.items():
+        if not is_met and options.is_in_effect(option):
+            yield f"{option} had no effect: {reason}."
+
+
 # ---- engine/processes.py ----
 """Sum counts over processes, through the cache files and locks of `evaluate`.
 
@@ -1918,8 +2448,8 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
     return combine([_decoded_counts(*shard) for shard in shards])
 
 
-def _decoded_counts(labels: list[str], totals: dict[str, Any], sides: dict[str, Any]) -> Counts:
-    survey = Survey(**{name: SideSurvey(**found) for name, found in sides.items()})
+def _decoded_counts(labels: list[str], totals: dict[str, Any], found: dict[str, Any]) -> Counts:
+    survey = Survey(SideSurvey(**found.pop("predicted")), SideSurvey(**found.pop("gold")), **found)
     return Counts(labels, {name: np.array(row, float) for name, row in totals.items()}, survey)
 
 
@@ -2010,58 +2540,20 @@ def in_percent(scores: Scores, options: Options) -> Scores:
     return {key: value * 100 if value.dtype.kind == "f" else value for key, value in scores.items()}
 
 
-# ---- engine/tasks/label_review.py ----
-"""Find labels that cannot match, which would otherwise lower a score in silence."""
-
-import re
-import unicodedata
-
-
-
-def review_labels(counts: Counts, subject: str) -> None:
-    def fold(label: str) -> str:
-        return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
-
-    predicted, gold = (
-        {counts.labels[code] for code in counts[f"{subject}_{side}"].nonzero()[0].tolist()}
-        for side in ("predicted", "gold")
-    )
-    if not (strangers := sorted(predicted - gold)):
-        return
-    folded = {fold(label): label for label in sorted(gold)}
-    if alike := [label for label in strangers if fold(label) in folded]:
-        notify(
-            f"{len(alike)} predicted {subject} label(s) differ from a gold one only in case, "
-            f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
-            "They count as wrong."
-        )
-    elif {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)} == {
-        (True, True),
-        (False, False),
-    }:
-        raise InputError(
-            f"One side's {subject} labels are all numbers and the other's are all names, such as "
-            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names."
-        )
-
-
 # ---- engine/inputs/mentions.py ----
 """Check entities and read them into columns."""
 
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
-START = ("start", "start_char", "start_offset")
-END = ("end", "end_char", "end_offset")
-ENTITY_LABEL = ("label", "type", "entity_group")
 MAX_OFFSET = 2**62 - 1
+MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
 
 
 @dataclass
@@ -2070,44 +2562,55 @@ class Reading:
 
     place: Place
     vocabularies: Vocabularies
-    scores: bool  # reading only what will be used saves a third of the time
-    texts: bool
-    sources: Sequence[Any]  # per example: its text, its tokens or None
+    texts: bool  # whether mentions with offsets need their text too
+    inclusive_ends: bool
+    counts_tokens: bool  # whether the user said so, which picks `start` over `start_char`
 
     @property
     def predicted(self) -> bool:
         return self.place.side == "predictions"
 
 
+class Listed(NamedTuple):
+    """Mentions, with the items that they were read from."""
+
+    items: Items
+    mentions: Mentions
+
+
 def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
-    start, end = _offsets(items, START), _offsets(items, END)
-    unplaced = _check_spans(items, start, end)
-    labels = items.field(*ENTITY_LABEL)
-    if not need_labels:
-        labels = fill_gaps(labels, [""] * items.size) if labels else None
-    label = (
-        read_labels(items, labels, reading.vocabularies.entity)
-        if labels or need_labels
-        else np.zeros(items.size, np.int64)
-    )
+    """An item with a fault becomes a mention that nothing can match."""
+    order = -1 if reading.counts_tokens else 1
+    start, end = _offsets(items, START[::order], "start"), _offsets(items, END[::order], "end")
+    if reading.inclusive_ends:
+        end = end + (end != NO_OFFSET)
+    unplaced = _unplaced_rows(items, start, end, reading)
+    labels = items.fields.get(*ENTITY_LABEL)
+    if labels or need_labels:
+        labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
+        label = read_labels(items, labels, reading.vocabularies.entity)
+    else:
+        label = np.zeros(len(start), np.int64)
     mentions = Mentions(items.counts, start, end, label, read_scores(items, reading), None)
-    if unplaced or reading.texts:
-        mentions.text = _texts(items, mentions, reading)
+    if len(unplaced) or reading.texts:
+        mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
+    if items.faults:
+        mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
     return mentions
 
 
-def _offsets(items: Items, names: tuple[str, ...]) -> Array:
-    values = items.field(*names)
+def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
+    values = items.fields.get(*names)
     if values is None:
         return filled(items.size, NO_OFFSET)
     try:
         offsets = integers(values)
     except (struct.error, TypeError):
-        return integers([_offset(items, row, names[0], value) for row, value in enumerate(values)])
+        return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
     # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
     for row in ((offsets - 2).view(np.uint64) > MAX_OFFSET - 2).nonzero()[0].tolist():
         if type(values[row]) is not int or not 0 <= values[row] <= 1:
-            _offset(items, row, names[0], values[row])
+            _offset(items, row, name, values[row])
     return offsets
 
 
@@ -2116,84 +2619,116 @@ def _offset(items: Items, row: int, name: str, value: Any) -> int:
         return NO_OFFSET
     value = plain(value)
     if type(value) not in (int, float) or value % 1 != 0:
-        raise items.error(row, f"{name} is {shown(value)}. Offsets must be whole numbers.")
-    if not 0 <= value <= MAX_OFFSET:
-        problem = "negative" if value < 0 else "too large"
-        raise items.error(row, f"{name} is {problem} ({value}). Offsets count from 0.")
-    return int(value)
+        problem = f"{name} is {shown(value)}. Offsets must be whole numbers."
+    elif not 0 <= value <= MAX_OFFSET:
+        problem = f"{name} is {'negative' if value < 0 else 'too large'}. Offsets count from 0."
+    else:
+        return int(value)
+    items.reject(row, problem, is_in_offsets=True)
+    return NO_OFFSET
 
 
-def _check_spans(items: Items, start: Array, end: Array) -> bool:
-    """Refuse broken spans, and say whether any mention has no offsets at all."""
-    suspect = (end <= start) | (start == NO_OFFSET)
-    if not np.count_nonzero(suspect):
-        return False
-    broken = np.flatnonzero(suspect & ((start != NO_OFFSET) | (end != NO_OFFSET)))
-    if not len(broken):
-        return True
-    row = broken[0]
-    if NO_OFFSET in (start[row], end[row]):
-        missing = "start" if start[row] == NO_OFFSET else "end"
-        raise items.error(row, f"{missing!r} is missing. Give both 'start' and 'end'.")
-    raise items.error(
-        row,
-        f"end ({end[row]}) must be greater than start ({start[row]}). "
-        "Ends are exclusive: add 1 to an inclusive end.",
-    )
+def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> Array:
+    """Reject broken spans, and return the rows that have no offsets at all."""
+    suspect = ((end <= start) | (start == NO_OFFSET)).nonzero()[0]
+    if not len(suspect):
+        return suspect
+    is_broken = (start[suspect] != NO_OFFSET) | (end[suspect] != NO_OFFSET)
+    for row in suspect[is_broken].tolist():
+        if NO_OFFSET in (start[row], end[row]):
+            missing = "start" if start[row] == NO_OFFSET else "end"
+            problem = f"{missing!r} is missing. Give both 'start' and 'end'."
+        elif reading.inclusive_ends:
+            problem = f"end ({end[row] - 1}) lies before start ({start[row]})."
+        else:
+            problem = (
+                f"end ({end[row]}) must be greater than start ({start[row]}). Ends are exclusive: "
+                f'add 1 to an inclusive end, or pass inclusive_ends="{reading.place.side}".'
+            )
+        items.reject(row, problem, is_in_offsets=True)
+    return suspect[~is_broken]
 
 
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
-    codes, names = encode_unchecked(labels or [None])
+    """The code of each item's label."""
+    codes, names = encode_unchecked(labels or [None] * items.size)
     if not all_of(names, str):
+        problems = {}
         for code, name in enumerate(names := list(map(plain, names))):
-            if name is None:
-                problem = "'label' is missing. Give every item a label."
-                if items.field("entity"):
-                    problem += " A transformers pipeline needs aggregation_strategy= to give one."
-            elif type(name) is bool or not isinstance(name, (str, int)):
-                problem = f"the label is {shown(name)}. A label must be a string or an integer."
+            if isinstance(name, str):
+                names[code] = str.__str__(name)  # str() of a string enum is its qualified name
+            elif isinstance(name, int) and not isinstance(name, bool):
+                names[code] = str(int(name))
             else:
-                # str() of a string enum is its qualified name, not its value.
-                names[code] = str.__str__(name) if isinstance(name, str) else str(int(name))
-                continue
-            raise items.error(int((codes == code).argmax()), problem)
+                names[code], problems[code] = MALFORMED, _label_problem(name, items)
+        for row in np.isin(codes, list(problems)).nonzero()[0].tolist() if problems else ():
+            items.reject(row, problems[codes[row]])
     return look_up(names, vocabulary)[codes]
 
 
+def _label_problem(label: object, items: Items) -> str:
+    if label is not None:
+        return f"the label is {shown(label)}. A label must be a string or an integer."
+    problem = "'label' is missing. Give every item a label."
+    if "entity" in items.fields.names:
+        problem += " A transformers pipeline needs aggregation_strategy= to give one."
+    return problem
+
+
 def read_scores(items: Items, reading: Reading) -> Array:
-    values = items.field("score") if reading.scores and reading.predicted else None
+    """Each prediction's confidence: infinite if it has none, and NaN if it is not a number."""
+    values = items.fields.get(*CONFIDENCE) if reading.predicted else None
     if values is None:
         return filled(items.size, np.inf)
-    if not set(map(type, values)) <= {float, int, np.float32, np.float64}:
-        values = [np.inf if value is None else plain(value) for value in values]
-        numbers = [value if isinstance(value, Real) else np.nan for value in values]
-    else:
-        numbers = values
-    scores = np.array(numbers, np.float64)
-    if np.isnan(scores).any():
-        row = int(np.isnan(scores).argmax())
-        raise items.error(row, f"the score is {shown(values[row])}. Give a number, or no score.")
-    return scores
+    if not set(map(type, values)) <= {float, np.float32, np.float64}:
+        values = list(map(_confidence, values))
+    return np.array(values, np.float64)
 
 
-def _texts(items: Items, mentions: Mentions, reading: Reading) -> Array | None:
-    """A mention's text is its own, else its slice of the document, else a pipeline's `word`."""
-    phrases = reading.vocabularies.phrase
-    texts = items.field("text")
+def _confidence(value: Any) -> float:
+    try:
+        return np.inf if value is None else float(plain(value) + 0)
+    except (TypeError, OverflowError):
+        return np.nan
+
+
+def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array | None:
+    """Beside offsets only `text` is trusted: a pipeline's `word` has been through a tokenizer."""
+    texts = items.fields.get("text")
     if texts and type(texts[0]) is str:
         with suppress(TypeError):  # unless some are missing, or are numbers
             return _stripped_codes(texts, phrases)
-    if any(reading.sources):
-        texts = fill_gaps(texts, surfaces(mentions, reading.sources))
-    if texts is None or has_gaps(texts):
-        texts = fill_gaps(texts, items.field("word"))
-    text = phrase_codes(texts, phrases) if texts else None
-    unplaced = (mentions.start == NO_OFFSET).nonzero()[0]
-    nameless = unplaced if text is None else unplaced[text[unplaced] == NO_TEXT]
-    if len(nameless):
-        problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
-        raise items.error(nameless[0], problem)
-    return text
+    if len(unplaced):
+        named = items.fields.get(*MENTION_TEXT) or [None] * items.size
+        texts = [*texts] if texts else [None] * items.size
+        for row in unplaced.tolist():
+            texts[row] = named[row]
+            if texts[row] is None:
+                problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
+                items.reject(row, problem)
+    return phrase_codes(texts, phrases) if texts else None
+
+
+def _with_faults_unmatched(mentions: Mentions, items: Items, known: Vocabularies) -> Mentions:
+    rows = list(items.faults)
+    start, end, label, text = map(
+        np.array, (mentions.start, mentions.end, mentions.label, mentions.texts())
+    )
+    start[rows] = end[rows] = NO_OFFSET
+    label[rows] = known.entity[MALFORMED]
+    text[rows] = look_up([f"⚠ {shown(item)}" for item in items.as_given(rows)], known.phrase)
+    return replace(mentions, start=start, end=end, label=label, text=text)
+
+
+def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]) -> None:
+    """A mention without its own text gets its slice of the document, else a pipeline's `word`."""
+    mentions = listed.mentions
+    if mentions.text is not None and mentions.text.min() != NO_TEXT:
+        return
+    texts = surfaces(mentions, sources) if any(sources) else None
+    if texts := fill_gaps(texts, listed.items.fields.get("word")):
+        own = mentions.texts()
+        mentions.text = np.where(own == NO_TEXT, phrase_codes(texts, phrases), own)
 
 
 def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
@@ -2210,102 +2745,14 @@ def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
 
 def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:
     """Slice each mention from its example's text or tokens."""
-    texts: Column = []
     source_of = objects(sources)[owners(mentions.counts)].tolist()
-    for source, start, end in zip(source_of, mentions.start.tolist(), mentions.end.tolist()):
-        if source is None or start == NO_OFFSET or end > len(source):
-            texts.append(None)
-        elif type(source) is str:
-            texts.append(source[start:end])
-        else:
-            texts.append(" ".join(map(str, source[start:end])))
-    return texts
+    return list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
 
 
-# ---- engine/inputs/tags.py ----
-"""Check tags and read them into columns, without the positions that the reference pads."""
-
-from typing import Any
-
-import numpy as np
-
-
-PADDING = -100
-_PADDING_CODE = np.iinfo(np.int32).min
-_MAX_TAG_ID = np.iinfo(np.int32).max
-
-
-def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
-    if isinstance(groups, np.ndarray):
-        counts = np.full(len(groups), groups.shape[1])
-        ids = groups.ravel()
-        code = ids.astype(np.int32)
-        if ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID:
-            padding = ids == PADDING
-            bad = ((code < 0) | (code != ids)) ^ padding
-            if bad.any():
-                row = int(bad.argmax())
-                raise locator(counts, place, "tag")(row, _not_a_tag(ids[row].item()))
-            code[padding] = _PADDING_CODE
-        return Tags(counts, code)
-
-    if not all_of(groups, list):
-        groups = [[] if group is None else plain(group) for group in groups]
-        for example, group in enumerate(groups):
-            if not isinstance(group, (list, tuple)):
-                raise place.error(example, f"expected a list of tags, not {shown(group)}.")
-    counts = integers(list(map(len, groups)))
-    tags = joined(groups)
-    codes, names = encode_unchecked(tags)
-    table = [_tag_code(plain(name), vocabulary) for name in names]
-    if None in table:
-        row = int((codes == table.index(None)).argmax())
-        raise locator(counts, place, "tag")(row, _not_a_tag(tags[row]))
-    return Tags(counts, np.array(table, np.int32)[codes])
-
-
-def _tag_code(tag: Any, vocabulary: dict[str, int]) -> int | None:
-    if isinstance(tag, str):
-        return ~vocabulary[tag]
-    if type(tag) in (int, float) and tag % 1 == 0:
-        return _PADDING_CODE if tag == PADDING else int(tag) if 0 <= tag <= _MAX_TAG_ID else None
-    return None
-
-
-def _not_a_tag(value: Any) -> str:
-    cure = " Take the argmax of logits." if isinstance(plain(value), float) else ""
-    return f"{shown(value)} is not a tag. Give a string, a class id, or {PADDING} to skip.{cure}"
-
-
-def drop_padding(predicted: Side, gold: Side, place: Place) -> None:
-    """The sides have equally many tags in each example where both have any."""
-    ours, theirs = predicted.tags, gold.tags
-    if theirs and not (kept := theirs.code != _PADDING_CODE).all():
-        rows = kept.nonzero()[0]
-        counts = np.diff(rows.searchsorted(theirs.counts.cumsum()), prepend=0)
-        for side in (predicted, gold):
-            if any(side.sources):
-                _drop_tokens(side.sources, np.split(kept, theirs.counts.cumsum()[:-1]))
-        if ours:
-            shared, our_rows = ours.counts == theirs.counts, rows
-            if not shared.all():
-                keep = np.ones(len(ours.code), bool)
-                keep[shared.repeat(ours.counts)] = kept[shared.repeat(theirs.counts)]
-                our_rows = keep.nonzero()[0]
-            ours.counts, ours.code = np.where(shared, counts, ours.counts), ours.code[our_rows]
-        theirs.counts, theirs.code = counts, theirs.code[rows]
-    if ours and (padded := ours.code == _PADDING_CODE).any():
-        raise place.error(
-            owners(ours.counts)[padded.argmax()],
-            f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
-        )
-
-
-def _drop_tokens(sources: list[Any], kept: list[Array]) -> None:
-    for example, (tokens, keep) in enumerate(zip(sources, kept)):
-        # Words beside the tags of their pieces already line up with the tags that remain.
-        if isinstance(tokens, list) and len(tokens) == len(keep):
-            sources[example] = [token for token, stays in zip(tokens, keep) if stays]
+def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
+    if source is None or start == NO_OFFSET or end > len(source):
+        return None
+    return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
 
 
 # ---- engine/matching/chunking.py ----
@@ -2313,7 +2760,7 @@ def _drop_tokens(sources: list[Any], kept: list[Array]) -> None:
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -2385,14 +2832,33 @@ class Grammar:
         self._ids = len(options.label_names or ())
         # Reversed, so that the negative code of a string indexes it from the end.
         self._tags = [*(options.label_names or ()), *reversed(strings)]
-        parsed = [_split_tag(tag, options.suffix) for tag in self._tags]
-        self.labels = sorted({label for prefix, label in parsed if prefix != "O"})
-        self._parsed = parsed
+        split = [_split_tag(tag, options.suffix) for tag in self._tags]
+        rename = renamer(options)
+        self._parsed = [(prefix, rename(label)) for prefix, label in split]
+        self.given = [label for prefix, label in split if prefix != "O"]  # before `label_map`
+        self.labels = sorted({label for prefix, label in self._parsed if prefix != "O"})
+
+    def survey(self, tags: Tags, place: Place, found: SideSurvey) -> None:
+        """Note whether the tags that a side uses have prefixes."""
+        lowest = int(tags.code.min(initial=0))
+        dropped, bare = (DROPPED, *self._options.ignore_labels), []
+        for code in (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist():
+            tag, (prefix, label) = self._tags[code], self._parsed[code]
+            if prefix is None and label not in dropped:
+                bare.append(code)
+            elif prefix is not None and len(tag) > 1:
+                found.first_prefixed_tag = found.first_prefixed_tag or repr(tag)
+            found.has_marked_tags |= tag in ("O", "B") or bool(found.first_prefixed_tag)
+        if bare and not found.first_bare_tag:
+            row = np.isin(tags.code, bare).argmax()
+            found.first_bare_tag = (
+                f"{place.name(owner(tags.counts, row))}: {self._tags[tags.code[row]]!r}"
+            )
 
     def check(self, tags: Tags, place: Place) -> None:
         """Refuse ids without a name, and tags that the scheme does not have."""
         options = self._options
-        error = locator(tags.counts, place, "tag")
+        error = partial(item_error, tags.counts, place, "tag")
         if tags.code.max(initial=-1) >= self._ids:
             row = int((tags.code >= self._ids).argmax())
             problem = f"but label_names has only {self._ids} tags. Pass the model's full list."
@@ -2426,7 +2892,12 @@ class Grammar:
     @cached_property
     def _identities(self) -> Array:
         """By tag code: a number that is the same for a string and for the id that names it."""
-        return encode(self._tags)[0].astype(np.int32)
+        letter = -1 if self._options.suffix else 0
+        meanings = [
+            ("O", "_") if label == DROPPED else (prefix and tag[letter], label)
+            for tag, (prefix, label) in zip(self._tags, self._parsed)
+        ]
+        return encode(meanings)[0].astype(np.int32)
 
     def count_equal(self, predicted: Tags | None, gold: Tags) -> Array:
         """For each example, how many tokens have the same tag on both sides."""
@@ -2474,45 +2945,6 @@ class Grammar:
         shift = firsts.repeat(counts)
         start, end = token[first] - shift, token[last] + 1 - shift
         return Mentions(counts, start, end, label[first], np.full(len(first), np.inf), None)
-
-
-# ---- engine/matching/labels.py ----
-"""Settle what each label means under the options: its name, and whether it is ignored."""
-
-from collections.abc import Iterable
-
-import numpy as np
-
-
-# The Symlink paper spells these two labels differently from its data.
-_SPELLINGS = {"Coref-Symbol": "Corefer-Symbol", "Coref-Description": "Corefer-Description"}
-
-
-class Labels:
-    """All labels in order of name, so that no tie is broken by the order of the input."""
-
-    def __init__(
-        self, vocabularies: Vocabularies, from_tags: Iterable[str], options: Options
-    ) -> None:
-        def relation_name(label: str) -> str:
-            label = label.strip()
-            return options.normalized(_SPELLINGS.get(label, label))
-
-        relation_names = list(map(relation_name, vocabularies.relation))
-        self.names = sorted({*vocabularies.entity, *from_tags, *relation_names})
-        self.codes = {name: code for code, name in enumerate(self.names)}
-        # Indexed by the codes that the readers gave:
-        self.of_entity = integers([self.codes[name] for name in vocabularies.entity])
-        self.of_relation = integers([self.codes[name] for name in relation_names])
-        # Indexed by the codes here:
-        self.ignored_entity = self._mask(options.ignore_labels)
-        self.ignored_relation = self._mask(map(relation_name, options.ignore_labels))
-        self.symmetric = self._mask(map(relation_name, options.symmetric))
-
-    def _mask(self, names: Iterable[str]) -> np.ndarray:
-        marked = np.zeros(len(self.names), bool)
-        marked[[self.codes[name] for name in names if name in self.codes]] = True
-        return marked
 
 
 # ---- engine/matching/spans.py ----
@@ -2594,6 +3026,12 @@ def best_scores(size: int, units: Array, scores: Array) -> Array:
     return best
 
 
+def reaches(scores: Array, threshold: float) -> Array:
+    """A model's float32 0.9 lies just below the 0.9 that users type, and is meant to reach it."""
+    as_float32 = float(np.float32(threshold)) if abs(threshold) < 1e38 else threshold
+    return (scores >= threshold) | (scores == as_float32)
+
+
 def keep_units(
     example: Array, label: Array, units: tuple[Array, Array], scores: Array, threshold: float | None
 ) -> Match:
@@ -2601,7 +3039,7 @@ def keep_units(
     score = best_scores(len(label), units[0], scores)
     predicted, gold = mask(len(label), units[0]), mask(len(label), units[1])
     if threshold is not None:
-        predicted &= score >= threshold
+        predicted &= reaches(score, threshold)
     correct = (predicted & gold).nonzero()[0]
     pairs = {"correct": Pairs(correct, correct)}
     return Match(example, label, score, predicted.nonzero()[0], gold.nonzero()[0], pairs)
@@ -2628,6 +3066,448 @@ def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Mat
     same_label = spans.label[overlaps.predicted] == spans.label[overlaps.gold]
     pairs["type"] = most_pairs(overlaps.where(same_label))
     return match
+
+
+# ---- engine/inputs/adapters/general.py ----
+"""Shapes that belong to no one tool."""
+
+
+_VAGUE_NAMES = ("spans", "labels", "label")
+
+
+def _is_list(example: Document, *names: str) -> bool:
+    return any(isinstance(plain(example.get(name)), list) for name in names)
+
+
+def _is_items_by_columns(example: Document) -> bool:
+    if _is_list(example, "entities", "relations"):
+        return False
+    is_mentions = _is_list(example, *MENTION_TEXT) and _is_list(example, *ENTITY_LABEL)
+    if is_mentions and not looks_like_tags(plain(example.get("label"))):
+        return True
+    return _is_list(example, *START, *HEAD_PHRASE) or (
+        _is_list(example, *HEAD_POINTER) and _is_list(example, *TAIL_POINTER)
+    )
+
+
+def _from_columns(example: Document, role: Role) -> Document:
+    if not any(map(plain, example.values())):
+        return {}
+    is_relations = _is_list(example, *ARGUMENT_NAMES) and not _is_list(example, *START)
+    return {"relations" if is_relations else "entities": example}
+
+
+def _vague_fields(example: Document) -> dict[str, str]:
+    """What `spans`, `labels` and `label` hold. They may as well be a topic or a model's input."""
+    found = {}
+    is_labelled = any(example.get(name) is not None for name in ("entities", "tags", "ner_tags"))
+    for name in _VAGUE_NAMES:
+        value = plain(example.get(name))
+        if annotation_field(value) == "entities":
+            found[name] = "entities"
+        elif isinstance(value, list) and not is_labelled and not found:
+            if not value:
+                found[name] = "tags" if plain(example.get("tokens")) == [] else "entities"
+            elif name != "spans" and (looks_like_tags(value) or _is_list(example, "tokens")):
+                found[name] = "tags"
+    return found
+
+
+def _from_vague_fields(example: Document, role: Role) -> Document:
+    document = dict(example)
+    for name, meaning in _vague_fields(example).items():
+        if document.get(meaning) is None:  # otherwise it stays unread, and is refused as that
+            document[meaning] = document.pop(name)
+        elif plain(document[meaning]) == plain(document[name]):
+            del document[name]
+    return document
+
+
+def _is_by_label(example: Document) -> bool:
+    given = {name: value for name, value in example.items() if value is not None}
+    if not given or has_annotations(given) or not CONTEXT_NAMES.isdisjoint(given):
+        return False
+    if any(is_named_for_a_side(name) or looks_like_tags(plain(v)) for name, v in given.items()):
+        return False
+    return is_mentions_by_label(given)
+
+
+def _is_one_item(example: Document) -> bool:
+    is_item = any(example.get(name) is not None for name in (*START, *HEAD_PHRASE))
+    return (
+        is_item
+        and annotation_field([example]) is not None
+        and not has_annotations(without(example, "relation"))
+    )
+
+
+def _refuse_one_item(example: Document, role: Role) -> Document:
+    raise Unreadable(
+        "this is one entity or relation, not an example. Put each example's items in a list, or "
+        "pass a frame that has a row for each item and an 'id' column."
+    )
+
+
+ITEMS_BY_COLUMNS = Adapter(
+    "a dict of lists", _is_items_by_columns, _from_columns, frozenset((*START, *ARGUMENT_NAMES))
+)
+ONE_ITEM = Adapter("a lone item", _is_one_item, _refuse_one_item, frozenset(HEAD_PHRASE))
+VAGUE_FIELDS = Adapter(
+    "spans or labels", _vague_fields, _from_vague_fields, frozenset(_VAGUE_NAMES)
+)
+MENTIONS_BY_LABEL = Adapter(
+    "mentions by label",
+    _is_by_label,
+    lambda example, role: {"entities": mentions_by_label(example)},
+)
+
+
+# ---- engine/inputs/adapters/spacy_objects.py ----
+"""spaCy's objects, recognised without importing it. All their offsets count characters."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+
+def _is_spacy(example: object, *attributes: str) -> bool:
+    return library_of(example) == "spacy" and all(hasattr(example, name) for name in attributes)
+
+
+def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
+    """The spans of the chosen groups, or of the only one that has any. `ents` is a group too."""
+    groups = {name: spans for name, spans in groups.items() if spans is not None}
+    names = role.chosen or [name for name, spans in groups.items() if len(spans)]
+    if not role.chosen and len(names) > 1:
+        raise Unreadable(
+            f"it has spans in {' and '.join(map(repr, names))}. Choose with "
+            f"{field_option(role.side)}={names[-1]!r}."
+        )
+    return [span for name in names for span in groups.get(name, ())]
+
+
+def _from_doc(doc: Any, role: Role) -> Document:
+    groups = {"ents": doc.ents, **getattr(doc, "spans", {})}
+    document = {"text": doc.text, "entities": _choose_groups(groups, role)}
+    if shift := getattr(
+        doc, "start_char", 0
+    ):  # a sentence, whose entities count from the Doc's start
+        document["entities"] = [
+            {"start_char": e.start_char - shift, "end_char": e.end_char - shift, "label": e.label_}
+            for e in document["entities"]
+        ]
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _from_example(example: Any, role: Role) -> Document:
+    return _from_doc(example.predicted if role.side == "predictions" else example.reference, role)
+
+
+def _is_spans(example: Any) -> bool:
+    if _is_spacy(example, "has_overlap"):  # a SpanGroup
+        return True
+    return isinstance(example, (list, tuple)) and any(
+        _is_spacy(e, "start_char") for e in example[:1]
+    )
+
+
+def _from_spans(spans: Any, role: Role) -> Document:
+    spans = list(spans)
+    return {"text": spans[0].doc.text if spans else None, "entities": spans}
+
+
+def _is_training_pair(example: Any) -> bool:
+    if not isinstance(example, (list, tuple)) or len(example) != 2:
+        return False
+    return isinstance(example[0], str) and isinstance(example[1], Mapping)
+
+
+def _from_training_pair(pair: Any, role: Role) -> Document:
+    document = {"text": pair[0], **pair[1]}
+    if looks_like_tags(document.get("entities")):  # BILUO tags, beside the words
+        document["tags"] = document.pop("entities")
+        document.setdefault("tokens", document.get("words"))
+    return _from_json(document, role) if _has_span_groups(document) else document
+
+
+def _has_span_groups(example: Document) -> bool:
+    groups = example.get("spans")
+    return (
+        isinstance(groups, Mapping)
+        and ITEM_NAMES.isdisjoint(groups)
+        and all(group is None or isinstance(plain(group), list) for group in groups.values())
+    )
+
+
+def _from_json(example: Document, role: Role) -> Document:
+    groups = {name: example.get(name) for name in ("ents", "entities")} | example["spans"]
+    document = without(example, "ents", "spans") | {"entities": _choose_groups(groups, role)}
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _spacy_adapter(name: str, recognises: Callable[[Any], object], convert: Any) -> Adapter:
+    return Adapter(name, recognises, convert, takes_dicts=False, takes_choice=True)
+
+
+SPACY_ADAPTERS = (
+    _spacy_adapter("spaCy Example", lambda e: _is_spacy(e, "predicted"), _from_example),
+    _spacy_adapter("spaCy Doc", lambda e: _is_spacy(e, "ents", "text"), _from_doc),
+    Adapter("spaCy spans", _is_spans, _from_spans, takes_dicts=False),
+    Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
+    Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
+)
+
+
+# ---- engine/inputs/item_tables.py ----
+"""Tables that have a row for each entity, triple or token, and a column that names its document."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+
+# Offsets may count within a sentence, so all of these that a table has make up the id.
+_DOCUMENT_ID = re.compile(
+    r"(?i)(doc(ument)?|example|sent(ence)?|para(graph)?|file|text|record|sample|note)"
+    r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file(name)?"
+)
+_TOKEN_COLUMNS = ("token", "word", "tokens", "words")
+_TAG_COLUMNS = ("tag", "ner_tag", "ner", "tags", "ner_tags", "label")
+
+
+class DocumentsById(dict[str, Any]):
+    """Documents by id. One without items has no row, so an id that it lacks is an empty one."""
+
+
+def item_table_field(first_row: Mapping[Any, Any], chosen: Sequence[str] = ()) -> str | None:
+    """The field that a table's rows are the items of, or None if each row is a whole example."""
+    names = {str(name).strip().lower(): plain(value) for name, value in first_row.items()}
+    described = ITEM_NAMES | ANNOTATION_NAMES | {*_TOKEN_COLUMNS, *map(str.lower, chosen)}
+    if any(isinstance(names[name], (list, tuple, dict)) for name in described & names.keys()):
+        return None
+
+    def has(*aliases: str) -> bool:
+        return not names.keys().isdisjoint(aliases)
+
+    is_labelled = has(*map(str.lower, chosen))
+    if has(*HEAD_POINTER, *HEAD_PHRASE) and has(*TAIL_POINTER, *TAIL_PHRASE):
+        return "relations"
+    if has(*START) and has(*END):
+        return "entities"
+    if has(*_TOKEN_COLUMNS) and (
+        has(*_TAG_COLUMNS[:-1]) or (has("token") and (is_labelled or has("label")))
+    ):
+        return "tags"
+    return "entities" if has(*MENTION_TEXT) and has(*ENTITY_LABEL) else None
+
+
+def item_table(
+    rows: Sequence[Mapping[Any, Any]], meaning: str, chosen: Sequence[str] = ()
+) -> DocumentsById:
+    """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
+    column = chosen[0].lower() if chosen else None
+    rows = [{str(name).strip().lower(): value for name, value in row.items()} for row in rows]
+    header = dict.fromkeys(name for row in rows for name in row)
+    id_columns = list(filter(_DOCUMENT_ID.fullmatch, header)) or ["id"] * ("id" in header)
+    if rows and not id_columns:
+        raise Unreadable(
+            "it has a row for each item, but no column says which document a row belongs to. "
+            "Call that column 'id' or 'doc_id'."
+        )
+    if rows and column and column not in header:
+        raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(header)}.")
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for number, row in enumerate(rows):
+        parts = [row.pop(name, None) for name in id_columns]
+        if parts.count(None) == len(parts):
+            raise Unreadable(
+                f"row {number + 1} of its data has no {id_columns[0]!r}. Give each row one."
+            )
+        groups.setdefault("/".join(map(id_text, parts)), []).append(row)
+    if meaning == "tags":
+        documents = {key: _tagged(group, column) for key, group in groups.items()}
+    else:
+        has_text = meaning == "entities" and _is_document_text(groups.values())
+        documents = {
+            key: _listed(group, meaning, column, has_text) for key, group in groups.items()
+        }
+    for document in documents.values() if chosen else ():
+        document[chosen[0]] = document.pop(meaning)  # where the reader will look for them
+    return DocumentsById(documents)
+
+
+def id_text(key: Any) -> str:
+    """An id as text, since a table may hold 7 as "7" or as 7.0."""
+    key = plain(key)
+    return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key)
+
+
+def _tagged(rows: list[dict[str, Any]], column: str | None) -> Document:
+    fields = dict_fields(rows)
+    if not column and (unread := next(filter(is_named_for_a_side, sorted(fields.names)), None)):
+        document = {unread: fields.column(unread)}  # the reader knows which side this is
+    else:
+        document = {}
+    tags = fields.get(column) if column else fields.get(*_TAG_COLUMNS)
+    tokens = list(map(str, fields.get(*_TOKEN_COLUMNS) or ()))
+    return document | {"tokens": tokens, "tags": tags}
+
+
+def _listed(
+    rows: list[dict[str, Any]], meaning: str, column: str | None, has_text: bool
+) -> Document:
+    document = {"text": rows[0]["text"]} if has_text else {}
+    items = []
+    for row in rows:
+        item = without(row, "text") if has_text else row
+        if column:
+            if item.get(column) is None:
+                continue  # only the other side has this item
+            own = {name: value for name, value in item.items() if not is_named_for_a_side(name)}
+            item = own | {"label": item[column]}
+        if any(item[name] is not None for name in item.keys() & ITEM_NAMES - {"text"}):
+            items.append(item)
+    return document | {meaning: items}
+
+
+def _is_document_text(groups: Iterable[list[dict[str, Any]]]) -> bool:
+    """Whether `text` is the document's: the same in all its rows, though their spans differ."""
+    has_several = False
+    for rows in groups:
+        fields = dict_fields(rows)
+        texts, ends = fields.get("text"), fields.get(*END)
+        if not texts or not ends or len(set(texts)) > 1 or not isinstance(texts[0], str):
+            return False
+        known = {end for end in ends if isinstance(end, (int, float))}
+        if max(known, default=0) > len(texts[0]):
+            return False
+        has_several |= len(known) > 1
+    return has_several
+
+
+# ---- engine/inputs/tags.py ----
+"""Check tags and read them into columns, without the positions that the reference pads."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+PADDING = -100
+_PADDING_CODE = np.iinfo(np.int32).min
+_MAX_TAG_ID = np.iinfo(np.int32).max
+
+
+def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
+    """Read each example's list of tags, or the rows of an array of class ids."""
+    if isinstance(groups, np.ndarray):
+        counts = np.full(len(groups), groups.shape[1])
+        ids = groups.ravel()
+        code = ids.astype(np.int32)
+        if ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID:
+            padding = ids == PADDING
+            bad = ((code < 0) | (code != ids)) ^ padding
+            if bad.any():
+                row = int(bad.argmax())
+                raise item_error(counts, place, "tag", row, _not_a_tag(ids[row].item()))
+            code[padding] = _PADDING_CODE
+        return Tags(counts, code)
+
+    if not isinstance(groups, list) or not all_of(groups, list):
+        groups = [[] if group is None else plain(group) for group in groups]
+        for example, group in enumerate(groups):
+            if not isinstance(group, (list, tuple)):
+                raise place.error(example, f"expected a list of tags, not {shown(group)}.")
+    counts = integers(list(map(len, groups)))
+    tags = joined(groups)
+    codes, names = encode_unchecked(tags)
+    table = [_tag_code(plain(name), vocabulary) for name in names]
+    if None in table:
+        row = int((codes == table.index(None)).argmax())
+        raise item_error(counts, place, "tag", row, _not_a_tag(tags[row]))
+    return Tags(counts, np.array(table, np.int32)[codes])
+
+
+def _tag_code(tag: Any, vocabulary: dict[str, int]) -> int | None:
+    if isinstance(tag, str):
+        return ~vocabulary[str.__str__(tag)]
+    if type(tag) in (int, float) and tag % 1 == 0:
+        return _PADDING_CODE if tag == PADDING else int(tag) if 0 <= tag <= _MAX_TAG_ID else None
+    return None
+
+
+def _not_a_tag(value: Any) -> str:
+    cure = " Take the argmax of logits." if isinstance(plain(value), float) else ""
+    return f"{shown(value)} is not a tag. Give a string, a class id, or {PADDING} to skip.{cure}"
+
+
+def with_class_names(tags: Tags, names: Sequence[str], vocabulary: dict[str, int]) -> Tags:
+    """Replace class ids by the strings that their dataset says they stand for."""
+    is_named = (tags.code >= 0) & (tags.code < len(names))
+    codes = ~look_up(names, vocabulary).astype(np.int32)
+    return Tags(tags.counts, np.where(is_named, codes.take(tags.code, mode="clip"), tags.code))
+
+
+def drop_padding(
+    ours: Tags | None, theirs: Tags | None, tokens: Sequence[Column | None], place: Place
+) -> None:
+    """The sides have equally many tags in each example where both have any."""
+    if theirs and not (kept := theirs.code != _PADDING_CODE).all():
+        rows = kept.nonzero()[0]
+        counts = np.diff(rows.searchsorted(theirs.counts.cumsum()), prepend=0)
+        for words in filter(None, tokens):
+            _drop_tokens(words, np.split(kept, theirs.counts.cumsum()[:-1]))
+        if ours:
+            shared, our_rows = ours.counts == theirs.counts, rows
+            if not shared.all():
+                keep = np.ones(len(ours.code), bool)
+                keep[shared.repeat(ours.counts)] = kept[shared.repeat(theirs.counts)]
+                our_rows = keep.nonzero()[0]
+            ours.counts, ours.code = np.where(shared, counts, ours.counts), ours.code[our_rows]
+        theirs.counts, theirs.code = counts, theirs.code[rows]
+    if ours and (padded := ours.code == _PADDING_CODE).any():
+        raise place.error(
+            owners(ours.counts)[padded.argmax()],
+            f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
+        )
+
+
+def _drop_tokens(sources: list[Any], kept: list[Array]) -> None:
+    for example, (tokens, keep) in enumerate(zip(sources, kept)):
+        # Words beside the tags of their pieces already line up with the tags that remain.
+        if isinstance(tokens, list) and len(tokens) == len(keep):
+            sources[example] = [token for token, stays in zip(tokens, keep) if stays]
+
+
+def tag_class_names(
+    class_names: Mapping[str, Mapping[str, list[str]]], options: Options
+) -> dict[str, list[str]]:
+    """By side, the names that a dataset gives its tags, unless `label_names` respells them."""
+    found = {}
+    for side, columns in class_names.items():
+        chosen = getattr(options, field_option(side)) or ("", *ANNOTATION_FIELDS["tags"], "labels")
+        names = next((columns[column] for column in chosen if column in columns), None)
+        if names and not _is_respelled(names, options.label_names):
+            found[side] = names
+    return found
+
+
+def _is_respelled(names: Sequence[str], label_names: Sequence[str] | None) -> bool:
+    """A model that numbers the same names differently does not respell them."""
+    if label_names is None or len(label_names) != len(names):
+        return False
+    return all(name == other or name not in label_names for name, other in zip(names, label_names))
+
+
+def with_names_of_datasets(options: Options, survey: Survey) -> Options:
+    """Without `label_names`, class ids mean what they do in the dataset on the other side."""
+    lists = {names for side in survey.sides().values() for names in side.class_names}
+    if options.label_names or len(lists) != 1:
+        return options
+    return replace(options, label_names=tuple(json.loads(lists.pop())))
 
 
 # ---- engine/analysis/frames.py ----
@@ -2701,108 +3581,46 @@ def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
     return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
 
 
-# ---- engine/tasks/document_scores.py ----
-"""The default task's scores. Which of them are given depends on the kinds of input."""
-
-
-
-def document_scores(counts: Counts, options: Options) -> Scores:
-    scores = {}
-    for subject in _subjects_met(counts.survey):
-        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
-        scores |= strict_counts(subject, counts.overall)
-        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
-    if "relation_f1" in scores:
-        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
-        scores["relation_recall_ceiling"] = ratio(reachable, gold)
-    has_tags = [side.has_tags for side in counts.survey.sides().values()]
-    if any(has_tags):  # under seqeval's names too
-        for name in ("precision", "recall", "f1"):
-            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
-    if all(has_tags):
-        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
-        scores["overall_accuracy"] = ratio(right, tokens)
-    return scores
-
-
-def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
-    found = {}
-    for subject in _subjects_met(counts.survey):
-        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
-        found[subject] = {
-            **scheme_scores(schemes, counts.__getitem__),
-            **strict_counts(subject, counts.__getitem__),
-            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
-        }
-    return found
-
-
-def review_documents(counts: Counts, options: Options) -> None:
-    counts.survey.check(options)
-    counts.survey.check_fields()
-    for subject in _subjects_met(counts.survey):
-        review_labels(counts, subject)
-
-
-def _subjects_met(survey: Survey) -> list[str]:
-    sides = survey.sides().values()
-    relations = any(side.has_relations for side in sides)
-    entities = any(side.has_entities or side.has_tags for side in sides) or not relations
-    return ["entity"] * entities + ["relation"] * relations
-
-
-def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
-    has_offsets = not counts.survey.is_by_text(options)
-    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
-
-
 # ---- engine/inputs/relations.py ----
 """Check relations and read them into columns, finding the entity that each argument names."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 
-POINTERS = (("head", "arg0"), ("tail", "arg1"))
-PHRASES = (("subject", "sub"), ("object", "obj"))
-RELATION_LABEL = ("label", "type", "predicate", "relation", "rel")
 _SCALARS = (int, str, float, np.generic)
 _ROLES = ("head", "tail")
 
 
 def read_relations(
-    items: Items, entity_items: Items | None, entities: Mentions | None, reading: Reading
-) -> tuple[Relations, Mentions | None]:
+    items: Items, entities: Listed | None, reading: Reading
+) -> tuple[Relations, Listed | None]:
     """Return the relations, and those of their arguments that are written in place."""
-    pointers = _both_arguments(items, POINTERS)  # head and tail alternate in argument columns
-    ids = _ids(entity_items) if pointers and entity_items else None
-    if pointers and entity_items and entities:
-        targets = _find(pointers, items.counts, ids, entity_items, entities)
+    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
+    ids = _ids(entities.items) if pointers and entities else None
+    if pointers and entities:
+        targets = _find(pointers, items.counts, ids, *entities)
     else:
         targets = filled(2 * items.size, IN_PLACE)
 
     in_place = None
     rows = (targets == IN_PLACE).nonzero()[0]
-    labels = items.field(*RELATION_LABEL)
     if len(rows):
-        example = owners(2 * items.counts)[rows]
-        named = np.zeros(len(items.counts), bool)
-        if entities:  # where entities have ids or offsets, a string is an id and never a phrase
-            has_id = [name is not None for name in ids] if ids else False
-            named[owners(entities.counts)[(entities.start != NO_OFFSET) | has_id]] = True
-        in_place = _read_in_place(items, pointers, rows, example, named, reading)
-        if reading.predicted and labels and not pointers and not all(labels):
-            labels = fill_gaps(labels, [""] * items.size)  # an empty predicate is a wrong answer
-    label = read_labels(items, labels, reading.vocabularies.relation)
+        in_place = _read_in_place(items, pointers, rows, _has_names(items, entities, ids), reading)
+    known = reading.vocabularies.relation
+    label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
+    if items.faults:
+        label[list(items.faults)] = known[MALFORMED]
     scores = read_scores(items, reading)
     return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
 
 
-def _both_arguments(items: Items, names: tuple[tuple[str, ...], ...]) -> Column | None:
-    heads, tails = items.field(*names[0]), items.field(*names[1])
+def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
+    """A column in which heads and tails alternate."""
+    heads, tails = items.fields.get(*head), items.fields.get(*tail)
     if heads is None and tails is None:
         return None
     arguments: Column = [None] * (2 * items.size)
@@ -2813,9 +3631,22 @@ def _both_arguments(items: Items, names: tuple[tuple[str, ...], ...]) -> Column 
     return arguments
 
 
+def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Array:
+    """Mark the examples in which a string is an entity's id, and never a phrase."""
+    marked = np.zeros(len(items.counts), bool)
+    if entities:
+        is_named = entities.mentions.start != NO_OFFSET
+        if ids:
+            is_named |= [name is not None for name in ids]
+        marked[owners(entities.mentions.counts)[is_named]] = True
+    if items.keys:
+        marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
+    return marked
+
+
 def _ids(entities: Items) -> Column | None:
     keys = entities.keys
-    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.field("id"))
+    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
 
 
 def _find(
@@ -2882,84 +3713,382 @@ def _settle_repeated_ids(
     differ = (entities.start[first] == NO_OFFSET) & (text[first] != text[second])
     for column in (entities.start, entities.end, entities.label):
         differ |= column[first] != column[second]
-    if differ.any():
-        row = int(second[differ.argmax()])
+    for row in second[differ].tolist():
         problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
-        raise items.error(row, problem)
+        items.reject(row, problem)
     return rows[np.lexsort([-entities.score[rows], keys])]
 
 
+def _read_in_place(
+    items: Items, pointers: Column | None, rows: Array, has_names: Array, reading: Reading
+) -> Listed:
+    """Read the arguments that name no entity as mentions. `rows` are theirs in `pointers`."""
+    example = owners(2 * items.counts)[rows]
+    counts = np.bincount(example, minlength=len(items.counts))
+    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE)
+    given = pointers or phrases
+    may_be_text = pointers is None or (phrases is None and not has_names.any())
+    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
+        arguments = Items(counts, given, Fields({"text"}, lambda name: given))
+    else:
+        blank = [None] * (2 * items.size)
+        written = [
+            _written(items, row, pointers or blank, phrases or blank, is_named, reading)
+            for row, is_named in zip(rows.tolist(), has_names[example].tolist())
+        ]
+        arguments = row_items(counts, [*written], ENTITY)
+        arguments.rows = written
+        # A relation that cannot be read stands in for its own arguments, to be shown.
+        faulty = (
+            np.isin(rows // 2, list(items.faults)).nonzero()[0].tolist() if items.faults else []
+        )
+        for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
+            arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
+    mentions = read_mentions(arguments, reading, need_labels=False)
+    for n, (problem, is_in_offsets) in arguments.faults.items():
+        items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
+    return Listed(arguments, mentions)
+
+
 def _written(
-    items: Items,
-    pointers: Column | None,
-    phrases: Column | None,
-    rows: Array,
-    named: Array,
-    reading: Reading,
-) -> Column:
-    """Return the arguments that name no entity as spans, with a phrase as a span's text."""
-    blank = [None] * (2 * items.size)
-    pointers, phrases = pointers or blank, phrases or blank
-    written = []
-    for row, has_names in zip(rows.tolist(), named.tolist()):
-        value = pointers[row]
-        if type(value) is dict or (type(value) is str and not has_names and items.keys is None):
-            pass
-        elif value is None:
-            is_text = isinstance(pointers[row ^ 1], str) and not has_names
-            value = _phrase(items, row, phrases, is_text, reading)
-        elif isinstance(value := plain(value), (list, tuple)) and len(value) in (2, 3):
-            value = value if len(value) == 3 else (*value, "")
-        elif not isinstance(value, Mapping) and (type(value) is not str or has_names or items.keys):
-            raise items.error(
-                row // 2,
-                f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
-                "if the entities have ids, otherwise its index, or write the span in place.",
-            )
-        written.append({"text": value} if type(value) is str else value)
-    return written
+    items: Items, row: int, pointers: Column, phrases: Column, has_names: bool, reading: Reading
+) -> Any:
+    """An argument that names no entity as a span, with a phrase as a span's text."""
+    value = pointers[row]
+    if type(value) is dict:
+        return value
+    if value is None:
+        is_text = isinstance(pointers[row ^ 1], str) and not has_names
+        return {"text": _phrase(items, row, phrases, is_text, reading)}
+    value = plain(value)
+    if isinstance(value, (list, tuple)) and len(value) in (2, 3):
+        return value if len(value) == 3 else (*value, "")
+    if isinstance(value, Mapping):
+        return value
+    if not isinstance(value, str) or has_names:
+        items.reject(
+            row // 2,
+            f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
+            "if the entities have ids, otherwise its index, or write the span in place.",
+        )
+    return {"text": value}
 
 
 def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Reading) -> str:
     value = plain(phrases[row])
     if value is None:
-        if reading.predicted and (is_text or phrases[row ^ 1] is not None):
-            return ""  # an empty argument is a wrong answer
-        raise items.error(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
+        # One empty argument makes a wrong answer, and a well-formed one.
+        if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
+            items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
+        return ""
     if isinstance(value, Mapping) or (isinstance(value, (list, tuple)) and not reading.predicted):
-        problem = f"{shown(value)} is not text. Write spans under 'head' and 'tail'."
-        raise items.error(row // 2, problem)
+        items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
     return str(value)
 
 
-def _read_in_place(
-    items: Items,
-    pointers: Column | None,
-    rows: Array,
-    example: Array,
-    named: Array,
-    reading: Reading,
-) -> Mentions:
-    def error(row: int, problem: str) -> InputError:
-        return items.error(rows[row] // 2, f"in the {_ROLES[rows[row] % 2]}, {problem}")
+# ---- engine/inputs/units.py ----
+"""Settle whether one example's offsets count characters or tokens, and align the two."""
 
-    phrases = _both_arguments(items, PHRASES)
-    given = pointers or phrases
-    may_be_text = pointers is None or (phrases is None and items.keys is None and not named.any())
-    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
-        read = {"text": given}.get
-    else:
-        written = _written(items, pointers, phrases, rows, named[example], reading)
-        read = row_reader(written, ENTITY, error)
-    counts = np.bincount(example, minlength=len(items.counts))
-    return read_mentions(Items(counts, len(rows), read, error), reading, need_labels=False)
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 
-# ---- engine/matching/triples.py ----
-"""The triple matcher: pair relations by their label and their two arguments."""
+CHARACTERS, TOKENS = "characters", "tokens"
+_TOKENIZER_MARKS = re.compile(r"##|[\s▁\u0300-\u036f]")
+
+
+def unit_option(side: str) -> str:
+    """The option that says what a side's offsets count."""
+    return f"{side.removesuffix('s')}_offsets"
+
+
+class Offsets(NamedTuple):
+    start: int
+    end: int
+    word: Any  # its own text, or None
+    names_characters: bool  # it came from a pipeline, or has `start_char`
+    has_both_units: bool  # it has another `start` beside its `start_char`
+
+
+@dataclass
+class ExampleSide:
+    """One side of one example. The last four fields are settled here."""
+
+    spans: list[Offsets]
+    tags: int | None  # how many, if the side is tags
+    text: str | None
+    tokens: list[str] | None
+    stated: str | None  # the unit that an option gives
+    unit: str | None = None
+    is_assumed: bool = False
+    belied_by: str = ""  # why the spans do not look like the unit that one would assume
+    is_recognised: bool = False  # they lie past the tokens, and exactly on them in the text
+
+
+@dataclass
+class CommonText:
+    text: str | None  # what character offsets index
+    tokens: list[str] | None
+    bounds: Array | None = None  # each token's (start, end) in the text, if the units differ
+    problem: str = ""  # why they cannot be aligned
+
+
+def settle_units(ours: ExampleSide, theirs: ExampleSide) -> CommonText:
+    """Find each side's unit: what is stated or shown, else what its document or the other has."""
+    sides = (ours, theirs)
+    text, tokens = theirs.text or ours.text, theirs.tokens or ours.tokens
+    for side in sides:
+        side.unit = _shown_unit(side, side.text or text, side.tokens or tokens)
+        side.is_assumed = side.unit is None and bool(side.spans)
+        if side.is_assumed and (side.text is None) != (side.tokens is None):
+            side.unit = CHARACTERS if side.text else TOKENS
+    for side, other in (sides, sides[::-1]):
+        if other.is_assumed and not other.unit and any(s.has_both_units for s in side.spans):
+            problem = "the spans have 'start' and 'start_char', and the other side could be either"
+            return CommonText(text, tokens, problem=problem)
+    for side, other in (sides, sides[::-1]):
+        if side.is_assumed and side.unit is None:
+            side.unit = other.unit
+    _weigh_assumptions(ours, theirs, text, tokens)
+
+    by_unit = {side.unit: side for side in sides}
+    if CHARACTERS not in by_unit or TOKENS not in by_unit:
+        return CommonText(text, tokens)
+    of_characters, of_tokens = by_unit[CHARACTERS], by_unit[TOKENS]
+    return _common_text(
+        of_characters, of_tokens.tags, of_characters.text or text, of_tokens.tokens or tokens
+    )
+
+
+def _shown_unit(side: ExampleSide, text: str | None, tokens: list[str] | None) -> str | None:
+    if side.tags is not None:
+        return TOKENS
+    if not side.spans:
+        return None
+    if side.stated:
+        return side.stated
+    if any(span.names_characters for span in side.spans):
+        return CHARACTERS
+    worded = [span for span in side.spans if span.word is not None]
+    if not worded or not tokens:
+        return None
+    as_tokens = sum(_says(span, tokens) for span in worded)
+    sources = [text] if text else _joinings(tokens)
+    as_characters = max(sum(_says(span, source) for span in worded) for source in sources)
+    if as_tokens == as_characters:
+        return None
+    return TOKENS if as_tokens > as_characters else CHARACTERS
+
+
+def _says(span: Offsets, source: str | list[str]) -> bool:
+    """Whether a span's own word stands at its offsets, but for what a tokenizer changes."""
+    found = surface(source, span.start, span.end)
+    return found is not None and _untokenized(found) == _untokenized(str(span.word))
+
+
+def _untokenized(word: str) -> str:
+    return _TOKENIZER_MARKS.sub("", unicodedata.normalize("NFD", word.replace("Ġ", ""))).casefold()
+
+
+def _joinings(tokens: list[str]) -> list[str]:
+    return [gap.join(map(str, tokens)) for gap in (" ", "")]
+
+
+def _weigh_assumptions(
+    ours: ExampleSide, theirs: ExampleSide, text: str | None, tokens: list[str] | None
+) -> None:
+    size = len(tokens) if tokens else theirs.tags or ours.tags
+    is_past = [bool(size) and any(s.end > size for s in side.spans) for side in (ours, theirs)]
+    are_alike = ours.is_assumed and theirs.is_assumed and ours.unit == theirs.unit
+    if not size or not (ours.unit and theirs.unit) or (are_alike and is_past[0] == is_past[1]):
+        ours.is_assumed = theirs.is_assumed = False  # whatever they count, it changes no score
+        return
+    for side, other, lies_past in ((ours, theirs, is_past[0]), (theirs, ours, is_past[1])):
+        if not side.is_assumed or lies_past != (side.unit == TOKENS):
+            continue
+        on_tokens = _lie_on_tokens(side.spans, text, tokens)
+        if side.unit == TOKENS:
+            side.belied_by = f"a span ends past the {size} tokens, as if it counted characters"
+            if on_tokens and all(on_tokens) and not other.is_assumed:
+                side.unit, side.is_recognised = CHARACTERS, True
+        elif on_tokens and not any(on_tokens):
+            side.belied_by = "every span cuts a word of the text, as if it counted tokens"
+
+
+def _lie_on_tokens(spans: list[Offsets], text: str | None, tokens: list[str] | None) -> list[bool]:
+    bounds = _token_bounds(text, tokens) if text and tokens else None
+    if bounds is None:
+        return []
+    starts, ends = map(set, bounds.T.tolist())
+    return [span.start in starts and span.end in ends for span in spans]
+
+
+def _common_text(
+    side: ExampleSide, tags: int | None, text: str | None, tokens: list[str] | None
+) -> CommonText:
+    if not tokens or tags not in (None, len(tokens)):
+        return CommonText(
+            text, tokens, problem="the other side needs its 'tokens', one for each tag"
+        )
+    if text is None:
+        worded = [span for span in side.spans if "[UNK]" not in str(span.word)]
+        confirmed = (
+            source
+            for source in _joinings(tokens)
+            if all(_says(s, source) or (s.word is None and side.stated) for s in worded)
+        )
+        if (text := next(confirmed, None)) is None:
+            problem = "the spans' own words do not fit the tokens joined by spaces"
+            return CommonText(None, tokens, problem=f"{problem}, so the example needs its 'text'")
+    if (bounds := _token_bounds(text, tokens)) is None:
+        return CommonText(text, tokens, problem="the 'tokens' do not spell the 'text'")
+    return CommonText(text, tokens, bounds)
+
+
+def _token_bounds(text: str, tokens: list[str]) -> Array | None:
+    """Where each token stands. Only whitespace may lie between them."""
+    bounds, end = [], 0
+    for token in map(str, tokens):
+        start = text.find(token, end)
+        if start < 0 or text[end:start].strip():
+            return None
+        end = start + len(token)
+        bounds += (start, end)
+    return integers(bounds).reshape(-1, 2)
+
+
+def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mentions:
+    """Turn token offsets into character offsets, in the examples that have bounds.
+
+    With the bounds [(0, 3), (4, 8)], the tokens (1, 2) become (4, 8). What lies past the last
+    token stays past it, so it can overlap a span but never be the same.
+    """
+    known = [found for found in bounds if found is not None]
+    if not known:
+        return mentions
+    sizes = integers([0 if found is None else len(found) for found in bounds])
+    example = owners(mentions.counts)
+    rows = ((sizes[example] > 0) & (mentions.start != NO_OFFSET)).nonzero()[0]
+    first, size = first_rows(sizes)[example[rows]], sizes[example[rows]]
+    starts, ends = np.concatenate(known).T
+    beyond = ends[first + size - 1] + 1 - size
+
+    def moved(offsets: Array, token: Array, edges: Array) -> Array:
+        offsets = offsets.astype(np.int64)
+        inside = edges[first + np.minimum(token, size - 1)]
+        offsets[rows] = np.where(token < size, inside, beyond + offsets[rows])
+        return offsets
+
+    start = moved(mentions.start, mentions.start[rows], starts)
+    return replace(mentions, start=start, end=moved(mentions.end, mentions.end[rows] - 1, ends))
+
+
+# ---- engine/tasks/label_review.py ----
+"""Find labels that cannot match, which would otherwise lower a score in silence."""
+
+import re
+import unicodedata
+
+
+
+def review_labels(counts: Counts, subject: str) -> None:
+    """Warn of labels that look alike or of none in common, and refuse numbers against names."""
+
+    def fold(label: str) -> str:
+        return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
+
+    predicted, gold = (
+        {counts.labels[code] for code in counts[f"{subject}_{side}"].nonzero()[0].tolist()}
+        - {MALFORMED}
+        for side in ("predicted", "gold")
+    )
+    if not (strangers := sorted(predicted - gold)):
+        return
+    folded = {fold(label): label for label in sorted(gold)}
+    if alike := [label for label in strangers if fold(label) in folded]:
+        notify(
+            f"{len(alike)} predicted {subject} label(s) differ from a gold one only in case, "
+            f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
+            "They count as wrong. To join them, rename one with label_map."
+        )
+    elif {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)} == {
+        (True, True),
+        (False, False),
+    }:
+        raise InputError(
+            f"One side's {subject} labels are all numbers and the other's are all names, such as "
+            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
+            "with label_map."
+        )
+    elif gold and predicted.isdisjoint(gold):
+        notify(
+            f"The sides have no {subject} label in common: one has {strangers[0]!r} and the other "
+            f"{min(gold)!r}. If they mean the same, pass "
+            f"label_map={{{strangers[0]!r}: {min(gold)!r}}}."
+        )
+
+
+# ---- engine/matching/labels.py ----
+"""Settle what each label means under the options: its name, and whether it is ignored."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+
+# The Symlink paper spells these two labels differently from its data.
+_SPELLINGS = {"Coref-Symbol": "Corefer-Symbol", "Coref-Description": "Corefer-Description"}
+
+
+class Labels:
+    """All labels in order of name, so that no tie is broken by the order of the input."""
+
+    def __init__(self, vocabularies: Vocabularies, grammar: Grammar, options: Options) -> None:
+        rename = renamer(options)
+
+        def relation_name(label: str) -> str:
+            if label in (DROPPED, MALFORMED):
+                return label
+            return options.normalized(_SPELLINGS.get(label.strip(), label.strip()))
+
+        entity_names = list(map(rename, vocabularies.entity))
+        relation_names = [relation_name(rename(label.strip())) for label in vocabularies.relation]
+        self.names = sorted({*entity_names, *grammar.labels, *relation_names})
+        self.codes = {name: code for code, name in enumerate(self.names)}
+        # Indexed by the codes that the readers gave:
+        self.of_entity = look_up(entity_names, self.codes)
+        self.of_relation = look_up(relation_names, self.codes)
+        # Indexed by the codes here:
+        ignored = [DROPPED, *map(canonical, options.ignore_labels)]
+        self.ignored_entity = self._mask(ignored)
+        self.ignored_relation = self._mask(map(relation_name, ignored))
+        self.symmetric = self._mask(map(relation_name, options.symmetric))
+
+        # The labels that options name and that the input has:
+        self.met = {
+            label: True
+            for label in (*options.ignore_labels, *options.symmetric)
+            if canonical(label) in self.codes or relation_name(label) in self.codes
+        }
+        if options.label_map:
+            given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
+            self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
+
+    def _mask(self, names: Iterable[str]) -> np.ndarray:
+        marked = np.zeros(len(self.names), bool)
+        marked[[self.codes[name] for name in names if name in self.codes]] = True
+        return marked
+
+
+# ---- engine/matching/relation_overlaps.py ----
+"""Find the relations whose arguments overlap."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -2976,87 +4105,7 @@ class Triples:
     reachable: Array  # the gold units whose arguments were both predicted
 
 
-def match_relations(
-    spans: Spans,
-    our_relations: Relations,
-    their_relations: Relations,
-    entities: Match,
-    labels: Labels,
-    threshold: float | None,
-) -> Triples:
-    """Pair the predicted relations with the gold ones in every way that a scheme needs."""
-    identity = _identities(spans, len(our_relations.counts))
-    sides = [
-        _resolve(spans, spans.predicted, our_relations, labels),
-        _resolve(spans, spans.gold, their_relations, labels),
-    ]
-    arguments, label, scores = (np.concatenate(columns) for columns in zip(*sides))
-    head, tail = identity[arguments[:, 0]], identity[arguments[:, 1]]
-    flip = labels.symmetric[label] & (head > tail)
-    head, tail = np.where(flip, tail, head), np.where(flip, head, tail)
-
-    unit, rows = distinct(pack(head, tail, label))
-    head, tail, label = head[rows], tail[rows], label[rows]
-    ours = len(sides[0].label)
-    units = (unit[:ours], unit[ours:])
-    match = keep_units(spans.example[head], label, units, scores[:ours], threshold)
-    predicted, gold, pairs = match.predicted, match.gold, match.pairs
-
-    boundary = pack(spans.span[head], spans.span[tail], label)
-    pairs["wrong_argument_type"] = pair_equal(*match.unpaired(pairs["correct"]), boundary)
-    found = mask(len(spans), identity[entities.predicted])
-    found[head[predicted]] = found[tail[predicted]] = True
-    reachable = gold[found[head[gold]] & found[tail[gold]]]
-    triples = Triples(match, head, tail, labels.symmetric[label], reachable)
-    if spans.has_offsets:
-        pairs["overlap"] = most_pairs(_overlaps(spans, triples))
-    return triples
-
-
-def _identities(spans: Spans, examples: int) -> Array:
-    """What an argument is compared by: its unit, or only its text beside a bare phrase."""
-    units = np.arange(len(spans))
-    if spans.has_offsets:
-        return units
-    has_phrases = mask(examples, spans.example[spans.label == UNTYPED])
-    return np.where(has_phrases[spans.example], spans.span, units)
-
-
-class _Resolved(NamedTuple):
-    arguments: Array  # (head, tail) as units of the spans
-    label: Array
-    score: Array  # the lowest of the relation's and its arguments'
-
-
-def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels) -> _Resolved:
-    """One side's relations, without the ignored ones."""
-    listed, written = side.of_entities, side.of_in_place
-    entities, written_scores = side.mentions.entities, side.mentions.in_place.score
-    if len(written) and len(listed):
-        # A span written in place is the listed entity, and takes its label if it has none.
-        is_listed = mask(len(spans), listed)
-        units = is_listed.nonzero()[0]
-        units = units[run_starts(spans.span[units])]
-        labelled = np.arange(len(spans))
-        labelled[spans.span[units]] = units
-        written = np.where(spans.label[written] == UNTYPED, labelled[written], written)
-        best = np.where(is_listed, best_scores(len(spans), listed, entities.score), np.inf)
-        written_scores = np.minimum(written_scores, best[written])
-
-    rows = relations.arguments + first_rows(entities.counts)[owners(relations.counts), None]
-    rows[relations.arguments == IN_PLACE] = len(listed) + np.arange(len(written))
-    arguments = np.concatenate([listed, written])[rows]
-    argument_scores = np.concatenate([entities.score, written_scores])[rows]
-    label = labels.of_relation[relations.label]
-    scores = np.minimum(relations.score, np.minimum(*argument_scores.T))
-    if labels.ignored_entity.any() or labels.ignored_relation.any():
-        dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
-        keep = ~(dropped | labels.ignored_relation[label])
-        return _Resolved(arguments[keep], label[keep], scores[keep])
-    return _Resolved(arguments, label, scores)
-
-
-def _overlaps(spans: Spans, triples: Triples) -> Pairs:
+def overlapping_relations(spans: Spans, triples: Triples) -> Pairs:
     """List the pairs with one label whose heads overlap and whose tails overlap.
 
     First heads are joined: a predicted relation is listed once for each gold head that its own
@@ -3086,154 +4135,707 @@ def _overlaps(spans: Spans, triples: Triples) -> Pairs:
     return Pairs(units[rows.predicted], units[rows.gold])
 
 
-# ---- engine/inputs/shapes.py ----
-"""Recognise the shape of each example, and find its entities, relations or tags."""
+# ---- engine/inputs/adapters/table.py ----
+"""The adapters. The first one that recognises an example converts it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, repeat
-from types import NoneType
+from typing import Any
+
+
+ADAPTERS = (*SPACY_ADAPTERS, ITEMS_BY_COLUMNS, ONE_ITEM, VAGUE_FIELDS, MENTIONS_BY_LABEL)
+ADAPTER_KEYS = frozenset(key for adapter in ADAPTERS for key in adapter.keys)
+
+
+def adapter_for(example: Any) -> Adapter | None:
+    """The adapter of one example. It sees nothing of the examples beside it."""
+    if type(example) is dict:
+        is_unknown = not has_annotations(example)
+        offered = (
+            adapter
+            for adapter in ADAPTERS
+            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
+        )
+    else:
+        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
+    return next((adapter for adapter in offered if adapter.recognises(example)), None)
+
+
+# ---- engine/inputs/containers.py ----
+"""Take the examples out of whatever container holds them."""
+
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 
-FIELDS = {
-    "entities": ("entities", "entity", "ents"),
-    "relations": ("relations", "relation", "triples"),
-    "tags": ("tags", "ner_tags"),
-}
-_PLAIN_FIELDS = {"id", "text", "tokens", "sents", *chain.from_iterable(FIELDS.values())}
+
+def reusable(examples: Any) -> Any:
+    """The examples, in a container that can be read more than once."""
+    return list(examples) if isinstance(examples, Iterator) else examples
 
 
-@dataclass
-class Shapes:
-    """One side's examples, split into their fields."""
+def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
+    """The examples of any container as Python's own objects. A mapping by id stays one."""
+    if isinstance(examples, (list, Mapping)):
+        return examples
+    examples = _as_arrow(examples)
+    if library_of(examples) == "pandas":
+        return pandas_rows(examples)
+    if library_of(examples) in ("pyarrow", "torch", "numpy"):
+        return plain(examples)
+    return list(examples)
 
-    read: Reader
-    groups: dict[str, Any]  # by the keys of FIELDS: each example's items
-    examples: Any
+
+def _as_arrow(examples: Any) -> Any:
+    """A dataset or its column as it is stored. A format such as "numpy" would change values."""
+    dataset = getattr(examples, "source", examples)
+    # A transform or an extension type is decoded only when Python objects are asked for.
+    if (
+        library_of(dataset) != "datasets"
+        or getattr(dataset, "format", {}).get("type", "custom") == "custom"
+    ):
+        return examples
+    table = dataset.with_format("arrow")
+    stored = table[:] if dataset is examples else table[examples.column_name]
+    if "extension" not in str(getattr(stored, "schema", None) or stored.type):
+        return stored
+    table = dataset.with_format(None)
+    return table if dataset is examples else table[examples.column_name]
 
 
-def split_examples(examples: Any, place: Place) -> Shapes:
+def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
+    """Like `example_list`, but what can be read by columns stays a NumPy or an Arrow array."""
+    if isinstance(examples, Mapping):
+        is_one = not isinstance(examples, DocumentsById) and has_annotations(examples)
+        if is_one:
+            raise InputError(
+                f"{side} looks like a single example. Pass a list with one item per example, "
+                "or a mapping from id to example.",
+                side,
+            )
+        return examples
+    examples = _as_arrow(examples)
+    library = library_of(examples)
+    is_table = hasattr(examples, "columns") and library in ("pandas", "pyarrow")
+    if is_table and (documents := _documents_of_table(examples, side, chosen)) is not None:
+        return documents
+    if library == "pyarrow":
+        return examples.to_struct_array() if is_table else examples
+    if library == "torch":
+        examples = examples.detach().cpu().numpy()
     if isinstance(examples, np.ndarray):
-        return _bare("tags", examples)
-    if isinstance(examples, Groups):
-        return _bare(_field_of(examples.items.columns) if len(examples.items) else None, examples)
-    if isinstance(examples, Structs):
-        documents, read, read_items = examples, column_reader(examples), examples.columns.get
+        if examples.ndim == 3 and examples.dtype.kind == "f":
+            raise InputError(
+                f"An array of shape {examples.shape} looks like logits. Pass logits.argmax(-1) "
+                "with label_names, or use for_trainer."
+            )
+        if examples.ndim == 2 and examples.dtype.kind in "iu":
+            return examples
+    return example_list(examples)
+
+
+def _documents_of_table(table: Any, side: str, chosen: Sequence[str]) -> DocumentsById | None:
+    names = getattr(table, "column_names", table.columns)
+    first = next(iter(example_list(table[:1])), dict.fromkeys(names))
+    if not (meaning := item_table_field(first, chosen)):
+        return None
+    if library_of(table) == "pandas" and table.index.names[0] not in (None, *names):
+        table = table.reset_index()
+    try:
+        return item_table(list(example_list(table)), meaning, chosen)
+    except Unreadable as problem:
+        raise InputError(f"{side} is a table, and {problem}", side) from None
+
+
+def pandas_rows(table: Any) -> list[Any]:
+    """A frame's rows as dicts, or a series' values, with None for what is missing."""
+    table = table.astype(object).where(table.notna(), None)
+    return table.to_dict("records") if table.ndim == 2 else table.tolist()
+
+
+def chunk(examples: Any, start: int, stop: int) -> Any:
+    """Cut a piece from what `document_container` returned."""
+    piece = examples[start:stop]
+    return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
+
+
+# ---- engine/inputs/checks.py ----
+"""Refuse what only a side as a whole shows to be wrong."""
+
+
+
+def check_kinds(survey: Survey, options: Options) -> None:
+    """Refuse kinds of input that cannot be scored together. More examples would not mend it."""
+    located = survey.predicted.first_with_offsets or survey.gold.first_with_offsets
+    for name, side in survey.sides().items():
+        if side.first_blank and side.has_tags:
+            raise InputError(
+                f"{side.first_blank}: this example has 0 tags, but the other side has some. "
+                "Give one tag for each token on both sides.",
+                name,
+            )
+        if options.match == "text":
+            continue
+        if side.first_without_offsets and located:
+            raise InputError(
+                f"{side.first_without_offsets} has a mention without offsets, or a relation "
+                f"that points at no entity, but {located} has offsets. Give offsets "
+                'throughout, or pass match="text" to compare by surface text.',
+                name,
+            )
+        if side.first_unaligned:
+            raise InputError(side.first_unaligned, name)
+    if survey.gold.first_bare_tag and survey.gold.first_prefixed_tag:
+        raise InputError(
+            f"{survey.gold.first_bare_tag} has no prefix, unlike the gold's other tags, such as "
+            f"{survey.gold.first_prefixed_tag}. If it marks a special token, a word's later piece "
+            "or a gap, put -100 in its place, which skips the position on both sides. If it is "
+            "an entity, give it a prefix.",
+            "references",
+        )
+    _check_order(survey)
+
+
+def check_conventions(survey: Survey, options: Options) -> None:
+    """Refuse what holds for a whole side. It takes all processes' examples to tell."""
+    for name, side in reversed(survey.sides().items()):
+        _check_fields(name, side, options)
+        _check_ends(name, side, options)
+        is_common = 3 * side.units_belied > side.units_assumed
+        is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
+        if is_common and is_more_than_a_slip and side.first_assumed_unit:
+            raise InputError(
+                f"{side.first_belied_unit}, and so it is in {side.units_belied} of "
+                f"{side.units_assumed} examples. Say what this side's offsets count: "
+                f'{unit_option(name)}="characters" or "tokens".',
+                name,
+            )
+    sides = survey.sides().values()
+    is_tagging = options.label_names or any(
+        s.has_marked_tags or s.has_tokens or s.class_names for s in sides
+    )
+    if not is_tagging and (bare := survey.gold.first_bare_tag or survey.predicted.first_bare_tag):
+        raise InputError(
+            f"{bare} may be a tag or a mention, as no string here is O or has a prefix such as "
+            'B-. If they are tags, list them in label_names or give the "tokens". Write a '
+            'mention as {"text": ..., "label": ...}.'
+        )
+
+
+def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
+    option = field_option(name)
+    if (chosen := getattr(options, option)) and not side.has_chosen_field:
+        raise InputError(
+            f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
+        )
+    if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
+        raise InputError(
+            f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
+            f"'tags'. If that field holds them, name it with {option}= "
+            f"(--{option.replace('_', '-')}). If each example is a JSON record to be compared "
+            'field by field, use evaluate.load(path, "records") or --records.',
+            name,
+        )
+    if side.first_foreign_item and not side.has_sound_items:
+        raise InputError(side.first_foreign_item, name)
+
+
+def _check_ends(name: str, side: SideSurvey, options: Options) -> None:
+    # Lengths alone can agree by chance, where offsets count tokens.
+    is_proven = side.ends_off_in_text or side.ends_off == side.ends_probed >= 3
+    if not is_proven or 2 * side.ends_off <= side.ends_probed:
+        return
+    if options.has_inclusive_ends(name):
+        problem = f"the ends are exclusive: {side.first_end_off}. Take them out of inclusive_ends."
     else:
-        kinds = set(map(type, examples))
-        if not kinds <= {dict, list, tuple}:
-            examples = [_checked_example(n, example, place) for n, example in enumerate(examples)]
-            kinds = set(map(type, examples))
-        if dict not in kinds:
-            first = next(filter(None, examples), None)
-            return _bare(first and _field_of(first[0]), examples)
-        documents = examples if kinds == {dict} else list(map(_as_document, examples))
-        read = read_items = dict_reader(documents)
-
-    groups = {name: _groups(read_items, aliases) for name, aliases in FIELDS.items()}
-    if groups["tags"] and (groups["entities"] or groups["relations"]):
-        groups["tags"] = _without_keywords(groups, read("tokens"))
-    groups = {name: found for name, found in groups.items() if found}
-    if not groups:
-        if columns := next(filter(_is_dict_of_lists, documents), None):
-            return _bare(_field_of(columns), list(examples))
-    elif "entities" not in groups and all(map(_is_list_of_relations, documents)):
-        return _bare("relations", list(examples))
-    return Shapes(read, groups, examples)
+        problem = (
+            f"the ends are inclusive: {side.first_end_off}. Add 1 to each, or pass "
+            f'inclusive_ends="{name}" (--inclusive-ends {name}).'
+        )
+    raise InputError(f"In the {name}, {problem}", name)
 
 
-def _bare(field: str | None, examples: Any) -> Shapes:
-    """Examples that are lists of one kind of item, with no document around them."""
-    return Shapes({}.get, {field: examples} if field else {}, examples)
+def _check_order(survey: Survey) -> None:
+    """Systems often rewrite tokens. But a text that stands elsewhere in gold is out of place."""
+    ours, theirs = survey.predicted.differing_texts, survey.gold.differing_texts
+    if misplaced := ours.keys() & theirs.keys():
+        digest = min(misplaced)
+        raise InputError(
+            f"{ours[digest]} has the text of {theirs[digest]}. Put both sides in the same order, "
+            "or pass two mappings from id to example.",
+            "predictions",
+        )
 
 
-def _groups(read: Callable[[str], Any], aliases: Sequence[str]) -> Any:
-    """Each example's items, or None if no example has the field."""
-    values = None
-    for alias in aliases:
-        found = read(alias)
-        if values is None and isinstance(found, Groups):
-            return found
-        values = fill_gaps(values, found and list(found))
-        if values and not has_gaps(values):
-            return values
-    return None if values is None or all_of(values, NoneType) else values
+# ---- engine/matching/text_spans.py ----
+"""Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
 
 
-def _without_keywords(groups: dict[str, Any], tokens: Column | None) -> Column | None:
-    """Beside entities, or beside relations and no tokens, "tags" are a document's keywords."""
-    blank = repeat(None)
-    fields = (groups["entities"] or blank, groups["relations"] or blank, tokens or blank)
-    kept = [
-        tags if entities is None and (relations is None or words is not None) else None
-        for tags, entities, relations, words in zip(groups["tags"], *fields)
+
+class TextSpans:
+    def __init__(self, phrases: dict[str, int], options: Options) -> None:
+        self._phrases, self._options = phrases, options
+        self._forms = vocabulary()
+        self._codes = {False: np.zeros(0, np.int64), True: np.zeros(0, np.int64)}
+
+    def place(
+        self, predicted: SideMentions, gold: SideMentions, batch: Batch
+    ) -> tuple[SideMentions, SideMentions]:
+        """Both sides' mentions, each at the span of its text's normal form."""
+        from_tokens = _sliced_from_tokens(predicted, batch.predicted) | _sliced_from_tokens(
+            gold, batch.gold
+        )
+        ours, theirs = (
+            SideMentions(*(self._placed(mentions, from_tokens, place) for mentions in side))
+            for side, (_, place) in zip((predicted, gold), batch.sides())
+        )
+        return ours, theirs
+
+    def _placed(self, mentions: Mentions, from_tokens: Array, place: Place) -> Mentions:
+        texts = mentions.texts()
+        if texts.min(initial=0) == NO_TEXT:
+            raise place.error(
+                owner(mentions.counts, texts.argmin()),
+                "match=\"text\" needs the text of every mention. Give each entity its 'text', or "
+                f"the document its 'text' or 'tokens'. If it has both, say which the offsets count "
+                f"with {unit_option(place.side)}=.",
+            )
+        codes = self._normal_codes(spaceless=False)[texts]
+        if from_tokens.any():  # tokens do not say where the spaces were
+            spaceless = self._normal_codes(spaceless=True)[texts]
+            codes = np.where(from_tokens.repeat(mentions.counts), spaceless, codes)
+        return replace(mentions, start=codes, end=codes + 1)
+
+    def _normal_codes(self, spaceless: bool) -> Array:
+        """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
+        codes = self._codes[spaceless]
+        if len(codes) < len(self._phrases):
+            new = [*islice(reversed(self._phrases), len(self._phrases) - len(codes))][::-1]
+            if self._options.normalize or not all(map(str.isascii, new)):
+                new = list(
+                    map(self._options.normalized if self._options.normalize else canonical, new)
+                )
+            forms = list(map(squeezed, new)) if spaceless else new
+            codes = self._codes[spaceless] = np.append(codes, look_up(forms, self._forms))
+        return codes
+
+
+def _sliced_from_tokens(mentions: SideMentions, side: Side) -> Array:
+    """Mark the examples in which this side has spans of tokens."""
+    found = np.zeros(len(side.sources), bool)
+    if list in map(type, side.sources):
+        for table in mentions:
+            found[owners(table.counts)[table.start != NO_OFFSET]] = True
+        found &= [type(source) is list for source in side.sources]
+    return found
+
+
+# ---- engine/matching/inspection.py ----
+"""The last look at the input before it is matched, now that the options are final."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+
+
+def inspect_batch(
+    batch: Batch, grammar: Grammar, labels: Labels, options: Options, survey: Survey
+) -> None:
+    """Refuse what the options cannot read, and note the kinds of the items that they keep."""
+    for (side, place), found in zip(batch.sides(), survey.sides().values()):
+        if side.tags:
+            grammar.check_convention()
+            grammar.check(side.tags, place)
+            grammar.survey(side.tags, place, found)
+            if not found.first_with_offsets and len(side.tags.code):
+                found.first_with_offsets = place.name((side.tags.counts > 0).argmax())
+        if place.side == "predictions":
+            _check_scores(side, place, options, found)
+        for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
+            is_located = mentions.start != NO_OFFSET
+            located, unplaced = is_kept & is_located, is_kept & ~is_located
+            if located[row := located.argmax()]:
+                found.has_listed_offsets = True
+                found.first_with_offsets = found.first_with_offsets or place.name(
+                    owner(mentions.counts, row)
+                )
+            if unplaced[row := unplaced.argmax()] and not found.first_without_offsets:
+                found.first_without_offsets = place.name(owner(mentions.counts, row))
+
+
+def _check_scores(side: Side, place: Place, options: Options, found: SideSurvey) -> None:
+    for noun, table in (
+        ("entity", side.entities),
+        ("relation", side.relations),
+        ("argument", side.in_place),
+    ):
+        if table and table.score.min() != np.inf:
+            found.has_scores = True
+            is_unreadable = np.isnan(table.score)
+            if options.threshold is not None and is_unreadable.any():
+                problem = (
+                    "the score is not a number, so no threshold applies. Give a number, or none."
+                )
+                raise item_error(table.counts, place, noun, int(is_unreadable.argmax()), problem)
+
+
+def _kept_mentions(
+    side: Side, labels: Labels, threshold: float | None
+) -> Iterator[tuple[Mentions, Array]]:
+    """The side's tables of mentions, each with a mark on the sound ones that no option drops."""
+    malformed = labels.codes.get(MALFORMED, -1)
+
+    def is_kept(label: Array, ignored: Array, score: Array) -> Array:
+        kept = ~ignored[label] & (label != malformed)
+        return kept if threshold is None else kept & reaches(score, threshold)
+
+    if entities := side.entities:
+        label = labels.of_entity[entities.label]
+        yield entities, is_kept(label, labels.ignored_entity, entities.score)
+    if (arguments := side.in_place) and (relations := side.relations):
+        label = labels.of_relation[relations.label]
+        has_relation = is_kept(label, labels.ignored_relation, relations.score).repeat(2)
+        own = is_kept(labels.of_entity[arguments.label], labels.ignored_entity, arguments.score)
+        yield arguments, own & has_relation[relations.arguments.ravel() == IN_PLACE]
+
+
+# ---- engine/matching/triples.py ----
+"""The triple matcher: pair relations by their label and their two arguments."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+
+def match_relations(
+    spans: Spans,
+    our_relations: Relations,
+    their_relations: Relations,
+    entities: Match,
+    labels: Labels,
+    threshold: float | None,
+) -> Triples:
+    """Pair the predicted relations with the gold ones in every way that a scheme needs."""
+    sides = [
+        _resolve(spans, spans.predicted, our_relations, labels),
+        _resolve(spans, spans.gold, their_relations, labels),
     ]
-    return None if all_of(kept, NoneType) else kept
+    arguments, label, scores, has_phrase = (np.concatenate(columns) for columns in zip(*sides))
+    identity = np.arange(len(spans))
+    if not spans.has_offsets:
+        # Beside a bare phrase, which has no label, arguments are compared by their text alone.
+        if threshold is not None:
+            has_phrase &= reaches(scores, threshold)
+        examples = mask(len(our_relations.counts), spans.example[arguments[has_phrase, 0]])
+        identity = np.where(examples[spans.example], spans.span, identity)
+    head, tail = identity[arguments[:, 0]], identity[arguments[:, 1]]
+    flip = labels.symmetric[label] & (head > tail)
+    head, tail = np.where(flip, tail, head), np.where(flip, head, tail)
+
+    unit, rows = distinct(pack(head, tail, label))
+    head, tail, label = head[rows], tail[rows], label[rows]
+    ours = len(sides[0].label)
+    units = (unit[:ours], unit[ours:])
+    match = keep_units(spans.example[head], label, units, scores[:ours], threshold)
+    predicted, gold, pairs = match.predicted, match.gold, match.pairs
+
+    boundary = pack(spans.span[head], spans.span[tail], label)
+    pairs["wrong_argument_type"] = pair_equal(*match.unpaired(pairs["correct"]), boundary)
+    found = mask(len(spans), identity[entities.predicted])
+    found[head[predicted]] = found[tail[predicted]] = True
+    reachable = gold[found[head[gold]] & found[tail[gold]]]
+    triples = Triples(match, head, tail, labels.symmetric[label], reachable)
+    if spans.has_offsets:
+        pairs["overlap"] = most_pairs(overlapping_relations(spans, triples))
+    return triples
 
 
-def _checked_example(position: int, example: Any, place: Place) -> Any:
-    example = plain(example)
-    if isinstance(example, Mapping):
-        return dict(example)
+class _Resolved(NamedTuple):
+    arguments: Array  # (head, tail) as units of the spans
+    label: Array
+    score: Array  # the lowest of the relation's and its arguments'
+    has_phrase: Array  # whether an argument was written without a label
+
+
+def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels) -> _Resolved:
+    """One side's relations, without the ignored ones."""
+    listed, written = side.of_entities, side.of_in_place
+    entities, written_scores = side.mentions.entities, side.mentions.in_place.score
+    is_bare = spans.label[np.concatenate([listed, written])] == UNTYPED
+    if len(written) and len(listed):
+        # A span written in place is the listed entity, and takes its label if it has none.
+        # Of several, that is the one which options would drop last, and then the first by name.
+        is_listed, best = mask(len(spans), listed), best_scores(len(spans), listed, entities.score)
+        units = is_listed.nonzero()[0]
+        if not run_starts(spans.span[units]).all():
+            is_ignored = labels.ignored_entity[spans.label[units]]
+            units = units[np.lexsort([-best[units], is_ignored, spans.span[units]])]
+            units = units[run_starts(spans.span[units])]
+        labelled = np.arange(len(spans))
+        labelled[spans.span[units]] = units
+        written = np.where(spans.label[written] == UNTYPED, labelled[written], written)
+        written_scores = np.minimum(written_scores, np.where(is_listed, best, np.inf)[written])
+
+    rows = relations.arguments + first_rows(entities.counts)[owners(relations.counts), None]
+    rows[relations.arguments == IN_PLACE] = len(listed) + np.arange(len(written))
+    arguments = np.concatenate([listed, written])[rows]
+    argument_scores = np.concatenate([entities.score, written_scores])[rows]
+    label = labels.of_relation[relations.label]
+    scores = np.minimum(known_scores(relations.score), np.minimum(*argument_scores.T))
+    resolved = _Resolved(arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]])
+    if labels.ignored_entity.any() or labels.ignored_relation.any():
+        dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
+        keep = ~(dropped | labels.ignored_relation[label])
+        return _Resolved(*(column[keep] for column in resolved))
+    return resolved
+
+
+# ---- engine/inputs/documents.py ----
+"""Bring one example, whatever its shape, into the one form of a document."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+
+def as_document(example: Any, role: Role, options: Options) -> Document:
+    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
+    if type(example) not in (dict, list):
+        example = plain(example)
+        example = dict(example) if isinstance(example, Mapping) else example
+    adapter = adapter_for(example)
+    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
+        return _from_chosen_fields(example, role, options)
+    if adapter:
+        return adapter.convert(example, role)
+    if type(example) is dict:
+        return example
     if isinstance(example, (list, tuple, set, frozenset)):
-        return list(example)
+        items = list(example)
+        return {field_of(items): items} if items else {}
     cure = "An example is a document (a dict), or a list of spans, triples or tags; [] if empty."
     if isinstance(example, str):
         cure += ' To score generated JSON, use evaluate.load(path, "records") or --records.'
-    raise place.error(position, f"cannot read {shown(example)}. {cure}")
+    raise Unreadable(f"cannot read {shown(example)}. {cure}")
 
 
-def _as_document(example: Any) -> dict[str, Any]:
-    if type(example) is dict:
-        return example
-    return {_field_of(example[0]): example} if example else {}
+def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
+    """Annotations under the usual names are then the other side's, and are left out."""
+    document = {name: example[name] for name in CONTEXT_NAMES.intersection(example)}
+    for name in role.chosen:
+        if example.get(name) is None:
+            continue
+        part = _chosen_part(name, example, role, options)
+        if twice := ANNOTATION_NAMES.intersection(part, document):
+            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
+        document |= {key: value for key, value in part.items() if value is not None}
+        document[CHOSEN] = True
+    if unread := account_for_unchosen(example, document, options, role.side):
+        raise Unreadable(
+            f"its field {shown(unread)} is not read. Name it too, as in "
+            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
+        )
+    return document
 
 
-def _field_of(item: Any) -> str:
-    """Say what a bare list holds, from its first item."""
-    item = plain(item)
-    if hasattr(item, "_asdict"):
-        item = item._asdict() if "start" in item._fields else item
-    if isinstance(item, Mapping):
-        is_relation = any(name in item for name in (*POINTERS[0], *PHRASES[0]))
-        return "relations" if is_relation and "start" not in item else "entities"
-    if isinstance(item, (list, tuple)):
-        words = [part for part in item[:2] if isinstance(part, str) and not part.isdigit()]
-        return "relations" if words else "entities"
-    return "tags"
+def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
+    value = plain(example[name])
+    for meaning, names in ANNOTATION_FIELDS.items():
+        if name in names:
+            return {meaning: value}
+    if isinstance(value, Mapping) and not has_annotations(value):
+        first = next(filter(None, value.values()), None)
+        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
+            return {meaning: value}  # items by id
+    return as_document(value, Role(role.side), options)
 
 
-def _is_dict_of_lists(document: dict[str, Any]) -> bool:
-    """Whether this is a bare list of spans or triples as `datasets` can give it."""
-    names = (*START, *ENTITY_LABEL, *POINTERS[0], *PHRASES[0])
-    return any(isinstance(plain(document.get(name)), list) for name in names)
+# ---- engine/inputs/alignment.py ----
+"""Set each prediction beside its reference: by id, by index or by position."""
+
+from collections.abc import Callable, Iterable, Mapping, Sized
+from dataclasses import dataclass, field
+from typing import Any
 
 
-def _is_list_of_relations(document: dict[str, Any]) -> bool:
-    """Triples by columns may call their predicates "relation", as Symlink calls its relations."""
-    return "relation" in document and any(n in document for n in (*POINTERS[0], *PHRASES[0]))
+
+@dataclass
+class Aligned:
+    """Both sides, equally long and in the same order."""
+
+    predictions: Any
+    references: Any
+    ids: list[Any] | None = None  # the keys, when the sides were paired by id
+    # By side: for each `ClassLabel` column of a dataset its names, under "" for a lone column.
+    class_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
 
-def stray_field(examples: Column, place: Place) -> str | None:
-    """Find what looks like annotations, or a record, in documents that have no known field."""
-    for position, example in enumerate(examples):
-        if type(example) is dict and not example.keys() <= _PLAIN_FIELDS:
-            is_document = not example.keys().isdisjoint(("id", "text", "tokens"))
-            for name in example.keys() - _PLAIN_FIELDS:
-                value = example[name]
-                parts = (
-                    value.values() if type(value) is dict else value if type(value) is list else ()
-                )
-                if place.side == "references":
-                    is_stray = bool(parts) or not is_document
-                else:  # a prediction may well be empty and still carry its metadata
-                    is_stray = any(isinstance(part, (dict, list, tuple)) for part in parts)
-                if is_stray:
-                    return f"{place.name(position)} has the field {shown(name)}"
-    return None
+def align(
+    predictions: Any, references: Any, examples_of: Callable[[Any, str], Any], no_answer: object
+) -> Aligned:
+    """Pair by id where both sides have ids, and otherwise by position."""
+    if type(predictions) is list and type(references) is list:
+        return _by_position(predictions, references)
+    given = {"predictions": predictions, "references": references}
+    for side, examples in given.items():
+        if not isinstance(examples, (Sized, Iterable)) or isinstance(examples, (str, bytes, set)):
+            raise InputError(
+                f"{side} must be a list with one item per example, not {shown(examples)}.", side
+            )
+    sides = {side: examples_of(examples, side) for side, examples in given.items()}
+    has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
+    if any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
+        keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
+        aligned = _by_id(keyed[0], keyed[1], no_answer)
+    else:
+        aligned = _by_position(*sides.values())
+    aligned.class_names = {side: _class_names(examples) for side, examples in given.items()}
+    return aligned
+
+
+def _by_position(predictions: Any, references: Any) -> Aligned:
+    if len(predictions) != len(references):
+        raise InputError(
+            f"predictions has length {len(predictions)} but references has length "
+            f"{len(references)}. Give one prediction per reference, an empty one where nothing "
+            "was found."
+        )
+    return Aligned(predictions, references)
+
+
+def _pair_by_index(given: Mapping[str, Any]) -> bool:
+    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
+    if any(library_of(examples) != "pandas" for examples in given.values()):
+        return False
+    ours, theirs = (list(examples.index) for examples in given.values())
+    is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
+    if ours == theirs:
+        return not is_numbered[0] and len(set(ours)) == len(ours)
+    if any(is_numbered) and set(ours) == set(theirs):
+        raise InputError(
+            "Both sides have the same index in another order, so they could be paired by index or "
+            "by position. Call .sort_index() on both for the first, or .reset_index(drop=True) "
+            "for the second."
+        )
+    return not any(is_numbered)
+
+
+def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any, Any]:
+    """One side as a mapping by id. Beside a table of items, ids compare as text."""
+    if isinstance(examples, DocumentsById):
+        return examples
+    if isinstance(examples, Mapping):
+        keys, examples = list(examples), list(examples.values())
+    else:
+        examples = list(chunk(examples, 0, len(examples)))
+        keys = [e.get("id") if has_table and isinstance(e, Mapping) else None for e in examples]
+        if has_gaps(keys) and library_of(given) == "pandas":
+            keys = list(given.index)
+    if has_gaps(keys) and not isinstance(given, Mapping):
+        raise InputError(
+            f"One side has its examples by id, but the {side} have none. "
+            "Pass two mappings to pair by id, or two lists to pair by position."
+        )
+    keyed = dict(zip(map(id_text, keys) if has_table else keys, examples))
+    if len(keyed) < len(keys):
+        raise InputError(f"Two of the {side} have the same id or index. Give each its own.", side)
+    return keyed
+
+
+def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: object) -> Aligned:
+    unknown = [key for key in predictions if key not in references]
+    if unknown and not isinstance(references, DocumentsById):
+        raise InputError(
+            f"predictions has {len(unknown)} id(s) that references lacks, such as "
+            f"{shown(unknown[0])}. Check that both come from the same split.",
+            "predictions",
+        )
+    if unknown and references and len(unknown) == len(predictions):
+        notify(
+            f"The sides share no id: one has {shown(unknown[0])} and the other "
+            f"{shown(next(iter(references)))}. Check that both come from the same split."
+        )
+    keys = [*references, *unknown]
+    if (missing := len(keys) - len(predictions)) and not isinstance(predictions, DocumentsById):
+        notify(f"{missing} of {len(keys)} references have no prediction. They count as empty.")
+    answers = [predictions.get(key, empty) for key in keys]
+    return Aligned(answers, [references.get(key, {}) for key in keys], keys)
+
+
+def _class_names(examples: Any) -> dict[str, list[str]]:
+    if library_of(examples) != "datasets":
+        return {}
+    features = getattr(examples, "features", None)
+    found = {}
+    for column, feature in (features if isinstance(features, Mapping) else {"": features}).items():
+        item = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
+        if names := getattr(item, "names", None):
+            found[column] = list(names)
+    return found
+
+
+# ---- engine/tasks/document_scores.py ----
+"""The default task's scores. Which of them are given depends on the kinds of input."""
+
+
+
+def document_scores(counts: Counts, options: Options) -> Scores:
+    scores = {}
+    for subject in _subjects_met(counts.survey):
+        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
+        scores |= strict_counts(subject, counts.overall)
+        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
+    if "relation_f1" in scores:
+        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
+        scores["relation_recall_ceiling"] = ratio(reachable, gold)
+    has_tags = [side.has_tags for side in counts.survey.sides().values()]
+    if any(has_tags):  # under seqeval's names too
+        for name in ("precision", "recall", "f1"):
+            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
+    if all(has_tags):
+        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
+        scores["overall_accuracy"] = ratio(right, tokens)
+    return scores
+
+
+def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
+    found = {}
+    for subject in _subjects_met(counts.survey):
+        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
+        found[subject] = {
+            **scheme_scores(schemes, counts.__getitem__),
+            **strict_counts(subject, counts.__getitem__),
+            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
+        }
+    return found
+
+
+def review_documents(counts: Counts, options: Options) -> None:
+    check_kinds(counts.survey, options)
+    check_conventions(counts.survey, options)
+    for subject in _subjects_met(counts.survey):
+        review_labels(counts, subject)
+    for notice in (*unscored_notices(counts.survey), *idle_option_notices(counts.survey, options)):
+        notify(notice)
+
+
+def _subjects_met(survey: Survey) -> list[str]:
+    sides = survey.sides().values()
+    relations = any(side.has_relations for side in sides)
+    entities = any(side.has_entities or side.has_tags for side in sides) or not relations
+    return ["entity"] * entities + ["relation"] * relations
+
+
+def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
+    has_offsets = not counts.survey.is_by_text(options)
+    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
 
 
 # ---- engine/matching/batch_matcher.py ----
@@ -3241,7 +4843,6 @@ def stray_field(examples: Column, place: Place) -> str | None:
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
@@ -3258,22 +4859,16 @@ class MatchedBatch:
 
 class BatchMatcher:
     def __init__(
-        self, vocabularies: Vocabularies, grammar: Grammar, options: Options, by_text: bool
+        self,
+        vocabularies: Vocabularies,
+        grammar: Grammar,
+        labels: Labels,
+        options: Options,
+        by_text: bool,
     ) -> None:
-        self._options = options
-        self._by_text = by_text
         self._phrases = vocabularies.phrase
-        self._normal_forms = vocabulary()
-        self._normal_codes = np.zeros(0, np.int64)
-        self._grammar = grammar
-        self.labels = Labels(vocabularies, grammar.labels, options)
-
-    def check(self, batch: Batch) -> None:
-        """Refuse tags that the options cannot read."""
-        for side, place in batch.sides():
-            if side.tags:
-                self._grammar.check_convention()
-                self._grammar.check(side.tags, place)
+        self._grammar, self._labels, self._options = grammar, labels, options
+        self._text_spans = TextSpans(vocabularies.phrase, options) if by_text else None
 
     def match(self, batch: Batch) -> Iterator[MatchedBatch]:
         """Match a batch, in parts if it has too many overlaps to hold at once."""
@@ -3295,327 +4890,371 @@ class BatchMatcher:
 
     def _match_whole(self, batch: Batch) -> MatchedBatch:
         threshold = self._options.threshold
-        predicted, gold = (self._mentions(side, place) for side, place in batch.sides())
-        spans = number_spans(predicted, gold, has_offsets=not self._by_text)
-        entities = match_entities(spans, self.labels.ignored_entity, threshold)
+        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
+        if self._text_spans:
+            predicted, gold = self._text_spans.place(predicted, gold, batch)
+        else:
+            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
+        spans = number_spans(predicted, gold, has_offsets=not self._text_spans)
+        entities = match_entities(spans, self._labels.ignored_entity, threshold)
         triples = None
         if batch.predicted.relations or batch.gold.relations:
             ours, theirs = (s.relations or no_relations(len(batch)) for s, _ in batch.sides())
-            triples = match_relations(spans, ours, theirs, entities, self.labels, threshold)
+            triples = match_relations(spans, ours, theirs, entities, self._labels, threshold)
         right_tags = None
         if gold_tags := batch.gold.tags:
             right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
         return MatchedBatch(batch, spans, entities, triples, right_tags)
 
-    def _mentions(self, side: Side, place: Place) -> SideMentions:
-        entities = self._entities(side)
-        in_place = self._relabelled(side.in_place, len(side.sources))
-        if self._by_text:
-            return SideMentions(self._by_phrase(entities, place), self._by_phrase(in_place, place))
-        return SideMentions(entities, in_place)
-
-    def _entities(self, side: Side) -> Mentions:
-        listed = self._relabelled(side.entities, len(side.sources))
-        if not side.tags:
-            return listed
-        tagged = self._grammar.spans(side.tags, self.labels.codes)
-        if any(side.sources):
-            tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
-        # Listed entities stay first in their example, where relations expect them.
-        return interleave(listed, tagged) if side.entities else tagged
+    def _mentions(self, side: Side) -> SideMentions:
+        entities = self._relabelled(side.entities, len(side.sources))
+        if side.tags:
+            tagged = in_characters(self._grammar.spans(side.tags, self._labels.codes), side.bounds)
+            if any(side.sources):
+                tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
+            # Listed entities stay first in their example, where relations expect them.
+            entities = interleave(entities, tagged) if side.entities else tagged
+        return SideMentions(entities, self._relabelled(side.in_place, len(side.sources)))
 
     def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
-        if mentions:
-            return replace(mentions, label=self.labels.of_entity[mentions.label])
-        return no_mentions(examples)
-
-    def _by_phrase(self, mentions: Mentions, place: Place) -> Mentions:
-        """Give each distinct text a span of its own, so that the same matchers serve."""
-        codes = mentions.texts()
-        if codes.min(initial=0) == NO_TEXT:
-            raise place.error(
-                owners(mentions.counts)[codes.argmin()],
-                "match=\"text\" needs the text of every mention. Give each entity its 'text', "
-                "or the document either its 'text' or its 'tokens', whichever offsets count.",
-            )
-        if self._options.normalize:
-            codes = self._normalized()[codes]
-        return replace(mentions, start=codes, end=codes + 1)
-
-    def _normalized(self) -> Array:
-        """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
-        new = [*islice(reversed(self._phrases), len(self._phrases) - len(self._normal_codes))]
-        if new:
-            forms = [self._options.normalized(phrase) for phrase in reversed(new)]
-            self._normal_codes = np.append(self._normal_codes, look_up(forms, self._normal_forms))
-        return self._normal_codes
+        if not mentions:
+            return no_mentions(examples)
+        label, score = self._labels.of_entity[mentions.label], known_scores(mentions.score)
+        return Mentions(mentions.counts, mentions.start, mentions.end, label, score, mentions.text)
 
 
-# ---- engine/inputs/batches.py ----
-"""Read a run of examples from both sides into a batch."""
+def _out_of_reach(side: SideMentions) -> SideMentions:
+    """Give a mention that has no offsets a span of its own, far past all that have."""
 
-from collections.abc import Sequence
+    def moved(mentions: Mentions) -> Mentions:
+        if mentions.start.min(initial=0) != NO_OFFSET:
+            return mentions
+        is_unplaced, far = mentions.start == NO_OFFSET, NOWHERE + mentions.texts().astype(np.int64)
+        start, end = (
+            np.where(is_unplaced, far, mentions.start),
+            np.where(is_unplaced, far + 1, mentions.end),
+        )
+        return replace(mentions, start=start, end=end)
+
+    return SideMentions(*map(moved, side))
+
+
+# ---- engine/inputs/shapes.py ----
+"""Split one side's examples into the fields of the one form.
+
+Examples that all have that form already, or are all lists of one kind of item, are taken as they
+are. Any others are converted one by one, so none is read by the shape of its neighbours.
+"""
+
 from dataclasses import dataclass
+from operator import itemgetter
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """What to keep besides spans and labels."""
-
-    scores: bool = False
-    texts: bool = False
-    sources: bool = False
-    display_only: bool = False  # texts are shown and not scored, so they may be a guess
-
-
-def read_batch(
-    pair: tuple[Any, Any],
-    keys: list[Any] | None,
-    first: int,
-    earlier: int,
-    vocabularies: Vocabularies,
-    wanted: Wanted,
-) -> Batch:
-    """Check and read a run of examples. `earlier` is how many examples earlier calls added."""
-    ids = keys or [None] * len(pair[0])
-    names = ("predictions", "references")
-    shapes = [
-        split_examples(side, Place(name, first, ids, earlier)) for side, name in zip(pair, names)
-    ]
-    own_ids = [side.read("id") for side in shapes]
-    ids = keys or fill_gaps(own_ids[1], own_ids[0]) or ids
-    places = [Place(name, first, ids, earlier) for name in names]
-    _check_ids(own_ids[0], own_ids[1], places[0])
-
-    sources = [_sources(side, wanted) if wanted.texts else None for side in shapes]
-    sides, findings = [], []
-    for side, place, own, other in zip(shapes, places, sources, sources[::-1]):
-        source = fill_gaps(own, other) or [None] * len(ids)
-        reading = Reading(place, vocabularies, wanted.scores, wanted.texts, source)
-        sides.append(_read_side(side, reading, wanted))
-        findings.append(_survey_side(sides[-1], side, place))
-    if sides[0].tags or sides[1].tags:
-        _check_tag_counts(sides, shapes, places, findings)
-        drop_padding(sides[0], sides[1], places[0])
-    return Batch(first, ids, sides[0], sides[1], Survey(*findings))
-
-
-def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
-    if predicted and gold and list(map(plain, predicted)) != list(map(plain, gold)):
-        for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
-            if ours is not None and theirs is not None and ours != theirs:
-                raise place.error(
-                    example,
-                    f"the prediction has id {shown(ours)} but the reference has id "
-                    f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
-                    "from id to example.",
-                )
-
-
-def _sources(shapes: Shapes, wanted: Wanted) -> Column | None:
-    """What each example's offsets index: its text, or its tokens if it has tags or no text."""
-    tokens, texts = shapes.read("tokens"), shapes.read("text")
-    if texts:
-        texts = [str(text) if isinstance(text, str) else None for text in texts]
-    if tokens:
-        tokens = [
-            list(words) if isinstance(words, list) and words and type(words[0]) is str else None
-            for words in map(plain, tokens)
-        ]
-    if texts and "tags" in shapes.groups:
-        texts = [text if tags is None else None for text, tags in zip(texts, shapes.groups["tags"])]
-    if texts and tokens and not wanted.display_only:  # offsets could count either
-        return [None if text and words else text or words for text, words in zip(texts, tokens)]
-    return fill_gaps(texts, tokens)
-
-
-def _read_side(shapes: Shapes, reading: Reading, wanted: Wanted) -> Side:
-    place, groups = reading.place, shapes.groups
-    entity_items = entities = relations = in_place = tags = None
-    if "entities" in groups:
-        entity_items = gather_items(groups["entities"], ENTITY, place)
-        entities = read_mentions(entity_items, reading) if entity_items.size else None
-    if "relations" in groups and (items := gather_items(groups["relations"], RELATION, place)).size:
-        relations, in_place = read_relations(items, entity_items, entities, reading)
-    if "tags" in groups:
-        tags = read_tags(groups["tags"], place, reading.vocabularies.tag)
-    keep_sources = wanted.sources or tags is not None
-    sources = list(reading.sources) if keep_sources else [None] * len(reading.sources)
-    return Side(entities, relations, in_place, tags, sources)
-
-
-def _survey_side(side: Side, shapes: Shapes, place: Place) -> SideSurvey:
-    groups = shapes.groups
-    found = SideSurvey("entities" in groups, "relations" in groups, "tags" in groups)
-    if not groups:
-        found.first_stray_field = stray_field(shapes.examples, place) or ""
-    for mentions in filter(None, (side.in_place, side.entities)):
-        is_text = mentions.start == NO_OFFSET
-        first_text, first_located = is_text.argmax(), is_text.argmin()
-        if is_text[first_text]:
-            found.first_without_offsets = place.name(owner(mentions.counts, first_text))
-        if not is_text[first_located]:
-            found.first_with_offsets = place.name(owner(mentions.counts, first_located))
-    if side.tags and not found.first_with_offsets:
-        found.first_with_offsets = place.name((side.tags.counts > 0).argmax())
-    return found
-
-
-def _check_tag_counts(
-    sides: Sequence[Side],
-    shapes: Sequence[Shapes],
-    places: Sequence[Place],
-    findings: Sequence[SideSurvey],
-) -> None:
-    ours, theirs = (s.tags.counts if s.tags else np.zeros(len(s.sources), np.int64) for s in sides)
-    differing = (ours != theirs).nonzero()[0].tolist()
-    given = [list(side.examples) for side in shapes] if differing else []
-    for example in differing:
-        short = int(theirs[example] < ours[example])
-        tags, place = shapes[short].groups.get("tags"), places[short]
-        has_tags = tags is not None and tags[example] is not None
-        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
-        is_blank = not isinstance(given[short][example], dict) and not len(given[short][example])
-        if has_tags:
-            raise place.error(
-                example,
-                f"the prediction has {ours[example]} tags but the reference has {theirs[example]}. "
-                "Give one tag for each token on both sides.",
-            )
-        if is_blank and not findings[short].first_blank:
-            findings[short].first_blank = place.name(example)
-
-
-# ---- engine/inputs/containers.py ----
-"""Line up predictions with references, whatever container holds them."""
-
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-
-
-ANNOTATIONS = (*FIELDS["entities"], *FIELDS["relations"])
 
 
 @dataclass
-class Aligned:
-    """Both sides, equally long and in the same order."""
+class Shapes:
+    """One side's examples. Each column has a value for each example, or is None if none has."""
 
-    predictions: Any
-    references: Any
-    ids: list[Any] | None = None  # the keys, when two mappings were paired
-
-
-def align(
-    predictions: Any, references: Any, examples_of: Callable[[Any], Any], no_answer: object
-) -> Aligned:
-    """Pair two mappings by id, and anything else by position."""
-    for side, examples in (("predictions", predictions), ("references", references)):
-        if not isinstance(examples, (Sized, Iterable)) or isinstance(examples, (str, bytes, set)):
-            raise InputError(
-                f"{side} must be a list with one item per example, not {shown(examples)}.", side
-            )
-    predictions, references = examples_of(predictions), examples_of(references)
-    if isinstance(predictions, Mapping) and isinstance(references, Mapping):
-        return _by_id(predictions, references, no_answer)
-    if isinstance(predictions, Mapping) or isinstance(references, Mapping):
-        raise InputError(
-            "One side is a mapping from id to example and the other is not. "
-            "Pass two mappings to pair by id, or two lists to pair by position."
-        )
-    if len(predictions) != len(references):
-        raise InputError(
-            f"predictions has length {len(predictions)} but references has length "
-            f"{len(references)}. Give one prediction per reference, an empty one where nothing "
-            "was found."
-        )
-    return Aligned(predictions, references)
+    examples: Any  # as they were given
+    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
+    ids: Column | None = None
+    texts: Column | None = None
+    tokens: Column | None = None
 
 
-def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: object) -> Aligned:
-    if unknown := [key for key in predictions if key not in references]:
-        raise InputError(
-            f"predictions has {len(unknown)} id(s) that references lacks, such as "
-            f"{shown(unknown[0])}. Check that both come from the same split.",
-            "predictions",
-        )
-    if missing := len(references) - len(predictions):
-        notify(
-            f"{missing} of {len(references)} references have no prediction. They count as empty."
-        )
-    answers = [predictions.get(key, empty) for key in references]
-    return Aligned(answers, list(references.values()), list(references))
-
-
-def reusable(examples: Any) -> Any:
-    """The examples, in a container that can be read more than once."""
-    return list(examples) if isinstance(examples, Iterator) else examples
-
-
-def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
-    """The examples of any container as Python's own objects. A mapping by id stays one."""
-    if isinstance(examples, (list, Mapping)):
-        return examples
-    if _library(examples) == "pandas":
-        return pandas_rows(examples)
-    if _library(examples) in ("pyarrow", "torch", "numpy"):
-        return plain(examples)
-    return list(examples)
-
-
-def document_container(examples: Any) -> Any:
-    """Like `example_list`, but what can be read by columns stays a NumPy or an Arrow array."""
-    if isinstance(examples, Mapping):
-        if any(map(examples.__contains__, ANNOTATIONS)):
-            raise InputError(
-                "One side looks like a single example. Pass a list with one item per example, "
-                "or a mapping from id to example."
-            )
-        return examples
-    library = _library(examples)
-    if library == "datasets":
-        dataset = getattr(examples, "source", examples)
-        # A transform or an extension type is decoded only when Python objects are asked for.
-        if getattr(dataset, "format", {}).get("type", "custom") != "custom":
-            table = dataset.with_format("arrow")
-            column = table[:] if dataset is examples else table[examples.column_name]
-            if "extension" not in str(getattr(column, "schema", None) or column.type):
-                return document_container(column)
-    elif library == "pyarrow":
-        return examples.to_struct_array() if hasattr(examples, "schema") else examples
-    elif library == "torch":
-        examples = examples.detach().cpu().numpy()
+def split_examples(examples: Any, place: Place, options: Options, found: SideSurvey) -> Shapes:
+    """Find each example's annotations, and account for the fields that are left."""
+    role = Role(place.side, getattr(options, field_option(place.side)))
     if isinstance(examples, np.ndarray):
-        if examples.ndim == 3 and examples.dtype.kind == "f":
-            raise InputError(
-                f"An array of shape {examples.shape} looks like logits. Pass logits.argmax(-1) "
-                "with label_names, or use for_trainer."
+        return Shapes(examples, {"tags": examples})
+    documents = examples
+    if isinstance(examples, Groups):
+        if not len(examples.items):
+            return Shapes(examples, {})
+        if name := field_of_dicts(struct_fields(examples.items)):
+            return Shapes(examples, {name: examples})
+        fields = None
+    elif isinstance(examples, Structs):
+        fields = struct_fields(examples)
+    else:
+        kinds = set(map(type, examples))
+        if kinds <= {list, tuple} and (bare := _bare_lists(examples)) is not None:
+            return Shapes(examples, bare)
+        fields = dict_fields(examples) if kinds == {dict} else None
+    if fields is None or role.chosen or _may_need_adapters(fields):
+        documents = _converted(examples, role, place, options)
+        fields = dict_fields(documents)
+        found.has_chosen_field = any(fields.get(CHOSEN) or ())
+
+    tokens = _token_lists(fields.get("tokens"))
+    groups = _annotation_groups(documents, fields, tokens, place)
+
+    def is_annotated(example: int) -> bool:
+        return any(type(group) is Groups or group[example] is not None for group in groups.values())
+
+    account_for_fields(fields, is_annotated, place, found)
+    if not groups and not role.chosen:
+        found.first_stray_field = stray_field(documents, place)
+    return Shapes(examples, groups, fields.get("id"), _strings(fields.get("text")), tokens)
+
+
+def _bare_lists(examples: Column) -> dict[str, Any] | None:
+    firsts = list(map(itemgetter(0), filter(None, examples)))
+    if not firsts:
+        return {}
+    name = common_field(firsts)
+    if name == "tags" and dict in map(type, map(itemgetter(-1), filter(None, examples))):
+        return None  # a text with its annotations
+    return {name: examples} if name else None
+
+
+def _may_need_adapters(fields: Fields) -> bool:
+    if not ADAPTER_KEYS.isdisjoint(fields.names):
+        return True
+    if fields.names <= _FORM_NAMES:
+        return False
+    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
+
+
+_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
+
+
+def _converted(examples: Any, role: Role, place: Place, options: Options) -> list[Document]:
+    documents: list[Document] = []
+    try:
+        for example in examples:
+            documents.append(as_document(example, role, options))
+    except Unreadable as problem:
+        raise place.error(len(documents), str(problem)) from None
+    return documents
+
+
+def _annotation_groups(
+    documents: Any, fields: Fields, tokens: Column | None, place: Place
+) -> dict[str, Any]:
+    columns = {
+        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
+        for name in ANNOTATION_NAMES & fields.names
+    }
+    if "tags" in columns and len(columns) > 1:
+        columns["tags"] = _without_keywords(columns, tokens)
+    groups = {}
+    for meaning, names in ANNOTATION_FIELDS.items():
+        for name in [name for name in names if name in columns]:
+            values = columns[name] if type(columns[name]) in (list, Groups) else list(columns[name])
+            if meaning in groups:
+                values = _either(list(groups[meaning]), list(values), name, place)
+            if type(values) is Groups or not all_of(values, NoneType):
+                groups[meaning] = values
+    if "tags" in groups and "entities" in groups:
+        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
+    return groups
+
+
+def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
+    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
+    others = {name: list(values) for name, values in columns.items() if name != "tags"}
+    kept = []
+    for example, tags in enumerate(map(plain, columns["tags"])):
+        beside = {name for name, values in others.items() if values[example] is not None}
+        words = tokens[example] if tokens else None
+        fits_tokens = (
+            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
+        )
+        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
+        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
+        kept.append(tags if is_tags else None)
+    return kept
+
+
+def _either(values: Column, others: Column, name: str, place: Place) -> Column:
+    """Join two names of one field. An example may use both only to say the same."""
+    for example, (value, other) in enumerate(zip(values, others)):
+        if value is not None and other is not None and plain(value) != plain(other):
+            raise unread_error(name, example, place)
+    return fill_gaps(values, others) or []
+
+
+def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
+    for example, (own, listed) in enumerate(zip(tags, entities)):
+        if own is not None and listed is not None:
+            raise place.error(
+                example,
+                "it has both entities and tags. Say which to score, as in "
+                f'{field_option(place.side)}="entities".',
             )
-        if examples.ndim == 2 and examples.dtype.kind in "iu":
-            return examples
-    return example_list(examples)
+    return tags
 
 
-def pandas_rows(table: Any) -> list[Any]:
-    """A frame's rows as dicts, or a series' values, with None for what is missing."""
-    table = table.astype(object).where(table.notna(), None)
-    return table.to_dict("records") if table.ndim == 2 else table.tolist()
+def _strings(texts: Column | None) -> Column | None:
+    if texts is None or all_of(texts, str):
+        return texts
+    return [str(text) if isinstance(text, str) else None for text in texts]
 
 
-def chunk(examples: Any, start: int, stop: int) -> Any:
-    """Cut a piece from what `document_container` returned."""
-    piece = examples[start:stop]
-    return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
+def _token_lists(tokens: Column | None) -> Column | None:
+    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
+    if tokens is None:
+        return None
+    return [
+        list(words)
+        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
+        else None
+        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
+    ]
 
 
-def _library(value: object) -> str:
-    return type(value).__module__.partition(".")[0]
+# ---- engine/tasks/task.py ----
+"""What every configuration provides: read, match, count and explain, and its formulas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+
+
+class Purpose(Enum):
+    """Why examples are read, which decides how much of them is kept."""
+
+    SCORE = auto()  # under the options that are given now
+    STORE = auto()  # until `compute`, which may set other options
+    ANALYZE = auto()  # to be shown as well
+
+
+class Run(Protocol):
+    """Consecutive examples of both sides, checked and in a task's own form."""
+
+    first: int  # the position of the first one among all that were added
+    ids: list[Any]  # one for each example; None where it has none
+
+
+RunT = TypeVar("RunT", bound=Run)
+PartT = TypeVar("PartT")
+
+
+@dataclass
+class Matching(Generic[PartT]):
+    """The pairings of all examples."""
+
+    labels: list[str]  # parts and tallies name a label by its index here; never empty
+    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
+    survey: Survey = field(default_factory=Survey)
+
+
+class Task(ABC, Generic[RunT, PartT]):
+    """The class is a configuration. An instance holds the examples that were added to it."""
+
+    config: ClassVar[str]  # its name for `evaluate.load`
+    title: ClassVar[str]  # what it scores, in a few words
+    option_names: ClassVar[tuple[str, ...]]
+    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
+    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
+    schemes: ClassVar[tuple[Scheme, ...]]
+    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
+    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
+    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
+    label_title: ClassVar[str] = "Label"
+    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    no_answer: ClassVar[object] = None  # stands for a prediction that is missing
+
+    def __init__(self, purpose: Purpose) -> None:
+        self.purpose = purpose
+        self.runs: list[RunT] = []
+        self._read_with: Options | None = None
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        """One side's examples, in a form that has a length and that `read` takes."""
+        return example_list(examples)
+
+    @abstractmethod
+    def read(self, aligned: Aligned, options: Options) -> list[RunT]:
+        """Check examples, which follow the `size` that are held, and copy what is needed."""
+
+    @abstractmethod
+    def match(self, options: Options) -> Matching[PartT]:
+        """Make the checks that need all examples or the final options, and then pair the items."""
+
+    @abstractmethod
+    def count(self, part: PartT) -> Tallies:
+        """Credit by example and label. Resampling and several processes rest on it adding up."""
+
+    @abstractmethod
+    def explain(self, matching: Matching[PartT]) -> list[Rows]:
+        """A row for each pair and for each item that was left over."""
+
+    @staticmethod
+    @abstractmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        """The overall scores. The counts may have a first axis, of resamples or of groups."""
+
+    @staticmethod
+    @abstractmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        """For each subject that the input has, the scores of each label."""
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        """Refuse, or warn of, what shows only once all processes' examples are together."""
+        return None
+
+    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
+        """What a confidence threshold would do, if predictions have confidences."""
+        return []
+
+    def sources(self) -> list[Any]:
+        """Each example's text or tokens, or None, for the viewer."""
+        return [None] * self.size
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        """The references, as mappings where they have fields to group by."""
+        return aligned.references
+
+    @property
+    def size(self) -> int:
+        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
+
+    def ids(self) -> list[Any]:
+        return [key for run in self.runs for key in run.ids]
+
+    def copy(self) -> "Task[RunT, PartT]":
+        """A twin that can be added to without changing this one."""
+        twin = copy(self)
+        twin.runs = [*self.runs]
+        return twin
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        """Add every example, or raise and add none."""
+        self._check_reading_options(options)
+        examples_of = partial(self.examples, options=options)
+        aligned = align(predictions, references, examples_of, self.no_answer)
+        runs, self._read_with = self.read(aligned, options), options
+        self.runs += runs  # one step, which an interrupt cannot split
+        return aligned
+
+    def counts(self, options: Options) -> Counts:
+        self._check_reading_options(options)
+        matching = self.match(options)
+        return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+
+    def _check_reading_options(self, options: Options) -> None:
+        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
+            if getattr(options, name) != getattr(self._read_with, name):
+                raise ValueError(
+                    f"{name} decides how examples are read, and some were added without it. Give "
+                    "it to evaluate.load, or give the examples to compute."
+                )
+
+
+AnyTask = Task[Any, Any]
 
 
 # ---- engine/matching/explanations.py ----
@@ -3713,7 +5352,8 @@ def _describe(spans: Spans, side: str, units: Array, text: Array, triples: Tripl
     for prefix, part in parts.items():
         start, end, found = spans.start[part], spans.end[part], text[part]
         if spans.has_offsets:
-            rows[f"{side}_{prefix}start"], rows[f"{side}_{prefix}end"] = start, end
+            rows[f"{side}_{prefix}start"] = np.where(start < NOWHERE, start, NO_OFFSET)
+            rows[f"{side}_{prefix}end"] = np.where(start < NOWHERE, end, NO_OFFSET)
             blank = (found == None).nonzero()[0]  # noqa: E711
             found[blank] = [
                 f"[{a}:{b}]" for a, b in zip(start[blank].tolist(), end[blank].tolist())
@@ -3777,139 +5417,197 @@ def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
     return Sweep(subject, match.score[units], hit, added, len(match.gold))
 
 
-# ---- engine/tasks/task.py ----
-"""What every configuration provides: read, match, count and explain, and its formulas."""
+# ---- engine/inputs/probes.py ----
+"""Look in the examples' own texts for signs of inclusive ends, or of another order."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from copy import copy
+import hashlib
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+
+
+def probe_ends(listed: Listed, sources: Column, reading: Reading, found: SideSurvey) -> None:
+    """Count the examples in which most entities' `text` would fit if they ended one further."""
+    texts = listed.items.fields.get("text")
+    if texts is None:
+        return
+    mentions, shift = listed.mentions, -1 if reading.inclusive_ends else 1
+
+    def is_off(row: int, source: Any) -> bool:
+        text, start, end = texts[row], mentions.start.item(row), mentions.end.item(row)
+        if type(text) is not str or start == NO_OFFSET:
+            return False
+        if source is None:
+            return len(text) == end + shift - start
+        return text == surface(source, start, end + shift) != surface(source, start, end)
+
+    first = 0
+    for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
+        rows, first = range(first, first + count), first + count
+        if not count or texts[rows[0]] is None:
+            continue
+        # Only if the first entity is off are the others worth a look.
+        if not is_off(rows[0], source) or 2 * sum(is_off(row, source) for row in rows) <= count:
+            found.ends_probed += 1
+            continue
+        weight = 1 if source else min(count, 3)  # without a source, it takes three entities
+        found.ends_probed += weight
+        found.ends_off += weight
+        found.ends_off_in_text += bool(source)
+        if not found.first_end_off:
+            start, end = mentions.start[rows[0]], mentions.end[rows[0]] - reading.inclusive_ends
+            found.first_end_off = (
+                f"{shown(texts[rows[0]])} is given as {start} to {end} in "
+                f"{reading.place.name(example)}"
+            )
+
+
+def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
+    """Note the pairs without ids whose texts differ in more than case and spacing."""
+    ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
+    if ours is None or theirs is None:
+        return
+    survey.predicted.texts_compared = len(ours)
+    if ours == theirs:
+        return
+    ids = [side.ids or repeat(None) for side in shapes]
+    for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
+        if (our_id is None or their_id is None) and all(texts) and texts[0] != texts[1]:
+            digests = list(map(_text_digest, texts))
+            if digests[0] != digests[1]:
+                for side, digest, place in zip(survey.sides().values(), digests, places):
+                    side.differing_texts.setdefault(digest, place.name(example))
+
+
+def _text_digest(text: str | list[Any]) -> str:
+    letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
+    return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:16]
+
+
+# ---- engine/inputs/sources.py ----
+"""Give each side of a batch what its offsets index, with both sides' offsets in one unit."""
+
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from itertools import repeat
 
-
-
-class Purpose(Enum):
-    """Why examples are read, which decides how much of them is kept."""
-
-    SCORE = auto()  # under the options that are given now
-    STORE = auto()  # until `compute`, which may set other options
-    ANALYZE = auto()  # to be shown as well
-
-
-class Run(Protocol):
-    """Consecutive examples of both sides, checked and in a task's own form."""
-
-    first: int  # the position of the first one among all that were added
-    ids: list[Any]  # one for each example; None where it has none
-
-
-RunT = TypeVar("RunT", bound=Run)
-PartT = TypeVar("PartT")
 
 
 @dataclass
-class Matching(Generic[PartT]):
-    """The pairings of all examples."""
+class SideInput:
+    """One side of a batch while it is being read."""
 
-    labels: list[str]  # parts and tallies name a label by its index here; never empty
-    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
-    survey: Survey = field(default_factory=Survey)
+    shapes: Shapes
+    reading: Reading
+    found: SideSurvey
+    entities: Listed | None = None
+    in_place: Listed | None = None
+    relation_items: Items | None = None
+    relations: Relations | None = None
+    tags: Tags | None = None
+    sources: Column = field(default_factory=list)  # per example: its text, its tokens or None
+    bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
 
-
-class Task(ABC, Generic[RunT, PartT]):
-    """The class is a configuration. An instance holds the examples that were added to it."""
-
-    config: ClassVar[str]  # its name for `evaluate.load`
-    title: ClassVar[str]  # what it scores, in a few words
-    option_names: ClassVar[tuple[str, ...]]
-    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
-    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
-    schemes: ClassVar[tuple[Scheme, ...]]
-    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
-    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
-    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
-    label_title: ClassVar[str] = "Label"
-    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
-    no_answer: ClassVar[object] = None  # stands for a prediction that is missing
-
-    def __init__(self, purpose: Purpose) -> None:
-        self.purpose = purpose
-        self.runs: list[RunT] = []
-
-    @staticmethod
-    def examples(examples: Any) -> Any:
-        """One side's examples, in a form that has a length and that `read` takes."""
-        return example_list(examples)
-
-    @abstractmethod
-    def read(self, aligned: Aligned, options: Options) -> list[RunT]:
-        """Check examples, which follow the `size` that are held, and copy what is needed."""
-
-    @abstractmethod
-    def match(self, options: Options) -> Matching[PartT]:
-        """Make the checks that need all examples or the final options, and then pair the items."""
-
-    @abstractmethod
-    def count(self, part: PartT) -> Tallies:
-        """Credit by example and label. Resampling and several processes rest on it adding up."""
-
-    @abstractmethod
-    def explain(self, matching: Matching[PartT]) -> list[Rows]:
-        """A row for each pair and for each item that was left over."""
-
-    @staticmethod
-    @abstractmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        """The overall scores. The counts may have a first axis, of resamples or of groups."""
-
-    @staticmethod
-    @abstractmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        """For each subject that the input has, the scores of each label."""
-
-    @staticmethod
-    def review(counts: Counts, options: Options) -> None:
-        """Refuse, or warn of, what shows only once all processes' examples are together."""
-        return None
-
-    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
-        """What a confidence threshold would do, if predictions have confidences."""
-        return []
-
-    def sources(self) -> list[Any]:
-        """Each example's text or tokens, or None, for the viewer."""
-        return [None] * self.size
-
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        """The references, as mappings where they have fields to group by."""
-        return aligned.references
-
-    @property
-    def size(self) -> int:
-        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
-
-    def ids(self) -> list[Any]:
-        return [key for run in self.runs for key in run.ids]
-
-    def copy(self) -> "Task[RunT, PartT]":
-        """A twin that can be added to without changing this one."""
-        twin = copy(self)
-        twin.runs = [*self.runs]
-        return twin
-
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        """Add every example, or raise and add none."""
-        aligned = align(predictions, references, self.examples, self.no_answer)
-        self.runs += self.read(aligned, options)
-        return aligned
-
-    def counts(self, options: Options) -> Counts:
-        matching = self.match(options)
-        return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+    def listed(self) -> list[Listed]:
+        return [listed for listed in (self.entities, self.in_place) if listed]
 
 
-AnyTask = Task[Any, Any]
+def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
+    """`may_guess` says that the sources are only shown, so an unknown unit may be characters."""
+    sides, size = (ours, theirs), len(ours.reading.place.ids)
+    for side, other in (sides, sides[::-1]):
+        texts = fill_gaps(side.shapes.texts, other.shapes.texts)
+        tokens = fill_gaps(side.shapes.tokens, other.shapes.tokens)
+        if side.tags:
+            has_tags = (side.tags.counts > 0).tolist()
+            texts = texts and [None if tagged else text for text, tagged in zip(texts, has_tags)]
+        side.sources, side.bounds = [*(fill_gaps(texts, tokens) or [None] * size)], [None] * size
+    names = set().union(*(listed.items.fields.names for side in sides for listed in side.listed()))
+    may_differ = any(side.tags or side.shapes.tokens for side in sides)
+    may_differ |= bool(options.prediction_offsets or options.reference_offsets)
+    if not names.isdisjoint(START) and (may_differ or {"start", "start_char"} <= names):
+        views = [_example_sides(side, options) for side in sides]
+        for example, pair in enumerate(zip(*views)):
+            if pair[0].spans or pair[1].spans:
+                common = settle_units(*pair)
+                for side, view in zip(sides, pair):
+                    _adopt(side, view, common, example, may_guess)
+        for side in sides:
+            for _, mentions in side.listed():
+                moved = in_characters(mentions, side.bounds)
+                mentions.start, mentions.end = moved.start, moved.end
+    if "word" in names:
+        for side in sides:
+            for listed in side.listed():
+                _trim_pipeline_spans(listed, side.sources)
+
+
+def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
+    size, nothing = len(side.sources), repeat(None)
+    spans: list[list[Offsets]] = [[] for _ in range(size)]
+    for items, mentions in side.listed():
+        fields = items.fields
+        words = fields.get("text", "word") or nothing
+        named = fields.get("start_char", "entity_group") or nothing
+        rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
+        for (example, start, end), word, name, other in zip(
+            rows, words, named, fields.get("end") or nothing
+        ):
+            if start != NO_OFFSET:
+                has_both = name is not None and other not in (
+                    None,
+                    end - side.reading.inclusive_ends,
+                )
+                spans[example].append(Offsets(start, end, word, name is not None, has_both))
+    tags = [count or None for count in side.tags.counts.tolist()] if side.tags else nothing
+    stated = repeat(getattr(options, unit_option(side.reading.place.side)))
+    texts, tokens = side.shapes.texts or nothing, side.shapes.tokens or nothing
+    return list(map(ExampleSide, spans, tags, texts, tokens, stated))
+
+
+def _adopt(
+    side: SideInput, view: ExampleSide, common: CommonText, example: int, may_guess: bool
+) -> None:
+    text, tokens = view.text or common.text, view.tokens or common.tokens
+    if common.bounds is not None:
+        side.sources[example] = common.text
+        side.bounds[example] = common.bounds if view.unit == TOKENS else None
+    elif view.unit:
+        side.sources[example] = tokens if view.unit == TOKENS else text
+    elif view.spans and text and tokens and not may_guess:
+        side.sources[example] = None
+
+    found, place = side.found, side.reading.place
+    if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
+        found.first_unaligned = (
+            f"{place.name(example)}: these offsets count characters, and cannot be set beside the "
+            f"other side's: {common.problem}. Or say what they count, with "
+            f'{unit_option(place.side)}="characters" or "tokens".'
+        )
+    if view.is_assumed:
+        found.units_assumed += 1
+        found.units_belied += bool(view.belied_by)
+        if view.belied_by and not found.first_belied_unit:
+            found.first_belied_unit = f"{place.name(example)}: {view.belied_by}"
+        if not view.is_recognised and not found.first_assumed_unit:
+            found.first_assumed_unit = place.name(example)
+
+
+def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
+    """Some tokenizers count the space before a word as part of it."""
+    words, mentions = listed.items.fields.get("word"), listed.mentions
+    if words is None:
+        return
+    starts, ends = mentions.start.tolist(), mentions.end.tolist()
+    for row, (word, example) in enumerate(zip(words, owners(mentions.counts).tolist())):
+        if type(word) is not str or starts[row] == NO_OFFSET:
+            continue
+        if isinstance(sources[example], str):
+            word = sources[example][starts[row] : ends[row]]
+        if len(word) == ends[row] - starts[row] and word.strip():
+            starts[row] += len(word) - len(word.lstrip())
+            ends[row] -= len(word) - len(word.rstrip())
+    mentions.start, mentions.end = integers(starts), integers(ends)
 
 
 # ---- engine/report/score_tables.py ----
@@ -3987,177 +5685,6 @@ def score_tables(
         Table("Summary (%)", ["Score", "Value", *bounds], others),
     ]
     return tables[::-1] if task.headline[0] in task.score_titles else tables
-
-
-# ---- engine/tasks/documents.py ----
-"""The default task: entities and relations, from documents, spans, tags or triples."""
-
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from copy import copy
-from dataclasses import replace
-from operator import attrgetter
-from typing import Any
-
-
-_FIRST_EXAMPLES = 512
-# Later runs of examples are sized to hold about this many items, which reads fastest.
-_READ_ITEMS = 32_000
-# Large enough that the fixed cost of each array operation does not show.
-_MATCH_EXAMPLES = 4096
-
-_ENTITY_FEATURE = {"start": "int64", "end": "int64", "label": "string", "score": "float64"}
-_RELATION_FEATURE = {"head": "int64", "tail": "int64", "label": "string", "score": "float64"}
-
-
-class DocumentTask(Task[Batch, MatchedBatch]):
-    config = "default"
-    title = "entities, relations and tags"
-    option_names = (
-        *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
-        *("normalize", "per_label", "percent"),
-    )
-    features = (
-        {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
-        [_ENTITY_FEATURE],
-        ["string"],
-    )
-    subjects = {"relation": "Relations", "entity": "Entities"}
-    schemes = schemes_of(*subjects)
-    score_titles = {
-        "relation_macro_f1": "Relations, macro F1",
-        "entity_macro_f1": "Entities, macro F1",
-        "relation_recall_ceiling": "Relation recall ceiling",
-        "overall_accuracy": "Token accuracy",
-    }
-    headline = (
-        *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
-        *("entity_type_f1", "overall_accuracy", "relation_macro_f1"),
-    )
-    kinds = {
-        "correct": CORRECT,
-        "wrong_type": Kind("same span, other label", "near"),
-        "wrong_boundary": Kind("overlaps a gold span", "near"),
-        "wrong_label": Kind("same arguments, other label", "near"),
-        "reversed": Kind("head and tail swapped", "near"),
-        "spurious": SPURIOUS,
-        "missing_argument": Kind("an argument was never predicted exactly", "absent"),
-        "missed": MISSED,
-    }
-    no_answer = {}
-
-    examples = staticmethod(document_container)
-    score = staticmethod(document_scores)
-    score_labels = staticmethod(document_label_scores)
-    review = staticmethod(review_documents)
-
-    def __init__(self, purpose: Purpose) -> None:
-        super().__init__(purpose)
-        self._vocabularies = Vocabularies()
-        self._merged = 0  # how many of the first runs are large enough to be matched
-        self._last_grammar: tuple[object, Grammar] | None = None
-
-    def copy(self) -> "DocumentTask":
-        twin = copy(self)
-        twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
-        return twin
-
-    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
-        self._merge_small_runs(leave_rest=True)
-        sizes = self._vocabularies.sizes()
-        try:
-            return list(self._read_in_steps(aligned, options))
-        except BaseException:
-            self._vocabularies = self._vocabularies.cut(sizes)
-            raise
-
-    def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
-        is_final = self.purpose is Purpose.SCORE
-        wanted = Wanted(
-            scores=options.threshold is not None or not is_final,
-            texts=options.match == "text" or not is_final,
-            sources=self.purpose is Purpose.ANALYZE,
-            display_only=self.purpose is Purpose.ANALYZE and not options.match,
-        )
-        start, step, held = 0, _FIRST_EXAMPLES, self.size
-        while start < len(aligned.references):
-            stop = start + step
-            pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
-            keys = aligned.ids and aligned.ids[start:stop]
-            batch = read_batch(pair, keys, held + start, held, self._vocabularies, wanted)
-            self._check_tags_early(batch, options)
-            yield batch
-            start = stop
-            if start < len(aligned.references):
-                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
-
-    def _check_tags_early(self, batch: Batch, options: Options) -> None:
-        """As far as the options that are known at the call allow."""
-        for side, place in batch.sides() if options.label_names or options.scheme else ():
-            if side.tags and (options.label_names or side.tags.code.max(initial=-1) < 0):
-                self._grammar(options).check(side.tags, place)
-
-    def _grammar(self, options: Options) -> Grammar:
-        """Kept between calls: with many labels it costs far more to make than to apply."""
-        key = (options, self._vocabularies, len(self._vocabularies.tag))
-        if self._last_grammar is None or self._last_grammar[0] != key:
-            self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
-        return self._last_grammar[1]
-
-    def _merge_small_runs(self, leave_rest: bool) -> None:
-        while self._merged < len(self.runs):
-            start = self._merged
-            enough = self.runs[start].first + _MATCH_EXAMPLES
-            if leave_rest and self.size < enough:
-                return
-            stop = bisect_left(self.runs, enough, start, key=attrgetter("first"))
-            batch = merge_batches(self.runs[start:stop])
-            if leave_rest:
-                batch.shrink()
-            self.runs[start:stop] = [batch]
-            self._merged += 1
-
-    def match(self, options: Options) -> Matching[MatchedBatch]:
-        self._merge_small_runs(leave_rest=False)
-        survey = merge_surveys([batch.survey for batch in self.runs])
-        survey.check(options)
-        grammar = self._grammar(options)
-        matcher = BatchMatcher(self._vocabularies, grammar, options, survey.is_by_text(options))
-        for batch in self.runs:
-            matcher.check(batch)
-        parts = (part for batch in self.runs for part in matcher.match(batch))
-        return Matching(matcher.labels.names, parts, survey)
-
-    def count(self, part: MatchedBatch) -> Tallies:
-        first = part.batch.first
-        tallies = _unit_tallies("entity", part.entities, first)
-        if triples := part.triples:
-            tallies |= _unit_tallies("relation", triples.match, first, reachable=triples.reachable)
-        if part.right_tags is not None and (gold := part.batch.gold.tags):
-            tallies["tokens"] = Tally.per_example(gold.counts, first)
-            tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
-        return tallies
-
-    def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
-        return explain_batches(matching.parts, matching.labels, list(self._vocabularies.phrase))
-
-    def sweeps(self, matching: Matching[MatchedBatch], options: Options) -> list[Sweep]:
-        if options.threshold is not None:
-            matching = self.match(replace(options, threshold=None))
-        return [sweep for part in matching.parts for sweep in sweep_batch(part)]
-
-    def sources(self) -> list[Any]:
-        return [source for batch in self.runs for source in batch.gold.sources]
-
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        return chunk(aligned.references, 0, self.size)
-
-
-def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Tallies:
-    units = {"predicted": match.predicted, "gold": match.gold, **others}
-    units |= {kind: pairs.predicted for kind, pairs in match.pairs.items()}
-    example = match.example + first
-    return {f"{subject}_{name}": Tally(example[u], match.label[u]) for name, u in units.items()}
 
 
 # ---- engine/tasks/records.py ----
@@ -4322,6 +5849,70 @@ def _locate_fields(by_kind: dict[str, list[Any]], sizes: Array) -> tuple[list[st
     return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
 
 
+# ---- engine/inputs/faults.py ----
+"""Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+
+
+def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
+    """Broken gold is refused. So is a broken prediction in an example that has offsets.
+
+    Offsets come from the user's code, whereas mentions and triples are what a model wrote.
+    """
+    for items, noun in _faulty(theirs):
+        raise _fault_error(items, noun, min(items.faults), theirs)
+    for items, noun in _faulty(ours):
+        has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
+            items.counts
+        )
+        rows = sorted(items.faults)
+        for row in rows:
+            if items.faults[row].is_in_offsets or has_offsets[row]:
+                raise _fault_error(items, noun, row, ours)
+        _note_foreign_item(items, noun, rows, ours)
+    ours.found.has_sound_items = any(len(items.faults) < items.size for items, _ in _items_of(ours))
+
+
+def _items_of(side: SideInput) -> list[tuple[Items, str]]:
+    found = [(side.entities and side.entities.items, ENTITY), (side.relation_items, RELATION)]
+    return [(items, layout.noun) for items, layout in found if items]
+
+
+def _faulty(side: SideInput) -> list[tuple[Items, str]]:
+    return [(items, noun) for items, noun in _items_of(side) if items.faults]
+
+
+def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:
+    problem = items.faults[row].problem
+    return item_error(items.counts, side.reading.place, noun, row, problem, items.keys)
+
+
+def _examples_with_offsets(side: SideInput) -> Array:
+    size = len(side.reading.place.ids)
+    found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
+    for items, _ in side.listed():
+        starts = items.fields.get(*START) or ()
+        rows = [row for row, start in enumerate(starts) if start is not None]
+        found[owners(items.counts)[rows]] = True
+    return found
+
+
+def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput) -> None:
+    """If no prediction can be read, and they have fields of other names, the names are at fault."""
+    for row, item in zip(rows, items.as_given(rows)):
+        if isinstance(item, Mapping) and not side.found.first_foreign_item:
+            unknown = [k for k, v in item.items() if v is not None and k not in (*ITEM_NAMES, "id")]
+            if unknown:
+                error = _fault_error(items, noun, row, side)
+                side.found.first_foreign_item = (
+                    f"{error} Its field {shown(unknown[0])} is not read."
+                )
+
+
 # ---- engine/report/comparisons.py ----
 """A comparison of systems as a table of text."""
 
@@ -4351,6 +5942,337 @@ def comparison_table(comparison: pd.DataFrame, task: type[AnyTask]) -> Table:
         "first system, Holm-corrected over systems; * marks p below 0.05."
     )
     return Table("Comparison", header, rows, 1, note)
+
+
+# ---- engine/inputs/batches.py ----
+"""Read a run of examples from both sides into a batch."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from operator import is_not
+from typing import Any
+
+import numpy as np
+
+
+_SIDES = ("predictions", "references")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to keep besides spans, labels and scores."""
+
+    texts: bool  # of the mentions
+    sources: bool  # the examples' text or tokens
+
+
+@dataclass
+class RawBatch:
+    """A run of examples as they were given."""
+
+    predictions: Any
+    references: Any
+    keys: list[Any] | None  # the ids, where mappings were paired
+    first: int  # the position of the first example among all that were added
+    earlier: int  # how many examples earlier calls added
+    class_names: Mapping[str, Sequence[str]]  # by side, what `datasets` says that tag ids mean
+
+
+def read_batch(
+    raw: RawBatch, vocabularies: Vocabularies, wanted: Wanted, options: Options
+) -> Batch:
+    """Check a run of examples, and read them into columns."""
+    survey = Survey()
+    ids = raw.keys or [None] * len(raw.references)
+    places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
+    shapes = [
+        split_examples(raw.predictions, places[0], options, survey.predicted),
+        split_examples(raw.references, places[1], options, survey.gold),
+    ]
+    if not raw.keys:
+        ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
+        compare_texts(shapes, places, survey)
+    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
+
+    ours, theirs = sides = [
+        SideInput(split, _reading(place, vocabularies, wanted, options), found)
+        for split, place, found in zip(shapes, places, survey.sides().values())
+    ]
+    for side in sides:
+        _read_items(side, raw.class_names.get(side.reading.place.side))
+    refuse_faults(ours, theirs)
+    if ours.tags or theirs.tags:
+        _check_tag_counts(ours, theirs)
+        drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
+    settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
+    return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
+
+
+def _reading(place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options) -> Reading:
+    counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
+    inclusive_ends = options.has_inclusive_ends(place.side)
+    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens)
+
+
+def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
+    if (
+        predicted
+        and gold
+        and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
+    ):
+        for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
+            if ours is not None and theirs is not None and ours != theirs:
+                raise place.error(
+                    example,
+                    f"the prediction has id {shown(ours)} but the reference has id "
+                    f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
+                    "from id to example.",
+                )
+
+
+def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
+    groups, reading, found = side.shapes.groups, side.reading, side.found
+    found.has_entities, found.has_relations = "entities" in groups, "relations" in groups
+    if (
+        found.has_entities
+        and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
+    ):
+        account_for_item_fields(items, ENTITY.noun, reading.place.side)
+        side.entities = Listed(items, read_mentions(items, reading))
+    if (
+        found.has_relations
+        and (items := gather_items(groups["relations"], RELATION, reading.place)).size
+    ):
+        account_for_item_fields(items, RELATION.noun, reading.place.side)
+        side.relation_items = items
+        side.relations, side.in_place = read_relations(items, side.entities, reading)
+    if "tags" in groups:
+        side.tags = read_tags(groups["tags"], reading.place, reading.vocabularies.tag)
+        found.has_tags, found.has_tokens = True, any(side.shapes.tokens or ())
+        if class_names:
+            side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
+            found.class_names[json.dumps(class_names)] = True
+
+
+def _finished(side: SideInput, wanted: Wanted) -> Side:
+    if side.entities:
+        probe_ends(side.entities, side.sources, side.reading, side.found)
+    for listed in side.listed() if wanted.texts else ():
+        add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
+    sources = side.sources
+    if not wanted.texts:
+        sources = [None] * len(sources)
+    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
+        has_bounds = map(is_not, side.bounds, repeat(None))
+        sources = [s if kept or type(s) is list else None for s, kept in zip(sources, has_bounds)]
+    entities, in_place = (listed and listed.mentions for listed in (side.entities, side.in_place))
+    return Side(entities, side.relations, in_place, side.tags, sources, side.bounds)
+
+
+def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
+    size = len(ours.reading.place.ids)
+    predicted, gold = (
+        s.tags.counts if s.tags else np.zeros(size, np.int64) for s in (ours, theirs)
+    )
+    differing = (predicted != gold).nonzero()[0].tolist()
+    given = {id(side): list(side.shapes.examples) for side in (ours, theirs) if differing}
+    for example in differing:
+        short = theirs if gold[example] < predicted[example] else ours
+        tags, place = short.shapes.groups.get("tags"), short.reading.place
+        if tags is not None and tags[example] is not None and len(tags[example]):
+            raise place.error(
+                example,
+                f"the prediction has {predicted[example]} tags but the reference has "
+                f"{gold[example]}. Give one tag for each token on both sides.",
+            )
+        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
+        whole = plain(given[id(short)][example])
+        is_blank = isinstance(whole, (list, tuple)) and not whole
+        if not short.found.first_blank and (
+            is_blank or (tags is not None and tags[example] is not None)
+        ):
+            short.found.first_blank = place.name(example)
+
+
+# ---- engine/tasks/documents.py ----
+"""The default task: entities and relations, from documents, spans, tags or triples."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any
+
+
+_FIRST_EXAMPLES = 512
+# Later runs of examples are sized to hold about this many items, which reads fastest.
+_READ_ITEMS = 32_000
+# Large enough that the fixed cost of each array operation does not show.
+_MATCH_EXAMPLES = 4096
+
+_ENTITY_FEATURE = {"start": "int64", "end": "int64", "label": "string", "score": "float64"}
+_RELATION_FEATURE = {"head": "int64", "tail": "int64", "label": "string", "score": "float64"}
+
+
+class DocumentTask(Task[Batch, MatchedBatch]):
+    config = "default"
+    title = "entities, relations and tags"
+    option_names = (
+        *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
+        *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
+    )
+    features = (
+        {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
+        [_ENTITY_FEATURE],
+        ["string"],
+    )
+    subjects = {"relation": "Relations", "entity": "Entities"}
+    schemes = schemes_of(*subjects)
+    score_titles = {
+        "relation_macro_f1": "Relations, macro F1",
+        "entity_macro_f1": "Entities, macro F1",
+        "relation_recall_ceiling": "Relation recall ceiling",
+        "overall_accuracy": "Token accuracy",
+    }
+    headline = (
+        *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
+        *("entity_type_f1", "overall_accuracy", "relation_macro_f1"),
+    )
+    kinds = {
+        "correct": CORRECT,
+        "wrong_type": Kind("same span, other label", "near"),
+        "wrong_boundary": Kind("overlaps a gold span", "near"),
+        "wrong_label": Kind("same arguments, other label", "near"),
+        "reversed": Kind("head and tail swapped", "near"),
+        "spurious": SPURIOUS,
+        "missing_argument": Kind("an argument was never predicted exactly", "absent"),
+        "missed": MISSED,
+    }
+    no_answer = {}
+
+    score = staticmethod(document_scores)
+    score_labels = staticmethod(document_label_scores)
+    review = staticmethod(review_documents)
+
+    def __init__(self, purpose: Purpose) -> None:
+        super().__init__(purpose)
+        self._vocabularies = Vocabularies()
+        self._merged = 0  # how many of the first runs are large enough to be matched
+        self._last_grammar: tuple[object, Grammar] | None = None
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return document_container(examples, side, getattr(options, field_option(side)))
+
+    def copy(self) -> "DocumentTask":
+        twin = copy(self)
+        twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
+        return twin
+
+    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
+        self._merge_small_runs(leave_rest=True)
+        sizes = self._vocabularies.sizes()
+        try:
+            return list(self._read_in_steps(aligned, options))
+        except BaseException:
+            self._vocabularies = self._vocabularies.cut(sizes)
+            raise
+
+    def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
+        wanted = Wanted(
+            texts=options.match == "text" or self.purpose is not Purpose.SCORE,
+            sources=self.purpose is Purpose.ANALYZE,
+        )
+        names = tag_class_names(aligned.class_names, options)
+        start, step, held = 0, _FIRST_EXAMPLES, self.size
+        while start < len(aligned.references):
+            stop = start + step
+            pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
+            raw = RawBatch(
+                *pair, aligned.ids and aligned.ids[start:stop], held + start, held, names
+            )
+            batch = read_batch(raw, self._vocabularies, wanted, options)
+            self._check_tags_early(batch, options)
+            yield batch
+            start = stop
+            if start < len(aligned.references):
+                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
+
+    def _check_tags_early(self, batch: Batch, options: Options) -> None:
+        """As far as the options that are known at the call allow."""
+        for side, place in batch.sides() if options.label_names or options.scheme else ():
+            if side.tags and (options.label_names or side.tags.code.max(initial=-1) < 0):
+                self._grammar(options).check(side.tags, place)
+
+    def _grammar(self, options: Options) -> Grammar:
+        """Kept between calls: with many labels it costs far more to make than to apply."""
+        key = (options, self._vocabularies, len(self._vocabularies.tag))
+        if self._last_grammar is None or self._last_grammar[0] != key:
+            self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
+        return self._last_grammar[1]
+
+    def _merge_small_runs(self, leave_rest: bool) -> None:
+        while self._merged < len(self.runs):
+            start = self._merged
+            enough = self.runs[start].first + _MATCH_EXAMPLES
+            if leave_rest and self.size < enough:
+                return
+            stop = bisect_left(self.runs, enough, start, key=attrgetter("first"))
+            batch = merge_batches(self.runs[start:stop])
+            if leave_rest:
+                batch.shrink()
+            self.runs[start:stop] = [batch]
+            self._merged += 1
+
+    def match(self, options: Options) -> Matching[MatchedBatch]:
+        self._merge_small_runs(leave_rest=False)
+        survey = merge_surveys([batch.survey for batch in self.runs])
+        options = with_names_of_datasets(options, survey)
+        grammar = self._grammar(options)
+        labels = Labels(self._vocabularies, grammar, options)
+        survey.labels_met = labels.met
+        for batch in self.runs:
+            inspect_batch(batch, grammar, labels, options, survey)
+        check_kinds(survey, options)
+        matcher = BatchMatcher(
+            self._vocabularies, grammar, labels, options, survey.is_by_text(options)
+        )
+        parts = (part for batch in self.runs for part in matcher.match(batch))
+        return Matching(labels.names, parts, survey)
+
+    def count(self, part: MatchedBatch) -> Tallies:
+        first = part.batch.first
+        tallies = _unit_tallies("entity", part.entities, first)
+        if triples := part.triples:
+            tallies |= _unit_tallies("relation", triples.match, first, reachable=triples.reachable)
+        if part.right_tags is not None and (gold := part.batch.gold.tags):
+            tallies["tokens"] = Tally.per_example(gold.counts, first)
+            tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
+        return tallies
+
+    def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
+        return explain_batches(matching.parts, matching.labels, list(self._vocabularies.phrase))
+
+    def sweeps(self, matching: Matching[MatchedBatch], options: Options) -> list[Sweep]:
+        if options.threshold is not None:
+            matching = self.match(replace(options, threshold=None))
+        return [sweep for part in matching.parts for sweep in sweep_batch(part)]
+
+    def sources(self) -> list[Any]:
+        return [source for batch in self.runs for source in batch.gold.sources]
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        return chunk(aligned.references, 0, self.size)
+
+
+def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Tallies:
+    units = {"predicted": match.predicted, "gold": match.gold, **others}
+    units |= {kind: pairs.predicted for kind, pairs in match.pairs.items()}
+    example = match.example + first
+    return {f"{subject}_{name}": Tally(example[u], match.label[u]) for name, u in units.items()}
 
 
 # ---- engine/tasks/table.py ----
@@ -4391,10 +6313,14 @@ class Scorer:
 
     @property
     def signature(self) -> str:
-        """One line with the version and every option that affects the scores."""
+        """One line with the version and every option in effect that changes the scores."""
         parts = [f"symlink_metric:{VERSION}", f"config:{self.task.config}"]
         for name in DECLARATIONS:
-            if name in self.task.option_names and name != "per_label":
+            if (
+                name != "per_label"
+                and name in self.task.option_names
+                and self.options.is_in_effect(name)
+            ):
                 parts.append(f"{name}:{self.options.described(name)}")
         return "|".join(parts)
 
@@ -4649,7 +6575,7 @@ class TagMetrics:
         self._scorer, self._options = scorer, options
         grammar = Grammar([], options)
         grammar.check_convention()
-        self._labels = [label for label in grammar.labels if label not in options.ignore_labels]
+        self._labels = sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
         self._start()
 
     def _start(self) -> None:
@@ -4721,12 +6647,12 @@ class DecodedMetrics:
                 "for_trainer needs both decode=, a function from an EvalPrediction to examples, "
                 "and references=, the gold examples."
             )
-        references = scorer.task.examples(references)
+        references = reusable(references)
         # Bad gold should stop the run now, not after its first epoch.
         blank = scorer.task.no_answer
-        is_keyed = isinstance(references, Mapping)
-        blanks = dict.fromkeys(references, blank) if is_keyed else [blank] * len(references)
-        scorer.task(Purpose.SCORE).add(blanks, references, scorer.options)
+        gold = scorer.task.examples(references, "references", scorer.options)
+        blanks = dict.fromkeys(gold, blank) if isinstance(gold, Mapping) else [blank] * len(gold)
+        scorer.task(Purpose.SCORE).add(blanks, gold, scorer.options)
         self._decode, self._references, self._scorer = decode, references, scorer
         self._decoded: list[Any] = []
 
@@ -4784,13 +6710,14 @@ class Analysis:
     def __init__(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         self.scorer = scorer
         self._examples = examples = scorer.task(Purpose.ANALYZE)
-        self._aligned = examples.add(predictions, references, scorer.options)
-        matching = examples.match(scorer.options)
-        self._matching = replace(matching, parts=list(matching.parts))
-        self._tallies = list(map(examples.count, self._matching.parts))
-        self._counts = add_up(matching.labels, self._tallies, matching.survey)
+        with record_notices() as self.notices:
+            self._aligned = examples.add(predictions, references, scorer.options)
+            matching = examples.match(scorer.options)
+            self._matching = replace(matching, parts=list(matching.parts))
+            self._tallies = list(map(examples.count, self._matching.parts))
+            self._counts = add_up(matching.labels, self._tallies, matching.survey)
+            self.scores = scorer.result(self._counts)
         self.ids = examples.ids()
-        self.scores = scorer.result(self._counts)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -5105,7 +7032,7 @@ _OPEN_ROWS = 10
 _MAX_ROWS = 500
 _MAX_TEXT = 6000
 _MAX_NESTING = 12
-_SIDES = ("gold", "predicted")
+_PANES = ("gold", "predicted")
 # Every state has a sign and a border of its own, so that none depends on colour.
 _SIGNS = {"right": "✓", "near": "≈", "false": "+", "absent": "−"}
 
@@ -5193,7 +7120,7 @@ def _row_spans(row: OutcomeRow, side: str) -> list[tuple[int, int]]:
 
 def _number_spans(rows: list[OutcomeRow]) -> dict[tuple[int, int], int]:
     """One number for each span, the same on both sides, by which relations refer to it."""
-    spans = sorted({span for row in rows for side in _SIDES for span in _row_spans(row, side)})
+    spans = sorted({span for row in rows for side in _PANES for span in _row_spans(row, side)})
     return {span: number for number, span in enumerate(spans, 1)}
 
 
@@ -5201,14 +7128,14 @@ def _panes(source: Any, rows: list[OutcomeRow], numbers: dict[tuple[int, int], i
     if source is None:
         return None
     pieces = source if isinstance(source, str) else [f"{token} " for token in source]
-    focus = next((spans[0][0] for r in rows for s in _SIDES if (spans := _row_spans(r, s))), 0)
+    focus = next((spans[0][0] for r in rows for s in _PANES if (spans := _row_spans(r, s))), 0)
     start = max(0, min(focus - _MAX_TEXT // 4, len(pieces) - _MAX_TEXT))
     window = range(start, min(len(pieces), start + _MAX_TEXT))
     if not numbers:
         return element("p", _marked_text(pieces, window, []), class_="sl-text")
     numbered = any(row["task"] == "relation" for row in rows)
     panes = []
-    for side in _SIDES:
+    for side in _PANES:
         marks = [
             (*span, row["state"], row[f"{side}_label"], numbers[span] if numbered else None)
             for row in rows
@@ -5276,7 +7203,7 @@ def _item_table(rows: list[OutcomeRow], numbers: dict[tuple[int, int], int]) -> 
         state = row["state"]
         sign = f"{_SIGNS[state]} {row['kind'].replace('_', ' ')}"
         tag = element("span", sign, class_=f"sl-tag sl-{state}", title=row["meaning"])
-        body.append(element("tr", element("td", tag), *(cell(row, side) for side in _SIDES)))
+        body.append(element("tr", element("td", tag), *(cell(row, side) for side in _PANES)))
     names = (" or ".join(sorted({row["task"] for row in rows})).capitalize(), "Gold", "Predicted")
     header = element("thead", element("tr", *(element("th", name) for name in names)))
 
@@ -5374,7 +7301,8 @@ class Report:
         worst = self.viewer.ranked()[:WORST_DOCUMENTS]
         documents = [element("h3", "Examples with the most errors"), self.viewer.show(worst)]
         thresholds = self.thresholds if self._thresholds else None
-        return join([self.headline, self.scores, self.breakdown, thresholds, *documents])
+        notices = [element("p", text, class_="sl-notice") for text in self.analysis.notices]
+        return join([*notices, self.headline, self.scores, self.breakdown, thresholds, *documents])
 
 
 def _can_draw() -> bool:

@@ -24,3 +24,15 @@ def collect_notices() -> Iterator[list[str]]:
         yield collected
     finally:
         _COLLECTED.reset(token)
+
+
+@contextmanager
+def record_notices() -> Iterator[list[str]]:
+    """List the notices of a block, which are still passed on."""
+    recorded: list[str] = []
+    try:
+        with collect_notices() as recorded:
+            yield recorded
+    finally:
+        for message in recorded:
+            notify(message)

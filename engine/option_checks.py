@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
+from types import NoneType
 from typing import Any
 
 from .inputs.json_values import schema_checker
+from .texts import canonical
 
 Check = Callable[[str, Any], Any]
 
@@ -60,3 +62,12 @@ def checked_schema(name: str, value: Any) -> object:
         raise ValueError(f"{name} must be a JSON Schema as a dict, or a Pydantic model class.")
     schema_checker(value)  # a bad schema is refused before any training
     return value
+
+
+def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
+    if not isinstance(value, Mapping) or not all(
+        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
+    ):
+        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
+    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
+    return tuple(sorted(renamed.items()))

@@ -13,11 +13,13 @@ from .option_checks import (
     checked_choice,
     checked_flag,
     checked_function,
+    checked_label_map,
     checked_label_names,
     checked_labels,
     checked_number,
     checked_schema,
 )
+from .texts import canonical
 
 VERSION = "0.2.0"
 
@@ -27,6 +29,7 @@ class Form(Enum):
 
     FLAG = auto()
     LIST = auto()  # apart by commas
+    PAIRS = auto()  # old=new, apart by commas
     NUMBER = auto()
     CHOICE = auto()
     FUNCTION = auto()  # by its name
@@ -70,6 +73,9 @@ class Options:
     ignore_labels: tuple[str, ...] = _option(
         (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
     )
+    label_map: tuple[tuple[str, str | None], ...] = _option(
+        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
+    )
     threshold: float | None = _option(
         None,
         Form.NUMBER,
@@ -84,6 +90,21 @@ class Options:
     suffix: bool = _flag("Suffix tags", "tags look like PER-B")
     label_names: tuple[str, ...] | None = _option(
         None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
+    )
+    prediction_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
+    )
+    reference_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
+    )
+    inclusive_ends: str | None = _choice(
+        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
+    )
+    prediction_offsets: str | None = _choice(
+        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
+    )
+    reference_offsets: str | None = _choice(
+        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
     )
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
@@ -107,12 +128,21 @@ class Options:
         }
         return replace(self, **values)
 
+    def has_inclusive_ends(self, side: str) -> bool:
+        return self.inclusive_ends in (side, "both")
+
     def normalized(self, text: str) -> str:
-        """Apply `normalize`, if there is one."""
+        """The canonical form of a text, after `normalize` if there is one."""
+        text = canonical(text)
         result = self.normalize(text) if self.normalize else text
         if not isinstance(result, str):
             raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
         return result
+
+    def is_in_effect(self, name: str) -> bool:
+        """Whether an option was changed, or has a default that does something."""
+        default = getattr(Options, name)
+        return bool(default) or getattr(self, name) != default
 
     def described(self, name: str) -> str:
         """An option's value as a signature shows it. What may be long is a digest."""
@@ -128,6 +158,11 @@ class Options:
         return str(value)
 
 
+# These decide how examples are read, so `compute` cannot change them for examples that were added.
+READING_OPTIONS = (
+    *("prediction_field", "reference_field", "inclusive_ends"),
+    *("prediction_offsets", "reference_offsets"),
+)
 DECLARATIONS: dict[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options)
 }
@@ -145,4 +180,4 @@ def _described_object(value: object) -> str:
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

@@ -46,8 +46,8 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
     return combine([_decoded_counts(*shard) for shard in shards])
 
 
-def _decoded_counts(labels: list[str], totals: dict[str, Any], sides: dict[str, Any]) -> Counts:
-    survey = Survey(**{name: SideSurvey(**found) for name, found in sides.items()})
+def _decoded_counts(labels: list[str], totals: dict[str, Any], found: dict[str, Any]) -> Counts:
+    survey = Survey(SideSurvey(**found.pop("predicted")), SideSurvey(**found.pop("gold")), **found)
     return Counts(labels, {name: np.array(row, float) for name, row in totals.items()}, survey)
 
 

@@ -33,10 +33,14 @@ class Scorer:
 
     @property
     def signature(self) -> str:
-        """One line with the version and every option that affects the scores."""
+        """One line with the version and every option in effect that changes the scores."""
         parts = [f"symlink_metric:{VERSION}", f"config:{self.task.config}"]
         for name in DECLARATIONS:
-            if name in self.task.option_names and name != "per_label":
+            if (
+                name != "per_label"
+                and name in self.task.option_names
+                and self.options.is_in_effect(name)
+            ):
                 parts.append(f"{name}:{self.options.described(name)}")
         return "|".join(parts)
 

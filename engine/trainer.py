@@ -7,7 +7,9 @@ import numpy as np
 
 from .arrays import Array
 from .counts import Counts, combine
+from .inputs.containers import reusable
 from .matching.chunking import Grammar
+from .matching.renaming import DROPPED
 from .scorer import Scorer
 from .tasks.task import Purpose
 
@@ -35,7 +37,7 @@ class TagMetrics:
         self._scorer, self._options = scorer, options
         grammar = Grammar([], options)
         grammar.check_convention()
-        self._labels = [label for label in grammar.labels if label not in options.ignore_labels]
+        self._labels = sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
         self._start()
 
     def _start(self) -> None:
@@ -107,12 +109,12 @@ class DecodedMetrics:
                 "for_trainer needs both decode=, a function from an EvalPrediction to examples, "
                 "and references=, the gold examples."
             )
-        references = scorer.task.examples(references)
+        references = reusable(references)
         # Bad gold should stop the run now, not after its first epoch.
         blank = scorer.task.no_answer
-        is_keyed = isinstance(references, Mapping)
-        blanks = dict.fromkeys(references, blank) if is_keyed else [blank] * len(references)
-        scorer.task(Purpose.SCORE).add(blanks, references, scorer.options)
+        gold = scorer.task.examples(references, "references", scorer.options)
+        blanks = dict.fromkeys(gold, blank) if isinstance(gold, Mapping) else [blank] * len(gold)
+        scorer.task(Purpose.SCORE).add(blanks, gold, scorer.options)
         self._decode, self._references, self._scorer = decode, references, scorer
         self._decoded: list[Any] = []
 

@@ -28,7 +28,8 @@ _LARGE_BYTES = 10_000_000
 _OUTPUTS = ("html", "errors", "markdown", "latex")
 _FLAG_SETTINGS: dict[Form, dict[str, Any]] = {
     Form.FLAG: {"action": "store_true", "default": None},
-    Form.LIST: {"nargs": "*", "action": "extend", "metavar": "LABEL"},
+    Form.LIST: {"nargs": "*", "action": "extend", "metavar": "NAME"},
+    Form.PAIRS: {"nargs": "+", "action": "extend", "metavar": "OLD=NEW"},
     Form.JSON: {"metavar": "FILE"},
 }
 

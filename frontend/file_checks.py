@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from ..engine.errors import shown
-from ..engine.inputs.shapes import FIELDS
+from ..engine.inputs.names import ANNOTATION_FIELDS
 from .entries import Entry
 
 _SAMPLE = 2000
@@ -17,7 +17,7 @@ def check_annotated(gold: Sequence[Entry], records: bool) -> None:
             return bool(example)
         if isinstance(example, list):
             return any(item != "O" for item in example)
-        values = [example.get(name) for names in FIELDS.values() for name in names]
+        values = [example.get(name) for names in ANNOTATION_FIELDS.values() for name in names]
         return any(is_annotated(value) if type(value) is list else value for value in values)
 
     if not any(is_annotated(entry.example) for entry in gold):
@@ -71,6 +71,6 @@ def _verdicts(
 
 def _entities(example: Any) -> list[dict[str, Any]]:
     if isinstance(example, dict):
-        example = next(filter(None, map(example.get, FIELDS["entities"])), None)
+        example = next(filter(None, map(example.get, ANNOTATION_FIELDS["entities"])), None)
         example = list(example.values()) if isinstance(example, dict) else example
     return [item for item in example if isinstance(item, dict)] if type(example) is list else []

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..engine.errors import InputError, shown
+from ..engine.inputs.names import TAG
 from ..engine.notices import notify
 from ..engine.scorer import Scorer
-from .entries import TAG, Entry
+from .entries import Entry
 from .file_checks import check_annotated, check_exclusive_ends, source_of
 from .formats.conll import read_conll
 from .formats.dygie import convert_dygie, is_dygie

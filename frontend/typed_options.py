@@ -26,6 +26,11 @@ def typed_value(name: str, text: str, origin: str) -> object:
     form = DECLARATIONS[name].form
     if form is Form.LIST:
         return [label.strip() for label in text.split(",") if label.strip()]
+    if form is Form.PAIRS:
+        pairs = [pair.partition("=") for pair in text.split(",") if pair.strip()]
+        if not all(sign for _, sign, _ in pairs):
+            raise ValueError(f"{origin} must be pairs such as person=PER, not {text!r}.")
+        return {old.strip(): new.strip() or None for old, _, new in pairs}
     if form is Form.FUNCTION:
         return NORMALIZERS[text]
     if form is Form.JSON:

@@ -253,10 +253,12 @@ def test_bad_calls(metric, predictions, references, message):
     assert len(metric) == 0
 
 
-def test_a_score_that_is_no_number_is_refused(metric):
+def test_a_score_that_is_no_number_is_refused_if_it_matters(metric):
     for score in ("high", float("nan")):
+        metric.add(prediction=document([(0, 1, "A", score)]), reference=[])
         with pytest.raises(ValueError, match="entity 0: the score"):
-            metric.add(prediction=document([(0, 1, "A", score)]), reference=[])
+            metric.compute(threshold=0.5)
+        assert metric.compute()["entity_fp"] == 1
 
 
 def test_an_error_late_in_a_long_call_keeps_none_of_it(metric):

@@ -112,7 +112,7 @@ def test_an_empty_list_of_spans_beside_tags(metric):
     ("predicted", "gold", "options", "message"),
     [
         (["O"], ["O", "O"], {}, "example 1: the prediction has 1 tags but the reference has 2"),
-        ([], ["O"], {}, "example 1: the prediction has 0 tags"),
+        ([], ["O"], {}, "predictions, example 1: this example has 0 tags"),
         ([1], [1], {}, "example 1, tag 0.*need label_names"),
         ([5], [1], {"label_names": NAMES}, "only 5 tags"),
         ([-100], [1], {"label_names": NAMES}, "Only references mark padding"),

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from ..arrays import encode, objects
 from ..counts import add_up
-from ..inputs.items import plain
+from ..inputs.rows import plain
+from ..notices import record_notices
 from ..scorer import Scorer
 from ..scores import as_items, used_labels
 from ..tasks.task import Purpose
@@ -28,13 +29,14 @@ class Analysis:
     def __init__(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         self.scorer = scorer
         self._examples = examples = scorer.task(Purpose.ANALYZE)
-        self._aligned = examples.add(predictions, references, scorer.options)
-        matching = examples.match(scorer.options)
-        self._matching = replace(matching, parts=list(matching.parts))
-        self._tallies = list(map(examples.count, self._matching.parts))
-        self._counts = add_up(matching.labels, self._tallies, matching.survey)
+        with record_notices() as self.notices:
+            self._aligned = examples.add(predictions, references, scorer.options)
+            matching = examples.match(scorer.options)
+            self._matching = replace(matching, parts=list(matching.parts))
+            self._tallies = list(map(examples.count, self._matching.parts))
+            self._counts = add_up(matching.labels, self._tallies, matching.survey)
+            self.scores = scorer.result(self._counts)
         self.ids = examples.ids()
-        self.scores = scorer.result(self._counts)
 
     def __len__(self) -> int:
         return len(self.ids)

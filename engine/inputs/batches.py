@@ -1,66 +1,95 @@
 """Read a run of examples from both sides into a batch."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
+from operator import is_not
 from typing import Any
 
 import numpy as np
 
-from ..arrays import owner
 from ..errors import Place, shown
-from .columns import NO_OFFSET, Batch, Side, Vocabularies
-from .items import ENTITY, RELATION, Column, fill_gaps, gather_items, plain
-from .mentions import Reading, read_mentions
+from ..options import Options
+from .columns import Batch, Side, Vocabularies
+from .faults import refuse_faults
+from .items import ENTITY, RELATION, gather_items
+from .mentions import Listed, Reading, add_surfaces, read_mentions
+from .probes import compare_texts, probe_ends
 from .relations import read_relations
-from .shapes import Shapes, split_examples, stray_field
-from .survey import SideSurvey, Survey
-from .tags import drop_padding, read_tags
+from .rows import Column, all_of, fill_gaps, plain
+from .shapes import split_examples
+from .sources import SideInput, settle_sources
+from .survey import Survey
+from .tags import drop_padding, read_tags, with_class_names
+from .units import TOKENS, unit_option
+from .unread import account_for_item_fields
+
+_SIDES = ("predictions", "references")
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """What to keep besides spans and labels."""
+    """What to keep besides spans, labels and scores."""
 
-    scores: bool = False
-    texts: bool = False
-    sources: bool = False
-    display_only: bool = False  # texts are shown and not scored, so they may be a guess
+    texts: bool  # of the mentions
+    sources: bool  # the examples' text or tokens
+
+
+@dataclass
+class RawBatch:
+    """A run of examples as they were given."""
+
+    predictions: Any
+    references: Any
+    keys: list[Any] | None  # the ids, where mappings were paired
+    first: int  # the position of the first example among all that were added
+    earlier: int  # how many examples earlier calls added
+    class_names: Mapping[str, Sequence[str]]  # by side, what `datasets` says that tag ids mean
 
 
 def read_batch(
-    pair: tuple[Any, Any],
-    keys: list[Any] | None,
-    first: int,
-    earlier: int,
-    vocabularies: Vocabularies,
-    wanted: Wanted,
+    raw: RawBatch, vocabularies: Vocabularies, wanted: Wanted, options: Options
 ) -> Batch:
-    """Check and read a run of examples. `earlier` is how many examples earlier calls added."""
-    ids = keys or [None] * len(pair[0])
-    names = ("predictions", "references")
+    """Check a run of examples, and read them into columns."""
+    survey = Survey()
+    ids = raw.keys or [None] * len(raw.references)
+    places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
     shapes = [
-        split_examples(side, Place(name, first, ids, earlier)) for side, name in zip(pair, names)
+        split_examples(raw.predictions, places[0], options, survey.predicted),
+        split_examples(raw.references, places[1], options, survey.gold),
     ]
-    own_ids = [side.read("id") for side in shapes]
-    ids = keys or fill_gaps(own_ids[1], own_ids[0]) or ids
-    places = [Place(name, first, ids, earlier) for name in names]
-    _check_ids(own_ids[0], own_ids[1], places[0])
+    if not raw.keys:
+        ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
+        compare_texts(shapes, places, survey)
+    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
 
-    sources = [_sources(side, wanted) if wanted.texts else None for side in shapes]
-    sides, findings = [], []
-    for side, place, own, other in zip(shapes, places, sources, sources[::-1]):
-        source = fill_gaps(own, other) or [None] * len(ids)
-        reading = Reading(place, vocabularies, wanted.scores, wanted.texts, source)
-        sides.append(_read_side(side, reading, wanted))
-        findings.append(_survey_side(sides[-1], side, place))
-    if sides[0].tags or sides[1].tags:
-        _check_tag_counts(sides, shapes, places, findings)
-        drop_padding(sides[0], sides[1], places[0])
-    return Batch(first, ids, sides[0], sides[1], Survey(*findings))
+    ours, theirs = sides = [
+        SideInput(split, _reading(place, vocabularies, wanted, options), found)
+        for split, place, found in zip(shapes, places, survey.sides().values())
+    ]
+    for side in sides:
+        _read_items(side, raw.class_names.get(side.reading.place.side))
+    refuse_faults(ours, theirs)
+    if ours.tags or theirs.tags:
+        _check_tag_counts(ours, theirs)
+        drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
+    settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
+    return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
+
+
+def _reading(place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options) -> Reading:
+    counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
+    inclusive_ends = options.has_inclusive_ends(place.side)
+    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens)
 
 
 def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
-    if predicted and gold and list(map(plain, predicted)) != list(map(plain, gold)):
+    if (
+        predicted
+        and gold
+        and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
+    ):
         for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
             if ours is not None and theirs is not None and ours != theirs:
                 raise place.error(
@@ -71,75 +100,65 @@ def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> N
                 )
 
 
-def _sources(shapes: Shapes, wanted: Wanted) -> Column | None:
-    """What each example's offsets index: its text, or its tokens if it has tags or no text."""
-    tokens, texts = shapes.read("tokens"), shapes.read("text")
-    if texts:
-        texts = [str(text) if isinstance(text, str) else None for text in texts]
-    if tokens:
-        tokens = [
-            list(words) if isinstance(words, list) and words and type(words[0]) is str else None
-            for words in map(plain, tokens)
-        ]
-    if texts and "tags" in shapes.groups:
-        texts = [text if tags is None else None for text, tags in zip(texts, shapes.groups["tags"])]
-    if texts and tokens and not wanted.display_only:  # offsets could count either
-        return [None if text and words else text or words for text, words in zip(texts, tokens)]
-    return fill_gaps(texts, tokens)
-
-
-def _read_side(shapes: Shapes, reading: Reading, wanted: Wanted) -> Side:
-    place, groups = reading.place, shapes.groups
-    entity_items = entities = relations = in_place = tags = None
-    if "entities" in groups:
-        entity_items = gather_items(groups["entities"], ENTITY, place)
-        entities = read_mentions(entity_items, reading) if entity_items.size else None
-    if "relations" in groups and (items := gather_items(groups["relations"], RELATION, place)).size:
-        relations, in_place = read_relations(items, entity_items, entities, reading)
+def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
+    groups, reading, found = side.shapes.groups, side.reading, side.found
+    found.has_entities, found.has_relations = "entities" in groups, "relations" in groups
+    if (
+        found.has_entities
+        and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
+    ):
+        account_for_item_fields(items, ENTITY.noun, reading.place.side)
+        side.entities = Listed(items, read_mentions(items, reading))
+    if (
+        found.has_relations
+        and (items := gather_items(groups["relations"], RELATION, reading.place)).size
+    ):
+        account_for_item_fields(items, RELATION.noun, reading.place.side)
+        side.relation_items = items
+        side.relations, side.in_place = read_relations(items, side.entities, reading)
     if "tags" in groups:
-        tags = read_tags(groups["tags"], place, reading.vocabularies.tag)
-    keep_sources = wanted.sources or tags is not None
-    sources = list(reading.sources) if keep_sources else [None] * len(reading.sources)
-    return Side(entities, relations, in_place, tags, sources)
+        side.tags = read_tags(groups["tags"], reading.place, reading.vocabularies.tag)
+        found.has_tags, found.has_tokens = True, any(side.shapes.tokens or ())
+        if class_names:
+            side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
+            found.class_names[json.dumps(class_names)] = True
 
 
-def _survey_side(side: Side, shapes: Shapes, place: Place) -> SideSurvey:
-    groups = shapes.groups
-    found = SideSurvey("entities" in groups, "relations" in groups, "tags" in groups)
-    if not groups:
-        found.first_stray_field = stray_field(shapes.examples, place) or ""
-    for mentions in filter(None, (side.in_place, side.entities)):
-        is_text = mentions.start == NO_OFFSET
-        first_text, first_located = is_text.argmax(), is_text.argmin()
-        if is_text[first_text]:
-            found.first_without_offsets = place.name(owner(mentions.counts, first_text))
-        if not is_text[first_located]:
-            found.first_with_offsets = place.name(owner(mentions.counts, first_located))
-    if side.tags and not found.first_with_offsets:
-        found.first_with_offsets = place.name((side.tags.counts > 0).argmax())
-    return found
+def _finished(side: SideInput, wanted: Wanted) -> Side:
+    if side.entities:
+        probe_ends(side.entities, side.sources, side.reading, side.found)
+    for listed in side.listed() if wanted.texts else ():
+        add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
+    sources = side.sources
+    if not wanted.texts:
+        sources = [None] * len(sources)
+    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
+        has_bounds = map(is_not, side.bounds, repeat(None))
+        sources = [s if kept or type(s) is list else None for s, kept in zip(sources, has_bounds)]
+    entities, in_place = (listed and listed.mentions for listed in (side.entities, side.in_place))
+    return Side(entities, side.relations, in_place, side.tags, sources, side.bounds)
 
 
-def _check_tag_counts(
-    sides: Sequence[Side],
-    shapes: Sequence[Shapes],
-    places: Sequence[Place],
-    findings: Sequence[SideSurvey],
-) -> None:
-    ours, theirs = (s.tags.counts if s.tags else np.zeros(len(s.sources), np.int64) for s in sides)
-    differing = (ours != theirs).nonzero()[0].tolist()
-    given = [list(side.examples) for side in shapes] if differing else []
+def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
+    size = len(ours.reading.place.ids)
+    predicted, gold = (
+        s.tags.counts if s.tags else np.zeros(size, np.int64) for s in (ours, theirs)
+    )
+    differing = (predicted != gold).nonzero()[0].tolist()
+    given = {id(side): list(side.shapes.examples) for side in (ours, theirs) if differing}
     for example in differing:
-        short = int(theirs[example] < ours[example])
-        tags, place = shapes[short].groups.get("tags"), places[short]
-        has_tags = tags is not None and tags[example] is not None
-        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
-        is_blank = not isinstance(given[short][example], dict) and not len(given[short][example])
-        if has_tags:
+        short = theirs if gold[example] < predicted[example] else ours
+        tags, place = short.shapes.groups.get("tags"), short.reading.place
+        if tags is not None and tags[example] is not None and len(tags[example]):
             raise place.error(
                 example,
-                f"the prediction has {ours[example]} tags but the reference has {theirs[example]}. "
-                "Give one tag for each token on both sides.",
+                f"the prediction has {predicted[example]} tags but the reference has "
+                f"{gold[example]}. Give one tag for each token on both sides.",
             )
-        if is_blank and not findings[short].first_blank:
-            findings[short].first_blank = place.name(example)
+        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
+        whole = plain(given[id(short)][example])
+        is_blank = isinstance(whole, (list, tuple)) and not whole
+        if not short.found.first_blank and (
+            is_blank or (tags is not None and tags[example] is not None)
+        ):
+            short.found.first_blank = place.name(example)

@@ -9,10 +9,12 @@ import numpy as np
 
 from ..arrays import Array, owners, sort_order, vocabulary
 from ..errors import Place
+from .rows import joined
 from .survey import Survey, merge_surveys
 
 UNTYPED = 0  # the entity label code of an argument that has no label
 NO_OFFSET = -1
+NOWHERE = 2**62  # among spans, a mention without offsets starts here or later
 NO_TEXT = -1
 IN_PLACE = -1
 
@@ -29,7 +31,7 @@ class Mentions:
     start: Array  # NO_OFFSET for a mention that is only text
     end: Array  # exclusive
     label: Array  # a code in `Vocabularies.entity`
-    score: Array  # infinite where none was given, so that no threshold drops it
+    score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
     text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
 
     def texts(self) -> Array:
@@ -59,6 +61,9 @@ class Side:
     in_place: Mentions | None  # one row per IN_PLACE argument, in their order
     tags: Tags | None
     sources: list[Any]  # per example: its text or tokens where they are still needed, else None
+    bounds: list[
+        Any
+    ]  # per example: where its tokens stand in its text, if tags must be moved there
 
 
 @dataclass
@@ -101,6 +106,7 @@ class Batch:
             Side(
                 **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
                 sources=side.sources[start:stop],
+                bounds=side.bounds[start:stop],
             )
             for side in (self.predicted, self.gold)
         )
@@ -143,13 +149,19 @@ def merge_batches(batches: Sequence[Batch]) -> Batch:
     predicted, gold = (
         Side(
             **{name: _stack([getattr(side, name) for side in sides], sizes) for name in _TABLES},
-            sources=[source for side in sides for source in side.sources],
+            sources=joined(side.sources for side in sides),
+            bounds=joined(side.bounds for side in sides),
         )
         for sides in ([batch.predicted for batch in batches], [batch.gold for batch in batches])
     )
     ids = [key for batch in batches for key in batch.ids]
     survey = merge_surveys([batch.survey for batch in batches])
     return Batch(batches[0].first, ids, predicted, gold, survey)
+
+
+def known_scores(scores: Array) -> Array:
+    """A score that is not a number counts as none."""
+    return np.fmin(scores, np.inf)
 
 
 def no_mentions(examples: int) -> Mentions:

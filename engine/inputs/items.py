@@ -1,19 +1,25 @@
-"""Read one field at a time from many entities or relations, however they are laid out."""
+"""Join the entities or the relations of many examples, however each example lays them out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import chain, repeat
-from operator import contains, countOf, itemgetter
-from types import NoneType
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple, SupportsInt
 
-from ..arrays import Array, integers
+from ..arrays import Array, integers, owner
 from ..errors import InputError, Place, shown
-from .arrow import Groups, Structs
-
-Column = list[Any]
-Reader = Callable[[str], Column | None]
-Locate = Callable[[int, str], InputError]
+from .arrow import Groups
+from .names import ITEM_NAMES
+from .rows import (
+    NO_FIELDS,
+    Column,
+    Fields,
+    all_of,
+    dict_fields,
+    joined,
+    library_of,
+    plain,
+    struct_fields,
+)
 
 
 @dataclass(frozen=True)
@@ -33,92 +39,65 @@ RELATION = Layout(
 )
 
 
+class Fault(NamedTuple):
+    """What is wrong with an item."""
+
+    problem: str
+    is_in_offsets: bool = False
+
+
 @dataclass
 class Items:
     """The items of a run of examples, end to end."""
 
     counts: Array  # per example
-    size: int
-    read: Reader
-    error: Locate  # names an item's place, given its row
-    keys: Column | None = field(default=None)  # the ids, where items came keyed by id
+    rows: Column | None  # as they were given, unless they came as columns
+    fields: Fields = field(default_factory=lambda: NO_FIELDS)
+    keys: Column | None = None  # the ids, where items came keyed by id
+    # By row. Reading goes on past a fault, since a model's mistake is only a wrong answer.
+    faults: dict[int, Fault] = field(default_factory=dict)
 
-    def field(self, *names: str) -> Column | None:
-        return first_present(self.read, names) if self.size else None
+    @property
+    def size(self) -> int:
+        return int(self.counts.sum()) if self.rows is None else len(self.rows)
 
+    def reject(self, row: SupportsInt, problem: str, is_in_offsets: bool = False) -> None:
+        self.faults.setdefault(int(row), Fault(problem, is_in_offsets))
 
-class _Partial(list[Any]):
-    """A column of a field that some rows lack. Knowing this saves a search of the others."""
-
-
-def first_present(read: Reader, names: Sequence[str]) -> Column | None:
-    """Read a field that goes by several names. None means that no row has it."""
-    values = None
-    for name in names:
-        found = read(name)
-        values = fill_gaps(values, found)
-        if type(found) is list:
-            break
-    return values
+    def as_given(self, rows: Iterable[int]) -> Column:
+        """Some of the items, for showing them."""
+        if self.rows is not None:
+            return [self.rows[row] for row in rows]
+        columns = {name: self.fields.column(name) for name in self.fields.names}
+        return [{k: v[row] for k, v in columns.items() if v[row] is not None} for row in rows]
 
 
-def all_of(values: Sequence[Any], kind: type) -> bool:
-    return not values or (
-        type(values[0]) is kind and countOf(map(type, values), kind) == len(values)
-    )
+def item_error(
+    counts: Array, place: Place, noun: str, row: int, problem: str, keys: Column | None = None
+) -> InputError:
+    """An error that names an item's example, and its place or id there."""
+    example = owner(counts, row)
+    name = row - counts[:example].sum() if keys is None or keys[row] is None else shown(keys[row])
+    return place.error(example, problem, f"{noun} {name}")
 
 
-def has_gaps(values: Column) -> bool:
-    return NoneType in map(type, values)
-
-
-def fill_gaps(values: Column | None, others: Column | None) -> Column | None:
-    if values is None or others is None:
-        return others if values is None else values
-    return [other if value is None else value for value, other in zip(values, others)]
-
-
-def dict_reader(rows: Sequence[dict[str, Any]]) -> Reader:
-    # A dict finds the very string that it holds faster than an equal one.
-    keys = {key: key for key in rows[0]} if rows else {}
-
-    def read(name: str) -> Column | None:
-        if name in keys:
-            try:
-                return list(map(itemgetter(keys[name]), rows))
-            except KeyError:
-                pass
-        elif not any(map(contains, rows, repeat(name))):
-            return None
-        return _Partial([row.get(name) for row in rows])
-
-    return read
-
-
-def column_reader(structs: Structs) -> Reader:
-    def read(name: str) -> Column | None:
-        values = structs.columns.get(name)
-        return None if values is None else _marked(list(values))
-
-    return read
-
-
-def _marked(values: Column) -> Column:
-    return _Partial(values) if has_gaps(values) else values
-
-
-def row_reader(rows: Column, layout: Layout, error: Locate) -> Reader:
-    """Read from dicts, tuples or a mixture of them."""
-    if all_of(rows, dict):
-        return dict_reader(rows)
-    are_tuples = all_of(rows, tuple) or all_of(rows, list)
-    if are_tuples and countOf(map(len, rows), len(layout.positions)) == len(rows):
+def row_items(counts: Array, rows: Column, layout: Layout, keys: Column | None = None) -> Items:
+    """Items that are dicts, tuples or a mixture of them."""
+    items = Items(counts, rows, keys=keys)
+    kinds = set(map(type, rows))
+    if kinds <= {dict}:
+        items.fields = dict_fields(rows)
+    elif kinds <= {tuple, list} and set(map(len, rows)) == {len(layout.positions)}:
         getters = {name: itemgetter(index) for index, name in enumerate(layout.positions)}
-        return lambda name: list(map(getters[name], rows)) if name in getters else None
-    return dict_reader([_as_dict(row, item, layout, error) for row, item in enumerate(rows)])
+        items.fields = Fields(getters.keys(), lambda name: list(map(getters[name], rows)))
+    else:
+        items.fields = dict_fields(
+            [_as_dict(item, row, items, layout) for row, item in enumerate(rows)]
+        )
+    return items
 
 
-def _as_dict(row: int, item: Any, layout: Layout, error: Locate) -> dict[str, Any]:
+def _as_dict(item: Any, row: int, items: Items, layout: Layout) -> dict[str, Any]:
     item = plain(item)
     if isinstance(item, Mapping):
         return dict(item)
@@ -128,63 +107,30 @@ def _as_dict(row: int, item: Any, layout: Layout, error: Locate) -> dict[str, An
             return dict(zip(layout.positions, item)) | named
         if named:
             return named
-    raise error(row, f"cannot read {shown(item)}. {layout.cure}")
-
-
-def plain(value: Any) -> Any:
-    """Turn a NumPy, torch or Arrow value into Python's own types."""
-    if hasattr(value, "to_pylist"):
-        return value.to_pylist()
-    if hasattr(value, "as_py"):
-        return value.as_py()
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def locator(counts: Array, place: Place, noun: str, keys: Column | None = None) -> Locate:
-    def error(row: int, problem: str) -> InputError:
-        ends = counts.cumsum()
-        example = int(ends.searchsorted(row, "right"))
-        index = row - ends[example] + counts[example]
-        name = index if keys is None or keys[row] is None else shown(keys[row])
-        return place.error(example, problem, f"{noun} {name}")
-
-    return error
+    if library_of(item) == "spacy" and hasattr(item, "start_char"):
+        return {name: getattr(item, name) for name in ("start_char", "end_char", "text")} | {
+            "label": getattr(item, "label_")  # noqa: B009
+        }
+    has_offsets = isinstance(item, (tuple, list)) and any(type(part) is int for part in item[:1])
+    items.reject(row, f"cannot read {shown(item)}. {layout.cure}", has_offsets)
+    return {}
 
 
 def gather_items(groups: Column | Groups, layout: Layout, place: Place) -> Items:
     """Join each example's items: a list, a mapping from id to item, or a dict of lists."""
     if isinstance(groups, Groups):
-        error = locator(groups.counts, place, layout.noun)
-        return Items(groups.counts, len(groups.items), column_reader(groups.items), error)
-    keys = None
-    if not all_of(groups, list):
-        groups = [
-            _checked_group(example, group, layout, place) for example, group in enumerate(groups)
-        ]
-        by_column = list(map(_is_columns, groups))
-        if any(by_column):
-            if all(columns or not group for columns, group in zip(by_column, groups)):
-                return _gather_columns([group or {} for group in groups], layout, place)
-            groups = [
-                _transposed(group, example, layout, place) if columns else group
-                for example, (columns, group) in enumerate(zip(by_column, groups))
-            ]
-        if dict in map(type, groups):
-            # `datasets` pads keyed items with None so that all examples have the same keys.
-            groups = [_without_gaps(group) for group in groups]
-            keys = [*chain.from_iterable(g if type(g) is dict else [None] * len(g) for g in groups)]
-            groups = [group.values() if type(group) is dict else group for group in groups]
-    counts = integers(list(map(len, groups)))
-    rows = joined(groups)
-    error = locator(counts, place, layout.noun, keys)
-    return Items(counts, len(rows), row_reader(rows, layout, error), error, keys)
-
-
-def joined(groups: Sequence[Any]) -> Column:
-    rows: Column = []
-    for group in groups:
-        rows += group
-    return rows
+        return Items(groups.counts, None, struct_fields(groups.items))
+    if all_of(groups, list):
+        return row_items(integers(list(map(len, groups))), joined(groups), layout)
+    if not all_of(groups, dict):
+        groups = [_checked_group(n, group, layout, place) for n, group in enumerate(groups)]
+    elif all_of(rows := joined(map(dict.values, groups)), dict):
+        return row_items(integers(list(map(len, groups))), rows, layout, joined(groups))
+    if all(_is_columns(group) or not group for group in groups):
+        return _column_items([group or {} for group in groups], layout, place)
+    keyed = [_keyed_rows(group, n, layout, place) for n, group in enumerate(groups)]
+    keys, rows = (joined(parts) for parts in zip(*keyed))
+    return row_items(integers([len(keys) for keys, _ in keyed]), rows, layout, keys)
 
 
 def _checked_group(example: int, group: Any, layout: Layout, place: Place) -> Any:
@@ -193,39 +139,63 @@ def _checked_group(example: int, group: Any, layout: Layout, place: Place) -> An
     group = plain(group)
     if isinstance(group, Mapping):
         return dict(group)
-    if group is None or isinstance(group, (list, tuple, set, frozenset)):
+    if group is None or (isinstance(group, Iterable) and not isinstance(group, (str, bytes))):
         return list(group or ())
     raise place.error(example, f"expected a list, not {shown(group)}.", f"{layout.noun} field")
 
 
+def _keyed_rows(group: Any, example: int, layout: Layout, place: Place) -> tuple[Column, Column]:
+    """An example's ids, which are None unless it is keyed by id, and its items."""
+    if _is_columns(group):
+        size = _column_length(group, example, layout, place)
+        present = {name: values for name, values in group.items() if values is not None}
+        group = [{name: values[row] for name, values in present.items()} for row in range(size)]
+    elif layout is ENTITY and is_mentions_by_label(group):
+        group = mentions_by_label(group)
+    if type(group) is list:
+        return [None] * len(group), group
+    # `datasets` pads keyed items with None so that all examples have the same keys.
+    keys = [key for key, item in group.items() if item is not None]
+    return keys, [group[key] for key in keys]
+
+
+def is_mentions_by_label(group: Any) -> bool:
+    """Whether this is like {"PER": ["Ann", "Bo"], "LOC": []}."""
+    if type(group) is not dict:
+        return False
+    lists = [plain(texts) for texts in group.values() if texts is not None]
+    return all(type(texts) is list and all_of(texts[:1], str) for texts in lists)
+
+
+def mentions_by_label(group: dict[Any, Any]) -> Column:
+    return [
+        {"text": text, "label": label}
+        for label, texts in group.items()
+        for text in plain(texts) or ()
+    ]
+
+
 def _is_columns(group: Any) -> bool:
-    if type(group) is dict:
-        for value in group.values():
-            if value is not None:
-                return type(value) is not dict and not isinstance(value, Mapping)
-    return False
+    """A label such as `name` may be called like a field, but columns have the label as one."""
+    if type(group) is not dict or ITEM_NAMES.isdisjoint(group):
+        return False
+    given = [name for name, value in group.items() if value is not None]
+    if not given or isinstance(group[given[0]], Mapping):
+        return False
+    return len(ITEM_NAMES.intersection(given)) > 1
 
 
-def _without_gaps(group: Any) -> Any:
-    if type(group) is dict and not all(group.values()):
-        return {key: item for key, item in group.items() if item is not None}
-    return group
-
-
-def _gather_columns(groups: list[dict[str, Any]], layout: Layout, place: Place) -> Items:
+def _column_items(groups: list[dict[str, Any]], layout: Layout, place: Place) -> Items:
     sizes = [_column_length(group, example, layout, place) for example, group in enumerate(groups)]
-    column = dict_reader(groups)
+    by_example = dict_fields(groups)
 
-    def read(name: str) -> Column | None:
-        parts = column(name)
-        if parts is None:
-            return None
+    def column(name: str) -> Column:
+        parts = by_example.column(name)
         if not all_of(parts, list):
             parts = [[None] * n if part is None else plain(part) for part, n in zip(parts, sizes)]
-        return _marked(joined(parts))
+        return joined(parts)
 
-    counts = integers(sizes)
-    return Items(counts, sum(sizes), read, locator(counts, place, layout.noun))
+    return Items(integers(sizes), None, Fields(by_example.names, column))
 
 
 def _column_length(group: dict[str, Any], example: int, layout: Layout, place: Place) -> int:
@@ -238,9 +208,3 @@ def _column_length(group: dict[str, Any], example: int, layout: Layout, place: P
         problem = f"expected a list, or a dict of equally long lists, not {shown(group)}."
         raise place.error(example, problem, f"{layout.noun} field")
     return max(lengths, default=0)
-
-
-def _transposed(group: dict[str, Any], example: int, layout: Layout, place: Place) -> Column:
-    size = _column_length(group, example, layout, place)
-    present = {name: values for name, values in group.items() if values is not None}
-    return [{name: values[row] for name, values in present.items()} for row in range(size)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from ..errors import Place, shown
-from .items import plain
+from .rows import plain
 
 MAX_DEPTH = 100
 _FENCE = re.compile(r"(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?")

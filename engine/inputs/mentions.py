@@ -3,21 +3,20 @@
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, encode_unchecked, filled, integers, look_up, objects, owners
 from ..errors import Place, shown
 from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies
-from .items import Column, Items, all_of, fill_gaps, has_gaps, plain
+from .items import Items
+from .names import CONFIDENCE, END, ENTITY_LABEL, MENTION_TEXT, START
+from .rows import Column, all_of, fill_gaps, plain
 
-START = ("start", "start_char", "start_offset")
-END = ("end", "end_char", "end_offset")
-ENTITY_LABEL = ("label", "type", "entity_group")
 MAX_OFFSET = 2**62 - 1
+MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
 
 
 @dataclass
@@ -26,44 +25,55 @@ class Reading:
 
     place: Place
     vocabularies: Vocabularies
-    scores: bool  # reading only what will be used saves a third of the time
-    texts: bool
-    sources: Sequence[Any]  # per example: its text, its tokens or None
+    texts: bool  # whether mentions with offsets need their text too
+    inclusive_ends: bool
+    counts_tokens: bool  # whether the user said so, which picks `start` over `start_char`
 
     @property
     def predicted(self) -> bool:
         return self.place.side == "predictions"
 
 
+class Listed(NamedTuple):
+    """Mentions, with the items that they were read from."""
+
+    items: Items
+    mentions: Mentions
+
+
 def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
-    start, end = _offsets(items, START), _offsets(items, END)
-    unplaced = _check_spans(items, start, end)
-    labels = items.field(*ENTITY_LABEL)
-    if not need_labels:
-        labels = fill_gaps(labels, [""] * items.size) if labels else None
-    label = (
-        read_labels(items, labels, reading.vocabularies.entity)
-        if labels or need_labels
-        else np.zeros(items.size, np.int64)
-    )
+    """An item with a fault becomes a mention that nothing can match."""
+    order = -1 if reading.counts_tokens else 1
+    start, end = _offsets(items, START[::order], "start"), _offsets(items, END[::order], "end")
+    if reading.inclusive_ends:
+        end = end + (end != NO_OFFSET)
+    unplaced = _unplaced_rows(items, start, end, reading)
+    labels = items.fields.get(*ENTITY_LABEL)
+    if labels or need_labels:
+        labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
+        label = read_labels(items, labels, reading.vocabularies.entity)
+    else:
+        label = np.zeros(len(start), np.int64)
     mentions = Mentions(items.counts, start, end, label, read_scores(items, reading), None)
-    if unplaced or reading.texts:
-        mentions.text = _texts(items, mentions, reading)
+    if len(unplaced) or reading.texts:
+        mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
+    if items.faults:
+        mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
     return mentions
 
 
-def _offsets(items: Items, names: tuple[str, ...]) -> Array:
-    values = items.field(*names)
+def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
+    values = items.fields.get(*names)
     if values is None:
         return filled(items.size, NO_OFFSET)
     try:
         offsets = integers(values)
     except (struct.error, TypeError):
-        return integers([_offset(items, row, names[0], value) for row, value in enumerate(values)])
+        return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
     # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
     for row in ((offsets - 2).view(np.uint64) > MAX_OFFSET - 2).nonzero()[0].tolist():
         if type(values[row]) is not int or not 0 <= values[row] <= 1:
-            _offset(items, row, names[0], values[row])
+            _offset(items, row, name, values[row])
     return offsets
 
 
@@ -72,84 +82,116 @@ def _offset(items: Items, row: int, name: str, value: Any) -> int:
         return NO_OFFSET
     value = plain(value)
     if type(value) not in (int, float) or value % 1 != 0:
-        raise items.error(row, f"{name} is {shown(value)}. Offsets must be whole numbers.")
-    if not 0 <= value <= MAX_OFFSET:
-        problem = "negative" if value < 0 else "too large"
-        raise items.error(row, f"{name} is {problem} ({value}). Offsets count from 0.")
-    return int(value)
+        problem = f"{name} is {shown(value)}. Offsets must be whole numbers."
+    elif not 0 <= value <= MAX_OFFSET:
+        problem = f"{name} is {'negative' if value < 0 else 'too large'}. Offsets count from 0."
+    else:
+        return int(value)
+    items.reject(row, problem, is_in_offsets=True)
+    return NO_OFFSET
 
 
-def _check_spans(items: Items, start: Array, end: Array) -> bool:
-    """Refuse broken spans, and say whether any mention has no offsets at all."""
-    suspect = (end <= start) | (start == NO_OFFSET)
-    if not np.count_nonzero(suspect):
-        return False
-    broken = np.flatnonzero(suspect & ((start != NO_OFFSET) | (end != NO_OFFSET)))
-    if not len(broken):
-        return True
-    row = broken[0]
-    if NO_OFFSET in (start[row], end[row]):
-        missing = "start" if start[row] == NO_OFFSET else "end"
-        raise items.error(row, f"{missing!r} is missing. Give both 'start' and 'end'.")
-    raise items.error(
-        row,
-        f"end ({end[row]}) must be greater than start ({start[row]}). "
-        "Ends are exclusive: add 1 to an inclusive end.",
-    )
+def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> Array:
+    """Reject broken spans, and return the rows that have no offsets at all."""
+    suspect = ((end <= start) | (start == NO_OFFSET)).nonzero()[0]
+    if not len(suspect):
+        return suspect
+    is_broken = (start[suspect] != NO_OFFSET) | (end[suspect] != NO_OFFSET)
+    for row in suspect[is_broken].tolist():
+        if NO_OFFSET in (start[row], end[row]):
+            missing = "start" if start[row] == NO_OFFSET else "end"
+            problem = f"{missing!r} is missing. Give both 'start' and 'end'."
+        elif reading.inclusive_ends:
+            problem = f"end ({end[row] - 1}) lies before start ({start[row]})."
+        else:
+            problem = (
+                f"end ({end[row]}) must be greater than start ({start[row]}). Ends are exclusive: "
+                f'add 1 to an inclusive end, or pass inclusive_ends="{reading.place.side}".'
+            )
+        items.reject(row, problem, is_in_offsets=True)
+    return suspect[~is_broken]
 
 
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
-    codes, names = encode_unchecked(labels or [None])
+    """The code of each item's label."""
+    codes, names = encode_unchecked(labels or [None] * items.size)
     if not all_of(names, str):
+        problems = {}
         for code, name in enumerate(names := list(map(plain, names))):
-            if name is None:
-                problem = "'label' is missing. Give every item a label."
-                if items.field("entity"):
-                    problem += " A transformers pipeline needs aggregation_strategy= to give one."
-            elif type(name) is bool or not isinstance(name, (str, int)):
-                problem = f"the label is {shown(name)}. A label must be a string or an integer."
+            if isinstance(name, str):
+                names[code] = str.__str__(name)  # str() of a string enum is its qualified name
+            elif isinstance(name, int) and not isinstance(name, bool):
+                names[code] = str(int(name))
             else:
-                # str() of a string enum is its qualified name, not its value.
-                names[code] = str.__str__(name) if isinstance(name, str) else str(int(name))
-                continue
-            raise items.error(int((codes == code).argmax()), problem)
+                names[code], problems[code] = MALFORMED, _label_problem(name, items)
+        for row in np.isin(codes, list(problems)).nonzero()[0].tolist() if problems else ():
+            items.reject(row, problems[codes[row]])
     return look_up(names, vocabulary)[codes]
 
 
+def _label_problem(label: object, items: Items) -> str:
+    if label is not None:
+        return f"the label is {shown(label)}. A label must be a string or an integer."
+    problem = "'label' is missing. Give every item a label."
+    if "entity" in items.fields.names:
+        problem += " A transformers pipeline needs aggregation_strategy= to give one."
+    return problem
+
+
 def read_scores(items: Items, reading: Reading) -> Array:
-    values = items.field("score") if reading.scores and reading.predicted else None
+    """Each prediction's confidence: infinite if it has none, and NaN if it is not a number."""
+    values = items.fields.get(*CONFIDENCE) if reading.predicted else None
     if values is None:
         return filled(items.size, np.inf)
-    if not set(map(type, values)) <= {float, int, np.float32, np.float64}:
-        values = [np.inf if value is None else plain(value) for value in values]
-        numbers = [value if isinstance(value, Real) else np.nan for value in values]
-    else:
-        numbers = values
-    scores = np.array(numbers, np.float64)
-    if np.isnan(scores).any():
-        row = int(np.isnan(scores).argmax())
-        raise items.error(row, f"the score is {shown(values[row])}. Give a number, or no score.")
-    return scores
+    if not set(map(type, values)) <= {float, np.float32, np.float64}:
+        values = list(map(_confidence, values))
+    return np.array(values, np.float64)
 
 
-def _texts(items: Items, mentions: Mentions, reading: Reading) -> Array | None:
-    """A mention's text is its own, else its slice of the document, else a pipeline's `word`."""
-    phrases = reading.vocabularies.phrase
-    texts = items.field("text")
+def _confidence(value: Any) -> float:
+    try:
+        return np.inf if value is None else float(plain(value) + 0)
+    except (TypeError, OverflowError):
+        return np.nan
+
+
+def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array | None:
+    """Beside offsets only `text` is trusted: a pipeline's `word` has been through a tokenizer."""
+    texts = items.fields.get("text")
     if texts and type(texts[0]) is str:
         with suppress(TypeError):  # unless some are missing, or are numbers
             return _stripped_codes(texts, phrases)
-    if any(reading.sources):
-        texts = fill_gaps(texts, surfaces(mentions, reading.sources))
-    if texts is None or has_gaps(texts):
-        texts = fill_gaps(texts, items.field("word"))
-    text = phrase_codes(texts, phrases) if texts else None
-    unplaced = (mentions.start == NO_OFFSET).nonzero()[0]
-    nameless = unplaced if text is None else unplaced[text[unplaced] == NO_TEXT]
-    if len(nameless):
-        problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
-        raise items.error(nameless[0], problem)
-    return text
+    if len(unplaced):
+        named = items.fields.get(*MENTION_TEXT) or [None] * items.size
+        texts = [*texts] if texts else [None] * items.size
+        for row in unplaced.tolist():
+            texts[row] = named[row]
+            if texts[row] is None:
+                problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
+                items.reject(row, problem)
+    return phrase_codes(texts, phrases) if texts else None
+
+
+def _with_faults_unmatched(mentions: Mentions, items: Items, known: Vocabularies) -> Mentions:
+    rows = list(items.faults)
+    start, end, label, text = map(
+        np.array, (mentions.start, mentions.end, mentions.label, mentions.texts())
+    )
+    start[rows] = end[rows] = NO_OFFSET
+    label[rows] = known.entity[MALFORMED]
+    text[rows] = look_up([f"⚠ {shown(item)}" for item in items.as_given(rows)], known.phrase)
+    return replace(mentions, start=start, end=end, label=label, text=text)
+
+
+def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]) -> None:
+    """A mention without its own text gets its slice of the document, else a pipeline's `word`."""
+    mentions = listed.mentions
+    if mentions.text is not None and mentions.text.min() != NO_TEXT:
+        return
+    texts = surfaces(mentions, sources) if any(sources) else None
+    if texts := fill_gaps(texts, listed.items.fields.get("word")):
+        own = mentions.texts()
+        mentions.text = np.where(own == NO_TEXT, phrase_codes(texts, phrases), own)
 
 
 def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
@@ -166,13 +208,11 @@ def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
 
 def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:
     """Slice each mention from its example's text or tokens."""
-    texts: Column = []
     source_of = objects(sources)[owners(mentions.counts)].tolist()
-    for source, start, end in zip(source_of, mentions.start.tolist(), mentions.end.tolist()):
-        if source is None or start == NO_OFFSET or end > len(source):
-            texts.append(None)
-        elif type(source) is str:
-            texts.append(source[start:end])
-        else:
-            texts.append(" ".join(map(str, source[start:end])))
-    return texts
+    return list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
+
+
+def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
+    if source is None or start == NO_OFFSET or end > len(source):
+        return None
+    return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))

@@ -1,54 +1,57 @@
 """Check relations and read them into columns, finding the entity that each argument names."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, encode, filled, first_rows, integers, mask, owners
-from ..errors import InputError, shown
+from ..errors import shown
 from .columns import IN_PLACE, NO_OFFSET, Mentions, Relations
-from .items import ENTITY, RELATION, Column, Items, all_of, fill_gaps, has_gaps, plain, row_reader
-from .mentions import MAX_OFFSET, Reading, read_labels, read_mentions, read_scores
+from .items import ENTITY, RELATION, Items, row_items
+from .mentions import (
+    MALFORMED,
+    MAX_OFFSET,
+    Listed,
+    Reading,
+    read_labels,
+    read_mentions,
+    read_scores,
+)
+from .names import HEAD_PHRASE, HEAD_POINTER, RELATION_LABEL, TAIL_PHRASE, TAIL_POINTER
+from .rows import Column, Fields, all_of, fill_gaps, has_gaps, plain
 
-POINTERS = (("head", "arg0"), ("tail", "arg1"))
-PHRASES = (("subject", "sub"), ("object", "obj"))
-RELATION_LABEL = ("label", "type", "predicate", "relation", "rel")
 _SCALARS = (int, str, float, np.generic)
 _ROLES = ("head", "tail")
 
 
 def read_relations(
-    items: Items, entity_items: Items | None, entities: Mentions | None, reading: Reading
-) -> tuple[Relations, Mentions | None]:
+    items: Items, entities: Listed | None, reading: Reading
+) -> tuple[Relations, Listed | None]:
     """Return the relations, and those of their arguments that are written in place."""
-    pointers = _both_arguments(items, POINTERS)  # head and tail alternate in argument columns
-    ids = _ids(entity_items) if pointers and entity_items else None
-    if pointers and entity_items and entities:
-        targets = _find(pointers, items.counts, ids, entity_items, entities)
+    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
+    ids = _ids(entities.items) if pointers and entities else None
+    if pointers and entities:
+        targets = _find(pointers, items.counts, ids, *entities)
     else:
         targets = filled(2 * items.size, IN_PLACE)
 
     in_place = None
     rows = (targets == IN_PLACE).nonzero()[0]
-    labels = items.field(*RELATION_LABEL)
     if len(rows):
-        example = owners(2 * items.counts)[rows]
-        named = np.zeros(len(items.counts), bool)
-        if entities:  # where entities have ids or offsets, a string is an id and never a phrase
-            has_id = [name is not None for name in ids] if ids else False
-            named[owners(entities.counts)[(entities.start != NO_OFFSET) | has_id]] = True
-        in_place = _read_in_place(items, pointers, rows, example, named, reading)
-        if reading.predicted and labels and not pointers and not all(labels):
-            labels = fill_gaps(labels, [""] * items.size)  # an empty predicate is a wrong answer
-    label = read_labels(items, labels, reading.vocabularies.relation)
+        in_place = _read_in_place(items, pointers, rows, _has_names(items, entities, ids), reading)
+    known = reading.vocabularies.relation
+    label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
+    if items.faults:
+        label[list(items.faults)] = known[MALFORMED]
     scores = read_scores(items, reading)
     return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
 
 
-def _both_arguments(items: Items, names: tuple[tuple[str, ...], ...]) -> Column | None:
-    heads, tails = items.field(*names[0]), items.field(*names[1])
+def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
+    """A column in which heads and tails alternate."""
+    heads, tails = items.fields.get(*head), items.fields.get(*tail)
     if heads is None and tails is None:
         return None
     arguments: Column = [None] * (2 * items.size)
@@ -59,9 +62,22 @@ def _both_arguments(items: Items, names: tuple[tuple[str, ...], ...]) -> Column 
     return arguments
 
 
+def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Array:
+    """Mark the examples in which a string is an entity's id, and never a phrase."""
+    marked = np.zeros(len(items.counts), bool)
+    if entities:
+        is_named = entities.mentions.start != NO_OFFSET
+        if ids:
+            is_named |= [name is not None for name in ids]
+        marked[owners(entities.mentions.counts)[is_named]] = True
+    if items.keys:
+        marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
+    return marked
+
+
 def _ids(entities: Items) -> Column | None:
     keys = entities.keys
-    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.field("id"))
+    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
 
 
 def _find(
@@ -128,74 +144,74 @@ def _settle_repeated_ids(
     differ = (entities.start[first] == NO_OFFSET) & (text[first] != text[second])
     for column in (entities.start, entities.end, entities.label):
         differ |= column[first] != column[second]
-    if differ.any():
-        row = int(second[differ.argmax()])
+    for row in second[differ].tolist():
         problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
-        raise items.error(row, problem)
+        items.reject(row, problem)
     return rows[np.lexsort([-entities.score[rows], keys])]
 
 
+def _read_in_place(
+    items: Items, pointers: Column | None, rows: Array, has_names: Array, reading: Reading
+) -> Listed:
+    """Read the arguments that name no entity as mentions. `rows` are theirs in `pointers`."""
+    example = owners(2 * items.counts)[rows]
+    counts = np.bincount(example, minlength=len(items.counts))
+    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE)
+    given = pointers or phrases
+    may_be_text = pointers is None or (phrases is None and not has_names.any())
+    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
+        arguments = Items(counts, given, Fields({"text"}, lambda name: given))
+    else:
+        blank = [None] * (2 * items.size)
+        written = [
+            _written(items, row, pointers or blank, phrases or blank, is_named, reading)
+            for row, is_named in zip(rows.tolist(), has_names[example].tolist())
+        ]
+        arguments = row_items(counts, [*written], ENTITY)
+        arguments.rows = written
+        # A relation that cannot be read stands in for its own arguments, to be shown.
+        faulty = (
+            np.isin(rows // 2, list(items.faults)).nonzero()[0].tolist() if items.faults else []
+        )
+        for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
+            arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
+    mentions = read_mentions(arguments, reading, need_labels=False)
+    for n, (problem, is_in_offsets) in arguments.faults.items():
+        items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
+    return Listed(arguments, mentions)
+
+
 def _written(
-    items: Items,
-    pointers: Column | None,
-    phrases: Column | None,
-    rows: Array,
-    named: Array,
-    reading: Reading,
-) -> Column:
-    """Return the arguments that name no entity as spans, with a phrase as a span's text."""
-    blank = [None] * (2 * items.size)
-    pointers, phrases = pointers or blank, phrases or blank
-    written = []
-    for row, has_names in zip(rows.tolist(), named.tolist()):
-        value = pointers[row]
-        if type(value) is dict or (type(value) is str and not has_names and items.keys is None):
-            pass
-        elif value is None:
-            is_text = isinstance(pointers[row ^ 1], str) and not has_names
-            value = _phrase(items, row, phrases, is_text, reading)
-        elif isinstance(value := plain(value), (list, tuple)) and len(value) in (2, 3):
-            value = value if len(value) == 3 else (*value, "")
-        elif not isinstance(value, Mapping) and (type(value) is not str or has_names or items.keys):
-            raise items.error(
-                row // 2,
-                f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
-                "if the entities have ids, otherwise its index, or write the span in place.",
-            )
-        written.append({"text": value} if type(value) is str else value)
-    return written
+    items: Items, row: int, pointers: Column, phrases: Column, has_names: bool, reading: Reading
+) -> Any:
+    """An argument that names no entity as a span, with a phrase as a span's text."""
+    value = pointers[row]
+    if type(value) is dict:
+        return value
+    if value is None:
+        is_text = isinstance(pointers[row ^ 1], str) and not has_names
+        return {"text": _phrase(items, row, phrases, is_text, reading)}
+    value = plain(value)
+    if isinstance(value, (list, tuple)) and len(value) in (2, 3):
+        return value if len(value) == 3 else (*value, "")
+    if isinstance(value, Mapping):
+        return value
+    if not isinstance(value, str) or has_names:
+        items.reject(
+            row // 2,
+            f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
+            "if the entities have ids, otherwise its index, or write the span in place.",
+        )
+    return {"text": value}
 
 
 def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Reading) -> str:
     value = plain(phrases[row])
     if value is None:
-        if reading.predicted and (is_text or phrases[row ^ 1] is not None):
-            return ""  # an empty argument is a wrong answer
-        raise items.error(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
+        # One empty argument makes a wrong answer, and a well-formed one.
+        if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
+            items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
+        return ""
     if isinstance(value, Mapping) or (isinstance(value, (list, tuple)) and not reading.predicted):
-        problem = f"{shown(value)} is not text. Write spans under 'head' and 'tail'."
-        raise items.error(row // 2, problem)
+        items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
     return str(value)
-
-
-def _read_in_place(
-    items: Items,
-    pointers: Column | None,
-    rows: Array,
-    example: Array,
-    named: Array,
-    reading: Reading,
-) -> Mentions:
-    def error(row: int, problem: str) -> InputError:
-        return items.error(rows[row] // 2, f"in the {_ROLES[rows[row] % 2]}, {problem}")
-
-    phrases = _both_arguments(items, PHRASES)
-    given = pointers or phrases
-    may_be_text = pointers is None or (phrases is None and items.keys is None and not named.any())
-    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
-        read = {"text": given}.get
-    else:
-        written = _written(items, pointers, phrases, rows, named[example], reading)
-        read = row_reader(written, ENTITY, error)
-    counts = np.bincount(example, minlength=len(items.counts))
-    return read_mentions(Items(counts, len(rows), read, error), reading, need_labels=False)

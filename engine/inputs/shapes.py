@@ -1,152 +1,177 @@
-"""Recognise the shape of each example, and find its entities, relations or tags."""
+"""Split one side's examples into the fields of the one form.
 
-from collections.abc import Callable, Mapping, Sequence
+Examples that all have that form already, or are all lists of one kind of item, are taken as they
+are. Any others are converted one by one, so none is read by the shape of its neighbours.
+"""
+
 from dataclasses import dataclass
-from itertools import chain, repeat
+from operator import itemgetter
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from ..errors import Place, shown
+from ..errors import Place
+from ..options import Options
+from .adapters.adapter import CHOSEN, Document, Role, Unreadable
+from .adapters.table import ADAPTER_KEYS
 from .arrow import Groups, Structs
-from .items import Column, Reader, all_of, column_reader, dict_reader, fill_gaps, has_gaps, plain
-from .mentions import ENTITY_LABEL, START
-from .relations import PHRASES, POINTERS
-
-FIELDS = {
-    "entities": ("entities", "entity", "ents"),
-    "relations": ("relations", "relation", "triples"),
-    "tags": ("tags", "ner_tags"),
-}
-_PLAIN_FIELDS = {"id", "text", "tokens", "sents", *chain.from_iterable(FIELDS.values())}
+from .documents import as_document
+from .looks import common_field, field_of_dicts, looks_like_tags
+from .names import ANNOTATION_FIELDS, ANNOTATION_NAMES, CONTEXT_NAMES
+from .rows import Column, Fields, all_of, dict_fields, fill_gaps, has_gaps, plain, struct_fields
+from .survey import SideSurvey
+from .unread import account_for_fields, field_option, stray_field, unread_error
 
 
 @dataclass
 class Shapes:
-    """One side's examples, split into their fields."""
+    """One side's examples. Each column has a value for each example, or is None if none has."""
 
-    read: Reader
-    groups: dict[str, Any]  # by the keys of FIELDS: each example's items
-    examples: Any
+    examples: Any  # as they were given
+    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
+    ids: Column | None = None
+    texts: Column | None = None
+    tokens: Column | None = None
 
 
-def split_examples(examples: Any, place: Place) -> Shapes:
+def split_examples(examples: Any, place: Place, options: Options, found: SideSurvey) -> Shapes:
+    """Find each example's annotations, and account for the fields that are left."""
+    role = Role(place.side, getattr(options, field_option(place.side)))
     if isinstance(examples, np.ndarray):
-        return _bare("tags", examples)
+        return Shapes(examples, {"tags": examples})
+    documents = examples
     if isinstance(examples, Groups):
-        return _bare(_field_of(examples.items.columns) if len(examples.items) else None, examples)
-    if isinstance(examples, Structs):
-        documents, read, read_items = examples, column_reader(examples), examples.columns.get
+        if not len(examples.items):
+            return Shapes(examples, {})
+        if name := field_of_dicts(struct_fields(examples.items)):
+            return Shapes(examples, {name: examples})
+        fields = None
+    elif isinstance(examples, Structs):
+        fields = struct_fields(examples)
     else:
         kinds = set(map(type, examples))
-        if not kinds <= {dict, list, tuple}:
-            examples = [_checked_example(n, example, place) for n, example in enumerate(examples)]
-            kinds = set(map(type, examples))
-        if dict not in kinds:
-            first = next(filter(None, examples), None)
-            return _bare(first and _field_of(first[0]), examples)
-        documents = examples if kinds == {dict} else list(map(_as_document, examples))
-        read = read_items = dict_reader(documents)
+        if kinds <= {list, tuple} and (bare := _bare_lists(examples)) is not None:
+            return Shapes(examples, bare)
+        fields = dict_fields(examples) if kinds == {dict} else None
+    if fields is None or role.chosen or _may_need_adapters(fields):
+        documents = _converted(examples, role, place, options)
+        fields = dict_fields(documents)
+        found.has_chosen_field = any(fields.get(CHOSEN) or ())
 
-    groups = {name: _groups(read_items, aliases) for name, aliases in FIELDS.items()}
-    if groups["tags"] and (groups["entities"] or groups["relations"]):
-        groups["tags"] = _without_keywords(groups, read("tokens"))
-    groups = {name: found for name, found in groups.items() if found}
-    if not groups:
-        if columns := next(filter(_is_dict_of_lists, documents), None):
-            return _bare(_field_of(columns), list(examples))
-    elif "entities" not in groups and all(map(_is_list_of_relations, documents)):
-        return _bare("relations", list(examples))
-    return Shapes(read, groups, examples)
+    tokens = _token_lists(fields.get("tokens"))
+    groups = _annotation_groups(documents, fields, tokens, place)
 
+    def is_annotated(example: int) -> bool:
+        return any(type(group) is Groups or group[example] is not None for group in groups.values())
 
-def _bare(field: str | None, examples: Any) -> Shapes:
-    """Examples that are lists of one kind of item, with no document around them."""
-    return Shapes({}.get, {field: examples} if field else {}, examples)
+    account_for_fields(fields, is_annotated, place, found)
+    if not groups and not role.chosen:
+        found.first_stray_field = stray_field(documents, place)
+    return Shapes(examples, groups, fields.get("id"), _strings(fields.get("text")), tokens)
 
 
-def _groups(read: Callable[[str], Any], aliases: Sequence[str]) -> Any:
-    """Each example's items, or None if no example has the field."""
-    values = None
-    for alias in aliases:
-        found = read(alias)
-        if values is None and isinstance(found, Groups):
-            return found
-        values = fill_gaps(values, found and list(found))
-        if values and not has_gaps(values):
-            return values
-    return None if values is None or all_of(values, NoneType) else values
+def _bare_lists(examples: Column) -> dict[str, Any] | None:
+    firsts = list(map(itemgetter(0), filter(None, examples)))
+    if not firsts:
+        return {}
+    name = common_field(firsts)
+    if name == "tags" and dict in map(type, map(itemgetter(-1), filter(None, examples))):
+        return None  # a text with its annotations
+    return {name: examples} if name else None
 
 
-def _without_keywords(groups: dict[str, Any], tokens: Column | None) -> Column | None:
-    """Beside entities, or beside relations and no tokens, "tags" are a document's keywords."""
-    blank = repeat(None)
-    fields = (groups["entities"] or blank, groups["relations"] or blank, tokens or blank)
-    kept = [
-        tags if entities is None and (relations is None or words is not None) else None
-        for tags, entities, relations, words in zip(groups["tags"], *fields)
+def _may_need_adapters(fields: Fields) -> bool:
+    if not ADAPTER_KEYS.isdisjoint(fields.names):
+        return True
+    if fields.names <= _FORM_NAMES:
+        return False
+    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
+
+
+_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
+
+
+def _converted(examples: Any, role: Role, place: Place, options: Options) -> list[Document]:
+    documents: list[Document] = []
+    try:
+        for example in examples:
+            documents.append(as_document(example, role, options))
+    except Unreadable as problem:
+        raise place.error(len(documents), str(problem)) from None
+    return documents
+
+
+def _annotation_groups(
+    documents: Any, fields: Fields, tokens: Column | None, place: Place
+) -> dict[str, Any]:
+    columns = {
+        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
+        for name in ANNOTATION_NAMES & fields.names
+    }
+    if "tags" in columns and len(columns) > 1:
+        columns["tags"] = _without_keywords(columns, tokens)
+    groups = {}
+    for meaning, names in ANNOTATION_FIELDS.items():
+        for name in [name for name in names if name in columns]:
+            values = columns[name] if type(columns[name]) in (list, Groups) else list(columns[name])
+            if meaning in groups:
+                values = _either(list(groups[meaning]), list(values), name, place)
+            if type(values) is Groups or not all_of(values, NoneType):
+                groups[meaning] = values
+    if "tags" in groups and "entities" in groups:
+        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
+    return groups
+
+
+def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
+    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
+    others = {name: list(values) for name, values in columns.items() if name != "tags"}
+    kept = []
+    for example, tags in enumerate(map(plain, columns["tags"])):
+        beside = {name for name, values in others.items() if values[example] is not None}
+        words = tokens[example] if tokens else None
+        fits_tokens = (
+            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
+        )
+        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
+        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
+        kept.append(tags if is_tags else None)
+    return kept
+
+
+def _either(values: Column, others: Column, name: str, place: Place) -> Column:
+    """Join two names of one field. An example may use both only to say the same."""
+    for example, (value, other) in enumerate(zip(values, others)):
+        if value is not None and other is not None and plain(value) != plain(other):
+            raise unread_error(name, example, place)
+    return fill_gaps(values, others) or []
+
+
+def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
+    for example, (own, listed) in enumerate(zip(tags, entities)):
+        if own is not None and listed is not None:
+            raise place.error(
+                example,
+                "it has both entities and tags. Say which to score, as in "
+                f'{field_option(place.side)}="entities".',
+            )
+    return tags
+
+
+def _strings(texts: Column | None) -> Column | None:
+    if texts is None or all_of(texts, str):
+        return texts
+    return [str(text) if isinstance(text, str) else None for text in texts]
+
+
+def _token_lists(tokens: Column | None) -> Column | None:
+    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
+    if tokens is None:
+        return None
+    return [
+        list(words)
+        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
+        else None
+        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
     ]
-    return None if all_of(kept, NoneType) else kept
-
-
-def _checked_example(position: int, example: Any, place: Place) -> Any:
-    example = plain(example)
-    if isinstance(example, Mapping):
-        return dict(example)
-    if isinstance(example, (list, tuple, set, frozenset)):
-        return list(example)
-    cure = "An example is a document (a dict), or a list of spans, triples or tags; [] if empty."
-    if isinstance(example, str):
-        cure += ' To score generated JSON, use evaluate.load(path, "records") or --records.'
-    raise place.error(position, f"cannot read {shown(example)}. {cure}")
-
-
-def _as_document(example: Any) -> dict[str, Any]:
-    if type(example) is dict:
-        return example
-    return {_field_of(example[0]): example} if example else {}
-
-
-def _field_of(item: Any) -> str:
-    """Say what a bare list holds, from its first item."""
-    item = plain(item)
-    if hasattr(item, "_asdict"):
-        item = item._asdict() if "start" in item._fields else item
-    if isinstance(item, Mapping):
-        is_relation = any(name in item for name in (*POINTERS[0], *PHRASES[0]))
-        return "relations" if is_relation and "start" not in item else "entities"
-    if isinstance(item, (list, tuple)):
-        words = [part for part in item[:2] if isinstance(part, str) and not part.isdigit()]
-        return "relations" if words else "entities"
-    return "tags"
-
-
-def _is_dict_of_lists(document: dict[str, Any]) -> bool:
-    """Whether this is a bare list of spans or triples as `datasets` can give it."""
-    names = (*START, *ENTITY_LABEL, *POINTERS[0], *PHRASES[0])
-    return any(isinstance(plain(document.get(name)), list) for name in names)
-
-
-def _is_list_of_relations(document: dict[str, Any]) -> bool:
-    """Triples by columns may call their predicates "relation", as Symlink calls its relations."""
-    return "relation" in document and any(n in document for n in (*POINTERS[0], *PHRASES[0]))
-
-
-def stray_field(examples: Column, place: Place) -> str | None:
-    """Find what looks like annotations, or a record, in documents that have no known field."""
-    for position, example in enumerate(examples):
-        if type(example) is dict and not example.keys() <= _PLAIN_FIELDS:
-            is_document = not example.keys().isdisjoint(("id", "text", "tokens"))
-            for name in example.keys() - _PLAIN_FIELDS:
-                value = example[name]
-                parts = (
-                    value.values() if type(value) is dict else value if type(value) is list else ()
-                )
-                if place.side == "references":
-                    is_stray = bool(parts) or not is_document
-                else:  # a prediction may well be empty and still carry its metadata
-                    is_stray = any(isinstance(part, (dict, list, tuple)) for part in parts)
-                if is_stray:
-                    return f"{place.name(position)} has the field {shown(name)}"
-    return None

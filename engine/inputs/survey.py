@@ -1,30 +1,64 @@
-"""What reading found out about each side as a whole, and the checks that need all of it."""
+"""What was found out about each side as a whole. `checks` draws the conclusions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
+from operator import itemgetter
 
-from ..errors import InputError
 from ..options import Options
 
 
 @dataclass
 class SideSurvey:
-    """One side's findings. A text names the first example that showed the thing, or is empty."""
+    """One side's findings. A `first_` names the first example that showed the thing, or is empty.
+
+    Over several runs of examples, numbers add up, dicts are joined, and of the rest the first
+    finding stays. So no conclusion depends on how the examples were split.
+    """
 
     has_entities: bool = False  # some example has the field, even if it is empty
     has_relations: bool = False
     has_tags: bool = False
+    has_tokens: bool = False
+    has_chosen_field: bool = False
+    has_sound_items: bool = False
+    first_blank: str = ""  # an example that is [] against tags
+    first_stray_field: str = ""  # what may be annotations, under a name that is not read
+    first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
+    other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
+    class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
+
+    # The unit of offsets, where it was only assumed:
+    units_assumed: int = 0  # examples
+    units_belied: int = 0  # those of them whose spans look like the other unit
+    first_belied_unit: str = ""
+    first_assumed_unit: str = ""
+    first_unaligned: str = ""  # characters that could not be set beside the other side's tokens
+
+    # Examples whose entities' own text shows where they end:
+    ends_probed: int = 0
+    ends_off: int = 0  # by one, as the other convention would have it
+    ends_off_in_text: int = 0  # and the document's text confirms that
+    first_end_off: str = ""
+
+    # Pairs without ids whose texts differ, by a digest of this side's:
+    texts_compared: int = 0
+    differing_texts: dict[str, str] = field(default_factory=dict)
+
+    # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
     first_with_offsets: str = ""
-    first_blank: str = ""  # an example that is [] against tags
-    first_stray_field: str = ""  # what looks like annotations under a name that is not read
+    has_listed_offsets: bool = False  # other than from tags
+    has_scores: bool = False
+    has_marked_tags: bool = False  # an O, or a prefix
+    first_prefixed_tag: str = ""
+    first_bare_tag: str = ""
 
 
 @dataclass
 class Survey:
     predicted: SideSurvey = field(default_factory=SideSurvey)
     gold: SideSurvey = field(default_factory=SideSurvey)
+    labels_met: dict[str, bool] = field(default_factory=dict)  # those that options name
 
     def sides(self) -> dict[str, SideSurvey]:
         return {"predictions": self.predicted, "references": self.gold}
@@ -34,49 +68,25 @@ class Survey:
         sides = self.sides().values()
         return options.match == "text" or any(side.first_without_offsets for side in sides)
 
-    def check(self, options: Options) -> None:
-        """Refuse kinds of input that cannot be scored together."""
-        located = self.predicted.first_with_offsets or self.gold.first_with_offsets
-        for name, side in self.sides().items():
-            if side.first_blank and side.has_tags:
-                raise InputError(
-                    f"{side.first_blank}: this example has 0 tags, but the other side has some. "
-                    "Give one tag for each token on both sides.",
-                    name,
-                )
-            if side.first_without_offsets and located and options.match != "text":
-                raise InputError(
-                    f"{side.first_without_offsets} has a mention without offsets, or a relation "
-                    f"that points at no entity, but {located} has offsets. Give offsets "
-                    'throughout, or pass match="text" to compare by surface text.',
-                    name,
-                )
-
-    def check_fields(self) -> None:
-        """Annotations under a name that is not read would otherwise score as a silent zero."""
-        for name, side in reversed(self.sides().items()):
-            is_read = side.has_entities or side.has_relations or side.has_tags
-            if side.first_stray_field and not is_read:
-                raise InputError(
-                    f"{side.first_stray_field}, and no example there has 'entities', 'relations' "
-                    "or 'tags'. Rename the field, or score JSON records with "
-                    'evaluate.load(path, "records") or --records.',
-                    name,
-                )
-
 
 def merge_surveys(surveys: Sequence[Survey]) -> Survey:
-    """The survey of several runs of examples, which are given in order."""
-    if len(surveys) == 1:
-        return surveys[0]
+    """A new survey of several runs of examples, which are given in order."""
     return Survey(
         _merge_findings([survey.predicted for survey in surveys]),
         _merge_findings([survey.gold for survey in surveys]),
+        {label: True for survey in surveys for label in survey.labels_met},
     )
 
 
 def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
     merged = SideSurvey()
-    for name, nothing in vars(merged).items():
-        setattr(merged, name, next(filter(None, map(attrgetter(name), sides)), nothing))
+    findings = vars(merged)
+    for side in reversed(sides):  # so that the first finding is written last
+        for name, found in filter(itemgetter(1), vars(side).items()):
+            if type(found) is int:
+                findings[name] += found
+            elif type(found) is dict:
+                findings[name] |= found
+            else:
+                findings[name] = found
     return merged

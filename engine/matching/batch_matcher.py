@@ -2,29 +2,33 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
-from ..arrays import Array, look_up, owners, vocabulary
+from ..arrays import Array
 from ..errors import Place
 from ..inputs.columns import (
-    NO_TEXT,
+    NO_OFFSET,
+    NOWHERE,
     Batch,
     Mentions,
     Side,
     Vocabularies,
     interleave,
+    known_scores,
     no_mentions,
     no_relations,
 )
 from ..inputs.mentions import phrase_codes, surfaces
+from ..inputs.units import in_characters
 from ..options import Options
 from .chunking import Grammar
 from .labels import Labels
 from .pairing import MAX_OVERLAPS, Match, TooCrowded
+from .relation_overlaps import Triples
 from .spans import SideMentions, Spans, match_entities, number_spans
-from .triples import Triples, match_relations
+from .text_spans import TextSpans
+from .triples import match_relations
 
 
 @dataclass
@@ -38,22 +42,16 @@ class MatchedBatch:
 
 class BatchMatcher:
     def __init__(
-        self, vocabularies: Vocabularies, grammar: Grammar, options: Options, by_text: bool
+        self,
+        vocabularies: Vocabularies,
+        grammar: Grammar,
+        labels: Labels,
+        options: Options,
+        by_text: bool,
     ) -> None:
-        self._options = options
-        self._by_text = by_text
         self._phrases = vocabularies.phrase
-        self._normal_forms = vocabulary()
-        self._normal_codes = np.zeros(0, np.int64)
-        self._grammar = grammar
-        self.labels = Labels(vocabularies, grammar.labels, options)
-
-    def check(self, batch: Batch) -> None:
-        """Refuse tags that the options cannot read."""
-        for side, place in batch.sides():
-            if side.tags:
-                self._grammar.check_convention()
-                self._grammar.check(side.tags, place)
+        self._grammar, self._labels, self._options = grammar, labels, options
+        self._text_spans = TextSpans(vocabularies.phrase, options) if by_text else None
 
     def match(self, batch: Batch) -> Iterator[MatchedBatch]:
         """Match a batch, in parts if it has too many overlaps to hold at once."""
@@ -75,57 +73,50 @@ class BatchMatcher:
 
     def _match_whole(self, batch: Batch) -> MatchedBatch:
         threshold = self._options.threshold
-        predicted, gold = (self._mentions(side, place) for side, place in batch.sides())
-        spans = number_spans(predicted, gold, has_offsets=not self._by_text)
-        entities = match_entities(spans, self.labels.ignored_entity, threshold)
+        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
+        if self._text_spans:
+            predicted, gold = self._text_spans.place(predicted, gold, batch)
+        else:
+            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
+        spans = number_spans(predicted, gold, has_offsets=not self._text_spans)
+        entities = match_entities(spans, self._labels.ignored_entity, threshold)
         triples = None
         if batch.predicted.relations or batch.gold.relations:
             ours, theirs = (s.relations or no_relations(len(batch)) for s, _ in batch.sides())
-            triples = match_relations(spans, ours, theirs, entities, self.labels, threshold)
+            triples = match_relations(spans, ours, theirs, entities, self._labels, threshold)
         right_tags = None
         if gold_tags := batch.gold.tags:
             right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
         return MatchedBatch(batch, spans, entities, triples, right_tags)
 
-    def _mentions(self, side: Side, place: Place) -> SideMentions:
-        entities = self._entities(side)
-        in_place = self._relabelled(side.in_place, len(side.sources))
-        if self._by_text:
-            return SideMentions(self._by_phrase(entities, place), self._by_phrase(in_place, place))
-        return SideMentions(entities, in_place)
-
-    def _entities(self, side: Side) -> Mentions:
-        listed = self._relabelled(side.entities, len(side.sources))
-        if not side.tags:
-            return listed
-        tagged = self._grammar.spans(side.tags, self.labels.codes)
-        if any(side.sources):
-            tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
-        # Listed entities stay first in their example, where relations expect them.
-        return interleave(listed, tagged) if side.entities else tagged
+    def _mentions(self, side: Side) -> SideMentions:
+        entities = self._relabelled(side.entities, len(side.sources))
+        if side.tags:
+            tagged = in_characters(self._grammar.spans(side.tags, self._labels.codes), side.bounds)
+            if any(side.sources):
+                tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
+            # Listed entities stay first in their example, where relations expect them.
+            entities = interleave(entities, tagged) if side.entities else tagged
+        return SideMentions(entities, self._relabelled(side.in_place, len(side.sources)))
 
     def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
-        if mentions:
-            return replace(mentions, label=self.labels.of_entity[mentions.label])
-        return no_mentions(examples)
+        if not mentions:
+            return no_mentions(examples)
+        label, score = self._labels.of_entity[mentions.label], known_scores(mentions.score)
+        return Mentions(mentions.counts, mentions.start, mentions.end, label, score, mentions.text)
 
-    def _by_phrase(self, mentions: Mentions, place: Place) -> Mentions:
-        """Give each distinct text a span of its own, so that the same matchers serve."""
-        codes = mentions.texts()
-        if codes.min(initial=0) == NO_TEXT:
-            raise place.error(
-                owners(mentions.counts)[codes.argmin()],
-                "match=\"text\" needs the text of every mention. Give each entity its 'text', "
-                "or the document either its 'text' or its 'tokens', whichever offsets count.",
-            )
-        if self._options.normalize:
-            codes = self._normalized()[codes]
-        return replace(mentions, start=codes, end=codes + 1)
 
-    def _normalized(self) -> Array:
-        """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
-        new = [*islice(reversed(self._phrases), len(self._phrases) - len(self._normal_codes))]
-        if new:
-            forms = [self._options.normalized(phrase) for phrase in reversed(new)]
-            self._normal_codes = np.append(self._normal_codes, look_up(forms, self._normal_forms))
-        return self._normal_codes
+def _out_of_reach(side: SideMentions) -> SideMentions:
+    """Give a mention that has no offsets a span of its own, far past all that have."""
+
+    def moved(mentions: Mentions) -> Mentions:
+        if mentions.start.min(initial=0) != NO_OFFSET:
+            return mentions
+        is_unplaced, far = mentions.start == NO_OFFSET, NOWHERE + mentions.texts().astype(np.int64)
+        start, end = (
+            np.where(is_unplaced, far, mentions.start),
+            np.where(is_unplaced, far + 1, mentions.end),
+        )
+        return replace(mentions, start=start, end=end)
+
+    return SideMentions(*map(moved, side))

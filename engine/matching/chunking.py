@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, encode, first_rows, mask, run_starts
+from ..arrays import Array, encode, first_rows, mask, owner, run_starts
 from ..errors import InputError, Place
 from ..inputs.columns import Mentions, Tags
-from ..inputs.items import locator
+from ..inputs.items import item_error
+from ..inputs.survey import SideSurvey
 from ..options import Options
+from .renaming import DROPPED, renamer
 
 _PREFIXES = "OBIES"
 _OUTSIDE = 0
@@ -79,14 +81,33 @@ class Grammar:
         self._ids = len(options.label_names or ())
         # Reversed, so that the negative code of a string indexes it from the end.
         self._tags = [*(options.label_names or ()), *reversed(strings)]
-        parsed = [_split_tag(tag, options.suffix) for tag in self._tags]
-        self.labels = sorted({label for prefix, label in parsed if prefix != "O"})
-        self._parsed = parsed
+        split = [_split_tag(tag, options.suffix) for tag in self._tags]
+        rename = renamer(options)
+        self._parsed = [(prefix, rename(label)) for prefix, label in split]
+        self.given = [label for prefix, label in split if prefix != "O"]  # before `label_map`
+        self.labels = sorted({label for prefix, label in self._parsed if prefix != "O"})
+
+    def survey(self, tags: Tags, place: Place, found: SideSurvey) -> None:
+        """Note whether the tags that a side uses have prefixes."""
+        lowest = int(tags.code.min(initial=0))
+        dropped, bare = (DROPPED, *self._options.ignore_labels), []
+        for code in (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist():
+            tag, (prefix, label) = self._tags[code], self._parsed[code]
+            if prefix is None and label not in dropped:
+                bare.append(code)
+            elif prefix is not None and len(tag) > 1:
+                found.first_prefixed_tag = found.first_prefixed_tag or repr(tag)
+            found.has_marked_tags |= tag in ("O", "B") or bool(found.first_prefixed_tag)
+        if bare and not found.first_bare_tag:
+            row = np.isin(tags.code, bare).argmax()
+            found.first_bare_tag = (
+                f"{place.name(owner(tags.counts, row))}: {self._tags[tags.code[row]]!r}"
+            )
 
     def check(self, tags: Tags, place: Place) -> None:
         """Refuse ids without a name, and tags that the scheme does not have."""
         options = self._options
-        error = locator(tags.counts, place, "tag")
+        error = partial(item_error, tags.counts, place, "tag")
         if tags.code.max(initial=-1) >= self._ids:
             row = int((tags.code >= self._ids).argmax())
             problem = f"but label_names has only {self._ids} tags. Pass the model's full list."
@@ -120,7 +141,12 @@ class Grammar:
     @cached_property
     def _identities(self) -> Array:
         """By tag code: a number that is the same for a string and for the id that names it."""
-        return encode(self._tags)[0].astype(np.int32)
+        letter = -1 if self._options.suffix else 0
+        meanings = [
+            ("O", "_") if label == DROPPED else (prefix and tag[letter], label)
+            for tag, (prefix, label) in zip(self._tags, self._parsed)
+        ]
+        return encode(meanings)[0].astype(np.int32)
 
     def count_equal(self, predicted: Tags | None, gold: Tags) -> Array:
         """For each example, how many tokens have the same tag on both sides."""

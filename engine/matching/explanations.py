@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..arrays import Array, mask, objects, pack
-from ..inputs.columns import NO_TEXT
+from ..inputs.columns import NO_OFFSET, NO_TEXT, NOWHERE
 from ..outcomes import Rows
 from .batch_matcher import MatchedBatch
 from .pairing import Match, Pairs, pair_equal
+from .relation_overlaps import Triples
 from .spans import SideUnits, Spans
-from .triples import Triples
 
 
 def explain_batches(
@@ -99,7 +99,8 @@ def _describe(spans: Spans, side: str, units: Array, text: Array, triples: Tripl
     for prefix, part in parts.items():
         start, end, found = spans.start[part], spans.end[part], text[part]
         if spans.has_offsets:
-            rows[f"{side}_{prefix}start"], rows[f"{side}_{prefix}end"] = start, end
+            rows[f"{side}_{prefix}start"] = np.where(start < NOWHERE, start, NO_OFFSET)
+            rows[f"{side}_{prefix}end"] = np.where(start < NOWHERE, end, NO_OFFSET)
             blank = (found == None).nonzero()[0]  # noqa: E711
             found[blank] = [
                 f"[{a}:{b}]" for a, b in zip(start[blank].tolist(), end[blank].tolist())

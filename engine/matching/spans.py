@@ -79,6 +79,12 @@ def best_scores(size: int, units: Array, scores: Array) -> Array:
     return best
 
 
+def reaches(scores: Array, threshold: float) -> Array:
+    """A model's float32 0.9 lies just below the 0.9 that users type, and is meant to reach it."""
+    as_float32 = float(np.float32(threshold)) if abs(threshold) < 1e38 else threshold
+    return (scores >= threshold) | (scores == as_float32)
+
+
 def keep_units(
     example: Array, label: Array, units: tuple[Array, Array], scores: Array, threshold: float | None
 ) -> Match:
@@ -86,7 +92,7 @@ def keep_units(
     score = best_scores(len(label), units[0], scores)
     predicted, gold = mask(len(label), units[0]), mask(len(label), units[1])
     if threshold is not None:
-        predicted &= score >= threshold
+        predicted &= reaches(score, threshold)
     correct = (predicted & gold).nonzero()[0]
     pairs = {"correct": Pairs(correct, correct)}
     return Match(example, label, score, predicted.nonzero()[0], gold.nonzero()[0], pairs)

@@ -1,26 +1,15 @@
 """The triple matcher: pair relations by their label and their two arguments."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, first_rows, mask, owners, pack, ranges, run_starts, sort_order
-from ..inputs.columns import IN_PLACE, UNTYPED, Relations
+from ..arrays import Array, distinct, first_rows, mask, owners, pack, run_starts
+from ..inputs.columns import IN_PLACE, UNTYPED, Relations, known_scores
 from .labels import Labels
-from .pairing import Match, Pairs, most_pairs, overlapping, pair_equal, refuse_crowding
-from .spans import SideUnits, Spans, best_scores, keep_units
-
-
-@dataclass
-class Triples:
-    """The distinct relations of both sides, sorted by head, tail and label."""
-
-    match: Match
-    head: Array  # per unit of the match: a unit of the spans
-    tail: Array  # where the label is symmetric, it is never before the head
-    symmetric: Array  # per unit of the match
-    reachable: Array  # the gold units whose arguments were both predicted
+from .pairing import Match, most_pairs, pair_equal
+from .relation_overlaps import Triples, overlapping_relations
+from .spans import SideUnits, Spans, best_scores, keep_units, reaches
 
 
 def match_relations(
@@ -32,12 +21,18 @@ def match_relations(
     threshold: float | None,
 ) -> Triples:
     """Pair the predicted relations with the gold ones in every way that a scheme needs."""
-    identity = _identities(spans, len(our_relations.counts))
     sides = [
         _resolve(spans, spans.predicted, our_relations, labels),
         _resolve(spans, spans.gold, their_relations, labels),
     ]
-    arguments, label, scores = (np.concatenate(columns) for columns in zip(*sides))
+    arguments, label, scores, has_phrase = (np.concatenate(columns) for columns in zip(*sides))
+    identity = np.arange(len(spans))
+    if not spans.has_offsets:
+        # Beside a bare phrase, which has no label, arguments are compared by their text alone.
+        if threshold is not None:
+            has_phrase &= reaches(scores, threshold)
+        examples = mask(len(our_relations.counts), spans.example[arguments[has_phrase, 0]])
+        identity = np.where(examples[spans.example], spans.span, identity)
     head, tail = identity[arguments[:, 0]], identity[arguments[:, 1]]
     flip = labels.symmetric[label] & (head > tail)
     head, tail = np.where(flip, tail, head), np.where(flip, head, tail)
@@ -56,78 +51,45 @@ def match_relations(
     reachable = gold[found[head[gold]] & found[tail[gold]]]
     triples = Triples(match, head, tail, labels.symmetric[label], reachable)
     if spans.has_offsets:
-        pairs["overlap"] = most_pairs(_overlaps(spans, triples))
+        pairs["overlap"] = most_pairs(overlapping_relations(spans, triples))
     return triples
-
-
-def _identities(spans: Spans, examples: int) -> Array:
-    """What an argument is compared by: its unit, or only its text beside a bare phrase."""
-    units = np.arange(len(spans))
-    if spans.has_offsets:
-        return units
-    has_phrases = mask(examples, spans.example[spans.label == UNTYPED])
-    return np.where(has_phrases[spans.example], spans.span, units)
 
 
 class _Resolved(NamedTuple):
     arguments: Array  # (head, tail) as units of the spans
     label: Array
     score: Array  # the lowest of the relation's and its arguments'
+    has_phrase: Array  # whether an argument was written without a label
 
 
 def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels) -> _Resolved:
     """One side's relations, without the ignored ones."""
     listed, written = side.of_entities, side.of_in_place
     entities, written_scores = side.mentions.entities, side.mentions.in_place.score
+    is_bare = spans.label[np.concatenate([listed, written])] == UNTYPED
     if len(written) and len(listed):
         # A span written in place is the listed entity, and takes its label if it has none.
-        is_listed = mask(len(spans), listed)
+        # Of several, that is the one which options would drop last, and then the first by name.
+        is_listed, best = mask(len(spans), listed), best_scores(len(spans), listed, entities.score)
         units = is_listed.nonzero()[0]
-        units = units[run_starts(spans.span[units])]
+        if not run_starts(spans.span[units]).all():
+            is_ignored = labels.ignored_entity[spans.label[units]]
+            units = units[np.lexsort([-best[units], is_ignored, spans.span[units]])]
+            units = units[run_starts(spans.span[units])]
         labelled = np.arange(len(spans))
         labelled[spans.span[units]] = units
         written = np.where(spans.label[written] == UNTYPED, labelled[written], written)
-        best = np.where(is_listed, best_scores(len(spans), listed, entities.score), np.inf)
-        written_scores = np.minimum(written_scores, best[written])
+        written_scores = np.minimum(written_scores, np.where(is_listed, best, np.inf)[written])
 
     rows = relations.arguments + first_rows(entities.counts)[owners(relations.counts), None]
     rows[relations.arguments == IN_PLACE] = len(listed) + np.arange(len(written))
     arguments = np.concatenate([listed, written])[rows]
     argument_scores = np.concatenate([entities.score, written_scores])[rows]
     label = labels.of_relation[relations.label]
-    scores = np.minimum(relations.score, np.minimum(*argument_scores.T))
+    scores = np.minimum(known_scores(relations.score), np.minimum(*argument_scores.T))
+    resolved = _Resolved(arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]])
     if labels.ignored_entity.any() or labels.ignored_relation.any():
         dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
         keep = ~(dropped | labels.ignored_relation[label])
-        return _Resolved(arguments[keep], label[keep], scores[keep])
-    return _Resolved(arguments, label, scores)
-
-
-def _overlaps(spans: Spans, triples: Triples) -> Pairs:
-    """List the pairs with one label whose heads overlap and whose tails overlap.
-
-    First heads are joined: a predicted relation is listed once for each gold head that its own
-    overlaps. Then, within each gold head and label, tails are joined as plain intervals.
-    """
-    match, reach = triples.match, spans.reach
-    both_ways = match.gold[triples.symmetric[match.gold]]
-    gold = np.concatenate([match.gold, both_ways])
-    gold_head = np.concatenate([triples.head[match.gold], triples.tail[both_ways]])
-    gold_tail = np.concatenate([triples.tail[match.gold], triples.head[both_ways]])
-
-    # Heads are joined as entities, not as relations, so a hub with many relations stays cheap.
-    counts = np.bincount(triples.head[match.predicted], minlength=len(spans))
-    heads = overlapping(reach, counts > 0, mask(len(spans), gold_head))
-    first, counts = first_rows(counts)[heads.predicted], counts[heads.predicted]
-    refuse_crowding(counts.sum())
-    predicted = match.predicted[ranges(first, counts)]  # relations are sorted by head
-
-    # Each gold head and label gets its own stretch of one axis, on which the tails are joined.
-    units = np.concatenate([predicted, gold])
-    head = np.concatenate([heads.gold.repeat(counts), gold_head])
-    tail = np.concatenate([triples.tail[predicted], gold_tail])
-    start = pack(head, match.label[units], np.full(len(head), len(spans))) - len(spans) + tail
-    order = sort_order(start)
-    start, tail, units, is_gold = start[order], tail[order], units[order], order >= len(predicted)
-    rows = overlapping(start.searchsorted(start + reach[tail] - tail), ~is_gold, is_gold)
-    return Pairs(units[rows.predicted], units[rows.gold])
+        return _Resolved(*(column[keep] for column in resolved))
+    return resolved

@@ -99,7 +99,8 @@ class Report:
         worst = self.viewer.ranked()[:WORST_DOCUMENTS]
         documents = [element("h3", "Examples with the most errors"), self.viewer.show(worst)]
         thresholds = self.thresholds if self._thresholds else None
-        return join([self.headline, self.scores, self.breakdown, thresholds, *documents])
+        notices = [element("p", text, class_="sl-notice") for text in self.analysis.notices]
+        return join([*notices, self.headline, self.scores, self.breakdown, thresholds, *documents])
 
 
 def _can_draw() -> bool:

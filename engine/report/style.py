@@ -8,6 +8,9 @@ STYLE = """
 .sl h5 { font-size: 11px; letter-spacing: .06em; text-transform: uppercase; opacity: .75;
   margin: 0; }
 .sl .sl-note { font-size: 13px; opacity: .8; margin: 6px 0; overflow-wrap: anywhere; }
+.sl .sl-problem, .sl .sl-notice { border-left: 4px solid var(--near); background: var(--wash);
+  padding: 8px 12px; margin: 0 0 8px; border-radius: 4px; overflow-wrap: anywhere; }
+.sl .sl-problem { border-color: var(--false); }
 .sl .sl-scroll { overflow-x: auto; }
 .sl summary { cursor: pointer; font-size: 13px; padding: 6px 10px; }
 .sl table { border-collapse: collapse; width: 100%; margin: 0; border: 0; font-size: 14px; }

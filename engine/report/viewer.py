@@ -14,7 +14,7 @@ _OPEN_ROWS = 10
 _MAX_ROWS = 500
 _MAX_TEXT = 6000
 _MAX_NESTING = 12
-_SIDES = ("gold", "predicted")
+_PANES = ("gold", "predicted")
 # Every state has a sign and a border of its own, so that none depends on colour.
 _SIGNS = {"right": "✓", "near": "≈", "false": "+", "absent": "−"}
 
@@ -102,7 +102,7 @@ def _row_spans(row: OutcomeRow, side: str) -> list[tuple[int, int]]:
 
 def _number_spans(rows: list[OutcomeRow]) -> dict[tuple[int, int], int]:
     """One number for each span, the same on both sides, by which relations refer to it."""
-    spans = sorted({span for row in rows for side in _SIDES for span in _row_spans(row, side)})
+    spans = sorted({span for row in rows for side in _PANES for span in _row_spans(row, side)})
     return {span: number for number, span in enumerate(spans, 1)}
 
 
@@ -110,14 +110,14 @@ def _panes(source: Any, rows: list[OutcomeRow], numbers: dict[tuple[int, int], i
     if source is None:
         return None
     pieces = source if isinstance(source, str) else [f"{token} " for token in source]
-    focus = next((spans[0][0] for r in rows for s in _SIDES if (spans := _row_spans(r, s))), 0)
+    focus = next((spans[0][0] for r in rows for s in _PANES if (spans := _row_spans(r, s))), 0)
     start = max(0, min(focus - _MAX_TEXT // 4, len(pieces) - _MAX_TEXT))
     window = range(start, min(len(pieces), start + _MAX_TEXT))
     if not numbers:
         return element("p", _marked_text(pieces, window, []), class_="sl-text")
     numbered = any(row["task"] == "relation" for row in rows)
     panes = []
-    for side in _SIDES:
+    for side in _PANES:
         marks = [
             (*span, row["state"], row[f"{side}_label"], numbers[span] if numbered else None)
             for row in rows
@@ -185,7 +185,7 @@ def _item_table(rows: list[OutcomeRow], numbers: dict[tuple[int, int], int]) -> 
         state = row["state"]
         sign = f"{_SIGNS[state]} {row['kind'].replace('_', ' ')}"
         tag = element("span", sign, class_=f"sl-tag sl-{state}", title=row["meaning"])
-        body.append(element("tr", element("td", tag), *(cell(row, side) for side in _SIDES)))
+        body.append(element("tr", element("td", tag), *(cell(row, side) for side in _PANES)))
     names = (" or ".join(sorted({row["task"] for row in rows})).capitalize(), "Gold", "Predicted")
     header = element("thead", element("tr", *(element("th", name) for name in names)))
 

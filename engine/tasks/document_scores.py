@@ -1,10 +1,13 @@
 """The default task's scores. Which of them are given depends on the kinds of input."""
 
 from ..counts import Counts
+from ..inputs.checks import check_conventions, check_kinds
 from ..inputs.survey import Survey
+from ..notices import notify
 from ..options import Options
 from ..schemes import Scheme, schemes_of
 from ..scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
+from .document_notices import idle_option_notices, unscored_notices
 from .label_review import review_labels
 
 
@@ -40,10 +43,12 @@ def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]
 
 
 def review_documents(counts: Counts, options: Options) -> None:
-    counts.survey.check(options)
-    counts.survey.check_fields()
+    check_kinds(counts.survey, options)
+    check_conventions(counts.survey, options)
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
+    for notice in (*unscored_notices(counts.survey), *idle_option_notices(counts.survey, options)):
+        notify(notice)
 
 
 def _subjects_met(survey: Survey) -> list[str]:

@@ -9,16 +9,22 @@ from typing import Any
 
 from ..arrays import Array
 from ..counts import Tallies, Tally
-from ..inputs.batches import Wanted, read_batch
+from ..inputs.alignment import Aligned
+from ..inputs.batches import RawBatch, Wanted, read_batch
+from ..inputs.checks import check_kinds
 from ..inputs.columns import Batch, Vocabularies, merge_batches
-from ..inputs.containers import Aligned, chunk, document_container
+from ..inputs.containers import chunk, document_container
 from ..inputs.survey import merge_surveys
+from ..inputs.tags import tag_class_names, with_names_of_datasets
+from ..inputs.unread import field_option
 from ..matching.batch_matcher import BatchMatcher, MatchedBatch
 from ..matching.chunking import Grammar
 from ..matching.explanations import explain_batches
+from ..matching.inspection import inspect_batch
+from ..matching.labels import Labels
 from ..matching.pairing import Match
 from ..matching.sweeps import sweep_batch
-from ..options import Options
+from ..options import READING_OPTIONS, Options
 from ..outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows, Sweep
 from ..schemes import schemes_of
 from .document_scores import document_label_scores, document_scores, review_documents
@@ -39,7 +45,7 @@ class DocumentTask(Task[Batch, MatchedBatch]):
     title = "entities, relations and tags"
     option_names = (
         *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
-        *("normalize", "per_label", "percent"),
+        *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
     )
     features = (
         {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
@@ -70,7 +76,6 @@ class DocumentTask(Task[Batch, MatchedBatch]):
     }
     no_answer = {}
 
-    examples = staticmethod(document_container)
     score = staticmethod(document_scores)
     score_labels = staticmethod(document_label_scores)
     review = staticmethod(review_documents)
@@ -80,6 +85,10 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         self._vocabularies = Vocabularies()
         self._merged = 0  # how many of the first runs are large enough to be matched
         self._last_grammar: tuple[object, Grammar] | None = None
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return document_container(examples, side, getattr(options, field_option(side)))
 
     def copy(self) -> "DocumentTask":
         twin = copy(self)
@@ -96,19 +105,19 @@ class DocumentTask(Task[Batch, MatchedBatch]):
             raise
 
     def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
-        is_final = self.purpose is Purpose.SCORE
         wanted = Wanted(
-            scores=options.threshold is not None or not is_final,
-            texts=options.match == "text" or not is_final,
+            texts=options.match == "text" or self.purpose is not Purpose.SCORE,
             sources=self.purpose is Purpose.ANALYZE,
-            display_only=self.purpose is Purpose.ANALYZE and not options.match,
         )
+        names = tag_class_names(aligned.class_names, options)
         start, step, held = 0, _FIRST_EXAMPLES, self.size
         while start < len(aligned.references):
             stop = start + step
             pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
-            keys = aligned.ids and aligned.ids[start:stop]
-            batch = read_batch(pair, keys, held + start, held, self._vocabularies, wanted)
+            raw = RawBatch(
+                *pair, aligned.ids and aligned.ids[start:stop], held + start, held, names
+            )
+            batch = read_batch(raw, self._vocabularies, wanted, options)
             self._check_tags_early(batch, options)
             yield batch
             start = stop
@@ -144,13 +153,18 @@ class DocumentTask(Task[Batch, MatchedBatch]):
     def match(self, options: Options) -> Matching[MatchedBatch]:
         self._merge_small_runs(leave_rest=False)
         survey = merge_surveys([batch.survey for batch in self.runs])
-        survey.check(options)
+        options = with_names_of_datasets(options, survey)
         grammar = self._grammar(options)
-        matcher = BatchMatcher(self._vocabularies, grammar, options, survey.is_by_text(options))
+        labels = Labels(self._vocabularies, grammar, options)
+        survey.labels_met = labels.met
         for batch in self.runs:
-            matcher.check(batch)
+            inspect_batch(batch, grammar, labels, options, survey)
+        check_kinds(survey, options)
+        matcher = BatchMatcher(
+            self._vocabularies, grammar, labels, options, survey.is_by_text(options)
+        )
         parts = (part for batch in self.runs for part in matcher.match(batch))
-        return Matching(matcher.labels.names, parts, survey)
+        return Matching(labels.names, parts, survey)
 
     def count(self, part: MatchedBatch) -> Tallies:
         first = part.batch.first

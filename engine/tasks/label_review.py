@@ -5,15 +5,19 @@ import unicodedata
 
 from ..counts import Counts
 from ..errors import InputError
+from ..inputs.mentions import MALFORMED
 from ..notices import notify
 
 
 def review_labels(counts: Counts, subject: str) -> None:
+    """Warn of labels that look alike or of none in common, and refuse numbers against names."""
+
     def fold(label: str) -> str:
         return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
 
     predicted, gold = (
         {counts.labels[code] for code in counts[f"{subject}_{side}"].nonzero()[0].tolist()}
+        - {MALFORMED}
         for side in ("predicted", "gold")
     )
     if not (strangers := sorted(predicted - gold)):
@@ -23,7 +27,7 @@ def review_labels(counts: Counts, subject: str) -> None:
         notify(
             f"{len(alike)} predicted {subject} label(s) differ from a gold one only in case, "
             f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
-            "They count as wrong."
+            "They count as wrong. To join them, rename one with label_map."
         )
     elif {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)} == {
         (True, True),
@@ -31,5 +35,12 @@ def review_labels(counts: Counts, subject: str) -> None:
     }:
         raise InputError(
             f"One side's {subject} labels are all numbers and the other's are all names, such as "
-            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names."
+            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
+            "with label_map."
+        )
+    elif gold and predicted.isdisjoint(gold):
+        notify(
+            f"The sides have no {subject} label in common: one has {strangers[0]!r} and the other "
+            f"{min(gold)!r}. If they mean the same, pass "
+            f"label_map={{{strangers[0]!r}: {min(gold)!r}}}."
         )

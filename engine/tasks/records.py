@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array, encode, integers, objects, owners
 from ..counts import Counts, Tallies, Tally
 from ..errors import Place
-from ..inputs.containers import Aligned
+from ..inputs.alignment import Aligned
 from ..inputs.json_values import Unparsed, read_record, schema_checker
 from ..matching.fields import Comparison, Outcome, TooManyRows, flatten, path_label
 from ..options import Options

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from ..counts import Counts, Tallies, add_up
-from ..inputs.containers import Aligned, align, example_list
+from ..inputs.alignment import Aligned, align
+from ..inputs.containers import example_list
 from ..inputs.survey import Survey
-from ..options import Options
+from ..options import READING_OPTIONS, Options
 from ..outcomes import Kind, Rows, Sweep
 from ..schemes import Scheme
 from ..scores import Scores
@@ -63,9 +65,10 @@ class Task(ABC, Generic[RunT, PartT]):
     def __init__(self, purpose: Purpose) -> None:
         self.purpose = purpose
         self.runs: list[RunT] = []
+        self._read_with: Options | None = None
 
     @staticmethod
-    def examples(examples: Any) -> Any:
+    def examples(examples: Any, side: str, options: Options) -> Any:
         """One side's examples, in a form that has a length and that `read` takes."""
         return example_list(examples)
 
@@ -127,13 +130,25 @@ class Task(ABC, Generic[RunT, PartT]):
 
     def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
         """Add every example, or raise and add none."""
-        aligned = align(predictions, references, self.examples, self.no_answer)
-        self.runs += self.read(aligned, options)
+        self._check_reading_options(options)
+        examples_of = partial(self.examples, options=options)
+        aligned = align(predictions, references, examples_of, self.no_answer)
+        runs, self._read_with = self.read(aligned, options), options
+        self.runs += runs  # one step, which an interrupt cannot split
         return aligned
 
     def counts(self, options: Options) -> Counts:
+        self._check_reading_options(options)
         matching = self.match(options)
         return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+
+    def _check_reading_options(self, options: Options) -> None:
+        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
+            if getattr(options, name) != getattr(self._read_with, name):
+                raise ValueError(
+                    f"{name} decides how examples are read, and some were added without it. Give "
+                    "it to evaluate.load, or give the examples to compute."
+                )
 
 
 AnyTask = Task[Any, Any]

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from ..entries import TAG, Entry
+from ...engine.inputs.names import TAG
+from ..entries import Entry
 from ..storage import FileError
 
 Line = tuple[int, list[str]]  # its number and its columns, which are none at a sentence's end

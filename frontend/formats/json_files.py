@@ -6,14 +6,13 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from ...engine.errors import shown
-from ...engine.inputs.containers import ANNOTATIONS
-from ...engine.inputs.shapes import FIELDS
-from ..entries import TAG, Entry
+from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, TAG
+from ..entries import Entry
 from ..storage import FileError
 
 _SPACE = re.compile(r"\s*")
 _PUNCTUATION = re.compile(r"[\s,:]*")
-_DOCUMENT_FIELDS = (*ANNOTATIONS, *FIELDS["tags"], "sentences", "predicted_ner")
+_DOCUMENT_FIELDS = (*ANNOTATION_NAMES, "sentences", "predicted_ner")
 
 
 class _Value(NamedTuple):
@@ -132,7 +131,7 @@ def _holds_examples(name: str, value: Any, format: str | None, records: bool) ->
         if isinstance(first, dict):
             is_item = any(key in first for key in ("start", "head", "subject", "sub", "label"))
             return not is_item or any(
-                field in first for field in (*FIELDS["entities"], "relations")
+                field in first for field in (*ANNOTATION_FIELDS["entities"], "relations")
             )
         if not isinstance(first, list):
             return False

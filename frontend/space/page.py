@@ -44,9 +44,6 @@ _CSS = """
 .main.app { padding-inline: clamp(10px, 2.5vw, 32px) !important; }
 .source textarea::placeholder { color: var(--body-text-color); opacity: .75; }
 .source textarea { font: 12px/1.4 ui-monospace, monospace; }
-.sl .sl-problem, .sl .sl-notice { border-left: 4px solid var(--near); background: var(--wash);
-  padding: 8px 12px; margin: 0 0 8px; border-radius: 4px; overflow-wrap: anywhere; }
-.sl .sl-problem { border-color: var(--false); }
 .sl .sl-downloads { display: flex; flex-wrap: wrap; gap: 10px; }
 .sl .sl-downloads a { border: 1px solid var(--line); border-radius: 8px; padding: 8px 16px;
   background: var(--wash); color: inherit; text-decoration: none; font-weight: 600; }

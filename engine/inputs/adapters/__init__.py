@@ -1,0 +1,1 @@
+"""Shapes of example that are not the one form. `table` lists them."""

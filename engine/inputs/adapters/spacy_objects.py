@@ -1,0 +1,98 @@
+"""spaCy's objects, recognised without importing it. All their offsets count characters."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..looks import looks_like_tags
+from ..names import ITEM_NAMES
+from ..rows import library_of, plain
+from ..unread import field_option
+from .adapter import CHOSEN, Adapter, Document, Role, Unreadable, without
+
+
+def _is_spacy(example: object, *attributes: str) -> bool:
+    return library_of(example) == "spacy" and all(hasattr(example, name) for name in attributes)
+
+
+def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
+    """The spans of the chosen groups, or of the only one that has any. `ents` is a group too."""
+    groups = {name: spans for name, spans in groups.items() if spans is not None}
+    names = role.chosen or [name for name, spans in groups.items() if len(spans)]
+    if not role.chosen and len(names) > 1:
+        raise Unreadable(
+            f"it has spans in {' and '.join(map(repr, names))}. Choose with "
+            f"{field_option(role.side)}={names[-1]!r}."
+        )
+    return [span for name in names for span in groups.get(name, ())]
+
+
+def _from_doc(doc: Any, role: Role) -> Document:
+    groups = {"ents": doc.ents, **getattr(doc, "spans", {})}
+    document = {"text": doc.text, "entities": _choose_groups(groups, role)}
+    if shift := getattr(
+        doc, "start_char", 0
+    ):  # a sentence, whose entities count from the Doc's start
+        document["entities"] = [
+            {"start_char": e.start_char - shift, "end_char": e.end_char - shift, "label": e.label_}
+            for e in document["entities"]
+        ]
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _from_example(example: Any, role: Role) -> Document:
+    return _from_doc(example.predicted if role.side == "predictions" else example.reference, role)
+
+
+def _is_spans(example: Any) -> bool:
+    if _is_spacy(example, "has_overlap"):  # a SpanGroup
+        return True
+    return isinstance(example, (list, tuple)) and any(
+        _is_spacy(e, "start_char") for e in example[:1]
+    )
+
+
+def _from_spans(spans: Any, role: Role) -> Document:
+    spans = list(spans)
+    return {"text": spans[0].doc.text if spans else None, "entities": spans}
+
+
+def _is_training_pair(example: Any) -> bool:
+    if not isinstance(example, (list, tuple)) or len(example) != 2:
+        return False
+    return isinstance(example[0], str) and isinstance(example[1], Mapping)
+
+
+def _from_training_pair(pair: Any, role: Role) -> Document:
+    document = {"text": pair[0], **pair[1]}
+    if looks_like_tags(document.get("entities")):  # BILUO tags, beside the words
+        document["tags"] = document.pop("entities")
+        document.setdefault("tokens", document.get("words"))
+    return _from_json(document, role) if _has_span_groups(document) else document
+
+
+def _has_span_groups(example: Document) -> bool:
+    groups = example.get("spans")
+    return (
+        isinstance(groups, Mapping)
+        and ITEM_NAMES.isdisjoint(groups)
+        and all(group is None or isinstance(plain(group), list) for group in groups.values())
+    )
+
+
+def _from_json(example: Document, role: Role) -> Document:
+    groups = {name: example.get(name) for name in ("ents", "entities")} | example["spans"]
+    document = without(example, "ents", "spans") | {"entities": _choose_groups(groups, role)}
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _spacy_adapter(name: str, recognises: Callable[[Any], object], convert: Any) -> Adapter:
+    return Adapter(name, recognises, convert, takes_dicts=False, takes_choice=True)
+
+
+SPACY_ADAPTERS = (
+    _spacy_adapter("spaCy Example", lambda e: _is_spacy(e, "predicted"), _from_example),
+    _spacy_adapter("spaCy Doc", lambda e: _is_spacy(e, "ents", "text"), _from_doc),
+    Adapter("spaCy spans", _is_spans, _from_spans, takes_dicts=False),
+    Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
+    Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
+)

@@ -1,0 +1,65 @@
+"""Bring one example, whatever its shape, into the one form of a document."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import shown
+from ..options import Options
+from .adapters.adapter import CHOSEN, Document, Role, Unreadable, has_annotations
+from .adapters.table import adapter_for
+from .looks import annotation_field, field_of
+from .names import ANNOTATION_FIELDS, ANNOTATION_NAMES, CONTEXT_NAMES
+from .rows import plain
+from .unread import account_for_unchosen, field_option
+
+
+def as_document(example: Any, role: Role, options: Options) -> Document:
+    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
+    if type(example) not in (dict, list):
+        example = plain(example)
+        example = dict(example) if isinstance(example, Mapping) else example
+    adapter = adapter_for(example)
+    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
+        return _from_chosen_fields(example, role, options)
+    if adapter:
+        return adapter.convert(example, role)
+    if type(example) is dict:
+        return example
+    if isinstance(example, (list, tuple, set, frozenset)):
+        items = list(example)
+        return {field_of(items): items} if items else {}
+    cure = "An example is a document (a dict), or a list of spans, triples or tags; [] if empty."
+    if isinstance(example, str):
+        cure += ' To score generated JSON, use evaluate.load(path, "records") or --records.'
+    raise Unreadable(f"cannot read {shown(example)}. {cure}")
+
+
+def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
+    """Annotations under the usual names are then the other side's, and are left out."""
+    document = {name: example[name] for name in CONTEXT_NAMES.intersection(example)}
+    for name in role.chosen:
+        if example.get(name) is None:
+            continue
+        part = _chosen_part(name, example, role, options)
+        if twice := ANNOTATION_NAMES.intersection(part, document):
+            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
+        document |= {key: value for key, value in part.items() if value is not None}
+        document[CHOSEN] = True
+    if unread := account_for_unchosen(example, document, options, role.side):
+        raise Unreadable(
+            f"its field {shown(unread)} is not read. Name it too, as in "
+            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
+        )
+    return document
+
+
+def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
+    value = plain(example[name])
+    for meaning, names in ANNOTATION_FIELDS.items():
+        if name in names:
+            return {meaning: value}
+    if isinstance(value, Mapping) and not has_annotations(value):
+        first = next(filter(None, value.values()), None)
+        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
+            return {meaning: value}  # items by id
+    return as_document(value, Role(role.side), options)

@@ -1,0 +1,66 @@
+"""Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Array, owners
+from ..errors import InputError, shown
+from .items import ENTITY, RELATION, Items, item_error
+from .names import ITEM_NAMES, START
+from .sources import SideInput
+
+
+def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
+    """Broken gold is refused. So is a broken prediction in an example that has offsets.
+
+    Offsets come from the user's code, whereas mentions and triples are what a model wrote.
+    """
+    for items, noun in _faulty(theirs):
+        raise _fault_error(items, noun, min(items.faults), theirs)
+    for items, noun in _faulty(ours):
+        has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
+            items.counts
+        )
+        rows = sorted(items.faults)
+        for row in rows:
+            if items.faults[row].is_in_offsets or has_offsets[row]:
+                raise _fault_error(items, noun, row, ours)
+        _note_foreign_item(items, noun, rows, ours)
+    ours.found.has_sound_items = any(len(items.faults) < items.size for items, _ in _items_of(ours))
+
+
+def _items_of(side: SideInput) -> list[tuple[Items, str]]:
+    found = [(side.entities and side.entities.items, ENTITY), (side.relation_items, RELATION)]
+    return [(items, layout.noun) for items, layout in found if items]
+
+
+def _faulty(side: SideInput) -> list[tuple[Items, str]]:
+    return [(items, noun) for items, noun in _items_of(side) if items.faults]
+
+
+def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:
+    problem = items.faults[row].problem
+    return item_error(items.counts, side.reading.place, noun, row, problem, items.keys)
+
+
+def _examples_with_offsets(side: SideInput) -> Array:
+    size = len(side.reading.place.ids)
+    found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
+    for items, _ in side.listed():
+        starts = items.fields.get(*START) or ()
+        rows = [row for row, start in enumerate(starts) if start is not None]
+        found[owners(items.counts)[rows]] = True
+    return found
+
+
+def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput) -> None:
+    """If no prediction can be read, and they have fields of other names, the names are at fault."""
+    for row, item in zip(rows, items.as_given(rows)):
+        if isinstance(item, Mapping) and not side.found.first_foreign_item:
+            unknown = [k for k, v in item.items() if v is not None and k not in (*ITEM_NAMES, "id")]
+            if unknown:
+                error = _fault_error(items, noun, row, side)
+                side.found.first_foreign_item = (
+                    f"{error} Its field {shown(unknown[0])} is not read."
+                )

@@ -1,0 +1,139 @@
+"""Tables that have a row for each entity, triple or token, and a column that names its document."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .adapters.adapter import Document, Unreadable, without
+from .names import (
+    ANNOTATION_NAMES,
+    END,
+    ENTITY_LABEL,
+    HEAD_PHRASE,
+    HEAD_POINTER,
+    ITEM_NAMES,
+    MENTION_TEXT,
+    START,
+    TAIL_PHRASE,
+    TAIL_POINTER,
+)
+from .rows import dict_fields, plain
+from .unread import is_named_for_a_side
+
+# Offsets may count within a sentence, so all of these that a table has make up the id.
+_DOCUMENT_ID = re.compile(
+    r"(?i)(doc(ument)?|example|sent(ence)?|para(graph)?|file|text|record|sample|note)"
+    r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file(name)?"
+)
+_TOKEN_COLUMNS = ("token", "word", "tokens", "words")
+_TAG_COLUMNS = ("tag", "ner_tag", "ner", "tags", "ner_tags", "label")
+
+
+class DocumentsById(dict[str, Any]):
+    """Documents by id. One without items has no row, so an id that it lacks is an empty one."""
+
+
+def item_table_field(first_row: Mapping[Any, Any], chosen: Sequence[str] = ()) -> str | None:
+    """The field that a table's rows are the items of, or None if each row is a whole example."""
+    names = {str(name).strip().lower(): plain(value) for name, value in first_row.items()}
+    described = ITEM_NAMES | ANNOTATION_NAMES | {*_TOKEN_COLUMNS, *map(str.lower, chosen)}
+    if any(isinstance(names[name], (list, tuple, dict)) for name in described & names.keys()):
+        return None
+
+    def has(*aliases: str) -> bool:
+        return not names.keys().isdisjoint(aliases)
+
+    is_labelled = has(*map(str.lower, chosen))
+    if has(*HEAD_POINTER, *HEAD_PHRASE) and has(*TAIL_POINTER, *TAIL_PHRASE):
+        return "relations"
+    if has(*START) and has(*END):
+        return "entities"
+    if has(*_TOKEN_COLUMNS) and (
+        has(*_TAG_COLUMNS[:-1]) or (has("token") and (is_labelled or has("label")))
+    ):
+        return "tags"
+    return "entities" if has(*MENTION_TEXT) and has(*ENTITY_LABEL) else None
+
+
+def item_table(
+    rows: Sequence[Mapping[Any, Any]], meaning: str, chosen: Sequence[str] = ()
+) -> DocumentsById:
+    """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
+    column = chosen[0].lower() if chosen else None
+    rows = [{str(name).strip().lower(): value for name, value in row.items()} for row in rows]
+    header = dict.fromkeys(name for row in rows for name in row)
+    id_columns = list(filter(_DOCUMENT_ID.fullmatch, header)) or ["id"] * ("id" in header)
+    if rows and not id_columns:
+        raise Unreadable(
+            "it has a row for each item, but no column says which document a row belongs to. "
+            "Call that column 'id' or 'doc_id'."
+        )
+    if rows and column and column not in header:
+        raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(header)}.")
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for number, row in enumerate(rows):
+        parts = [row.pop(name, None) for name in id_columns]
+        if parts.count(None) == len(parts):
+            raise Unreadable(
+                f"row {number + 1} of its data has no {id_columns[0]!r}. Give each row one."
+            )
+        groups.setdefault("/".join(map(id_text, parts)), []).append(row)
+    if meaning == "tags":
+        documents = {key: _tagged(group, column) for key, group in groups.items()}
+    else:
+        has_text = meaning == "entities" and _is_document_text(groups.values())
+        documents = {
+            key: _listed(group, meaning, column, has_text) for key, group in groups.items()
+        }
+    for document in documents.values() if chosen else ():
+        document[chosen[0]] = document.pop(meaning)  # where the reader will look for them
+    return DocumentsById(documents)
+
+
+def id_text(key: Any) -> str:
+    """An id as text, since a table may hold 7 as "7" or as 7.0."""
+    key = plain(key)
+    return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key)
+
+
+def _tagged(rows: list[dict[str, Any]], column: str | None) -> Document:
+    fields = dict_fields(rows)
+    if not column and (unread := next(filter(is_named_for_a_side, sorted(fields.names)), None)):
+        document = {unread: fields.column(unread)}  # the reader knows which side this is
+    else:
+        document = {}
+    tags = fields.get(column) if column else fields.get(*_TAG_COLUMNS)
+    tokens = list(map(str, fields.get(*_TOKEN_COLUMNS) or ()))
+    return document | {"tokens": tokens, "tags": tags}
+
+
+def _listed(
+    rows: list[dict[str, Any]], meaning: str, column: str | None, has_text: bool
+) -> Document:
+    document = {"text": rows[0]["text"]} if has_text else {}
+    items = []
+    for row in rows:
+        item = without(row, "text") if has_text else row
+        if column:
+            if item.get(column) is None:
+                continue  # only the other side has this item
+            own = {name: value for name, value in item.items() if not is_named_for_a_side(name)}
+            item = own | {"label": item[column]}
+        if any(item[name] is not None for name in item.keys() & ITEM_NAMES - {"text"}):
+            items.append(item)
+    return document | {meaning: items}
+
+
+def _is_document_text(groups: Iterable[list[dict[str, Any]]]) -> bool:
+    """Whether `text` is the document's: the same in all its rows, though their spans differ."""
+    has_several = False
+    for rows in groups:
+        fields = dict_fields(rows)
+        texts, ends = fields.get("text"), fields.get(*END)
+        if not texts or not ends or len(set(texts)) > 1 or not isinstance(texts[0], str):
+            return False
+        known = {end for end in ends if isinstance(end, (int, float))}
+        if max(known, default=0) > len(texts[0]):
+            return False
+        has_several |= len(known) > 1
+    return has_several

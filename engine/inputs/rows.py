@@ -1,0 +1,88 @@
+"""Read one field at a time from many rows. A field that is None counts as missing."""
+
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass
+from operator import countOf, itemgetter
+from types import NoneType
+from typing import Any
+
+from .arrow import Structs
+
+Column = list[Any]
+
+
+@dataclass
+class Fields:
+    """Rows, however they are held, as columns."""
+
+    names: Set[Any]  # of the fields that any row has
+    column: Callable[[Any], Column]  # by one of the names; None where a row lacks it
+
+    def get(self, *names: str) -> Column | None:
+        """Read a field that goes by several names. None means that no row has it."""
+        values = None
+        for name in names:
+            if name in self.names:
+                values = fill_gaps(values, self.column(name))
+        return values
+
+
+NO_FIELDS = Fields(frozenset(), list)
+
+
+def dict_fields(rows: Sequence[dict[Any, Any]]) -> Fields:
+    """The fields of dicts."""
+    names = set().union(*rows)
+    # A dict finds the very string that it holds faster than an equal one.
+    own_keys = dict(zip(names, names))
+
+    def column(name: Any) -> Column:
+        try:
+            return list(map(itemgetter(own_keys[name]), rows))
+        except KeyError:
+            return [row.get(name) for row in rows]
+
+    return Fields(names, column)
+
+
+def struct_fields(structs: Structs) -> Fields:
+    """The fields of Arrow's structs."""
+    return Fields(structs.columns.keys(), lambda name: list(structs.columns[name]))
+
+
+def all_of(values: Sequence[Any], kind: type) -> bool:
+    return not values or (
+        type(values[0]) is kind and countOf(map(type, values), kind) == len(values)
+    )
+
+
+def has_gaps(values: Column) -> bool:
+    return NoneType in map(type, values)
+
+
+def fill_gaps(values: Column | None, others: Column | None) -> Column | None:
+    """The values, with the others where a value is None."""
+    if values is None or others is None:
+        return others if values is None else values
+    return [other if value is None else value for value, other in zip(values, others)]
+
+
+def joined(groups: Iterable[Any]) -> Column:
+    rows: Column = []
+    for group in groups:
+        rows += group
+    return rows
+
+
+def plain(value: Any) -> Any:
+    """Turn a NumPy, torch or Arrow value into Python's own types."""
+    if hasattr(value, "to_pylist"):
+        return value.to_pylist()
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def library_of(value: object) -> str:
+    """The package that defines a value's type. This recognises it without an import."""
+    return type(value).__module__.partition(".")[0]

@@ -1,0 +1,140 @@
+"""Account for the fields that are not read. One that could change a score is refused by name."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Mapping
+from functools import lru_cache
+from types import NoneType
+from typing import Any, Literal
+
+from ..errors import InputError, Place, shown
+from ..options import Options
+from .items import Items
+from .looks import annotation_field
+from .names import ANNOTATION_NAMES, CONTEXT_NAMES, ITEM_NAMES
+from .rows import Fields, plain
+from .survey import SideSurvey
+
+_METADATA = re.compile(
+    r"(?i)sents|sentences|words|meta(data)?|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?"
+)
+_OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
+_SIDE_NAMES = {
+    "predictions": re.compile(
+        r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
+    ),
+    "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
+}
+_ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
+_UNREAD_IN_ITEMS = {
+    "entity": ("spans", "fragments", "offsets", "locations"),
+    "relation": ("arg2", "arg3", "args", "arguments"),
+}
+_SCALARS_AND_NONE = {str, int, float, bool, NoneType}
+
+
+def field_option(side: str) -> str:
+    """The option that names the field of a side's annotations."""
+    return f"{side.removesuffix('s')}_field"
+
+
+@lru_cache(maxsize=4096)
+def _role_of(
+    name: object, side: str
+) -> Literal["passes", "other task", "own", "answer", "unknown"]:
+    """What a field's name alone says of it."""
+    name = str(name)
+    if _OTHER_TASKS.fullmatch(name):
+        return "other task"
+    if _SIDE_NAMES[side].fullmatch(name):
+        return "own"
+    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in _SIDE_NAMES.values()):
+        return "passes"
+    return "answer" if _ANSWERS.fullmatch(name) else "unknown"
+
+
+def account_for_fields(
+    fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
+) -> None:
+    """Refuse unread annotations, and note in `found` what only the whole side can settle."""
+    for name in sorted(fields.names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str):
+        role = _role_of(name, place.side)
+        if role == "passes":
+            continue
+        values = fields.column(name)
+        if role == "unknown" and set(map(type, values)) <= _SCALARS_AND_NONE:
+            continue
+        for example, value in enumerate(map(plain, values)):
+            if value is None:
+                continue
+            if role == "other task":
+                if value:
+                    found.other_tasks[str(name)] = True
+            elif _could_change_scores(role, value, is_annotated(example)):
+                raise unread_error(name, example, place)
+
+
+def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
+    if role == "own" and isinstance(value, (list, tuple, Mapping)):
+        return True  # even an empty list: beside a copy of the gold, it means nothing was found
+    if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
+        return True
+    if role in ("own", "answer") and not is_annotated:
+        return isinstance(value, (str, list, tuple, Mapping))
+    return annotation_field(value) is not None
+
+
+def unread_error(name: object, example: int, place: Place) -> InputError:
+    option = field_option(place.side)
+    return place.error(
+        example,
+        f"it has the field {shown(name)}, which looks like annotations and is not read. Say which "
+        f"fields hold the {place.side}, as in {option}={shown(name)} "
+        f"(--{option.replace('_', '-')}), or remove it.",
+    )
+
+
+def account_for_unchosen(
+    example: Mapping[Any, Any], chosen: Container[str], options: Options, side: str
+) -> str | None:
+    """Beside chosen fields, find annotations of a kind that none of them gave."""
+    named = (*options.prediction_field, *options.reference_field)
+    for name, value in example.items():
+        if name not in named and _role_of(name, side) == "own":
+            kind = annotation_field(value)
+            if kind == "relations" and kind not in chosen:
+                return name
+            if kind == "entities" and "entities" not in chosen and "tags" not in chosen:
+                return name
+    return None
+
+
+def account_for_item_fields(items: Items, noun: str, side: str) -> None:
+    """Reject the items that have a field which would make them other items."""
+    for name in items.fields.names - ITEM_NAMES:
+        if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
+            for row, value in enumerate(items.fields.column(name)):
+                if value is not None:
+                    problem = f"its field {name!r} is not read. Rename or remove it."
+                    items.reject(row, problem, is_in_offsets=True)
+
+
+def stray_field(examples: Iterable[Any], place: Place) -> str:
+    """Find what may be annotations, or a record, in documents that have no known field."""
+    for position, example in enumerate(examples):
+        if type(example) is dict:
+            given = {name: plain(value) for name, value in example.items() if value is not None}
+            is_document = not CONTEXT_NAMES.isdisjoint(given)
+            for name, value in given.items():
+                is_known = name in CONTEXT_NAMES or _role_of(name, place.side) in (
+                    "passes",
+                    "other task",
+                )
+                has_parts = isinstance(value, (dict, list)) and bool(value)
+                if not is_known and (has_parts or not is_document):
+                    return f"{place.name(position)} has the field {shown(name)}"
+    return ""
+
+
+def is_named_for_a_side(name: object) -> bool:
+    """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
+    return any(pattern.fullmatch(str(name)) for pattern in _SIDE_NAMES.values())

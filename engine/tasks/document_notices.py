@@ -1,0 +1,47 @@
+"""Say what was given and yet had no part in the scores."""
+
+from collections.abc import Iterator
+
+from ..inputs.survey import Survey
+from ..options import Options
+
+
+def unscored_notices(survey: Survey) -> Iterator[str]:
+    """Annotations of other tasks, and pairs whose texts differ."""
+    for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
+        yield f"The field {name!r} holds another task's annotations, which are not scored here."
+    differing = len(survey.predicted.differing_texts)
+    if 2 * differing > survey.predicted.texts_compared:
+        yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Options that can have had no effect."""
+    named = {
+        "ignore_labels": options.ignore_labels,
+        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
+        "label_map": dict(options.label_map),
+    }
+    for option, labels in named.items():
+        if unknown := [label for label in labels if label not in survey.labels_met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+    ours, theirs = survey.predicted, survey.gold
+    has_tags = ours.has_tags or theirs.has_tags
+    has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
+    has_inclusive_ends = any(
+        side.has_listed_offsets and options.has_inclusive_ends(name)
+        for name, side in survey.sides().items()
+    )
+    needs = {
+        "threshold": (ours.has_scores, "no prediction has a 'score'"),
+        "scheme": (has_tags, "there are no tags"),
+        "suffix": (has_tags, "there are no tags"),
+        "label_names": (has_tags, "there are no tags"),
+        "normalize": (has_text, 'entities are compared by their offsets, unless match="text"'),
+        "inclusive_ends": (has_inclusive_ends, "that side lists no spans with offsets"),
+        "prediction_offsets": (ours.has_listed_offsets, "that side lists no spans with offsets"),
+        "reference_offsets": (theirs.has_listed_offsets, "that side lists no spans with offsets"),
+    }
+    for option, (is_met, reason) in needs.items():
+        if not is_met and options.is_in_effect(option):
+            yield f"{option} had no effect: {reason}."
