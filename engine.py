@@ -2336,14 +2336,16 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
     for position, example in enumerate(examples):
         if type(example) is dict:
             given = {name: plain(value) for name, value in example.items() if value is not None}
-            is_document = not CONTEXT_NAMES.isdisjoint(given)
+            is_record = place.side == "references" and CONTEXT_NAMES.isdisjoint(given)
             for name, value in given.items():
                 is_known = name in CONTEXT_NAMES or _role_of(name, place.side) in (
                     "passes",
                     "other task",
                 )
-                has_parts = isinstance(value, (dict, list)) and bool(value)
-                if not is_known and (has_parts or not is_document):
+                parts = value.values() if isinstance(value, dict) else [value]
+                has_parts = any(isinstance(part, (dict, list)) and part for part in parts)
+                has_parts |= place.side == "references" and isinstance(value, dict) and bool(value)
+                if not is_known and (has_parts or is_record):
                     return f"{place.name(position)} has the field {shown(name)}"
     return ""
 
