@@ -31,3 +31,15 @@ def test_the_viewer_shows_the_whole_text_with_each_side_s_marks(metric):
 def test_the_viewer_lists_entities_that_have_no_text_to_be_marked_in(metric):
     shown = viewer(metric, [(8, 11, "A")], [(0, 3, "A")])
     assert sorted(re.findall('class="sl-quote">(.*?)<', shown)) == ["[0:3]", "[8:11]"]
+
+
+def test_the_viewer_counts_errors_and_lists_them_first(metric):
+    right = [(0, 1, "A"), (2, 3, "A")]
+    shown = viewer(metric, [*right, (4, 5, "A")], right)
+    assert ">1 error<" in shown
+    assert re.findall('class="sl-quote">(.*?)<', shown)[0] == "[4:5]"
+
+
+def test_a_field_s_value_is_shown_in_its_own_script(records):
+    errors = records.analyze(predictions=[{"city": "東京"}], references=[{"city": "Köln"}]).errors
+    assert (errors.predicted_text[0], errors.gold_text[0]) == ('"東京"', '"Köln"')

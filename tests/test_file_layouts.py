@@ -71,3 +71,23 @@ def test_swapped_examples_are_refused_when_a_rewritten_text_prevents_sorting(rea
     )
     with pytest.raises(ValueError, match="predicted.txt, line 2: the text here is not that of"):
         read(gold, predicted)
+
+
+def test_predictions_without_ids_pair_by_position_with_gold_that_has_them(read, metric):
+    spans = [[[0, 1, "A"]], [[2, 3, "B"]]]
+    gold = [{"id": key, "entities": entities} for key, entities in zip("ab", spans)]
+    data = read(gold, [{"entities": entities} for entities in spans])
+    assert metric.compute(**data)["entity_tp"] == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens", "tags"),
+    [
+        ("# remark\nAda PER\n#tbt TOPIC\nleft O\n", ["Ada", "#tbt", "left"], ["PER", "TOPIC", "O"]),
+        ("#Paris B-LOC\n#tbt O\n", ["#Paris", "#tbt"], ["B-LOC", "O"]),
+    ],
+)
+def test_conll_hashtags_are_tokens_and_comments_are_not(tmp_path, text, tokens, tags):
+    path = tmp_path / "tweets.conll"
+    path.write_text(text)
+    assert read_files(path, path)["references"] == [{"tokens": tokens, "tags": tags}]

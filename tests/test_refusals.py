@@ -32,3 +32,9 @@ def test_gold_under_a_name_that_is_not_read_is_refused(metric):
 def test_predictions_under_a_name_that_is_not_read_are_refused(metric):
     with pytest.raises(ValueError, match="predictions.*has the field 'PER'"):
         metric.compute(predictions=[{"id": 1, "PER": ["Ada"]}], references=[[ENTITY]])
+
+
+@pytest.mark.parametrize("names", [["O", None], {0: "O", 2: "B-A"}])
+def test_label_names_with_a_gap_are_refused(metric, names):
+    with pytest.raises(ValueError, match="label_names must list the tags by id"):
+        metric.compute(predictions=[[0, 1]], references=[[0, 1]], label_names=names)
