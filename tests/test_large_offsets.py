@@ -2,11 +2,12 @@
 
 import pytest
 
-EXAMPLES = 10_000  # enough that several batches wait
+EXAMPLES = 5000  # in each call: enough that the earlier calls' examples are made compact
 
 
 def score_after_waiting(metric, predicted, gold):
-    metric.add_batch(predictions=[[predicted]] * EXAMPLES, references=[[gold]] * EXAMPLES)
+    for _ in range(3):
+        metric.add_batch(predictions=[[predicted]] * EXAMPLES, references=[[gold]] * EXAMPLES)
     return metric.compute()
 
 

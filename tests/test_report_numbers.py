@@ -5,6 +5,7 @@ import re
 
 import pytest
 from support import DATA, document
+from symlink_metric.frontend import read_files
 
 
 def write_lines(path, examples):
@@ -66,18 +67,20 @@ def test_a_comparison_shows_the_second_system_s_gain(cli, files, scale):
     assert rows(output, "Comparison")[0] == [*strict, "+40.00", "1.000"]
 
 
-def test_the_page_is_the_same_on_either_scale(cli, tmp_path):
-    def page(*flags):
+def test_the_page_is_the_same_on_either_scale(metric):
+    def page(percent):
         files = [DATA / "symlink" / name for name in ("gold.json", "predictions.json")]
-        cli("score", *files, "--html", tmp_path / "report.html", *flags)
-        html = (tmp_path / "report.html").read_text("utf-8")
+        analysis = metric.analyze(**read_files(*files), percent=percent)
+        # Tables that were looked at before the page is made are on the analysis's own scale.
+        assert (analysis.by_label.f1.max() > 1) == (analysis.thresholds.f1.max() > 1) == percent
+        html = analysis.to_html()
         labels = re.findall("<!-- (.*?) -->", html)  # where Matplotlib notes a chart's texts
         lines = re.findall(r'<path d="([^"]*)" clip-path', html)
         cells = re.findall(r"<(?:td|strong|small)\b[^>]*>([^<]+)", html)
         assert labels and lines and cells
         return labels, lines, cells
 
-    assert page("--percent") == page()
+    assert page(percent=True) == page(percent=False)
 
 
 @pytest.mark.parametrize("labels", [60, 61])
