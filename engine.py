@@ -435,6 +435,97 @@ def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
     return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
 
 
+# ---- engine/training/evaluation.py ----
+"""Find out which evaluation a Trainer is running.
+
+A Trainer hands `compute_metrics` bare arrays. It does not say which dataset they come from, which
+inputs it took for labels, or that an evaluation has begun. Its calls in progress hold all of that,
+so it is read from the call stack, and users need not register a callback.
+"""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+MAIN_SPLIT = "eval"  # the Trainer's own name for an `eval_dataset` that is not a dict
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A call of a Trainer's `evaluate` or `predict`, on one dataset."""
+
+    split: str  # the dataset's key in a dict of several, or else the `metric_key_prefix`
+    dataset: Any  # as the user gave it
+    own_datasets: Mapping[str, Any]  # the Trainer's `eval_dataset`, by split
+    label_inputs: list[str]  # the model's inputs that make up `label_ids`, in their order
+    is_starting: bool  # whether no earlier batch belongs to it
+    is_reordered: bool  # whether outputs come in another order than the dataset's
+
+
+def running_evaluation() -> Evaluation | None:
+    """The evaluation that led to this call, or None if no Trainer did."""
+    calls = list(_trainer_calls())
+    if not calls:
+        return None
+    trainer = calls[0][1]["self"]
+    own = trainer.eval_dataset
+    if not isinstance(own, dict):
+        own = {} if own is None else {MAIN_SPLIT: own}
+    split, dataset = _split_and_dataset(calls, own)
+    settings = trainer.args
+    return Evaluation(
+        split,
+        dataset,
+        own,
+        list(trainer.label_names),
+        is_starting=not settings.batch_eval_metrics or _batch_number(*calls[0]) == 0,
+        is_reordered=getattr(settings, "group_by_length", False)
+        or getattr(settings, "train_sampling_strategy", None) == "group_by_length",
+    )
+
+
+TrainerCall = tuple[str, Mapping[str, Any]]  # a method's name, and its variables
+
+
+def _trainer_calls() -> Iterator[TrainerCall]:
+    """The calls in progress, from the innermost outwards."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_name in ("evaluation_loop", "evaluate", "predict"):
+            variables = frame.f_locals
+            if all(
+                hasattr(variables.get("self"), name) for name in ("label_names", "eval_dataset")
+            ):
+                yield frame.f_code.co_name, variables
+
+
+def _split_and_dataset(calls: list[TrainerCall], own: Mapping[str, Any]) -> tuple[str, Any]:
+    (method, variables), *outer = [call for call in calls if call[0] != "evaluation_loop"] or calls
+    split = variables.get("metric_key_prefix", MAIN_SPLIT)
+    if method == "evaluation_loop":
+        return split, getattr(variables.get("dataloader"), "dataset", None)
+    if method == "predict":
+        return split, variables.get("test_dataset", variables.get("predict_dataset"))
+    dataset = variables.get("eval_dataset")
+    if dataset is None or isinstance(dataset, str):
+        return (dataset or split), own.get(dataset or MAIN_SPLIT)
+    # Given a dict, `evaluate` calls itself on each dataset, and adds the key to the prefix.
+    for _, caller in outer:
+        if isinstance(caller.get("eval_dataset"), dict) and "metric_key_prefix" in caller:
+            return split.removeprefix(f"{caller['metric_key_prefix']}_"), dataset
+    return split, dataset
+
+
+def _batch_number(method: str, variables: Mapping[str, Any]) -> int:
+    if "step" not in variables:
+        raise ValueError(
+            f"This Trainer's {method} does not count its batches in `step`, so one evaluation's "
+            "batches cannot be told from another's. Turn batch_eval_metrics off."
+        )
+    return variables["step"]
+
+
 # ---- engine/inputs/arrow.py ----
 """Read Arrow arrays by columns. Making a dict of each item would take longer than the scoring."""
 
@@ -787,6 +878,76 @@ def _svg(axes: Any, description: str) -> Html:
     svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
     chart = Html(svg.replace(_INK, "currentColor"))
     return element("div", chart, class_="sl-chart", role="img", aria_label=description)
+
+
+# ---- engine/training/splits.py ----
+"""Decide which gold an evaluation is to meet. Equal sizes prove nothing, so datasets are known."""
+
+from collections.abc import Collection
+from typing import Any
+
+
+_SPLITS_CURE = (
+    'Give each split its gold, as in for_trainer(references_by_split={"eval": ..., "test": ...}). '
+    "A split's name is its key in a dict of evaluation sets, or else its metric_key_prefix."
+)
+
+
+class Splits:
+    """Each gold belongs to one dataset: the Trainer's of that name, or else the first it meets."""
+
+    def __init__(self, names: Collection[str] | None) -> None:
+        self._names = names  # None for a single gold, which has no name
+        self._met: dict[str, Any] = {}
+
+    def name_of(self, evaluation: Evaluation | None) -> str:
+        """The name of the gold for this evaluation. A single gold is MAIN_SPLIT."""
+        names = self._names or [MAIN_SPLIT]
+        if evaluation is None:
+            if len(names) > 1:
+                raise ValueError(
+                    "Only a Trainer's evaluate or predict shows which split is meant. Elsewhere, "
+                    "call for_trainer once for each split, with references=."
+                )
+            return next(iter(names))
+        split, own = evaluation.split, evaluation.own_datasets
+        if self._names is None:
+            if len(own) > 1:
+                raise ValueError(
+                    f"The Trainer has the evaluation sets {', '.join(own)}, but references= is "
+                    f"the gold of one. {_SPLITS_CURE}"
+                )
+            split, own = MAIN_SPLIT, dict(zip(names, own.values()))
+        known = {**own, **self._met}
+        # A dataset that is known keeps its name, as in predict(dev) under the prefix "test".
+        likeliest_first = sorted(known, key=lambda name: name != split)
+        same = (name for name in likeliest_first if _is_same(known[name], evaluation.dataset))
+        name = next(same, None)
+        if name is None and split in known:
+            raise ValueError(
+                f"The dataset that is evaluated as {evaluation.split!r} is not the one that the "
+                f"gold of {split!r} belongs to. {_SPLITS_CURE}"
+            )
+        name = name or split
+        if name not in names:
+            raise ValueError(
+                f"There is no gold for the split {name!r}, only for {', '.join(names)}. "
+                f"{_SPLITS_CURE}"
+            )
+        self._met[name] = evaluation.dataset
+        return name
+
+
+def _is_same(dataset: Any, other: Any) -> bool:
+    """Whether these are one dataset, or copies of one."""
+    if dataset is other:
+        return True
+    from datasets.fingerprint import Hasher
+
+    try:
+        return Hasher.hash(dataset) == Hasher.hash(other)
+    except Exception:  # hashing pickles, which a dataset with an open file or a lock forbids
+        return False
 
 
 # ---- engine/inputs/rows.py ----
@@ -4261,6 +4422,57 @@ def chunk(examples: Any, start: int, stop: int) -> Any:
     return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
 
 
+# ---- engine/training/gold_labels.py ----
+"""Find the gold tags among the inputs that a Trainer took for labels.
+
+It takes every argument of the model's `forward` that has "label" in its name, such as `label_mask`.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+_LABELS_NAME = re.compile(r"labels?(_ids)?$")
+
+
+def gold_labels(label_ids: Any, names: Sequence[str] | None) -> Array:
+    """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
+    if label_ids is None:
+        raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
+    arrays = label_ids if isinstance(label_ids, tuple) else (label_ids,)
+    if names is None or len(names) != len(arrays):
+        names = [f"label_ids[{position}]" for position in range(len(arrays))]
+    inputs = dict(zip(names, map(as_numpy, arrays)))
+    masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
+    candidates = [name for name in names if name not in masks]
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if inputs[name].ndim == 2]
+    if len(candidates) > 1:
+        candidates = list(filter(_LABELS_NAME.search, candidates))
+    if len(candidates) != 1:
+        raise ValueError(
+            f"The labels are given as {', '.join(names)}, and it is not clear that one of them "
+            'holds the gold tags. Name the input that does: TrainingArguments(label_names=["..."]).'
+        )
+    name = candidates[0]
+    gold = inputs[name]
+    for mask in masks:
+        if inputs[mask].shape == gold.shape and (gold[inputs[mask] == 0] != PADDING).any():
+            raise ValueError(
+                f"{mask} is 0 where {name} has a tag, so that position may or may not count. Put "
+                f"{PADDING} in {name} to skip it, or score every tag with "
+                f'TrainingArguments(label_names=["{name}"]).'
+            )
+    return gold
+
+
+def as_numpy(values: Any) -> Array:
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
+
+
 # ---- engine/inputs/checks.py ----
 """Refuse what only a side as a whole shows to be wrong."""
 
@@ -6174,14 +6386,18 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
         return twin
 
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        held, sizes = self.size, self._vocabularies.sizes()
+        try:
+            return super().add(predictions, references, options)
+        except BaseException:
+            if self.size == held:  # an interrupt may also come once the examples are in
+                self._vocabularies = self._vocabularies.cut(sizes)
+            raise
+
     def read(self, aligned: Aligned, options: Options) -> list[Batch]:
         self._merge_small_runs(leave_rest=True)
-        sizes = self._vocabularies.sizes()
-        try:
-            return list(self._read_in_steps(aligned, options))
-        except BaseException:
-            self._vocabularies = self._vocabularies.cut(sizes)
-            raise
+        return list(self._read_in_steps(aligned, options))
 
     def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
         wanted = Wanted(
@@ -6505,49 +6721,178 @@ def holm(p_values: Array) -> Array:
 # ---- engine/store.py ----
 """The examples that `add` and `add_batch` keep for `compute`."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from threading import RLock
+from typing import Any, TypeVar
 
 
-# It is not an attribute, so that a metric can be copied and pickled.
-_STORING = threading.RLock()
+ScoredT = TypeVar("ScoredT")
 
 
 class Store:
-    def __init__(self) -> None:
-        self._examples: AnyTask | None = None
+    """Examples stay until they have been scored. Threads may add more while that goes on."""
+
+    def __init__(self, examples: AnyTask | None = None) -> None:
+        self._examples = examples
+        # During a `compute`, what is added goes here too. If it succeeds, only these are left.
+        self._newer: AnyTask | None = None
+        self._changing, self._scoring = RLock(), RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Locks cannot be copied or pickled, so a copy makes its own."""
+        return Store, (self._examples,)
 
     def __len__(self) -> int:
         return self._examples.size if self._examples else 0
 
     def add(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         """Keep all of the examples or, if one is refused, none."""
-        with _STORING:
+        predictions, references = reusable(predictions), reusable(references)
+        with self._changing:
             examples = self._examples or scorer.task(Purpose.STORE)
             examples.add(predictions, references, scorer.options)
             self._examples = examples
+            if newer := self._newer:
+                newer.add(predictions, references, scorer.options)
 
     def clear(self) -> None:
-        self._examples = None
+        with self._changing:
+            self._examples = self._newer = None
 
-    @contextmanager
-    def taken(self) -> Iterator[AnyTask | None]:
-        """Hand out a copy of what is kept. It is forgotten unless the block fails."""
-        with _STORING:
-            examples, self._examples = self._examples, None
+    def spend(self, score: Callable[[AnyTask | None], ScoredT]) -> ScoredT:
+        """Call `score` on a copy of what is kept, and forget that only if the call returns."""
+        if not self._examples:
+            return score(None)
+        spent = None
         try:
-            yield examples and examples.copy()
+            with self._scoring:
+                try:
+                    result = score(self._start_scoring())
+                    with self._changing:
+                        if newer := self._newer:  # else the store was cleared meanwhile
+                            spent, self._newer = self._examples, None
+                            self._examples = newer if newer.size else None
+                finally:
+                    self._newer = None
+            return result
         except BaseException:
-            self._examples = examples or self._examples
+            # An interrupt may come after the examples are forgotten, and take the result with it.
+            with self._changing:
+                self._examples = self._examples or spent
             raise
 
+    def _start_scoring(self) -> AnyTask | None:
+        with self._changing:
+            if not self._examples:
+                return None
+            self._newer = type(self._examples)(Purpose.STORE)
+            return self._examples.copy()
 
-# ---- engine/trainer.py ----
-"""`compute_metrics` for a `transformers.Trainer`. Neither torch nor transformers is imported."""
+
+# ---- engine/training/decoded_metrics.py ----
+"""Score any model, through a function that turns its outputs into examples."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+
+Decode = Callable[[Any], Any]  # from an EvalPrediction to examples
+
+
+class DecodedMetrics:
+    """Scores what `decode` makes of a model's outputs against the whole gold of their split."""
+
+    def __init__(
+        self,
+        decode: Decode | Mapping[str, Decode] | None,
+        references: Any,
+        references_by_split: Mapping[str, Any] | None,
+        scorer: Scorer,
+    ) -> None:
+        if decode is None or (references is None) == (references_by_split is None):
+            raise ValueError(
+                "for_trainer needs both decode=, a function from an EvalPrediction to examples, "
+                "and the gold examples, as either references= or references_by_split=."
+            )
+        golds = {MAIN_SPLIT: references} if references_by_split is None else references_by_split
+        if not isinstance(golds, Mapping) or not golds:
+            raise ValueError("references_by_split must map the name of each split to its gold.")
+        decoders = decode if isinstance(decode, Mapping) else dict.fromkeys(golds, decode)
+        if decoders.keys() != golds.keys() or not all(map(callable, decoders.values())):
+            raise ValueError(
+                "decode must be a function, or a mapping with a function for each name in "
+                "references_by_split."
+            )
+        self._decoders, self._scorer = decoders, scorer
+        self._golds = {split: reusable(gold) for split, gold in golds.items()}
+        for split, gold in self._golds.items():
+            try:
+                _check_gold(gold, scorer)
+            except InputError as error:
+                if references_by_split is not None:
+                    raise InputError(f"In the split {split!r}: {error}", "references") from None
+                if isinstance(gold, Mapping) and any(map(_SPLIT_NAMES.__contains__, gold)):
+                    hint = "If the keys name splits and not examples, pass references_by_split=."
+                    raise InputError(f"{error} {hint}", "references") from None
+                raise
+        self._splits = Splits(None if references_by_split is None else list(golds))
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the batches of an unfinished evaluation. A Trainer never needs this."""
+        self._decoded: list[Any] = []
+        self._split = MAIN_SPLIT
+
+    def __call__(self, eval_pred: Any, compute_result: bool = True) -> dict[str, float | int]:
+        evaluation = running_evaluation()
+        if evaluation and evaluation.is_starting:
+            self.reset()
+        parts, self._decoded = self._decoded, []
+        if not parts:
+            self._split = self._splits.name_of(evaluation)
+        parts.append(self._decoders[self._split](eval_pred))
+        if evaluation and evaluation.is_reordered and not isinstance(parts[-1], Mapping):
+            raise ValueError(
+                "With group_by_length the Trainer shuffles the evaluation set, so outputs cannot "
+                "be paired with gold by position. Turn it off, or let decode return a mapping "
+                "from id to example."
+            )
+        if not compute_result:
+            self._decoded = parts
+            return {}
+        return self._scorer.compute(_joined(parts), self._golds[self._split])
+
+
+_SPLIT_NAMES = ("train", "eval", "dev", "valid", "validation", "test")
+
+
+def _check_gold(references: Any, scorer: Scorer) -> None:
+    """Bad gold should stop the run now, not after its first epoch. So it meets empty answers."""
+    options = replace(scorer.options, prediction_field=())
+    gold, blank = scorer.task.examples(references, "references", options), scorer.task.no_answer
+    blanks = dict.fromkeys(gold, blank) if isinstance(gold, Mapping) else [blank] * len(gold)
+    check_conventions(Scorer(scorer.task, options).count(blanks, references).survey, options)
+
+
+def _joined(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    if not isinstance(parts[0], Mapping):
+        return [example for part in parts for example in part]
+    examples = {key: example for part in parts for key, example in part.items()}
+    if len(examples) < sum(map(len, parts)):
+        raise ValueError(
+            "decode returned the same id in two batches. Return each example once, or leave "
+            "batch_eval_metrics off so that decode sees all outputs together."
+        )
+    return examples
+
+
+# ---- engine/training/tag_metrics.py ----
+"""Score token classification from its logits or class ids."""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -6578,36 +6923,37 @@ class TagMetrics:
         grammar = Grammar([], options)
         grammar.check_convention()
         self._labels = sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
-        self._start()
+        self.reset()
 
-    def _start(self) -> None:
+    def reset(self) -> None:
+        """Forget the batches of an unfinished evaluation. A Trainer never needs this."""
         self._waiting = self._scorer.task(Purpose.SCORE)
         self._tokens = 0
         self._counts: list[Counts] = []
 
     def __call__(self, eval_pred: Any, compute_result: bool = True) -> dict[str, float | int]:
+        evaluation = running_evaluation()
+        if evaluation and evaluation.is_starting:
+            self.reset()
+        label_inputs = evaluation.label_inputs if evaluation else None
         try:
             predictions, labels = eval_pred[0], eval_pred[1]
             # With eval_do_concat_batches=False, both are lists with an item per batch.
             in_batches = isinstance(labels, list) and all(map(_is_batch, labels))
             for batch in zip(predictions, labels, strict=True) if in_batches else [eval_pred]:
-                self._add(batch[0], batch[1])
+                self._add(batch[0], batch[1], label_inputs)
             if not compute_result:
                 return {}
             self._count()
             scores = self._scorer.result(self._counts[0], always=self._labels)
         except BaseException:
-            self._start()
+            self.reset()
             raise
-        self._start()
+        self.reset()
         return scores
 
-    def _add(self, outputs: Any, labels: Any) -> None:
-        while isinstance(labels, tuple):
-            labels = labels[0]
-        if labels is None:
-            raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
-        gold = _to_numpy(labels)
+    def _add(self, outputs: Any, labels: Any, label_inputs: Sequence[str] | None) -> None:
+        gold = gold_labels(labels, label_inputs)
         self._waiting.add(self._class_ids(outputs, gold.shape), gold, self._options)
         self._tokens += gold.size
         if self._tokens > _HELD_TOKENS:
@@ -6623,9 +6969,9 @@ class TagMetrics:
         candidates = [o for o in candidates if hasattr(o, "shape")] or [np.asarray(outputs)]
         for output in candidates:
             if tuple(output.shape) == (*shape, classes):
-                return _to_numpy(output.argmax(-1))
+                return as_numpy(output.argmax(-1))
             if tuple(output.shape) == shape:
-                return _to_numpy(output)
+                return as_numpy(output)
         raise ValueError(
             f"The model's outputs have shapes {[tuple(o.shape) for o in candidates]}, but labels "
             f"of shape {shape} and {classes} label_names call for ids of that shape or logits of "
@@ -6638,55 +6984,9 @@ class TagMetrics:
         self._tokens = 0
 
 
-class DecodedMetrics:
-    """Scores what `decode` makes of a model's outputs against the whole gold."""
-
-    def __init__(
-        self, decode: Callable[[Any], Any] | None, references: Any, scorer: Scorer
-    ) -> None:
-        if not callable(decode) or references is None:
-            raise ValueError(
-                "for_trainer needs both decode=, a function from an EvalPrediction to examples, "
-                "and references=, the gold examples."
-            )
-        references = reusable(references)
-        # Bad gold should stop the run now, not after its first epoch.
-        blank = scorer.task.no_answer
-        gold = scorer.task.examples(references, "references", scorer.options)
-        blanks = dict.fromkeys(gold, blank) if isinstance(gold, Mapping) else [blank] * len(gold)
-        scorer.task(Purpose.SCORE).add(blanks, gold, scorer.options)
-        self._decode, self._references, self._scorer = decode, references, scorer
-        self._decoded: list[Any] = []
-
-    def __call__(self, eval_pred: Any, compute_result: bool = True) -> dict[str, float | int]:
-        parts, self._decoded = self._decoded, []
-        parts.append(self._decode(eval_pred))
-        if not compute_result:
-            self._decoded = parts
-            return {}
-        return self._scorer.compute(_joined(parts), self._references)
-
-
-def _joined(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    if not isinstance(parts[0], Mapping):
-        return [example for part in parts for example in part]
-    examples = {key: example for part in parts for key, example in part.items()}
-    if len(examples) < sum(map(len, parts)):
-        raise ValueError(
-            "decode returned the same id in two batches. Return each example once, or leave "
-            "batch_eval_metrics off so that decode sees all outputs together."
-        )
-    return examples
-
-
 def _is_batch(labels: Any) -> bool:
-    return np.ndim(labels[0] if isinstance(labels, tuple) else labels) == 2
-
-
-def _to_numpy(values: Any) -> Array:
-    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
+    arrays = labels if isinstance(labels, tuple) else (labels,)
+    return any(np.ndim(array) == 2 for array in arrays)
 
 
 # ---- engine/analysis/tables.py ----

@@ -136,7 +136,8 @@ class SymlinkMetric(evaluate.Metric):
     ) -> dict[str, Any] | None:
         scorer = self._scorer.updated(given)
         has_input = predictions is not None or references is not None
-        with self._store.taken() as stored:
+
+        def score(stored: Any) -> dict[str, Any] | None:
             if not (has_input or stored or self.num_process > 1):
                 raise ValueError(
                     "Nothing to score. Pass predictions and references, or add them first."
@@ -146,25 +147,29 @@ class SymlinkMetric(evaluate.Metric):
                 counts = sum_over_processes(self, counts)
             return None if counts is None else scorer.result(counts)
 
+        return self._store.spend(score)
+
     def for_trainer(
         self,
         label_names: Any = None,
         *,
-        decode: Callable[[Any], Any] | None = None,
+        decode: Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]] | None = None,
         references: Any = None,
+        references_by_split: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> TagMetrics | DecodedMetrics:
         """Return a `compute_metrics` for a `transformers.Trainer`.
 
         For token classification, give `label_names`. For any other model, give `decode`, which
         turns an `EvalPrediction` into examples, and the gold `references` to score them against.
+        To evaluate several datasets, give `references_by_split`, and one `decode` or one for each.
         """
         if label_names is not None:
             options["label_names"] = label_names
         scorer = self._scorer.updated(options)
-        if decode is None and references is None:
+        if decode is None and references is None and references_by_split is None:
             return TagMetrics(scorer)
-        return DecodedMetrics(decode, references, scorer)
+        return DecodedMetrics(decode, references, references_by_split, scorer)
 
     def analyze(self, *, predictions: Any, references: Any, **options: Any) -> DisplayedAnalysis:
         """Score the examples, and explain the scores with tables of errors, labels and more."""

@@ -5,7 +5,8 @@ from .processes import sum_over_processes
 from .report.notebook import DisplayedAnalysis
 from .scorer import Scorer
 from .store import Store
-from .trainer import DecodedMetrics, TagMetrics, preprocess_logits_for_metrics
+from .training.decoded_metrics import DecodedMetrics
+from .training.tag_metrics import TagMetrics, preprocess_logits_for_metrics
 
 __all__ = [
     "DecodedMetrics",

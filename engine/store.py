@@ -1,41 +1,71 @@
 """The examples that `add` and `add_batch` keep for `compute`."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from threading import RLock
+from typing import Any, TypeVar
 
+from .inputs.containers import reusable
 from .scorer import Scorer
 from .tasks.task import AnyTask, Purpose
 
-# It is not an attribute, so that a metric can be copied and pickled.
-_STORING = threading.RLock()
+ScoredT = TypeVar("ScoredT")
 
 
 class Store:
-    def __init__(self) -> None:
-        self._examples: AnyTask | None = None
+    """Examples stay until they have been scored. Threads may add more while that goes on."""
+
+    def __init__(self, examples: AnyTask | None = None) -> None:
+        self._examples = examples
+        # During a `compute`, what is added goes here too. If it succeeds, only these are left.
+        self._newer: AnyTask | None = None
+        self._changing, self._scoring = RLock(), RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Locks cannot be copied or pickled, so a copy makes its own."""
+        return Store, (self._examples,)
 
     def __len__(self) -> int:
         return self._examples.size if self._examples else 0
 
     def add(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         """Keep all of the examples or, if one is refused, none."""
-        with _STORING:
+        predictions, references = reusable(predictions), reusable(references)
+        with self._changing:
             examples = self._examples or scorer.task(Purpose.STORE)
             examples.add(predictions, references, scorer.options)
             self._examples = examples
+            if newer := self._newer:
+                newer.add(predictions, references, scorer.options)
 
     def clear(self) -> None:
-        self._examples = None
+        with self._changing:
+            self._examples = self._newer = None
 
-    @contextmanager
-    def taken(self) -> Iterator[AnyTask | None]:
-        """Hand out a copy of what is kept. It is forgotten unless the block fails."""
-        with _STORING:
-            examples, self._examples = self._examples, None
+    def spend(self, score: Callable[[AnyTask | None], ScoredT]) -> ScoredT:
+        """Call `score` on a copy of what is kept, and forget that only if the call returns."""
+        if not self._examples:
+            return score(None)
+        spent = None
         try:
-            yield examples and examples.copy()
+            with self._scoring:
+                try:
+                    result = score(self._start_scoring())
+                    with self._changing:
+                        if newer := self._newer:  # else the store was cleared meanwhile
+                            spent, self._newer = self._examples, None
+                            self._examples = newer if newer.size else None
+                finally:
+                    self._newer = None
+            return result
         except BaseException:
-            self._examples = examples or self._examples
+            # An interrupt may come after the examples are forgotten, and take the result with it.
+            with self._changing:
+                self._examples = self._examples or spent
             raise
+
+    def _start_scoring(self) -> AnyTask | None:
+        with self._changing:
+            if not self._examples:
+                return None
+            self._newer = type(self._examples)(Purpose.STORE)
+            return self._examples.copy()

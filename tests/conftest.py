@@ -39,6 +39,15 @@ def records(_loaded):
     return _loaded[1]
 
 
+@pytest.fixture
+def tiny():
+    pytest.importorskip("torch")
+    pytest.importorskip("accelerate")
+    import tiny_trainer
+
+    return tiny_trainer
+
+
 @pytest.fixture(scope="session")
 def corpora():
     folder = os.environ.get("SYMLINK_METRIC_CORPORA")

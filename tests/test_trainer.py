@@ -10,15 +10,6 @@ from support import ROOT, free_port, python
 NAMES = ["O", "B-A", "I-A", "B-B", "I-B"]
 
 
-@pytest.fixture
-def tiny():
-    pytest.importorskip("torch")
-    pytest.importorskip("accelerate")
-    import tiny_trainer
-
-    return tiny_trainer
-
-
 def own_scores(scores):
     return {
         k.removeprefix("eval_"): v
@@ -142,6 +133,22 @@ def test_a_real_pipeline_s_output_goes_in_unchanged(metric, tiny):
         ]
         == 1
     )
+
+
+@pytest.mark.parametrize("has_text", [False, True])
+def test_a_real_pipeline_s_output_scores_against_tags(metric, tiny, has_text):
+    from transformers import pipeline
+
+    tagger = pipeline("token-classification", "dslim/bert-base-NER", aggregation_strategy="first")
+    tokens = ["Marie", "Curie", "moved", "from", "Warsaw", "to", "Paris", "."]
+    gold = {"tokens": tokens, "ner_tags": ["B-PER", "I-PER", "O", "O", "B-LOC", "O", "B-LOC", "O"]}
+    if has_text:
+        gold["text"] = "Marie Curie  moved from Warsaw to Paris."
+    predictions = tagger([gold.get("text", " ".join(tokens))])
+    scores = metric.compute(predictions=predictions, references=[gold])
+    assert (scores["entity_tp"], scores["entity_strict_f1"]) == (3, 1)
+    gold["ner_tags"][1] = "O"
+    assert metric.compute(predictions=predictions, references=[gold])["entity_tp"] == 2
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from transformers import (
     BertConfig,
     BertForTokenClassification,
     Trainer,
+    TrainerCallback,
     TrainingArguments,
     set_seed,
 )
@@ -56,6 +57,47 @@ def trainer(compute_metrics, folder, reduce=None, hidden_states=False, **setting
         compute_metrics=compute_metrics,
         preprocess_logits_for_metrics=reduce,
     )
+
+
+class Echo(torch.nn.Module):
+    """Predicts its input ids as classes. Its mask comes before its labels."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.ones(1))
+
+    def forward(self, input_ids, label_mask=None, labels=None):
+        return {"loss": self.weight.sum(), "logits": torch.eye(5)[input_ids]}
+
+
+def echoed(tags):
+    """A dataset on which Echo is perfect."""
+    return [
+        {"input_ids": [max(n, 0) for n in row], "label_mask": [n >= 0 for n in row], "labels": row}
+        for row in tags
+    ]
+
+
+def echo_trainer(compute_metrics, folder, eval_dataset=None, model=Echo, **settings):
+    quiet = {"use_cpu": True, "report_to": "none", "disable_tqdm": True}
+    arguments = TrainingArguments(str(folder), per_device_eval_batch_size=2, **quiet, **settings)
+    return Trainer(model(), arguments, eval_dataset=eval_dataset, compute_metrics=compute_metrics)
+
+
+def interrupt_evaluation(trainer, batches):
+    """Press Ctrl-C outside compute_metrics, once it has seen some batches."""
+    steps = iter(range(batches))
+
+    class Interrupt(TrainerCallback):
+        def on_prediction_step(self, *arguments, **others):
+            if next(steps, None) is None:
+                raise KeyboardInterrupt
+
+    trainer.add_callback(Interrupt)
+    try:
+        trainer.evaluate()
+    finally:
+        trainer.remove_callback(Interrupt)
 
 
 def tags_by_hand(model, rows, names):

@@ -95,14 +95,18 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
         return twin
 
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        held, sizes = self.size, self._vocabularies.sizes()
+        try:
+            return super().add(predictions, references, options)
+        except BaseException:
+            if self.size == held:  # an interrupt may also come once the examples are in
+                self._vocabularies = self._vocabularies.cut(sizes)
+            raise
+
     def read(self, aligned: Aligned, options: Options) -> list[Batch]:
         self._merge_small_runs(leave_rest=True)
-        sizes = self._vocabularies.sizes()
-        try:
-            return list(self._read_in_steps(aligned, options))
-        except BaseException:
-            self._vocabularies = self._vocabularies.cut(sizes)
-            raise
+        return list(self._read_in_steps(aligned, options))
 
     def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
         wanted = Wanted(
