@@ -223,6 +223,22 @@ def record_notices() -> Iterator[list[str]]:
             notify(message)
 
 
+# ---- engine/texts.py ----
+"""Forms of a text that differences which do not count are gone from."""
+
+import unicodedata
+
+
+def canonical(text: str) -> str:
+    """One spelling for all that Unicode calls canonically equivalent."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def squeezed(text: str) -> str:
+    """Without any whitespace, which tokens do not keep."""
+    return "".join(canonical(text).split())
+
+
 # ---- engine/inputs/names.py ----
 """The one form of a document: its fields, those of its items, and the other names they go by."""
 
@@ -256,22 +272,6 @@ ITEM_NAMES = frozenset(
 
 # O, or a tag with a prefix or a suffix. Bare labels cannot be told from other words.
 TAG = re.compile(r"O|[BIESLUM](?:[-_].+)?|.+-[BIESLU]")
-
-
-# ---- engine/texts.py ----
-"""Forms of a text that differences which do not count are gone from."""
-
-import unicodedata
-
-
-def canonical(text: str) -> str:
-    """One spelling for all that Unicode calls canonically equivalent."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
-
-
-def squeezed(text: str) -> str:
-    """Without any whitespace, which tokens do not keep."""
-    return "".join(canonical(text).split())
 
 
 # ---- engine/report/markup.py ----
@@ -585,6 +585,119 @@ def from_arrow(array: Any) -> list[Any] | Structs | Groups:
 
 def _split(items: Sequence[Any], counts: Array) -> list[Any]:
     return [items[start:stop] for start, stop in pairwise([0, *counts.cumsum().tolist()])]
+
+
+# ---- engine/matching/assignment.py ----
+"""Pair the rows of a cost matrix with its columns, one to one, at the lowest total cost."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+
+# SciPy's solver pairs one row at a time. With many ties that takes cubic time, during which it is
+# deaf to Ctrl-C, so it gets only matrices whose shorter side is at most this long.
+_MAX_SCIPY_ROWS = 400
+
+
+def cheapest_pairs(costs: Array) -> list[tuple[int, int]]:
+    """As many (row, column) pairs as the shorter side has. The costs are whole numbers."""
+    rows, columns = _solve_assignment(costs)
+    return list(zip(rows.tolist(), columns.tolist()))
+
+
+def cheapest_total(costs: Array) -> float:
+    """The sum of the costs of `cheapest_pairs`."""
+    return sum(costs[_solve_assignment(costs)].tolist())
+
+
+@cache
+def _scipy_solver() -> Callable[[Array], tuple[Array, Array]]:
+    from scipy.optimize import linear_sum_assignment  # slow to import, and often not needed
+
+    return linear_sum_assignment
+
+
+def _solve_assignment(costs: Array) -> tuple[Array, Array]:
+    if min(costs.shape) <= _MAX_SCIPY_ROWS:
+        return _scipy_solver()(costs)
+    if costs.shape[0] > costs.shape[1]:
+        columns, rows = Hungarian(np.ascontiguousarray(costs.T)).solve()
+        return rows, columns
+    return Hungarian(costs).solve()
+
+
+class Hungarian:
+    """The Hungarian method for no more rows than columns. It settles all ties in one round.
+
+    Each row has a budget and each column a toll. A row can afford a column if cost plus toll
+    equals its budget; it is never less. Rows are paired with columns that they can afford. When
+    that is stuck, the budgets of the competing rows and the tolls of their columns rise alike.
+
+    With the costs [[0, 5], [0, 2]], both budgets start at 0 and both rows want column 0. Budgets
+    and that toll rise by 2. Now row 1 can afford column 1, and row 0 keeps column 0.
+
+    A set of columns is an integer with a bit for each, so ties take no time or memory to list.
+    """
+
+    def __init__(self, costs: Array) -> None:
+        self.costs = costs
+        self.budgets, self.tolls = costs.min(axis=1), np.zeros(costs.shape[1])
+        self.affordable = [self._affordable(row) for row in range(len(costs))]
+        self.row_of: dict[int, int] = {}  # by column
+        self.every_column = (1 << costs.shape[1]) - 1
+        self.free = self.every_column
+        self.unvisited = self.every_column
+
+    def solve(self) -> tuple[Array, Array]:
+        """The rows, and the column of each."""
+        waiting = list(range(len(self.costs)))
+        while waiting:
+            self.unvisited = self.every_column
+            stuck = [row for row in waiting if not self._place(row)]
+            if len(stuck) == len(waiting):
+                self._raise_budgets(stuck)
+            waiting = stuck
+        return np.array(list(self.row_of.values())), np.array(list(self.row_of))
+
+    def _affordable(self, row: int) -> int:
+        marked = self.costs[row] + self.tolls == self.budgets[row]
+        return int.from_bytes(np.packbits(marked, bitorder="little").tobytes(), "little")
+
+    def _place(self, row: int) -> bool:
+        """Find a chain of rows that each take the next one's column, and the last a free one."""
+        rows, columns = [row], []
+        while rows:
+            affordable = self.affordable[rows[-1]]
+            if free := affordable & self.free:
+                columns.append(free.bit_length() - 1)
+                self.free ^= 1 << columns[-1]
+                self.row_of.update(zip(columns, rows))
+                return True
+            if taken := affordable & self.unvisited:
+                columns.append(taken.bit_length() - 1)
+                self.unvisited ^= 1 << columns[-1]
+                rows.append(self.row_of[columns[-1]])
+            else:
+                rows.pop()
+                del columns[-1:]
+        return False
+
+    def _raise_budgets(self, stuck: list[int]) -> None:
+        """Raise them just until one of the competing rows can afford another column."""
+        contested = [column for column in self.row_of if not self.unvisited >> column & 1]
+        competing = stuck + [self.row_of[column] for column in contested]
+        shortfalls = np.full(len(self.tolls), np.inf)
+        for row in competing:
+            np.minimum(shortfalls, self.costs[row] - self.budgets[row], out=shortfalls)
+        shortfalls[contested] = np.inf
+        rise = (shortfalls + self.tolls).min()
+        self.budgets[competing] += rise
+        self.tolls[contested] += rise
+        self.affordable = [columns & self.unvisited for columns in self.affordable]
+        for row in competing:
+            self.affordable[row] = self._affordable(row)
 
 
 # ---- engine/matching/pairing.py ----
@@ -1244,9 +1357,11 @@ def _column_length(group: dict[str, Any], example: int, layout: Layout, place: P
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
+
+import numpy as np
 
 
 MAX_DEPTH = 100
@@ -1284,45 +1399,82 @@ def read_record(record: Any, example: int, place: Place) -> Any:
     return value
 
 
+def row_of_fields(row: Any) -> Mapping[Any, Any]:
+    """An example's keys or columns, if it has any, with their values still unread."""
+    try:
+        if isinstance(row, (str, bytes)):
+            row = _parse_json(row)
+        elif not isinstance(row, Mapping):
+            row = _built_in(row)
+    except (_NotJson, TypeError):
+        return {}
+    return row if isinstance(row, Mapping) else {}
+
+
 def _parse_json(text: str | bytes) -> Any:
     if isinstance(text, str):
         text = text.strip()
         if (fence := _FENCE.match(text)) and text.endswith(fence[1], fence.end()):
             text = text[fence.end() : -len(fence[1])]
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_parsed_object)
     except ValueError as error:
         raise _NotJson(str(error)) from None
     except RecursionError:
         raise _NotJson(f"it is nested more than {MAX_DEPTH} deep") from None
 
 
+def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    return found if len(found) == len(pairs) else _merged_keys(pairs, 0)
+
+
+def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
+    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
+    merged: dict[str, Any] = {}
+    for key, item in pairs:
+        key, item = _key(key), _clean(item, depth)
+        if merged.get(key) is None:
+            merged[key] = item
+        elif item is not None and _json_text(item) != _json_text(merged[key]):
+            raise _NotJson(f"an object has two values for the key {shown(key)}")
+    return merged
+
+
+def _json_text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
+    if kind is str:
+        return canonical(value)
     if kind is dict or kind is list:
         if depth >= MAX_DEPTH:
             raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
         depth += 1
         if kind is list:
-            return [item if type(item) is str else _clean(item, depth) for item in value]
-        return {
-            key if type(key) is str else _key(key): (
-                item if type(item) is str else _clean(item, depth)
+            return [_clean(item, depth) for item in value]
+        # ASCII text, which most keys and values are, is clean as it is.
+        cleaned = {
+            key if type(key) is str and key.isascii() else _key(key): (
+                item if type(item) is str and item.isascii() else _clean(item, depth)
             )
             for key, item in value.items()
         }
+        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
     if kind is float:
         if not math.isfinite(value):
             raise _NotJson(f"it holds {value}, which JSON does not have; use null")
         return int(value) if value.is_integer() else value
-    if value is None or kind in (str, int, bool):
+    if value is None or kind in (int, bool):
         return value
     return _clean(_built_in(value), depth)
 
 
 def _key(key: Any) -> str:
     if isinstance(key := plain(key), str):
-        return str.__str__(key)
+        return canonical(str.__str__(key))
     if type(key) is int:
         return str(key)
     raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
@@ -1331,6 +1483,9 @@ def _key(key: Any) -> str:
 def _built_in(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
+        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
+        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
     value = plain(value)
     if value is None or type(value) is bool:
         return value
@@ -1357,7 +1512,9 @@ def schema_checker(schema: Any) -> Callable[[Any], str | None]:
         raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
 
     try:
-        validator = jsonschema_rs.validator_for(schema, validate_formats=True, retriever=refuse)
+        validator = jsonschema_rs.validator_for(
+            _canonical_schema(schema), validate_formats=True, retriever=refuse
+        )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
 
@@ -1370,6 +1527,15 @@ def schema_checker(schema: Any) -> Callable[[Any], str | None]:
         return None
 
     return check
+
+
+def _canonical_schema(part: Any) -> Any:
+    """A schema whose texts are spelled as those of records are."""
+    if isinstance(part, dict):
+        return {_canonical_schema(key): _canonical_schema(item) for key, item in part.items()}
+    if isinstance(part, (list, tuple)):
+        return list(map(_canonical_schema, part))
+    return canonical(part) if isinstance(part, str) else part
 
 
 def _first_line(error: Exception) -> str:
@@ -1753,6 +1919,7 @@ class SideSurvey:
     has_tags: bool = False
     has_tokens: bool = False
     has_chosen_field: bool = False
+    has_strings: bool = False  # among the values of records
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
@@ -1825,24 +1992,15 @@ def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
     return merged
 
 
-# ---- engine/matching/fields.py ----
-"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
+# ---- engine/matching/nodes.py ----
+"""A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
 
 import json
 import re
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
 
-
-MAX_ROW_PAIRS = 50_000_000
-MAX_NESTED_PAIRS = 250_000
-# One more correct field outweighs any number of fields that merely line up.
-_CORRECT_WEIGHT = 2**26
 # Python has True == 1, which JSON does not.
 _BOOLEANS = {True: b"true", False: b"false"}
 _POSITION = "\0"  # marks an index inside a path; a key that holds it is quoted
@@ -1859,46 +2017,6 @@ class Node(NamedTuple):
 
 
 EMPTY_NODE = Node(frozenset(), frozenset())
-
-
-class Outcome:
-    __slots__ = ("correct", "missed", "spurious", "wrong_value")
-
-    def __init__(self) -> None:
-        self.correct: list[Field] = []
-        self.wrong_value: list[tuple[str, Any, Any]] = []  # path, predicted, gold
-        self.spurious: list[Field] = []
-        self.missed: list[Field] = []
-
-    def extend(self, other: "Outcome") -> None:
-        self.correct += other.correct
-        self.wrong_value += other.wrong_value
-        self.spurious += other.spurious
-        self.missed += other.missed
-
-    def by_kind(self) -> dict[str, list[Any]]:
-        return {kind: getattr(self, kind) for kind in self.__slots__}
-
-    def shown_values(self) -> dict[str, dict[str, Array]]:
-        """For each kind and each side that it has, the values as JSON text."""
-
-        def texts(values: Iterable[Any]) -> Array:
-            return objects(list(map(shown_value, values)))
-
-        right = texts(value for _, value, _ in self.correct)
-        return {
-            "correct": {"predicted": right, "gold": right},
-            "wrong_value": {
-                "predicted": texts(ours for _, ours, _ in self.wrong_value),
-                "gold": texts(theirs for _, _, theirs in self.wrong_value),
-            },
-            "spurious": {"predicted": texts(value for _, value, _ in self.spurious)},
-            "missed": {"gold": texts(value for _, value, _ in self.missed)},
-        }
-
-
-class TooManyRows(Exception):
-    pass
 
 
 def path_label(path: str) -> str:
@@ -1953,122 +2071,18 @@ def _leaf(value: Any, options: Options) -> Any:
     return _BOOLEANS[value] if type(value) is bool else value
 
 
-class Comparison:
-    """Compares one prediction with its reference."""
-
-    def __init__(self) -> None:
-        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], Outcome] = {}
-        self._nested_pairs = 0
-
-    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
-        outcome.correct += predicted.fields & gold.fields
-        for path, ours, theirs in _differences(predicted.fields, gold.fields):
-            if len(ours) > 1 or len(theirs) > 1:
-                ours, theirs = sorted(ours, key=repr), sorted(theirs, key=repr)
-            outcome.wrong_value += [(path, *values) for values in zip(ours, theirs)]
-            outcome.spurious += [(path, value, 0) for value in ours[len(theirs) :]]
-            outcome.missed += [(path, value, 0) for value in theirs[len(ours) :]]
-        if predicted.children or gold.children:
-            outcome.extend(self._compare_lists(predicted.children, gold.children))
-
-    def _compare_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> Outcome:
-        if (predicted, gold) in self._lists:
-            return self._lists[predicted, gold]
-        outcome = self._lists[predicted, gold] = Outcome()
-        # No pairing gains by splitting two identical rows, so only the rest need the solver.
-        for _, row, _ in predicted & gold:
-            _all_fields(row, outcome.correct)
-        for path, ours, theirs in _differences(predicted, gold):
-            rows: Sequence[int] = range(min(len(ours), len(theirs)))
-            partners = rows
-            if len(ours) * len(theirs) > 1:
-                from scipy.optimize import linear_sum_assignment
-
-                self._check_size(path, ours, theirs)
-                # Sorted, so that ties fall the same way in whatever order the rows came.
-                ours, theirs = sorted(ours, key=_canonical), sorted(theirs, key=_canonical)
-                best = linear_sum_assignment(self._costs(ours, theirs))
-                rows, partners = best[0].tolist(), best[1].tolist()
-            for row, partner in zip(rows, partners):
-                self.compare(ours[row], theirs[partner], outcome)
-            for row in set(range(len(ours))).difference(rows):
-                _all_fields(ours[row], outcome.spurious)
-            for row in set(range(len(theirs))).difference(partners):
-                _all_fields(theirs[row], outcome.missed)
-        return outcome
-
-    def _check_size(self, path: str, ours: list[Node], theirs: list[Node]) -> None:
-        nested = [sum(1 for row in rows if row.children) for rows in (ours, theirs)]
-        self._nested_pairs += nested[0] * nested[1]
-        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
-            limit = f"{MAX_ROW_PAIRS:,} pairs of differing rows in a list"
-        elif self._nested_pairs > MAX_NESTED_PAIRS:
-            limit = f"{MAX_NESTED_PAIRS:,} pairs of differing rows that hold rows of their own"
-        else:
-            return
-        raise TooManyRows(
-            f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
-            f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
-        )
-
-    def _costs(self, ours: list[Node], theirs: list[Node]) -> Array:
-        """For every two rows, minus their correct fields, and then minus those that line up."""
-        costs = _shared_members([row.fields for row in ours], [row.fields for row in theirs])
-        costs *= -_CORRECT_WEIGHT
-        costs -= _shared_members(list(map(_slots, ours)), list(map(_slots, theirs)))
-        nested = [(column, row) for column, row in enumerate(theirs) if row.children]
-        for index, row in enumerate(ours):
-            for column, other in nested if row.children else ():
-                lists = self._compare_lists(row.children, other.children)
-                costs[index, column] -= len(lists.correct) * (_CORRECT_WEIGHT + 1) + len(
-                    lists.wrong_value
-                )
-        return costs
-
-
-def _differences(
-    predicted: frozenset[Field], gold: frozenset[Field]
-) -> list[tuple[str, list[Any], list[Any]]]:
-    """For each path, the values that only the prediction has and those that only gold has."""
-    by_path: dict[str, tuple[str, list[Any], list[Any]]] = {}
-    for path, value, _ in predicted - gold:
-        by_path.setdefault(path, (path, [], []))[1].append(value)
-    for path, value, _ in gold - predicted:
-        by_path.setdefault(path, (path, [], []))[2].append(value)
-    return list(by_path.values())
-
-
-def _all_fields(row: Node, found: list[Field]) -> None:
-    found += row.fields
+def all_fields(row: Node) -> list[Field]:
+    """The fields of a row and of the rows within it, at any depth."""
+    found = list(row.fields)
     for _, child, _ in row.children:
-        _all_fields(child, found)
+        found += all_fields(child)
+    return found
 
 
-def _canonical(row: Node) -> tuple[list[str], list[Any]]:
-    children = sorted(_canonical(child) for _, child, _ in row.children) if row.children else []
+def sorting_key(row: Node) -> tuple[list[str], list[Any]]:
+    """The same for equal rows, in whatever order their keys and items came."""
+    children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
     return sorted(map(repr, row.fields)), children
-
-
-def _slots(row: Node) -> Iterable[Any]:
-    """The places that a row fills, whatever their values."""
-    paths = {field[0] for field in row.fields}
-    if len(paths) == len(row.fields):
-        return paths
-    counts = Counter(field[0] for field in row.fields)
-    return [*paths, *((path, nth) for path in paths for nth in range(1, counts[path]))]
-
-
-def _shared_members(ours: Sequence[Iterable[Any]], theirs: Sequence[Iterable[Any]]) -> Array:
-    """Count the members that every two sets share, visiting only those that they do share."""
-    holders: dict[Any, array[int]] = defaultdict(lambda: array("q"))
-    for column, members in enumerate(theirs):
-        for member in members:
-            holders[member].append(column)
-    shared = np.empty((len(ours), len(theirs)))
-    for row, members in enumerate(ours):
-        columns = b"".join([holders[member] for member in members if member in holders])
-        shared[row] = np.bincount(np.frombuffer(columns, np.int64), minlength=len(theirs))
-    return shared
 
 
 # ---- engine/matching/renaming.py ----
@@ -2564,6 +2578,148 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
             yield f"{option} had no effect: {reason}."
 
 
+# ---- engine/matching/row_costs.py ----
+"""What it costs to pair each predicted row with each gold row. The better a pair, the lower."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+# One more correct field outweighs any number of fields that merely line up.
+_CORRECT_WEIGHT = 2**26
+_STRIP_CELLS = 2_000_000  # bounds the memory that the costs of inner rows take
+# A mark is common if more gold rows than this have it, and over a sixteenth of them.
+_COMMON_HOLDERS = 64
+
+
+class InnerLists(NamedTuple):
+    """The lists that one side's rows hold at one path."""
+
+    lists: list[list[Node]]  # each distinct one once; a row without one has an empty one
+    codes: Array  # for each outer row, the index of its list
+
+    def rows(self) -> list[Node]:
+        return [row for rows in self.lists for row in rows]
+
+
+def pair_cost(correct: int, lined_up: int) -> int:
+    """The cost of two rows. The fields that line up include the correct ones."""
+    return -correct * _CORRECT_WEIGHT - lined_up
+
+
+def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
+    """The costs if inner rows could trade their fields freely. None is above the true cost."""
+    return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
+
+
+def exact_costs(ours: list[Node], theirs: list[Node]) -> Array:
+    """The costs with the rows of every two inner lists paired at their best."""
+    costs = _field_costs([row.fields for row in ours], [row.fields for row in theirs])
+    for our_lists, their_lists in _inner_lists(ours, theirs):
+        list_costs = _list_costs(our_lists, their_lists)
+        for row, code in enumerate(our_lists.codes):
+            costs[row] += list_costs[code, their_lists.codes]
+    return costs
+
+
+def exact_work(ours: list[Node], theirs: list[Node]) -> tuple[int, int]:
+    """How many pairs of inner rows, and of inner lists, `exact_costs` would compare."""
+    row_pairs = list_pairs = 0
+    for our_lists, their_lists in _inner_lists(ours, theirs):
+        our_rows, their_rows = our_lists.rows(), their_lists.rows()
+        deeper_rows, deeper_lists = exact_work(our_rows, their_rows)
+        row_pairs += len(our_rows) * len(their_rows) + deeper_rows
+        list_pairs += len(our_lists.lists) * len(their_lists.lists) + deeper_lists
+    return row_pairs, list_pairs
+
+
+def _inner_lists(ours: list[Node], theirs: list[Node]) -> Iterator[tuple[InnerLists, InnerLists]]:
+    """Both sides' lists, for each path at which both have some."""
+    our_paths, their_paths = _children_by_path(ours), _children_by_path(theirs)
+    for path in our_paths.keys() & their_paths.keys():
+        yield (
+            _distinct_lists(our_paths[path], len(ours)),
+            _distinct_lists(their_paths[path], len(theirs)),
+        )
+
+
+def _children_by_path(rows: list[Node]) -> dict[str, dict[int, list[Field]]]:
+    found: dict[str, dict[int, list[Field]]] = defaultdict(lambda: defaultdict(list))
+    for index, row in enumerate(rows):
+        for child in row.children:
+            found[child[0]][index].append(child)
+    return found
+
+
+def _distinct_lists(children: dict[int, list[Field]], size: int) -> InnerLists:
+    codes, lists = encode([frozenset(children.get(index, ())) for index in range(size)])
+    return InnerLists([[row for _, row, _ in items] for items in lists], codes)
+
+
+def _list_costs(ours: InnerLists, theirs: InnerLists) -> Array:
+    """For every two lists, the cost of the best pairing of their rows."""
+    their_rows, their_slices = theirs.rows(), _list_slices(theirs.lists)
+    step = max(1, _STRIP_CELLS // (len(their_rows) * max(map(len, ours.lists))))
+    found = []
+    for first in range(0, len(ours.lists), step):
+        lists = ours.lists[first : first + step]
+        costs = exact_costs([row for rows in lists for row in rows], their_rows)
+        for rows in _list_slices(lists):
+            found.append([cheapest_total(costs[rows, columns]) for columns in their_slices])
+    return np.array(found)
+
+
+def _list_slices(lists: list[list[Node]]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
+
+
+def _marks(fields: Iterable[Field]) -> tuple[list[Hashable], list[Hashable]]:
+    """A row's values, and the places that it fills. Repeats are numbered, so each is distinct."""
+    repeats: dict[Any, int] = {}
+    values: list[Hashable] = []
+    places: list[Hashable] = []
+    for path, value, _ in fields:
+        repeats[path, value] = nth = repeats.get((path, value), 0) + 1
+        values.append((path, value, nth))
+        repeats[path] = nth = repeats.get(path, 0) + 1
+        places.append((path, nth))
+    return values, places
+
+
+def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Field]]) -> Array:
+    """The cost of every two sets of fields, from the marks that they share.
+
+    {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).
+    A rare mark is counted by visiting its holders, and the common ones by one matrix product.
+    """
+    our_marks = list(map(_marks, ours))
+    holders: dict[Hashable, array[int]] = defaultdict(lambda: array("q"))
+    for column, (values, places) in enumerate(map(_marks, theirs)):
+        for mark in values + places:
+            holders[mark].append(column)
+    many = max(_COMMON_HOLDERS, len(theirs) // 16)
+    common = [mark for mark, columns in holders.items() if len(columns) > many]
+    codes = {mark: code for code, mark in enumerate(common)}
+    held, worth = np.zeros((len(common), len(theirs))), np.zeros((len(ours), len(common)))
+    for mark, code in codes.items():
+        held[code, holders.pop(mark)] = 1
+    mark_costs = pair_cost(1, 0), pair_cost(0, 1)
+    for row, kinds in enumerate(our_marks if common else ()):
+        for marks, cost in zip(kinds, mark_costs):
+            worth[row, [codes[mark] for mark in marks if mark in codes]] = cost
+    costs = worth @ held
+    for row_costs, kinds in zip(costs, our_marks):
+        for marks, cost in zip(kinds, mark_costs):
+            if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
+                np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
+    return costs
+
+
 # ---- engine/processes.py ----
 """Sum counts over processes, through the cache files and locks of `evaluate`.
 
@@ -2701,6 +2857,39 @@ def in_percent(scores: Scores, options: Options) -> Scores:
     if not options.percent:
         return scores
     return {key: value * 100 if value.dtype.kind == "f" else value for key, value in scores.items()}
+
+
+# ---- engine/tasks/record_review.py ----
+"""Refuse, or warn of, what shows only once all records are together."""
+
+from collections.abc import Iterator
+
+
+
+def review_records(counts: Counts, options: Options) -> None:
+    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
+    predicted = counts.survey.predicted
+    if predicted.first_stray_field and not predicted.has_chosen_field:
+        raise InputError(f"{predicted.first_stray_field} No prediction has it.", "predictions")
+    for notice in _record_notices(counts, options):
+        notify(notice)
+
+
+def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
+    ours, theirs = (
+        [counts.labels[code] for code in counts[name].nonzero()[0]]
+        for name in ("field_predicted", "field_gold")
+    )
+    if ours and theirs and set(ours).isdisjoint(theirs):
+        yield (
+            f"The sides have no field in common: predictions have {shown(ours)} and references "
+            f"{shown(theirs)}. If a key or column holds the record, name it with "
+            "prediction_field or reference_field."
+        )
+    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
+        yield "ordered_lists had no effect: no record has a list."
+    if options.normalize and not any(side.has_strings for side in counts.survey.sides().values()):
+        yield "normalize had no effect: no value is a string, and it does not apply to keys."
 
 
 # ---- engine/inputs/mentions.py ----
@@ -3671,6 +3860,168 @@ def with_names_of_datasets(options: Options, survey: Survey) -> Options:
     if options.label_names or len(lists) != 1:
         return options
     return replace(options, label_names=tuple(json.loads(lists.pop())))
+
+
+# ---- engine/matching/fields.py ----
+"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+MAX_ROW_PAIRS = 50_000_000
+MAX_LIST_PAIRS = 250_000
+# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
+_MAX_ROUNDS = 6
+_MAX_RETRIED_FIELDS = 30_000
+
+
+class Outcome:
+    __slots__ = ("correct", "missed", "spurious", "wrong_value")
+
+    def __init__(self) -> None:
+        self.correct: list[Field] = []
+        self.wrong_value: list[tuple[str, Any, Any]] = []  # path, predicted, gold
+        self.spurious: list[Field] = []
+        self.missed: list[Field] = []
+
+    def extend(self, other: "Outcome") -> None:
+        self.correct += other.correct
+        self.wrong_value += other.wrong_value
+        self.spurious += other.spurious
+        self.missed += other.missed
+
+    def by_kind(self) -> dict[str, list[Any]]:
+        return {kind: getattr(self, kind) for kind in self.__slots__}
+
+    def shown_values(self) -> dict[str, dict[str, Array]]:
+        """For each kind and each side that it has, the values as JSON text."""
+
+        def texts(values: Iterable[Any]) -> Array:
+            return objects(list(map(shown_value, values)))
+
+        right = texts(value for _, value, _ in self.correct)
+        return {
+            "correct": {"predicted": right, "gold": right},
+            "wrong_value": {
+                "predicted": texts(ours for _, ours, _ in self.wrong_value),
+                "gold": texts(theirs for _, _, theirs in self.wrong_value),
+            },
+            "spurious": {"predicted": texts(value for _, value, _ in self.spurious)},
+            "missed": {"gold": texts(value for _, value, _ in self.missed)},
+        }
+
+
+class TooManyRows(Exception):
+    pass
+
+
+class Comparison:
+    """Compares one prediction with its reference."""
+
+    def __init__(self) -> None:
+        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], Outcome] = {}
+        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
+
+    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
+        outcome.correct += predicted.fields & gold.fields
+        for path, ours, theirs in _differences(predicted.fields, gold.fields):
+            if len(ours) > 1 or len(theirs) > 1:
+                ours, theirs = sorted(ours, key=repr), sorted(theirs, key=repr)
+            outcome.wrong_value += [(path, *values) for values in zip(ours, theirs)]
+            outcome.spurious += [(path, value, 0) for value in ours[len(theirs) :]]
+            outcome.missed += [(path, value, 0) for value in theirs[len(ours) :]]
+        if predicted.children or gold.children:
+            outcome.extend(self._compare_lists(predicted.children, gold.children))
+
+    def _compare_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> Outcome:
+        if (predicted, gold) in self._lists:
+            return self._lists[predicted, gold]
+        outcome = self._lists[predicted, gold] = Outcome()
+        # No pairing gains by splitting two identical rows, so only the rest need the solver.
+        for _, row, _ in predicted & gold:
+            outcome.correct += all_fields(row)
+        for path, ours, theirs in sorted(_differences(predicted, gold)):
+            pairs = [(0, 0)] if ours and theirs else []
+            if len(ours) * len(theirs) > 1:
+                # Sorted, so that ties fall the same way in whatever order the rows came.
+                ours, theirs = sorted(ours, key=sorting_key), sorted(theirs, key=sorting_key)
+                pairs = self._best_pairs(path, ours, theirs)
+            for row, partner in pairs:
+                self.compare(ours[row], theirs[partner], outcome)
+            for row in set(range(len(ours))).difference(row for row, _ in pairs):
+                outcome.spurious += all_fields(ours[row])
+            for row in set(range(len(theirs))).difference(partner for _, partner in pairs):
+                outcome.missed += all_fields(theirs[row])
+        return outcome
+
+    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
+        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
+            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
+        if pairs := self._pairs_from_hopeful_costs(ours, theirs):
+            return pairs
+        row_pairs, list_pairs = exact_work(ours, theirs)
+        self._inner_row_pairs += row_pairs
+        self._list_pairs += list_pairs
+        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
+            limit = (
+                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
+                "rows, for rows that have no clear partner"
+            )
+            raise _too_many(path, ours, theirs, limit)
+        return cheapest_pairs(exact_costs(ours, theirs))
+
+    def _pairs_from_hopeful_costs(
+        self, ours: list[Node], theirs: list[Node]
+    ) -> list[tuple[int, int]] | None:
+        """The best pairing, if it can be proved without comparing every two rows' inner lists.
+
+        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
+        own costs are true, is the cheapest of all. Rows without inner rows need one round.
+        """
+        costs = hopeful_costs(ours, theirs)
+        checked: set[tuple[int, int]] = set()
+        for _ in range(_MAX_ROUNDS):
+            pairs = cheapest_pairs(costs)
+            nested = [(a, b) for a, b in pairs if ours[a].children and theirs[b].children]
+            unchecked = [pair for pair in nested if pair not in checked]
+            if checked and unchecked:
+                self._retried_fields += sum(
+                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
+                )
+                if self._retried_fields > _MAX_RETRIED_FIELDS:
+                    return None
+            true_costs = {(a, b): self._true_cost(ours[a], theirs[b]) for a, b in unchecked}
+            if all(costs[pair] == cost for pair, cost in true_costs.items()):
+                return pairs
+            for pair, cost in true_costs.items():
+                costs[pair] = cost
+            checked.update(unchecked)
+        return None
+
+    def _true_cost(self, predicted: Node, gold: Node) -> int:
+        outcome = Outcome()
+        self.compare(predicted, gold, outcome)
+        return pair_cost(len(outcome.correct), len(outcome.correct) + len(outcome.wrong_value))
+
+
+def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
+    return TooManyRows(
+        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
+        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
+    )
+
+
+def _differences(
+    predicted: frozenset[Field], gold: frozenset[Field]
+) -> list[tuple[str, list[Any], list[Any]]]:
+    """For each path, the values that only the prediction has and those that only gold has."""
+    by_path: dict[str, tuple[str, list[Any], list[Any]]] = {}
+    for path, value, _ in predicted - gold:
+        by_path.setdefault(path, (path, [], []))[1].append(value)
+    for path, value, _ in gold - predicted:
+        by_path.setdefault(path, (path, [], []))[2].append(value)
+    return list(by_path.values())
 
 
 # ---- engine/analysis/frames.py ----
@@ -4995,6 +5346,99 @@ def _class_names(examples: Any) -> dict[str, list[str]]:
     return found
 
 
+# ---- engine/inputs/record_rows.py ----
+"""Take records out of their container, and out of the key or column that an option names."""
+
+from typing import Any
+
+
+
+def record_container(examples: Any, side: str) -> Any:
+    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
+    examples = _as_arrow(examples)
+    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
+    if library_of(examples) == "pandas":
+        widened = _widened_series if examples.ndim == 1 else _widened_frame
+        examples = widened(examples, side)
+    elif library_of(examples) == "pyarrow":
+        examples = _widened_arrow(examples)
+        if "map<" in str(getattr(examples, "schema", None) or examples.type):
+            return examples.to_pylist(maps_as_pydicts="strict")
+    return example_list(examples)
+
+
+def _widened_frame(frame: Any, side: str) -> Any:
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        frame[name] = _widened_series(frame[name], side)
+    return frame
+
+
+def _widened_series(series: Any, side: str) -> Any:
+    # One gap turns a column of integers into floats, which are exact only below 2**53.
+    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
+        raise InputError(
+            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
+            'which lose the last digits of its large integers. Build it with dtype="Int64".',
+            side,
+        )
+    if str(series.dtype).lower() != "float32":
+        return series
+    return series.astype("float32").astype(str).astype(float)
+
+
+def _widened_arrow(values: Any) -> Any:
+    import pyarrow as pa
+
+    def retyped(kind: Any, new: Any) -> Any:
+        if pa.types.is_struct(kind):
+            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
+        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
+        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
+            return pa.large_list(item)
+        return new if kind == pa.float32() else kind
+
+    def widened(column: Any) -> Any:
+        as_text = retyped(column.type, pa.string())
+        if as_text == column.type:
+            return column
+        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
+
+    if hasattr(values, "columns"):
+        return pa.table(list(map(widened, values.columns)), names=values.column_names)
+    return widened(values)
+
+
+def read_records(rows: list[Any], place: Place, options: Options) -> tuple[list[Any], SideSurvey]:
+    """One side's records, and whether its examples have the field that an option names."""
+    survey = SideSurvey()
+    option = field_option(place.side)
+    if names := getattr(options, option):
+        if len(names) > 1:
+            raise ValueError(f"{option} must name the one key or column that holds the record.")
+        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
+    return [read_record(row, example, place) for example, row in enumerate(rows)], survey
+
+
+def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
+    fields = row_of_fields(row)
+    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
+        survey.has_chosen_field = True
+        values = [fields[key] for key in keys if fields[key] is not None]
+        if len(values) > 1:
+            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
+        return values[0] if values else None
+    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
+    if place.side == "references":
+        raise place.error(example, problem)
+    if row is not None and not survey.first_stray_field:
+        survey.first_stray_field = f"{place.name(example)}: {problem}"
+    return None
+
+
 # ---- engine/tasks/document_scores.py ----
 """The default task's scores. Which of them are given depends on the kinds of input."""
 
@@ -5919,6 +6363,7 @@ class RecordRun:
     ids: list[Any]
     predicted: list[Any]  # JSON values, or Unparsed
     gold: list[Any]
+    survey: Survey
 
 
 class Failure(NamedTuple):
@@ -5939,7 +6384,10 @@ class MatchedRecords:
 class RecordTask(Task[RecordRun, MatchedRecords]):
     config = "records"
     title = "JSON records"
-    option_names = ("schema", "ordered_lists", "normalize", "per_label", "percent")
+    option_names = (
+        *("schema", "ordered_lists", "prediction_field", "reference_field"),
+        *("normalize", "per_label", "percent"),
+    )
     features = ("string",)
     subjects = {"field": "Fields"}
     schemes = schemes_of(*subjects)
@@ -5961,15 +6409,20 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     label_title = "Path"
     confuses_labels = False
 
+    review = staticmethod(review_records)
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return record_container(examples, side)
+
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
-
-        def read_side(side: str, records: list[Any]) -> list[Any]:
-            place = Place(side, self.size, ids, self.size)
-            return [read_record(record, n, place) for n, record in enumerate(records)]
-
-        predicted = read_side("predictions", aligned.predictions)
-        return [RecordRun(self.size, ids, predicted, read_side("references", aligned.references))]
+        sides = {"predictions": aligned.predictions, "references": aligned.references}
+        (predicted, ours), (gold, theirs) = (
+            read_records(rows, Place(side, self.size, ids, self.size), options)
+            for side, rows in sides.items()
+        )
+        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs))]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
@@ -5990,7 +6443,10 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             ends += map(len, by_kind.values())
         sizes = np.diff(integers(ends).reshape(-1, len(by_kind)), axis=0, prepend=0)
         labels, located = _locate_fields(by_kind, sizes)
-        return Matching(labels, [MatchedRecords(fields, located, failures)])
+        survey = merge_surveys([run.survey for run in self.runs])
+        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
+        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
+        return Matching(labels, [MatchedRecords(fields, located, failures)], survey)
 
     def count(self, part: MatchedRecords) -> Tallies:
         tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
@@ -6040,7 +6496,18 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
 
     def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        return (record for run in self.runs for record in run.gold)
+        records = (record for run in self.runs for record in run.gold)
+        for row, record in zip(aligned.references, records):
+            own = record if isinstance(record, dict) else {}
+            # With reference_field, a row has other fields beside its record.
+            is_wrapped = self.runs[0].survey.gold.has_chosen_field
+            yield {**own, **row_of_fields(row)} if is_wrapped else own
+
+
+def _has_strings(value: Any) -> bool:
+    if isinstance(value, (dict, list)):
+        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str)
 
 
 def _field_scores(counted: Counted) -> Scores:
@@ -6602,6 +7069,7 @@ from scipy import sparse
 
 
 _BLOCK_CELLS = 2_000_000  # bounds the memory that one block of resamples takes
+_GROUPS_AT_ONCE = 64  # few, so that each pays for few labels besides its own
 MAX_RESAMPLES = 1_000_000
 
 
@@ -6623,6 +7091,25 @@ class Ledger:
     def blocks(self, total: int, width: int) -> Iterator[range]:
         step = max(1, _BLOCK_CELLS // max(width, self.matrix.shape[0], 1))
         return (range(start, min(start + step, total)) for start in range(0, total, step))
+
+    def group_scores(self, groups: Array, scorer: Scorer) -> Iterator[dict[str, Array]]:
+        """Score the groups, some at a time. `groups` has each example's, numbered from 0."""
+        members = sparse.csc_matrix((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+        sums = (self.matrix @ members).tocsc()
+        for first in range(0, sums.shape[1], _GROUPS_AT_ONCE):
+            part = self._narrowed(sums[:, first : first + _GROUPS_AT_ONCE])
+            for block in part.blocks(part.matrix.shape[1], 1):
+                yield part.scores(part.matrix[:, block].toarray(), scorer)
+
+    def _narrowed(self, columns: Any) -> "Ledger":
+        """A ledger of these columns, with only the first label and those that they use."""
+        cells = columns.tocoo()
+        names, labels = np.divmod(cells.row, len(self.labels))
+        used = np.union1d([0], labels)
+        rows = names * len(used) + used.searchsorted(labels)
+        shape = (len(self.names) * len(used), cells.shape[1])
+        matrix = sparse.csc_matrix((cells.data, (rows, cells.col)), shape)
+        return Ledger(self.names, [self.labels[code] for code in used], self.survey, matrix)
 
     def widened(self, names: list[str], labels: list[str]) -> "Ledger":
         """The same counts, on the rows of a ledger that has these names and labels."""
@@ -7000,7 +7487,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 
 NOTHING = "(none)"
@@ -7085,12 +7571,7 @@ class Analysis:
         if any(isinstance(value, (dict, list)) for value in values):
             raise ValueError(f"Cannot group by {key!r}: its values must be strings or numbers.")
         codes, groups = encode([NOTHING if value is None else value for value in values])
-        members = sparse.csc_matrix((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-        sums = (self.ledger.matrix @ members).tocsc()
-        parts = [
-            self.ledger.scores(sums[:, block].toarray(), self.scorer)
-            for block in self.ledger.blocks(len(groups), 1)
-        ]
+        parts = self.ledger.group_scores(codes, self.scorer)
         table = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
         table.insert(0, "examples", np.bincount(codes))
         table.index = pd.Index(groups, name=key)
@@ -7099,7 +7580,9 @@ class Analysis:
     def field(self, key: str) -> list[Any]:
         """Each reference's value for a field, or None."""
         references = self._examples.reference_rows(self._aligned)
-        return [plain(r.get(key)) if isinstance(r, Mapping) else None for r in references]
+        rows = (row if isinstance(row, Mapping) else {} for row in references)
+        values = (plain(row.get(key, row.get(canonical(key)))) for row in rows)
+        return [canonical(value) if isinstance(value, str) else value for value in values]
 
     @cached_property
     def confusion(self) -> pd.DataFrame:

@@ -57,6 +57,29 @@ def one_document(seed: int, size: int = 100_000) -> dict[str, Any]:
     }
 
 
+def tied_rows(seed: int) -> dict[str, Any]:
+    """Rows whose ids match nothing, and whose other fields have three values."""
+    generator = random.Random(seed)
+    rows = [{key: generator.randrange(3) for key in "abc"} for _ in range(3000)]
+    return {"rows": [fields | {"id": f"{seed}.{n}"} for n, fields in enumerate(rows)]}
+
+
+def orders(seed: int, has_names: bool) -> dict[str, Any]:
+    """Rows whose ids match nothing. Their lines are the same on both sides, or else random."""
+    generator = random.Random(seed)
+
+    def line(order: int, number: int) -> dict[str, Any]:
+        if has_names:
+            return {"name": f"item {order}.{number}", "count": number % 3}
+        return {key: generator.randrange(3) for key in "abc"}
+
+    return {
+        "rows": [
+            {"id": f"{seed}.{n}", "lines": [line(n, k) for k in range(10)]} for n in range(300)
+        ]
+    }
+
+
 if __name__ == "__main__":
     header("Input", "Time", "Peak memory")
     stream()
@@ -78,3 +101,7 @@ if __name__ == "__main__":
             [{"rows": predicted}],
             [{"rows": rows}],
         )
+    measure("A record of 3,000 rows with many ties", records, [tied_rows(0)], [tied_rows(1)])
+    for has_names, errors in ((True, "only the outer id wrong"), (False, "all unrelated")):
+        sides = [[orders(seed, has_names)] for seed in (0, 1)]
+        measure(f"A record of 300 rows of 10 lines, {errors}", records, *sides)

@@ -14,6 +14,10 @@ import pydantic
 import pytest
 from brute_force import score_records
 
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The sides have no field", "ignore:ordered_lists had no"
+)
+
 
 def random_value(generator, depth):
     kind = generator.random() if depth else 1

@@ -14,6 +14,7 @@ from ..inputs.survey import Survey
 from ..scorer import Scorer
 
 _BLOCK_CELLS = 2_000_000  # bounds the memory that one block of resamples takes
+_GROUPS_AT_ONCE = 64  # few, so that each pays for few labels besides its own
 MAX_RESAMPLES = 1_000_000
 
 
@@ -35,6 +36,25 @@ class Ledger:
     def blocks(self, total: int, width: int) -> Iterator[range]:
         step = max(1, _BLOCK_CELLS // max(width, self.matrix.shape[0], 1))
         return (range(start, min(start + step, total)) for start in range(0, total, step))
+
+    def group_scores(self, groups: Array, scorer: Scorer) -> Iterator[dict[str, Array]]:
+        """Score the groups, some at a time. `groups` has each example's, numbered from 0."""
+        members = sparse.csc_matrix((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+        sums = (self.matrix @ members).tocsc()
+        for first in range(0, sums.shape[1], _GROUPS_AT_ONCE):
+            part = self._narrowed(sums[:, first : first + _GROUPS_AT_ONCE])
+            for block in part.blocks(part.matrix.shape[1], 1):
+                yield part.scores(part.matrix[:, block].toarray(), scorer)
+
+    def _narrowed(self, columns: Any) -> "Ledger":
+        """A ledger of these columns, with only the first label and those that they use."""
+        cells = columns.tocoo()
+        names, labels = np.divmod(cells.row, len(self.labels))
+        used = np.union1d([0], labels)
+        rows = names * len(used) + used.searchsorted(labels)
+        shape = (len(self.names) * len(used), cells.shape[1])
+        matrix = sparse.csc_matrix((cells.data, (rows, cells.col)), shape)
+        return Ledger(self.names, [self.labels[code] for code in used], self.survey, matrix)
 
     def widened(self, names: list[str], labels: list[str]) -> "Ledger":
         """The same counts, on the rows of a ledger that has these names and labels."""

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ..arrays import encode, objects
 from ..counts import add_up
@@ -17,6 +16,7 @@ from ..notices import record_notices
 from ..scorer import Scorer
 from ..scores import as_items, used_labels
 from ..tasks.task import Purpose
+from ..texts import canonical
 from .frames import outcome_frame, threshold_frame
 from .resampling import Ledger, bootstrap, build_ledger, check_resamples
 
@@ -102,12 +102,7 @@ class Analysis:
         if any(isinstance(value, (dict, list)) for value in values):
             raise ValueError(f"Cannot group by {key!r}: its values must be strings or numbers.")
         codes, groups = encode([NOTHING if value is None else value for value in values])
-        members = sparse.csc_matrix((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-        sums = (self.ledger.matrix @ members).tocsc()
-        parts = [
-            self.ledger.scores(sums[:, block].toarray(), self.scorer)
-            for block in self.ledger.blocks(len(groups), 1)
-        ]
+        parts = self.ledger.group_scores(codes, self.scorer)
         table = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
         table.insert(0, "examples", np.bincount(codes))
         table.index = pd.Index(groups, name=key)
@@ -116,7 +111,9 @@ class Analysis:
     def field(self, key: str) -> list[Any]:
         """Each reference's value for a field, or None."""
         references = self._examples.reference_rows(self._aligned)
-        return [plain(r.get(key)) if isinstance(r, Mapping) else None for r in references]
+        rows = (row if isinstance(row, Mapping) else {} for row in references)
+        values = (plain(row.get(key, row.get(canonical(key)))) for row in rows)
+        return [canonical(value) if isinstance(value, str) else value for value in values]
 
     @cached_property
     def confusion(self) -> pd.DataFrame:

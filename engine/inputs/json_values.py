@@ -3,11 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import numpy as np
+
 from ..errors import Place, shown
+from ..texts import canonical
 from .rows import plain
 
 MAX_DEPTH = 100
@@ -45,45 +48,82 @@ def read_record(record: Any, example: int, place: Place) -> Any:
     return value
 
 
+def row_of_fields(row: Any) -> Mapping[Any, Any]:
+    """An example's keys or columns, if it has any, with their values still unread."""
+    try:
+        if isinstance(row, (str, bytes)):
+            row = _parse_json(row)
+        elif not isinstance(row, Mapping):
+            row = _built_in(row)
+    except (_NotJson, TypeError):
+        return {}
+    return row if isinstance(row, Mapping) else {}
+
+
 def _parse_json(text: str | bytes) -> Any:
     if isinstance(text, str):
         text = text.strip()
         if (fence := _FENCE.match(text)) and text.endswith(fence[1], fence.end()):
             text = text[fence.end() : -len(fence[1])]
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_parsed_object)
     except ValueError as error:
         raise _NotJson(str(error)) from None
     except RecursionError:
         raise _NotJson(f"it is nested more than {MAX_DEPTH} deep") from None
 
 
+def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    return found if len(found) == len(pairs) else _merged_keys(pairs, 0)
+
+
+def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
+    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
+    merged: dict[str, Any] = {}
+    for key, item in pairs:
+        key, item = _key(key), _clean(item, depth)
+        if merged.get(key) is None:
+            merged[key] = item
+        elif item is not None and _json_text(item) != _json_text(merged[key]):
+            raise _NotJson(f"an object has two values for the key {shown(key)}")
+    return merged
+
+
+def _json_text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
+    if kind is str:
+        return canonical(value)
     if kind is dict or kind is list:
         if depth >= MAX_DEPTH:
             raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
         depth += 1
         if kind is list:
-            return [item if type(item) is str else _clean(item, depth) for item in value]
-        return {
-            key if type(key) is str else _key(key): (
-                item if type(item) is str else _clean(item, depth)
+            return [_clean(item, depth) for item in value]
+        # ASCII text, which most keys and values are, is clean as it is.
+        cleaned = {
+            key if type(key) is str and key.isascii() else _key(key): (
+                item if type(item) is str and item.isascii() else _clean(item, depth)
             )
             for key, item in value.items()
         }
+        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
     if kind is float:
         if not math.isfinite(value):
             raise _NotJson(f"it holds {value}, which JSON does not have; use null")
         return int(value) if value.is_integer() else value
-    if value is None or kind in (str, int, bool):
+    if value is None or kind in (int, bool):
         return value
     return _clean(_built_in(value), depth)
 
 
 def _key(key: Any) -> str:
     if isinstance(key := plain(key), str):
-        return str.__str__(key)
+        return canonical(str.__str__(key))
     if type(key) is int:
         return str(key)
     raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
@@ -92,6 +132,9 @@ def _key(key: Any) -> str:
 def _built_in(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
+        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
+        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
     value = plain(value)
     if value is None or type(value) is bool:
         return value
@@ -118,7 +161,9 @@ def schema_checker(schema: Any) -> Callable[[Any], str | None]:
         raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
 
     try:
-        validator = jsonschema_rs.validator_for(schema, validate_formats=True, retriever=refuse)
+        validator = jsonschema_rs.validator_for(
+            _canonical_schema(schema), validate_formats=True, retriever=refuse
+        )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
 
@@ -131,6 +176,15 @@ def schema_checker(schema: Any) -> Callable[[Any], str | None]:
         return None
 
     return check
+
+
+def _canonical_schema(part: Any) -> Any:
+    """A schema whose texts are spelled as those of records are."""
+    if isinstance(part, dict):
+        return {_canonical_schema(key): _canonical_schema(item) for key, item in part.items()}
+    if isinstance(part, (list, tuple)):
+        return list(map(_canonical_schema, part))
+    return canonical(part) if isinstance(part, str) else part
 
 
 def _first_line(error: Exception) -> str:

@@ -20,6 +20,7 @@ class SideSurvey:
     has_tags: bool = False
     has_tokens: bool = False
     has_chosen_field: bool = False
+    has_strings: bool = False  # among the values of records
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read

@@ -1,38 +1,18 @@
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
-import json
-import re
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Iterable
+from typing import Any
 
 from ..arrays import Array, objects
-from ..options import Options
+from .assignment import cheapest_pairs
+from .nodes import Field, Node, all_fields, path_label, shown_value, sorting_key
+from .row_costs import exact_costs, exact_work, hopeful_costs, pair_cost
 
 MAX_ROW_PAIRS = 50_000_000
-MAX_NESTED_PAIRS = 250_000
-# One more correct field outweighs any number of fields that merely line up.
-_CORRECT_WEIGHT = 2**26
-# Python has True == 1, which JSON does not.
-_BOOLEANS = {True: b"true", False: b"false"}
-_POSITION = "\0"  # marks an index inside a path; a key that holds it is quoted
-
-# A path, a value, and which repeat it is: with repeats numbered, a multiset is a plain set.
-Field = tuple[str, Any, int]
-
-
-class Node(NamedTuple):
-    """A record or an item of a list. Nested objects are flattened into its fields."""
-
-    fields: frozenset[Field]
-    children: frozenset[Field]  # their values are the rows of this row's lists
-
-
-EMPTY_NODE = Node(frozenset(), frozenset())
+MAX_LIST_PAIRS = 250_000
+# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
+_MAX_ROUNDS = 6
+_MAX_RETRIED_FIELDS = 30_000
 
 
 class Outcome:
@@ -75,64 +55,12 @@ class TooManyRows(Exception):
     pass
 
 
-def path_label(path: str) -> str:
-    """The name of a field's line: `menu[].price` for every row of the menu."""
-    return re.sub(_POSITION + r"\d+", "", path).removeprefix(".") or "(root)"
-
-
-def shown_value(value: Any) -> str:
-    return value.decode() if type(value) is bytes else json.dumps(value, ensure_ascii=False)
-
-
-@lru_cache(maxsize=2**14)
-def _child_path(path: str, key: str) -> str:
-    if key and key.isprintable() and not re.search(r'[.\[\]"()]', key):
-        return f"{path}.{key}"
-    return f"{path}[{json.dumps(key, ensure_ascii=False)}]"
-
-
-def flatten(value: Any, options: Options, path: str = "") -> Node:
-    fields: list[Field] = []
-    children: list[Field] = []
-    _collect(value, path, fields, children, options)
-    return Node(frozenset(fields), frozenset(children))
-
-
-def _collect(
-    value: Any, path: str, fields: list[Field], children: list[Field], options: Options
-) -> None:
-    if type(value) is dict:
-        for key, item in value.items():
-            _collect(item, _child_path(path, key), fields, children, options)
-    elif type(value) is not list:
-        if value is not None:
-            fields.append((path, _leaf(value, options), 0))
-    elif options.ordered_lists:
-        for position, item in enumerate(value):
-            _collect(item, f"{path}[{_POSITION}{position}]", fields, children, options)
-    else:
-        path += "[]"
-        repeats: dict[Any, int] = {}
-        for item in value:
-            is_row = type(item) in (dict, list)
-            item = flatten(item, options, path) if is_row else _leaf(item, options)
-            if item is not None and item != EMPTY_NODE:
-                repeats[item] = repeat = repeats.get(item, -1) + 1
-                (children if is_row else fields).append((path, item, repeat))
-
-
-def _leaf(value: Any, options: Options) -> Any:
-    if type(value) is str:
-        return options.normalized(value) if options.normalize else value
-    return _BOOLEANS[value] if type(value) is bool else value
-
-
 class Comparison:
     """Compares one prediction with its reference."""
 
     def __init__(self) -> None:
         self._lists: dict[tuple[frozenset[Field], frozenset[Field]], Outcome] = {}
-        self._nested_pairs = 0
+        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
 
     def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
         outcome.correct += predicted.fields & gold.fields
@@ -151,53 +79,76 @@ class Comparison:
         outcome = self._lists[predicted, gold] = Outcome()
         # No pairing gains by splitting two identical rows, so only the rest need the solver.
         for _, row, _ in predicted & gold:
-            _all_fields(row, outcome.correct)
-        for path, ours, theirs in _differences(predicted, gold):
-            rows: Sequence[int] = range(min(len(ours), len(theirs)))
-            partners = rows
+            outcome.correct += all_fields(row)
+        for path, ours, theirs in sorted(_differences(predicted, gold)):
+            pairs = [(0, 0)] if ours and theirs else []
             if len(ours) * len(theirs) > 1:
-                from scipy.optimize import linear_sum_assignment
-
-                self._check_size(path, ours, theirs)
                 # Sorted, so that ties fall the same way in whatever order the rows came.
-                ours, theirs = sorted(ours, key=_canonical), sorted(theirs, key=_canonical)
-                best = linear_sum_assignment(self._costs(ours, theirs))
-                rows, partners = best[0].tolist(), best[1].tolist()
-            for row, partner in zip(rows, partners):
+                ours, theirs = sorted(ours, key=sorting_key), sorted(theirs, key=sorting_key)
+                pairs = self._best_pairs(path, ours, theirs)
+            for row, partner in pairs:
                 self.compare(ours[row], theirs[partner], outcome)
-            for row in set(range(len(ours))).difference(rows):
-                _all_fields(ours[row], outcome.spurious)
-            for row in set(range(len(theirs))).difference(partners):
-                _all_fields(theirs[row], outcome.missed)
+            for row in set(range(len(ours))).difference(row for row, _ in pairs):
+                outcome.spurious += all_fields(ours[row])
+            for row in set(range(len(theirs))).difference(partner for _, partner in pairs):
+                outcome.missed += all_fields(theirs[row])
         return outcome
 
-    def _check_size(self, path: str, ours: list[Node], theirs: list[Node]) -> None:
-        nested = [sum(1 for row in rows if row.children) for rows in (ours, theirs)]
-        self._nested_pairs += nested[0] * nested[1]
+    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
         if len(ours) * len(theirs) > MAX_ROW_PAIRS:
-            limit = f"{MAX_ROW_PAIRS:,} pairs of differing rows in a list"
-        elif self._nested_pairs > MAX_NESTED_PAIRS:
-            limit = f"{MAX_NESTED_PAIRS:,} pairs of differing rows that hold rows of their own"
-        else:
-            return
-        raise TooManyRows(
-            f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
-            f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
-        )
+            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
+        if pairs := self._pairs_from_hopeful_costs(ours, theirs):
+            return pairs
+        row_pairs, list_pairs = exact_work(ours, theirs)
+        self._inner_row_pairs += row_pairs
+        self._list_pairs += list_pairs
+        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
+            limit = (
+                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
+                "rows, for rows that have no clear partner"
+            )
+            raise _too_many(path, ours, theirs, limit)
+        return cheapest_pairs(exact_costs(ours, theirs))
 
-    def _costs(self, ours: list[Node], theirs: list[Node]) -> Array:
-        """For every two rows, minus their correct fields, and then minus those that line up."""
-        costs = _shared_members([row.fields for row in ours], [row.fields for row in theirs])
-        costs *= -_CORRECT_WEIGHT
-        costs -= _shared_members(list(map(_slots, ours)), list(map(_slots, theirs)))
-        nested = [(column, row) for column, row in enumerate(theirs) if row.children]
-        for index, row in enumerate(ours):
-            for column, other in nested if row.children else ():
-                lists = self._compare_lists(row.children, other.children)
-                costs[index, column] -= len(lists.correct) * (_CORRECT_WEIGHT + 1) + len(
-                    lists.wrong_value
+    def _pairs_from_hopeful_costs(
+        self, ours: list[Node], theirs: list[Node]
+    ) -> list[tuple[int, int]] | None:
+        """The best pairing, if it can be proved without comparing every two rows' inner lists.
+
+        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
+        own costs are true, is the cheapest of all. Rows without inner rows need one round.
+        """
+        costs = hopeful_costs(ours, theirs)
+        checked: set[tuple[int, int]] = set()
+        for _ in range(_MAX_ROUNDS):
+            pairs = cheapest_pairs(costs)
+            nested = [(a, b) for a, b in pairs if ours[a].children and theirs[b].children]
+            unchecked = [pair for pair in nested if pair not in checked]
+            if checked and unchecked:
+                self._retried_fields += sum(
+                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
                 )
-        return costs
+                if self._retried_fields > _MAX_RETRIED_FIELDS:
+                    return None
+            true_costs = {(a, b): self._true_cost(ours[a], theirs[b]) for a, b in unchecked}
+            if all(costs[pair] == cost for pair, cost in true_costs.items()):
+                return pairs
+            for pair, cost in true_costs.items():
+                costs[pair] = cost
+            checked.update(unchecked)
+        return None
+
+    def _true_cost(self, predicted: Node, gold: Node) -> int:
+        outcome = Outcome()
+        self.compare(predicted, gold, outcome)
+        return pair_cost(len(outcome.correct), len(outcome.correct) + len(outcome.wrong_value))
+
+
+def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
+    return TooManyRows(
+        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
+        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
+    )
 
 
 def _differences(
@@ -210,36 +161,3 @@ def _differences(
     for path, value, _ in gold - predicted:
         by_path.setdefault(path, (path, [], []))[2].append(value)
     return list(by_path.values())
-
-
-def _all_fields(row: Node, found: list[Field]) -> None:
-    found += row.fields
-    for _, child, _ in row.children:
-        _all_fields(child, found)
-
-
-def _canonical(row: Node) -> tuple[list[str], list[Any]]:
-    children = sorted(_canonical(child) for _, child, _ in row.children) if row.children else []
-    return sorted(map(repr, row.fields)), children
-
-
-def _slots(row: Node) -> Iterable[Any]:
-    """The places that a row fills, whatever their values."""
-    paths = {field[0] for field in row.fields}
-    if len(paths) == len(row.fields):
-        return paths
-    counts = Counter(field[0] for field in row.fields)
-    return [*paths, *((path, nth) for path in paths for nth in range(1, counts[path]))]
-
-
-def _shared_members(ours: Sequence[Iterable[Any]], theirs: Sequence[Iterable[Any]]) -> Array:
-    """Count the members that every two sets share, visiting only those that they do share."""
-    holders: dict[Any, array[int]] = defaultdict(lambda: array("q"))
-    for column, members in enumerate(theirs):
-        for member in members:
-            holders[member].append(column)
-    shared = np.empty((len(ours), len(theirs)))
-    for row, members in enumerate(ours):
-        columns = b"".join([holders[member] for member in members if member in holders])
-        shared[row] = np.bincount(np.frombuffer(columns, np.int64), minlength=len(theirs))
-    return shared

@@ -11,12 +11,16 @@ from ..arrays import Array, encode, integers, objects, owners
 from ..counts import Counts, Tallies, Tally
 from ..errors import Place
 from ..inputs.alignment import Aligned
-from ..inputs.json_values import Unparsed, read_record, schema_checker
-from ..matching.fields import Comparison, Outcome, TooManyRows, flatten, path_label
+from ..inputs.json_values import Unparsed, row_of_fields, schema_checker
+from ..inputs.record_rows import read_records, record_container
+from ..inputs.survey import Survey, merge_surveys
+from ..matching.fields import Comparison, Outcome, TooManyRows
+from ..matching.nodes import flatten, path_label
 from ..options import Options
 from ..outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows
 from ..schemes import schemes_of
 from ..scores import Counted, Scores, as_items, ratio, scheme_scores
+from .record_review import review_records
 from .task import Matching, Task
 
 
@@ -26,6 +30,7 @@ class RecordRun:
     ids: list[Any]
     predicted: list[Any]  # JSON values, or Unparsed
     gold: list[Any]
+    survey: Survey
 
 
 class Failure(NamedTuple):
@@ -46,7 +51,10 @@ class MatchedRecords:
 class RecordTask(Task[RecordRun, MatchedRecords]):
     config = "records"
     title = "JSON records"
-    option_names = ("schema", "ordered_lists", "normalize", "per_label", "percent")
+    option_names = (
+        *("schema", "ordered_lists", "prediction_field", "reference_field"),
+        *("normalize", "per_label", "percent"),
+    )
     features = ("string",)
     subjects = {"field": "Fields"}
     schemes = schemes_of(*subjects)
@@ -68,15 +76,20 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     label_title = "Path"
     confuses_labels = False
 
+    review = staticmethod(review_records)
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return record_container(examples, side)
+
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
-
-        def read_side(side: str, records: list[Any]) -> list[Any]:
-            place = Place(side, self.size, ids, self.size)
-            return [read_record(record, n, place) for n, record in enumerate(records)]
-
-        predicted = read_side("predictions", aligned.predictions)
-        return [RecordRun(self.size, ids, predicted, read_side("references", aligned.references))]
+        sides = {"predictions": aligned.predictions, "references": aligned.references}
+        (predicted, ours), (gold, theirs) = (
+            read_records(rows, Place(side, self.size, ids, self.size), options)
+            for side, rows in sides.items()
+        )
+        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs))]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
@@ -97,7 +110,10 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             ends += map(len, by_kind.values())
         sizes = np.diff(integers(ends).reshape(-1, len(by_kind)), axis=0, prepend=0)
         labels, located = _locate_fields(by_kind, sizes)
-        return Matching(labels, [MatchedRecords(fields, located, failures)])
+        survey = merge_surveys([run.survey for run in self.runs])
+        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
+        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
+        return Matching(labels, [MatchedRecords(fields, located, failures)], survey)
 
     def count(self, part: MatchedRecords) -> Tallies:
         tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
@@ -147,7 +163,18 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
 
     def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        return (record for run in self.runs for record in run.gold)
+        records = (record for run in self.runs for record in run.gold)
+        for row, record in zip(aligned.references, records):
+            own = record if isinstance(record, dict) else {}
+            # With reference_field, a row has other fields beside its record.
+            is_wrapped = self.runs[0].survey.gold.has_chosen_field
+            yield {**own, **row_of_fields(row)} if is_wrapped else own
+
+
+def _has_strings(value: Any) -> bool:
+    if isinstance(value, (dict, list)):
+        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str)
 
 
 def _field_scores(counted: Counted) -> Scores:

@@ -1,0 +1,34 @@
+"""Refuse, or warn of, what shows only once all records are together."""
+
+from collections.abc import Iterator
+
+from ..counts import Counts
+from ..errors import InputError, shown
+from ..notices import notify
+from ..options import Options
+
+
+def review_records(counts: Counts, options: Options) -> None:
+    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
+    predicted = counts.survey.predicted
+    if predicted.first_stray_field and not predicted.has_chosen_field:
+        raise InputError(f"{predicted.first_stray_field} No prediction has it.", "predictions")
+    for notice in _record_notices(counts, options):
+        notify(notice)
+
+
+def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
+    ours, theirs = (
+        [counts.labels[code] for code in counts[name].nonzero()[0]]
+        for name in ("field_predicted", "field_gold")
+    )
+    if ours and theirs and set(ours).isdisjoint(theirs):
+        yield (
+            f"The sides have no field in common: predictions have {shown(ours)} and references "
+            f"{shown(theirs)}. If a key or column holds the record, name it with "
+            "prediction_field or reference_field."
+        )
+    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
+        yield "ordered_lists had no effect: no record has a list."
+    if options.normalize and not any(side.has_strings for side in counts.survey.sides().values()):
+        yield "normalize had no effect: no value is a string, and it does not apply to keys."
