@@ -794,21 +794,42 @@ def most_pairs(candidates: Pairs) -> Pairs:
 
     Of (0, 7), (0, 8) and (1, 7), it keeps (0, 8) and (1, 7).
     """
-    uses = [np.bincount(units)[units] for units in candidates]
-    contested = uses[0] + uses[1] > 2
-    if not contested.any():
+    is_only_choice = [np.bincount(units)[units] == 1 for units in candidates]
+    if (is_only_choice[0] & is_only_choice[1]).all():
         return candidates
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import maximum_bipartite_matching
+    # Nothing is lost by giving a unit its only partner. That settles nearly all real contests.
+    size = max(candidates.predicted.max(), candidates.gold.max()) + 1
+    partner = np.where(is_only_choice[0], candidates.gold, candidates.predicted + size)
+    forced = (is_only_choice[0] | is_only_choice[1]).nonzero()[0]
+    rows = forced[distinct(partner[forced])[1]]
+    settled = Pairs(candidates.predicted[rows], candidates.gold[rows])
+    is_taken = [mask(size, taken)[units] for taken, units in zip(settled, candidates)]
+    rivals = candidates.where(~(is_taken[0] | is_taken[1]))
+    if not len(rivals.gold):
+        return settled
+    return Pairs(*map(np.concatenate, zip(settled, _pairs_by_flow(rivals))))
 
-    # The solver's time grows with the size of its graph, so it sees only the contested units.
-    rivals = candidates.where(contested)
-    (rows, ours), (columns, theirs) = map(distinct, rivals)
-    graph = csr_matrix((np.ones(len(rows), bool), (rows, columns)), (len(ours), len(theirs)))
-    partner = maximum_bipartite_matching(graph, perm_type="column")
-    paired = partner >= 0
-    chosen = rivals.predicted[ours[paired]], rivals.gold[theirs[partner[paired]]]
-    return Pairs(*map(np.concatenate, zip(candidates.where(~contested), chosen)))
+
+def _pairs_by_flow(candidates: Pairs) -> Pairs:
+    """SciPy's maximum_bipartite_matching can take minutes on nested spans, and its flow cannot."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import maximum_flow
+
+    # The nodes are the predicted units, the gold units, the source and the sink, in that order.
+    is_used = [np.bincount(units) > 0 for units in candidates]
+    ours, theirs = (used.nonzero()[0] for used in is_used)
+    source, sink = len(ours) + len(theirs), len(ours) + len(theirs) + 1
+    our_node = (is_used[0].cumsum() - 1).astype(np.int32)
+    their_node = (is_used[1].cumsum() - 1 + len(ours)).astype(np.int32)
+    tails = [our_node[candidates.predicted], np.full(len(ours), source), their_node[theirs]]
+    heads = [their_node[candidates.gold], our_node[ours], np.full(len(theirs), sink)]
+    edges = (np.concatenate(tails, dtype=np.int32), np.concatenate(heads, dtype=np.int32))
+    graph = csr_matrix((np.ones(len(edges[0]), np.int32), edges), (sink + 1, sink + 1))
+    flow = maximum_flow(graph, source, sink).flow
+    # Of the edges that leave a predicted unit, only that to its partner carries a flow.
+    carrying = (flow.data[: flow.indptr[len(ours)]] > 0).nonzero()[0]
+    paired = flow.indptr.searchsorted(carrying, "right") - 1
+    return Pairs(ours[paired], theirs[flow.indices[carrying] - len(ours)])
 
 
 # ---- engine/outcomes.py ----
@@ -4603,6 +4624,7 @@ class Labels:
 """Find the relations whose arguments overlap."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -4619,34 +4641,61 @@ class Triples:
     reachable: Array  # the gold units whose arguments were both predicted
 
 
+class _Links(NamedTuple):
+    """Relations with their arguments, which are units of the spans."""
+
+    unit: Array
+    head: Array
+    tail: Array
+
+    def at(self, rows: Array) -> "_Links":
+        return _Links(self.unit[rows], self.head[rows], self.tail[rows])
+
+
 def overlapping_relations(spans: Spans, triples: Triples) -> Pairs:
     """List the pairs with one label whose heads overlap and whose tails overlap.
 
-    First heads are joined: a predicted relation is listed once for each gold head that its own
-    overlaps. Then, within each gold head and label, tails are joined as plain intervals.
+    First heads are joined as entities, so that a hub with many relations stays cheap. Then, for
+    every two heads that overlap, the relations of one are set beside those of the other.
     """
-    match, reach = triples.match, spans.reach
-    both_ways = match.gold[triples.symmetric[match.gold]]
-    gold = np.concatenate([match.gold, both_ways])
-    gold_head = np.concatenate([triples.head[match.gold], triples.tail[both_ways]])
-    gold_tail = np.concatenate([triples.tail[match.gold], triples.head[both_ways]])
+    match = triples.match
+    every = _Links(np.arange(len(match.label)), triples.head, triples.tail)
+    ours, theirs = every.at(match.predicted), every.at(match.gold)
+    turned = theirs.at(triples.symmetric[match.gold].nonzero()[0])
+    theirs = _Links(*map(np.concatenate, zip(theirs, (turned.unit, turned.tail, turned.head))))
 
-    # Heads are joined as entities, not as relations, so a hub with many relations stays cheap.
-    counts = np.bincount(triples.head[match.predicted], minlength=len(spans))
-    heads = overlapping(reach, counts > 0, mask(len(spans), gold_head))
-    first, counts = first_rows(counts)[heads.predicted], counts[heads.predicted]
-    refuse_crowding(counts.sum())
-    predicted = match.predicted[ranges(first, counts)]  # relations are sorted by head
+    our_sizes, their_sizes = (np.bincount(s.head, minlength=len(spans)) for s in (ours, theirs))
+    heads = overlapping(spans.reach, our_sizes > 0, their_sizes > 0)
+    # A head's relations are copied for each head that it overlaps, so a large hub is not the one.
+    is_hub = our_sizes[heads.predicted] > 8 * their_sizes[heads.gold]
+    pairs = Pairs(*_join_tails(ours, theirs, *heads.where(~is_hub), spans, match.label))
+    if not is_hub.any():
+        return pairs
+    hubs, theirs = heads.where(is_hub), theirs.at(sort_order(theirs.head))
+    gold, predicted = _join_tails(theirs, ours, hubs.gold, hubs.predicted, spans, match.label)
+    return Pairs(np.append(pairs.predicted, predicted), np.append(pairs.gold, gold))
 
-    # Each gold head and label gets its own stretch of one axis, on which the tails are joined.
-    units = np.concatenate([predicted, gold])
-    head = np.concatenate([heads.gold.repeat(counts), gold_head])
-    tail = np.concatenate([triples.tail[predicted], gold_tail])
-    start = pack(head, match.label[units], np.full(len(head), len(spans))) - len(spans) + tail
+
+def _join_tails(
+    guests: _Links, hosts: _Links, guest_head: Array, host_head: Array, spans: Spans, label: Array
+) -> tuple[Array, Array]:
+    """The guests and hosts whose tails overlap, among those whose heads are listed as a pair.
+
+    `guests` are sorted by head. Each host's head and label gets its own stretch of one axis, on
+    which its tails and those of its guests are plain intervals.
+    """
+    sizes = np.bincount(guests.head, minlength=len(spans))
+    copies = sizes[guest_head]
+    refuse_crowding(copies.sum())
+    guests = guests.at(ranges(first_rows(sizes)[guest_head], copies))
+    units = np.concatenate([guests.unit, hosts.unit])
+    head = np.concatenate([host_head.repeat(copies), hosts.head])
+    tail = np.concatenate([guests.tail, hosts.tail])
+    start = pack(head, label[units], np.full(len(head), len(spans))) - len(spans) + tail
     order = sort_order(start)
-    start, tail, units, is_gold = start[order], tail[order], units[order], order >= len(predicted)
-    rows = overlapping(start.searchsorted(start + reach[tail] - tail), ~is_gold, is_gold)
-    return Pairs(units[rows.predicted], units[rows.gold])
+    start, tail, units, is_host = start[order], tail[order], units[order], order >= len(guests.unit)
+    rows = overlapping(start.searchsorted(start + spans.reach[tail] - tail), ~is_host, is_host)
+    return units[rows.predicted], units[rows.gold]
 
 
 # ---- engine/inputs/adapters/table.py ----

@@ -174,3 +174,35 @@ def test_the_limit_on_overlaps_is_per_example(metric):
         metric.compute(predictions=[[], pile(4000)], references=[[], pile(4000)])
     piles = [pile(1000)] * 11
     assert metric.compute(predictions=piles, references=piles)["entity_type_f1"] == 1
+
+
+def test_thousands_of_nested_spans_are_paired(metric):
+    dense = [(start, start + size, "A") for start in range(500) for size in range(1, 9)]
+    generator = random.Random(0)
+    predicted, gold = generator.sample(dense, 2000), generator.sample(dense, 2000)
+    assert metric.compute(predictions=[predicted], references=[gold])["entity_type_f1"] == 0.989
+
+
+@pytest.mark.parametrize("hub_side", [0, 1])
+def test_a_long_head_with_thousands_of_relations(metric, hub_side):
+    size = 4000
+    tails = [(10_000 + 4 * n, 10_002 + 4 * n, "A") for n in range(size)]
+    hub = document([(0, size, "A"), *tails], [(0, n + 1, "r") for n in range(size)])
+    moved = [(start + 2 - (start < 10_040), end + 2, label) for start, end, label in tails]
+    heads = [(n, n + 1, "A") for n in range(size)]
+    many = document(heads + moved, [(n, size + n, "r") for n in range(size)])
+    sides = [[many], [many]]
+    sides[hub_side] = [hub]
+    scores = metric.compute(predictions=sides[0], references=sides[1])
+    assert scores["relation_overlap_recall"] == 10 / size
+
+
+def test_hubs_agree_with_brute_force(metric):
+    generator = random.Random(30)
+    for _ in range(60):
+        predictions, references = crowded_pair(generator, 1)
+        spans = [(s, s + generator.randint(1, 3), "A") for s in generator.choices(range(7), k=25)]
+        labels = generator.choices(["r", "s", "Corefer-Symbol"], k=25)
+        hub = [document(spans, [(n % 8 // 7, n, label) for n, label in enumerate(labels)])]
+        scores = metric.compute(predictions=hub, references=references)
+        assert scores == pytest.approx(score_documents(hub, references))

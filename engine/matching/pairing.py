@@ -92,18 +92,39 @@ def most_pairs(candidates: Pairs) -> Pairs:
 
     Of (0, 7), (0, 8) and (1, 7), it keeps (0, 8) and (1, 7).
     """
-    uses = [np.bincount(units)[units] for units in candidates]
-    contested = uses[0] + uses[1] > 2
-    if not contested.any():
+    is_only_choice = [np.bincount(units)[units] == 1 for units in candidates]
+    if (is_only_choice[0] & is_only_choice[1]).all():
         return candidates
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import maximum_bipartite_matching
+    # Nothing is lost by giving a unit its only partner. That settles nearly all real contests.
+    size = max(candidates.predicted.max(), candidates.gold.max()) + 1
+    partner = np.where(is_only_choice[0], candidates.gold, candidates.predicted + size)
+    forced = (is_only_choice[0] | is_only_choice[1]).nonzero()[0]
+    rows = forced[distinct(partner[forced])[1]]
+    settled = Pairs(candidates.predicted[rows], candidates.gold[rows])
+    is_taken = [mask(size, taken)[units] for taken, units in zip(settled, candidates)]
+    rivals = candidates.where(~(is_taken[0] | is_taken[1]))
+    if not len(rivals.gold):
+        return settled
+    return Pairs(*map(np.concatenate, zip(settled, _pairs_by_flow(rivals))))
 
-    # The solver's time grows with the size of its graph, so it sees only the contested units.
-    rivals = candidates.where(contested)
-    (rows, ours), (columns, theirs) = map(distinct, rivals)
-    graph = csr_matrix((np.ones(len(rows), bool), (rows, columns)), (len(ours), len(theirs)))
-    partner = maximum_bipartite_matching(graph, perm_type="column")
-    paired = partner >= 0
-    chosen = rivals.predicted[ours[paired]], rivals.gold[theirs[partner[paired]]]
-    return Pairs(*map(np.concatenate, zip(candidates.where(~contested), chosen)))
+
+def _pairs_by_flow(candidates: Pairs) -> Pairs:
+    """SciPy's maximum_bipartite_matching can take minutes on nested spans, and its flow cannot."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import maximum_flow
+
+    # The nodes are the predicted units, the gold units, the source and the sink, in that order.
+    is_used = [np.bincount(units) > 0 for units in candidates]
+    ours, theirs = (used.nonzero()[0] for used in is_used)
+    source, sink = len(ours) + len(theirs), len(ours) + len(theirs) + 1
+    our_node = (is_used[0].cumsum() - 1).astype(np.int32)
+    their_node = (is_used[1].cumsum() - 1 + len(ours)).astype(np.int32)
+    tails = [our_node[candidates.predicted], np.full(len(ours), source), their_node[theirs]]
+    heads = [their_node[candidates.gold], our_node[ours], np.full(len(theirs), sink)]
+    edges = (np.concatenate(tails, dtype=np.int32), np.concatenate(heads, dtype=np.int32))
+    graph = csr_matrix((np.ones(len(edges[0]), np.int32), edges), (sink + 1, sink + 1))
+    flow = maximum_flow(graph, source, sink).flow
+    # Of the edges that leave a predicted unit, only that to its partner carries a flow.
+    carrying = (flow.data[: flow.indptr[len(ours)]] > 0).nonzero()[0]
+    paired = flow.indptr.searchsorted(carrying, "right") - 1
+    return Pairs(ours[paired], theirs[flow.indices[carrying] - len(ours)])
