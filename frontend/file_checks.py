@@ -1,76 +1,77 @@
 """Refuse files that would be scored without complaint and yet wrongly."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
-from ..engine.errors import shown
-from ..engine.inputs.names import ANNOTATION_FIELDS
-from .entries import Entry
+from ..engine.errors import InputError
+from ..engine.inputs.checks import _check_ends
+from ..engine.inputs.survey import merge_surveys
+from ..engine.scorer import Scorer
+from ..engine.tasks.documents import DocumentTask
+from ..engine.tasks.task import Purpose
+from .examples import Examples
+from .settings import GOLD, ReadSettings
 
-_SAMPLE = 2000
+_SAMPLE = 100
 
 
-def check_annotated(gold: Sequence[Entry], records: bool) -> None:
-    def is_annotated(example: Any) -> bool:
-        if records or not isinstance(example, (dict, list)):
-            return bool(example)
-        if isinstance(example, list):
-            return any(item != "O" for item in example)
-        values = [example.get(name) for names in ANNOTATION_FIELDS.values() for name in names]
-        return any(is_annotated(value) if type(value) is list else value for value in values)
-
-    if not any(is_annotated(entry.example) for entry in gold):
-        cure = "" if records else " To score JSON records, choose records (--records)."
-        raise gold[0].error(
+def check_annotated(gold: Examples, settings: ReadSettings) -> None:
+    """Gold that has nothing to find would give every system a zero."""
+    if settings.config == DocumentTask.config:
+        is_annotated = any(_may_have_items(v, settings) for v in (gold.values[:_SAMPLE], gold.values))
+    else:
+        is_annotated = any(gold.values)
+    if not is_annotated:
+        raise gold.error(
+            0,
             "the gold has no annotations at all. It may be an unlabelled release, or the files "
-            f"may be swapped.{cure}"
+            "may be swapped.",
         )
 
 
-def check_exclusive_ends(pairs: Iterable[tuple[Entry, Entry]]) -> None:
-    """Each entry comes with its reference, for the text that a prediction may lack."""
-    for _, of_one_file in groupby(pairs, key=lambda pair: pair[0].file):
-        found = list(islice(_verdicts(of_one_file), _SAMPLE))
-        inclusive = [(entry, entity) for entry, entity, ends, _ in found if ends == "inclusive"]
-        # Lengths alone can agree by chance, where offsets count tokens.
-        is_proven = any(has_source for *_, has_source in found) or len(inclusive) == len(found) >= 3
-        if is_proven and len(inclusive) > len(found) / 2:
-            entry, entity = inclusive[0]
-            raise entry.error(
-                f"this file's ends are inclusive: {shown(entity['text'])} is given as "
-                f"{entity['start']} to {entity['end']}. Ends must be exclusive, so add 1 to each."
-            )
+def _may_have_items(references: list[object], settings: ReadSettings) -> bool:
+    """True too where the metric has a better message, as for a field that it does not know."""
+    options = replace(settings.options, ignore_labels=(), label_map=(), prediction_field=())
+    try:
+        counts = Scorer(DocumentTask, options).count([{}] * len(references), references)
+    except ValueError:
+        return True
+    found = counts.survey.gold
+    if found.first_stray_field or (references and options.reference_field and not found.has_chosen_field):
+        return True
+    return any(counts.overall(f"{subject}_gold") for subject in DocumentTask.subjects)
 
 
-def source_of(example: Any) -> str | list[str] | None:
-    if isinstance(example, dict):
-        if isinstance(text := example.get("text"), str) and "tags" not in example:
-            return text
-        if isinstance(tokens := example.get("tokens"), list):
-            return list(map(str, tokens))
-    return None
-
-
-def _verdicts(
-    pairs: Iterable[tuple[Entry, Entry]],
-) -> Iterator[tuple[Entry, dict[str, Any], str, bool]]:
-    for entry, reference in pairs:
-        source = source_of(entry.example) or source_of(reference.example)
-        for entity in _entities(entry.example):
-            start, end, text = (entity.get(name) for name in ("start", "end", "text"))
-            if type(start) is int and type(end) is int and isinstance(text, str):
-                if source:
-                    slices = [source[start:stop] for stop in (end, end + 1)]
-                    fits = [text == (s if isinstance(s, str) else " ".join(s)) for s in slices]
-                else:
-                    fits = [len(text) == stop - start for stop in (end, end + 1)]
-                ends = "exclusive" if fits[0] else "inclusive" if fits[1] else "neither"
-                yield entry, entity, ends, bool(source)
-
-
-def _entities(example: Any) -> list[dict[str, Any]]:
-    if isinstance(example, dict):
-        example = next(filter(None, map(example.get, ANNOTATION_FIELDS["entities"])), None)
-        example = list(example.values()) if isinstance(example, dict) else example
-    return [item for item in example if isinstance(item, dict)] if type(example) is list else []
+def check_ends_agree(
+    parts: Sequence[Examples], side: str, gold: Examples, settings: ReadSettings
+) -> None:
+    """The metric judges ends by a whole side, in which one odd file would be outvoted."""
+    if len(parts) < 2 or settings.config != DocumentTask.config:
+        return
+    options, problems, has_sound_file = settings.options, [], False
+    if side == GOLD:
+        options = replace(options, prediction_field=())
+    references = dict(zip(gold.ids or (), gold.values))
+    for part in parts:
+        values, task = part.values[:_SAMPLE], DocumentTask(Purpose.SCORE)
+        others = [{}] * len(values)
+        if side != GOLD and part.ids:  # for the text that a prediction may lack
+            others = [references.get(key, {}) for key in part.ids[:_SAMPLE]]
+        try:
+            task.add(*((others, values) if side == GOLD else (values, others)), options)
+        except ValueError:
+            continue  # scoring will raise it, with its place
+        found = merge_surveys([run.survey for run in task.runs]).sides()[side]
+        try:
+            _check_ends(side, found, options)
+            has_sound_file |= found.ends_probed > found.ends_off
+        except InputError:
+            problems.append((part, found.first_end_off.rpartition(f" in {side}")[0]))
+    if problems and has_sound_file:
+        part, evidence = problems[0]
+        kind = "exclusive" if options.has_inclusive_ends(side) else "inclusive"
+        raise part.error(
+            0,
+            f"this file's ends are {kind}, unlike those of the files beside it: {evidence}. "
+            "Give all files the same convention.",
+        )

@@ -15,7 +15,7 @@ from .exports import one_line
 _QUIET_SECONDS = 2
 
 
-def print_tables(tables: Iterable[Table], footer: str) -> None:
+def print_tables(tables: Iterable[Table], footer: Iterable[str]) -> None:
     console = Console(highlight=False)
     for table in tables:
         grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -32,7 +32,14 @@ def print_tables(tables: Iterable[Table], footer: str) -> None:
         if table.note:
             console.print(Text(table.note.strip(), "dim"), soft_wrap=True)
         console.print()
-    console.print(Text(one_line(footer), "dim"), soft_wrap=True)
+    for line in footer:
+        console.print(Text(one_line(line), "dim"), soft_wrap=True)
+
+
+def say_what_was_read(lines: Iterable[str]) -> None:
+    """Beside output for a program. Only a person is told, so that a log holds only warnings."""
+    if sys.stderr.isatty():
+        print(*map(one_line, lines), sep="\n", file=sys.stderr)
 
 
 def tell(kind: str, message: str) -> None:

@@ -1,7 +1,7 @@
 """Options as people type them on the command line or in the Space, by their declared form."""
 
 from ..engine.options import DECLARATIONS, Form
-from .formats.json_files import read_json_value
+from .formats.json_text import read_json_value
 
 
 def lower(text: str) -> str:
@@ -21,11 +21,15 @@ def choices_of(name: str) -> tuple[str, ...]:
     return tuple(NORMALIZERS) if declared.form is Form.FUNCTION else declared.choices
 
 
+def typed_list(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def typed_value(name: str, text: str, origin: str) -> object:
     """The value that text stands for. `origin` names the file or box that it came from."""
     form = DECLARATIONS[name].form
     if form is Form.LIST:
-        return [label.strip() for label in text.split(",") if label.strip()]
+        return typed_list(text)
     if form is Form.PAIRS:
         pairs = [pair.partition("=") for pair in text.split(",") if pair.strip()]
         if not all(sign for _, sign, _ in pairs):

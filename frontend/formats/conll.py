@@ -1,118 +1,120 @@
-"""CoNLL columns: a token to a line, its tag last, and a blank line after each sentence."""
+"""CoNLL columns: a token to a line, and a blank line after each sentence."""
 
-import re
-from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
-from ...engine.inputs.names import TAG
-from ..entries import Entry
-from ..storage import FileError
+import numpy as np
 
-Line = tuple[int, list[str]]  # its number and its columns, which are none at a sentence's end
-_HEADINGS = ("tag", "tags", "label", "labels", "ner", "ner_tags", "prediction", "predicted", "pred")
-_COLUMN = re.compile(r"[^ \t]+")
-
-
-def read_conll(name: str, text: str, role: str, format: str | None, alone: bool) -> list[Entry]:
-    """`alone` says that this one file holds the gold and the predictions."""
-    lines = _data_lines(name, text, is_chosen=format is not None)
-    both = format == "conlleval" or (format is None and _has_two_tag_columns(lines))
-    first = next(number for number, columns in lines if columns)
-    width = min(len(columns) for _, columns in lines if columns)
-    if (alone and not both) or (both and width < 2):
-        raise FileError(
-            name,
-            first,
-            "the last two columns do not look like gold and predicted tags. Give a predictions "
-            "file too, or choose the format conlleval if they are.",
-        )
-    if both and not alone and role == "gold" and format is None:
-        raise FileError(
-            name,
-            first,
-            "the last two columns both hold tags. Choose the format conll if gold is the last, "
-            "or conlleval if it is the one before.",
-        )
-    column = -2 if both and role == "gold" else -1
-    _check_tags(name, lines, column)
-
-    entries: list[Entry] = []
-    is_open = False
-    for number, columns in lines:
-        if columns and not is_open:
-            entries.append(Entry(name, number, {"tokens": [], "tags": []}))
-        if is_open := bool(columns):
-            entries[-1].example["tokens"].append(columns[0])
-            entries[-1].example["tags"].append(columns[column])
-    for entry in entries if width <= -column else ():
-        del entry.example["tokens"]  # the file has only tags
-    return entries
+from ...engine.arrays import Array, owners
+from ...engine.errors import InputError, Place
+from ...engine.inputs.columns import Tags
+from ...engine.matching.chunking import Grammar
+from ..examples import Examples
+from .conll_choice import choose_columns
+from .conll_lines import Columns, is_prefixed, is_tag, parse_columns
+from .format import Format, Request, Source
 
 
-def _data_lines(name: str, text: str, is_chosen: bool) -> list[Line]:
-    lines: list[Line] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        columns = _COLUMN.findall(line)
-        if columns and line.lstrip(" ").startswith("\t") and len(columns) == 1:
-            columns.insert(0, " ")  # the token is a space
-        lines.append((number, [] if columns and columns[0] == "-DOCSTART-" else columns))
-
-    plain = [columns for _, columns in lines if columns and not columns[0].startswith("#")]
-    tags = {columns[-1] for columns in plain}
-    bare = not any(TAG.fullmatch(tag) for tag in tags - {"O"})
-    widths = Counter(map(len, plain or (columns for _, columns in lines if columns)))
-    width = widths.most_common(1)[0][0] if widths else 0
-
-    def is_comment(columns: list[str]) -> bool:
-        """`#` is also a token, in a line that has the usual columns and ends in a tag."""
-        last = columns[-1]
-        is_tag = last in tags or TAG.fullmatch(last) or (bare and last.isupper())
-        return columns[0].startswith("#") and not (len(columns) == width and is_tag)
-
-    lines = [line for line in lines if not line[1] or not is_comment(line[1])]
-    rows = [line for line in lines if line[1]]
-    last = [columns[-1] for _, columns in rows]
-    if last and last[0].lower() in _HEADINGS and last.count(last[0]) == 1:
-        lines.remove(rows.pop(0))
-    if not rows or not (is_chosen or any(TAG.fullmatch(columns[-1]) for _, columns in rows)):
-        raise FileError(
-            name,
-            rows[0][0] if rows else 1,
-            "this is neither JSON nor CoNLL columns, which have a token and its tag on each "
-            "line, apart by tabs or spaces.",
-        )
-    for number, columns in rows:
-        if len(columns) < width:
-            raise FileError(
-                name,
-                number,
-                f"the line has {len(columns)} column(s) where others have {width}. "
-                "A tag is missing, or the file is cut off.",
-            )
-    return lines
+def _read(source: Source, request: Request) -> Examples:
+    columns, name = source.parsed(parse_columns), source.file.name
+    chosen = choose_columns(source, columns, request)
+    for column in chosen:
+        _check_tags(source, columns, column)
+    if len(chosen) == 1:
+        field, annotations = "tags", _tags(source, columns, chosen[0])
+    else:
+        field, annotations = "entities", _entities(source, columns, chosen, request.side)
+    field = next(iter(source.settings.fields(request.side)), field)
+    if (words := _token_column(columns, chosen)) is None:
+        values = [{field: found} for found in annotations]
+    else:
+        tokens = _by_sentence(columns, columns.grid.words[columns.codes(words)])
+        values = [{"tokens": own, field: found} for own, found in zip(tokens, annotations)]
+    lines = columns.grid.line[columns.starts]
+    numbers = " and ".join(str(column + 1) for column in chosen)
+    description = f"CoNLL, column{'s' * (len(chosen) > 1)} {numbers} of {columns.width}"
+    examples = Examples(values, None, lambda n: (name, int(lines[n])), description, "sentence")
+    if request.gold and field == "entities":
+        _check_lengths(examples, request.gold)
+    return examples
 
 
-def _has_two_tag_columns(lines: list[Line]) -> bool:
-    rows = [columns for _, columns in lines if columns]
-    if min(map(len, rows)) < 2:
-        return False
-    before, last = ({columns[index] for columns in rows} for index in (-2, -1))
-    tags = last | set(filter(TAG.fullmatch, before))
-    if sum(columns[-2] in tags for columns in rows) < 0.8 * len(rows):
-        return False  # it holds tokens, of which a few may read like a label
-    # Part-of-speech and chunk columns share no label with the entities beside them.
-    labels = [{re.sub(r"^[BIESLUM][-_]", "", tag) for tag in tags} for tags in (before, last)]
-    return "O" in before and last == {"O"} or bool(labels[0] & labels[1] - {"O"})
+def _by_sentence(columns: Columns, cells: Array) -> list[list[Any]]:
+    values = cells.tolist()
+    return [values[start:stop] for start, stop in pairwise([*columns.starts.tolist(), len(values)])]
 
 
-def _check_tags(name: str, lines: list[Line], column: int) -> None:
+def _tags(source: Source, columns: Columns, column: int) -> list[list[Any]]:
+    words, codes = columns.grid.words, columns.codes(column)
+    names = source.settings.options.label_names
+    if names and all(w.lstrip("-").isdecimal() and w not in names for w in columns.counts(column)):
+        return _by_sentence(columns, words[codes].astype(int))
+    return _by_sentence(columns, words[codes])
+
+
+def _token_column(columns: Columns, chosen: list[int]) -> int | None:
+    """The first column that holds neither tags nor the tokens' numbers."""
+    others = [n for n in range(columns.width) if n not in (*columns.tagged, *chosen)]
+    for column in others[:-1]:
+        sample = columns.grid.words[columns.codes(column)[:200]]
+        if not all(word[-1:].isdecimal() for word in sample):
+            return column
+    return others[-1] if others else None
+
+
+def _entities(source: Source, columns: Columns, chosen: list[int], side: str) -> list[list[Any]]:
+    """The spans of several layers of tags."""
+    options, grid = source.settings.options, columns.grid
+    counts = np.diff(columns.starts, append=len(grid))
+    found: list[list[Any]] = [[] for _ in counts]
+    for column in chosen:
+        used, codes = np.unique(columns.codes(column), return_inverse=True)
+        # Labels are left as they are, since the metric renames them.
+        grammar = Grammar(grid.words[used].tolist(), replace(options, label_map=()))
+        tags = Tags(counts, ~codes)
+        try:
+            grammar.check_convention()
+            grammar.check(tags, Place(side, 0, [None] * len(counts)))
+        except InputError as error:
+            line = int(grid.line[columns.starts[error.position or 0]])
+            raise source.error(line, str(error)) from None
+        spans = grammar.spans(tags, {label: n for n, label in enumerate(grammar.labels)})
+        ends = spans.end - options.has_inclusive_ends(side)  # the metric then adds 1
+        rows = (part.tolist() for part in (owners(spans.counts), spans.start, ends, spans.label))
+        for sentence, start, end, label in zip(*rows):
+            found[sentence].append((start, end, grammar.labels[label]))
+    return found
+
+
+def _check_lengths(predicted: Examples, gold: Examples) -> None:
+    """The metric compares the lengths of tags, but it gets layers as spans."""
+    lengths = [
+        [len(value.get("tokens") or ()) for value in side.values if isinstance(value, dict)]
+        for side in (predicted, gold)
+    ]
+    if len(lengths[0]) == len(lengths[1]) and sorted(lengths[0]) != sorted(lengths[1]):
+        for position, (ours, theirs) in enumerate(zip(*lengths)):
+            if ours and theirs and ours != theirs:
+                problem = f"this sentence has {ours} tokens, but the gold's has {theirs}."
+                raise predicted.error(position, f"{problem} Give both sides the same tokens.")
+
+
+def _check_tags(source: Source, columns: Columns, column: int) -> None:
     """Among prefixed tags, a bare word is a damaged line and not a label."""
-    tags = {columns[column] for _, columns in lines if columns} - {"O"}
-    strays = {tag for tag in tags if not TAG.fullmatch(tag)}
-    if strays and strays != tags:
-        number, columns = next(line for line in lines if line[1] and line[1][column] in strays)
-        raise FileError(
-            name,
-            number,
-            f"{columns[column]!r} is not a tag like the file's others, such as "
-            f"{min(tags - strays)!r}. Mend the line, or start it with '# ' if it is a comment.",
+    options, words = source.settings.options, columns.counts(column)
+    excused = {*options.ignore_labels, *(old for old, new in options.label_map if new is None)}
+    strays = [word for word in words if not is_tag(word) and word not in excused]
+    prefixed = sorted(filter(is_prefixed, words))
+    if (strays and prefixed) or "" in strays:
+        cells = columns.grid.words[columns.codes(column)].tolist()
+        row = min(map(cells.index, strays[:100]))
+        raise source.error(
+            int(columns.grid.line[row]),
+            f"{cells[row]!r} is not a tag like the file's others, such as {[*prefixed, 'O'][0]!r}. "
+            "Mend the line, or start it with '# ' if it is a comment.",
         )
+
+
+CONLL = Format("conll", ("default",), lambda source: True, _read, has_columns=True)
+CONLLEVAL = replace(CONLL, name="conlleval")

@@ -1,178 +1,112 @@
-"""JSON and JSON Lines: find the examples in a file, and the line on which each begins."""
+"""JSON and JSON Lines: a list of examples, a mapping from id to example, or one after another."""
 
-import json
 import re
-from collections import Counter
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from ...engine.errors import shown
+from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, TAG
-from ..entries import Entry
-from ..storage import FileError
+from ..examples import Examples
+from ..settings import GOLD, PREDICTIONS
+from .format import Format, Request, Source
+from .json_text import Repeating, parse_json, repeating_objects
+from .keys import with_ids
 
-_SPACE = re.compile(r"\s*")
-_PUNCTUATION = re.compile(r"[\s,:]*")
-_DOCUMENT_FIELDS = (*ANNOTATION_NAMES, "sentences", "predicted_ner")
-
-
-class _Value(NamedTuple):
-    offset: int
-    value: Any
-    key: str | None = None
+_WRAPPED = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
+_OPENING = re.compile(r"\s*([\[{][^\n]{0,200})")
+_LONE_VALUE = re.compile(r'\s*(?:null|"(?:[^"\\\n]|\\.)*")[ \t]*(?:\n|$)')
+_DOCUMENT_FIELDS = (*ANNOTATION_NAMES, "sentences", "predicted_ner", "tokens", "spans", "labels")
 
 
-class _Repeated(dict[str, Any]):
-    """An object in which a key stands twice."""
-
-    key: str
-
-
-def read_json(name: str, text: str, format: str | None, records: bool) -> list[Entry]:
-    repeats: list[_Repeated] = []
-
-    def to_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) == len(pairs):
-            return found
-        repeats.append(repeated := _Repeated(found))
-        repeated.key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        return repeated
-
-    decoder = json.JSONDecoder(object_pairs_hook=to_dict)
-    values: list[_Value] = []
-    offset = _skip(_SPACE, text, 0)
-    while offset < len(text):
-        value, end = _decode(decoder, name, text, offset, records)
-        values.append(_Value(offset, value))
-        offset = _skip(_SPACE, text, end)
-    if (
-        len(values) == 1
-        and format != "jsonl"
-        and _holds_examples(name, values[0].value, format, records)
-    ):
-        values = _members(text, values[0])
-
-    entries, line, counted = [], 1, 0
-    for offset, value, key in values:
-        line, counted = line + text.count("\n", counted, offset), offset
-        entries.append(Entry(name, line, value, key))
-        if repeats and not records and (repeated := _find_repeat(value)):
-            raise entries[-1].error(f"the key {shown(repeated.key)} stands twice in one object.")
-        _identify(entries[-1], records)
-    if not entries:
-        raise FileError(name, 1, "the file holds no examples.")
-    return entries
+def is_json(source: Source) -> bool:
+    """A bracket can also be the first token of a CoNLL file."""
+    text = source.text
+    if _WRAPPED.match(text):
+        return True
+    if not (opening := _OPENING.match(text)):
+        return source.settings.config == "records" and bool(_LONE_VALUE.match(text))
+    columns = opening[1].split()
+    return '"' in opening[1] or not any(map(TAG.fullmatch, columns[1:]))
 
 
-def read_json_value(name: str, text: str) -> Any:
-    """The one value of a file, such as a schema."""
-    value, end = _decode(json.JSONDecoder(), name, text, _skip(_SPACE, text, 0), False)
-    if text[end:].strip():
-        raise FileError(name, text.count("\n", 0, end) + 1, "there is more text after the JSON.")
-    return value
-
-
-def _decode(
-    decoder: json.JSONDecoder, name: str, text: str, offset: int, records: bool
-) -> tuple[Any, int]:
-    try:
-        return decoder.raw_decode(text, offset)
-    except json.JSONDecodeError as error:
-        line, problem = error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        is_cut = not text[error.pos :].strip() or error.msg.startswith("Unterminated")
-        first_line = text.count("\n", 0, offset) + 1
-        if error.colno == 1 and line == first_line + 1:  # in JSON Lines, the line before is short
-            line, problem, is_cut = first_line, "the line ends too early", True
-        cure = " The file may be cut off." if is_cut else ""
-        if records:
-            cure += " To score a model's raw text, store it as a JSON string."
-        raise FileError(name, line, f"this is not valid JSON: {problem}.{cure}") from None
-    except (RecursionError, ValueError) as error:
-        problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        line = text.count("\n", 0, offset) + 1
-        raise FileError(name, line, f"this JSON cannot be read: {problem}.") from None
-
-
-def _skip(pattern: re.Pattern[str], text: str, offset: int) -> int:
-    found = pattern.match(text, offset)
-    return found.end() if found else offset
-
-
-def _members(text: str, container: _Value) -> list[_Value]:
-    """Walk a list or an object that is known to be valid, for its members' offsets."""
-    decode, whole = json.JSONDecoder().raw_decode, container.value
-    members: list[_Value] = []
-    offset = _skip(_SPACE, text, container.offset + 1)
-    while text[offset] not in "]}":
-        first, end = decode(text, offset)
+def json_examples(source: Source) -> Examples:
+    """A file's examples as they stand, with the keys of a mapping as their ids."""
+    name, is_records = source.file.name, source.settings.config == "records"
+    if _WRAPPED.match(source.text):
+        raise source.error(1, "JSON cannot begin with a comment or a code fence. Remove it.")
+    cure = " To score a model's raw text, store it as a JSON string." * is_records
+    parsed = parse_json(name, source.text, cure)
+    values, ids, line_of, title = parsed.values, None, parsed.line_of_value, "JSON Lines"
+    if len(values) == 1 and _holds_examples(source, whole := values[0]):
+        values, line_of, title = whole, parsed.line_of_member, "JSON"
         if isinstance(whole, dict):
-            end = decode(text, _skip(_PUNCTUATION, text, end))[1]
-            members.append(_Value(offset, whole[first], first))
-        else:
-            members.append(_Value(offset, whole[len(members)]))
-        offset = _skip(_PUNCTUATION, text, end)
-    return members
+            pairs = whole.pairs if isinstance(whole, Repeating) else whole.items()
+            ids, values = [key for key, _ in pairs], [value for _, value in pairs]
+    if not values:
+        raise source.error(1, "the file holds no examples.")
+    examples = Examples(values, ids, lambda position: (name, line_of(position)), title)
+    if parsed.has_repeats and not is_records:
+        for position, value in enumerate(values):
+            if found := next(repeating_objects(value), None):
+                problem = f"the key {shown(found.key)} stands twice in one object."
+                raise examples.error(position, problem)
+    return examples
 
 
-def _holds_examples(name: str, value: Any, format: str | None, records: bool) -> bool:
+def _read(source: Source, request: Request) -> Examples:
+    examples = source.parsed(json_examples)
+    source.check_sides_differ()
+    if source.settings.config == "records":
+        examples = replace(examples, noun="record")
+    return with_ids(examples, source.settings, request.side)
+
+
+def _holds_examples(source: Source, value: Any) -> bool:
     """Whether a file's only value is a collection of examples, and not one example."""
-    if not isinstance(value, (dict, list)) or format == "json" or not value:
-        return isinstance(value, (dict, list))
-    if isinstance(value, dict):
-        if not records:
-            is_nested = all(isinstance(member, (dict, list)) for member in value.values())
-            return is_nested and not any(field in value for field in _DOCUMENT_FIELDS)
-        if not all(isinstance(member, dict) for member in value.values()):
-            return False
-        readings = "one record", "records by id"
-    else:
-        first = value[0]
-        if records or not first:
-            return True
-        if isinstance(first, dict):
-            is_item = any(key in first for key in ("start", "head", "subject", "sub", "label"))
-            return not is_item or any(
-                field in first for field in (*ANNOTATION_FIELDS["entities"], "relations")
-            )
-        if not isinstance(first, list):
-            return False
-        if not all(isinstance(item, list) and len(item) == 3 for item in value):
-            return True
-        if not isinstance(first[2], str):
-            return True
-        if not isinstance(first[0], str):
-            return False
-        if all(TAG.fullmatch(str(part)) for item in value for part in item):
-            return True
-        readings = "the triples of one example", "several lists of tags"
-    raise FileError(
-        name,
-        1,
-        f"this could be {readings[0]} or {readings[1]}. "
-        "Choose the format jsonl for the first, or json for the second.",
-    )
+    settings = source.settings
+    if settings.format == "jsonl" or not isinstance(value, (dict, list)):
+        return False
+    if settings.format == "json" or not value:
+        return True
+    chosen = (*settings.fields(GOLD), *settings.fields(PREDICTIONS))
+    if isinstance(value, list):
+        return settings.config == "records" or _is_list_of_examples(source, value, chosen)
+    if any(field in value for field in chosen):
+        return False
+    if settings.config != "records":
+        is_nested = all(isinstance(member, (dict, list)) for member in value.values())
+        return is_nested and not any(field in value for field in _DOCUMENT_FIELDS)
+    if all(isinstance(member, dict) for member in value.values()):
+        raise _two_readings(source, "one record", "records by id")
+    return False
 
 
-def _find_repeat(value: Any) -> _Repeated | None:
-    waiting = [value]
-    while waiting:
-        if isinstance(value := waiting.pop(), _Repeated):
-            return value
-        waiting += (
-            value.values() if isinstance(value, dict) else value if type(value) is list else ()
-        )
-    return None
+def _is_list_of_examples(source: Source, values: list[Any], chosen: tuple[str, ...]) -> bool:
+    first = values[0]
+    if not first:
+        return True
+    if isinstance(first, dict):
+        is_item = any(key in first for key in ("start", "head", "subject", "sub", "label"))
+        own = (*ANNOTATION_FIELDS["entities"], "relations", "tokens", *chosen)
+        return not is_item or any(key in first for key in own) or type(first.get("label")) is list
+    if not isinstance(first, list):
+        return False
+    if not all(isinstance(item, list) and len(item) == 3 for item in values):
+        return True
+    if not isinstance(first[2], str):
+        return True
+    if not isinstance(first[0], str):
+        return False
+    if all(map(looks_like_tags, values)):
+        return True
+    raise _two_readings(source, "the triples of one example", "several lists of tags")
 
 
-def _identify(entry: Entry, records: bool) -> None:
-    example = entry.example
-    if not isinstance(example, dict):
-        return
-    if records:
-        if entry.id is None and "id" in example and "record" in example:
-            entry.id, entry.example = str(example["id"]), example["record"]
-        return
-    if example.get("id") is not None:
-        example["id"] = str(example["id"])  # as a key, the same id can only be a string
-    own = example.get("id", example.get("doc_key"))
-    if entry.id is None and own is not None:
-        entry.id = str(own)
+def _two_readings(source: Source, one: str, several: str) -> ValueError:
+    cure = "Choose the format jsonl for the first, or json for the second."
+    return source.error(1, f"this could be {one} or {several}. {cure}")
+
+
+JSON = Format("json", ("default", "records"), is_json, _read, suffixes=(".json", ".jsonl"))
+JSON_LINES = replace(JSON, name="jsonl")

@@ -16,7 +16,8 @@ from ...engine.report.page import section
 from ...engine.report.style import STYLE
 from ...engine.report.viewer import PAGE_SIZE
 from ...engine.tasks.table import TASKS
-from ..files import FORMATS
+from ..formats.table import FORMATS
+from ..settings import COLUMN_HELP, ENCODING_HELP, PREDICTION_COLUMN_HELP
 from ..storage import File
 from ..typed_options import choices_of
 from .workbench import MAX_MEGABYTES, ROLES, Scored, Settings, check_size, default_text, run
@@ -32,7 +33,7 @@ _EXAMPLES = {
     "JSON records": ("records", ".jsonl", Settings("records")),
 }
 _HINTS = (
-    "Paste Symlink JSON, JSON Lines, CoNLL columns or DyGIE++ lines.",
+    "Paste Symlink JSON, JSON Lines, CoNLL columns, CSV or DyGIE++ lines.",
     "Leave empty if the gold file holds the predictions too.",
     "Optional: it is tested against the first.",
 )
@@ -40,6 +41,7 @@ _CSS = """
 .gradio-container { width: 100%; max-width: 1500px !important; margin: auto; }
 .gradio-container .html-container { padding: 0; }
 #messages:not(:has(p)) { display: none; }
+#read p { margin: 0; }
 #results .sl > h3:first-child { margin-top: 0; }
 .main.app { padding-inline: clamp(10px, 2.5vw, 32px) !important; }
 .source textarea::placeholder { color: var(--body-text-color); opacity: .75; }
@@ -114,8 +116,14 @@ class Page:
         formats = [("Recognise", ""), *zip(FORMATS, FORMATS)]
         self.format = gr.Dropdown(formats, value="", label="Format")
         self.group_by = gr.Textbox(label="Group by", placeholder="topic")
+        self.reading = [
+            gr.Textbox(label="Tag column", info=COLUMN_HELP),
+            gr.Textbox(label="Prediction column", info=PREDICTION_COLUMN_HELP),
+            gr.Textbox(label="Encoding", info=ENCODING_HELP),
+        ]
         self.options = {name: _option_box(name) for name in DECLARATIONS if name not in _FIXED}
-        self.settings: list[Any] = [self.task, self.format, self.group_by, *self.options.values()]
+        self.settings: list[Any] = [self.task, self.format, self.group_by, *self.reading]
+        self.settings += self.options.values()
 
     def _lay_out_results(self) -> None:
         def html(name: str) -> gr.HTML:
@@ -124,6 +132,7 @@ class Page:
         self.messages = html("messages")
         with gr.Column(elem_id="results") as self.results:
             self.parts = {"headline": html("headline")}
+            self.read = html("read")
             with gr.Tabs():
                 for title, name in (
                     ("Scores", "scores"),
@@ -155,7 +164,7 @@ class Page:
     def _connect(self) -> None:
         viewer = [self.documents, self.position, self.previous, self.next]
         shown = [self.messages, self.results, *self.parts.values(), self.kind, self.label, *viewer]
-        shown += [self.comparison, self.downloads, self.snippet]
+        shown += [self.read, self.comparison, self.downloads, self.snippet]
         form = [self.visit, *self.boxes, *self.settings]
         private: dict[str, Any] = {"api_visibility": "private", "concurrency_limit": 4}
         scoring: dict[str, Any] = private | {"show_progress_on": self.parts["headline"]}
@@ -188,7 +197,8 @@ class Page:
         typed = {name: default_text(name) for name in self.options} | dict(settings.typed)
         if (schema := self._examples / folder / "schema.json").exists():
             typed["schema"] = schema.read_text("utf-8")
-        values = [settings.config, settings.format, settings.group_by, *typed.values()]
+        values: list[Any] = [settings.config, settings.format, settings.group_by]
+        values += [settings.column, settings.prediction_column, settings.encoding, *typed.values()]
         visit.uploads, visit.example = [[] for _ in ROLES], texts
         boxes = zip(self.boxes, texts, _HINTS)
         form = {box: gr.update(value=text, placeholder=hint) for box, text, hint in boxes}
@@ -198,17 +208,17 @@ class Page:
     def _score(self, visit: Visit, *form: Any) -> dict[Any, Any]:
         texts = list(form[: len(ROLES)])
         values = [_stripped(value) for value in form[len(ROLES) :]]
-        config, format, group_by, *typed = values
+        config, format, group_by, column, prediction_column, encoding, *typed = values
         # The example's second system has nothing to do with a visitor's own gold.
         is_left_over = texts[2:] == visit.example[2:] and texts[0] != visit.example[0]
         if is_left_over:
             texts[2] = ""
         kept = {self.visit: visit} | ({self.boxes[2]: ""} if is_left_over else {})
         sides = [
-            [File(role, text.encode(errors="replace"))] if text and text.strip() else uploads
+            [File(role, text.encode(errors="replace"), "utf-8")] if text and text.strip() else uploads
             for role, text, uploads in zip(ROLES, texts, visit.uploads)
         ]
-        settings = Settings(config, format, group_by, dict(zip(self.options, typed)))
+        settings = Settings(config, format, group_by, column, prediction_column, encoding, dict(zip(self.options, typed)))
         visit.result = None
         with collect_notices() as notices:
             try:
@@ -229,6 +239,7 @@ class Page:
             self.kind: gr.update(choices=[("Any", ""), *kinds], value=""),
             self.label: gr.update(choices=[("Any", ""), *labels], value=""),
             **self._turn(0, visit, "", ""),
+            self.read: section(join([element("p", line, class_="sl-note") for line in result.read])),
             self.comparison: section(result.comparison),
             self.downloads: section(result.downloads),
             self.snippet: result.snippet,

@@ -7,19 +7,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...engine.analysis.comparison import compare_systems
-from ...engine.options import DECLARATIONS, Options
+from ...engine.options import DECLARATIONS, READING_OPTIONS, Options
 from ...engine.report.comparisons import comparison_table
 from ...engine.report.markup import Html, element, join
 from ...engine.report.page import Report, note, page, table_html
 from ...engine.scorer import Scorer
 from ...engine.tasks.table import TASKS
 from ..exports import to_csv, to_json
-from ..files import read_pair
+from ..files import GoldFiles
+from ..settings import GOLD, PREDICTIONS, ReadSettings
 from ..storage import File
-from ..typed_options import typed_value
+from ..typed_options import typed_list, typed_value
 
 MAX_MEGABYTES = 20
 ROLES = ("gold", "predictions", "second system")
+_GUIDE_READING = (*READING_OPTIONS, "scheme", "suffix", "label_names", "ignore_labels")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,20 @@ class Settings:
     config: str = "default"
     format: str = ""
     group_by: str = ""
+    column: str = ""
+    prediction_column: str = ""
+    encoding: str = ""
     typed: Mapping[str, str | bool] = field(default_factory=dict)
+
+    def reading(self) -> dict[str, Any]:
+        """The settings for reading files that were filled in."""
+        given = {
+            "format": self.format,
+            "column": tuple(typed_list(self.column)),
+            "prediction_column": tuple(typed_list(self.prediction_column)),
+            "encoding": self.encoding,
+        }
+        return {name: value for name, value in given.items() if value}
 
     def options(self) -> dict[str, Any]:
         """The task's options that differ from their defaults."""
@@ -54,6 +69,7 @@ class Scored:
     comparison: Html
     downloads: Html
     snippet: str
+    read: list[str]  # a line for each side, which says what was read
 
 
 def check_size(files: Sequence[File], role: str) -> None:
@@ -73,12 +89,16 @@ def run(sides: Sequence[Sequence[File]], settings: Settings) -> Scored:
         check_size(files, role)
     given = settings.options() | {"percent": True}
     scorer = Scorer.of(settings.config, given)
-    records = settings.config == "records"
-    systems = {}
+    limit = MAX_MEGABYTES * 1_000_000
+    reading = ReadSettings(settings.config, scorer.options, max_bytes=limit, **settings.reading())
+    reader = GoldFiles(gold, reading, has_both=not predictions)
+    systems, read = {}, []
     for role, files in [(ROLES[1], predictions), *([(ROLES[2], second)] if second else [])]:
-        limit = MAX_MEGABYTES * 1_000_000
-        paired = read_pair(gold, files or None, settings.format or None, records, limit)
+        paired = reader.pair(files)
         systems[role] = paired.analyze(scorer)
+        scores = systems[role].scores
+        read = read or [f"Gold: {paired.describe(GOLD, scorer, scores)}"]
+        read.append(f"{role.capitalize()}: {paired.describe(PREDICTIONS, scorer, scores)}")
 
     analysis = systems[ROLES[1]]
     report = Report(analysis, settings.group_by.strip() or None)
@@ -93,6 +113,7 @@ def run(sides: Sequence[Sequence[File]], settings: Settings) -> Scored:
         table or note("Add a second system to see whether the difference is significant."),
         element("p", *downloads, class_="sl-downloads"),
         _snippet(sides, settings, given),
+        read,
     )
 
 
@@ -107,8 +128,10 @@ def _snippet(sides: Sequence[Sequence[File]], settings: Settings, given: dict[st
         (files[0].name if len(files) == 1 else role) if files else None
         for files, role in zip(sides, ROLES)
     ]
-    reading = f", format={settings.format!r}" * bool(settings.format)
-    reading += ", records=True" * (settings.config == "records")
+    chosen = settings.reading() | {k: v for k, v in given.items() if k in _GUIDE_READING}
+    if settings.config != "default":
+        chosen["config"] = settings.config
+    reading = "".join(f", {name}={value!r}" for name, value in chosen.items())
     arguments = [] if settings.config == "default" else [repr(settings.config)]
     arguments += [f"{k}={v.__name__ if callable(v) else repr(v)}" for k, v in given.items()]
     lines = [

@@ -1,0 +1,65 @@
+"""What a format provides, and what it is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ..examples import Examples
+from ..settings import GOLD, PREDICTIONS, ReadSettings
+from ..storage import File, FileError
+
+ParsedT = TypeVar("ParsedT")
+
+
+@dataclass
+class Source:
+    """A file that is being read."""
+
+    file: File
+    settings: ReadSettings
+    neighbours: Mapping[str, File]  # all files of its side, by name
+    has_both_sides: bool  # no predictions file was given
+    _parsed: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def text(self) -> str:
+        return self.file.text(self.settings.encoding)
+
+    def parsed(self, parse: Callable[["Source"], ParsedT]) -> ParsedT:
+        """`parse(self)`, done once however many formats and sides ask for it."""
+        if parse not in self._parsed:
+            self._parsed[parse] = parse(self)
+        return self._parsed[parse]
+
+    def error(self, place: int | str | None, problem: str) -> FileError:
+        return FileError(self.file.name, place, problem)
+
+    def check_sides_differ(self) -> None:
+        """For formats in which only the user can say which field holds the predictions."""
+        gold, predicted = (self.settings.fields(side) for side in (GOLD, PREDICTIONS))
+        if self.has_both_sides and gold == predicted:
+            raise self.error(
+                None,
+                "this file holds only one side. Give a predictions file too, or name the field "
+                "of each side with --reference-field and --prediction-field.",
+            )
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which side of a file is wanted."""
+
+    side: str  # GOLD or PREDICTIONS
+    gold: Examples | None = None  # given with the predictions, whose layout it may settle
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str  # for --format
+    configs: tuple[str, ...]  # the tasks that it serves
+    recognises: Callable[[Source], bool]
+    read: Callable[[Source, Request], Examples]
+    has_columns: bool = False  # whether --column applies
+    suffixes: tuple[str, ...] = ()  # where a folder has such files, its other files are skipped
+    companions: tuple[str, ...] = ()  # but for these, which `read` finds in `Source.neighbours`

@@ -1,0 +1,113 @@
+"""Parse JSON text once, and find a member's line only when an error needs it."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..storage import FileError
+
+_SPACE = re.compile(r"\s*")
+_PUNCTUATION = re.compile(r"[\s,:]*")
+
+
+class Repeating(dict[str, Any]):
+    """An object in which a key stands twice."""
+
+    pairs: list[tuple[str, Any]]
+
+    @property
+    def key(self) -> str:
+        return Counter(key for key, _ in self.pairs).most_common(1)[0][0]
+
+
+@dataclass
+class JsonText:
+    """The values that follow one another in a text."""
+
+    text: str
+    values: list[Any]
+    offsets: list[int]  # where each begins
+    has_repeats: bool  # whether any object is `Repeating`
+
+    def line_of_value(self, number: int) -> int:
+        return _line_at(self.text, self.offsets[number])
+
+    def line_of_member(self, number: int) -> int:
+        """The line of a member of the first value, which is a list or an object."""
+        decode, text = json.JSONDecoder().raw_decode, self.text
+        steps = 2 * number if isinstance(self.values[0], dict) else number  # a key, then a value
+        offset = _skip(_SPACE, text, self.offsets[0] + 1)
+        for _ in range(steps):
+            offset = _skip(_PUNCTUATION, text, decode(text, offset)[1])
+        return _line_at(text, offset)
+
+
+def parse_json(name: str, text: str, cure: str = "") -> JsonText:
+    """`cure` is added to the message for text that is not JSON."""
+    parsed = JsonText(text, [], [], has_repeats=False)
+
+    def to_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            found = Repeating(found)
+            found.pairs, parsed.has_repeats = pairs, True
+        return found
+
+    decode = json.JSONDecoder(object_pairs_hook=to_dict).raw_decode
+    offset = _skip(_SPACE, text, 0)
+    try:
+        while offset < len(text):
+            value, end = decode(text, offset)
+            parsed.values.append(value)
+            parsed.offsets.append(offset)
+            offset = _skip(_SPACE, text, end)
+    except json.JSONDecodeError as error:
+        raise _syntax_error(name, error, _line_at(text, offset), cure) from None
+    except (RecursionError, ValueError) as error:
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        problem = f"this JSON cannot be read: {reason}."
+        raise FileError(name, _line_at(text, offset), problem) from None
+    return parsed
+
+
+def read_json_value(name: str, text: str) -> Any:
+    """The one value of a file, such as a schema."""
+    parsed = parse_json(name, text)
+    if len(parsed.values) > 1:
+        raise FileError(name, parsed.line_of_value(1), "there is more text after the JSON.")
+    if not parsed.values:
+        raise FileError(name, 1, "there is no JSON.")
+    return parsed.values[0]
+
+
+def repeating_objects(value: Any) -> Iterator[Repeating]:
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, Repeating):
+            yield value
+        if isinstance(value, dict):
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value
+
+
+def _syntax_error(name: str, error: json.JSONDecodeError, first_line: int, cure: str) -> FileError:
+    line, problem = error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}"
+    is_cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
+    if error.colno == 1 and line == first_line + 1:  # in JSON Lines, the line before is short
+        line, problem, is_cut = first_line, "the line ends too early", True
+    if is_cut:
+        cure = f" The file may be cut off.{cure}"
+    return FileError(name, line, f"this is not valid JSON: {problem}.{cure}")
+
+
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _skip(pattern: re.Pattern[str], text: str, offset: int) -> int:
+    found = pattern.match(text, offset)
+    return found.end() if found else offset

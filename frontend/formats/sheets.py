@@ -1,0 +1,139 @@
+"""Cells of text, as CSV and Excel hold them: find the header, and give each column its type."""
+
+import ast
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...engine.errors import shown
+from ...engine.inputs.item_tables import item_table_field
+from ...engine.inputs.looks import looks_like_tags
+from ...engine.inputs.names import ANNOTATION_NAMES, CONFIDENCE, END, MENTION_TEXT, START
+from ..settings import GOLD, PREDICTIONS, ReadSettings
+from .format import Source
+from .rows import Rows
+
+HEADER_ROWS = 20  # the header is looked for in so many
+_TEXTS = (*MENTION_TEXT, "id", "token", "sentence")
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,18})(?:[.,]0+)?")
+_NUMBER = re.compile(r"-?[\d.,]+")
+
+
+def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings) -> int | None:
+    """The position of the header, below any title."""
+    heads = rows[:HEADER_ROWS]
+    if settings.config == "records":
+        filled = [sum(bool(cell.strip()) for cell in row) for row in heads]
+        return next((n for n, count in enumerate(filled) if 2 * count > max(filled)), None)
+    chosen = chosen_names(settings)
+    known = {*ANNOTATION_NAMES, "spans", "labels", *map(str.lower, chosen)}
+    for position, row in enumerate(heads):
+        names = [cell.strip().lower() for cell in row]
+        if item_table_field(dict.fromkeys(names), chosen) or not known.isdisjoint(names):
+            return position
+    return None
+
+
+def chosen_names(settings: ReadSettings) -> list[str]:
+    """The columns that the user named for either side."""
+    names = (
+        name
+        for side in (GOLD, PREDICTIONS)
+        for name in (*settings.fields(side), *settings.columns(side))
+    )
+    return [name for name in names if not name.isdecimal()]
+
+
+def sheet_rows(
+    source: Source, cells: list[list[str]], title: str, place_of: Callable[[int], int | str]
+) -> Rows:
+    """The rows below the header. `place_of` says where one of `cells` stands in the file."""
+    if (top := find_header(cells, source.settings)) is None:
+        raise source.error(
+            place_of(0),
+            "no row names the columns. Give a header such as doc_id, start, end, label; or "
+            "sentence_id, token, tag; or name the column of annotations with --reference-field "
+            "and --prediction-field. For a record in each row, pass --records.",
+        )
+    header = [cell.strip() for cell in cells[top]]
+    kept = [n for n in range(top + 1, len(cells)) if any(cells[n]) and cells[n] != cells[top]]
+    body = [cells[n] for n in kept]
+    named = max(n for n, name in enumerate(header, 1) if name)
+    if not set(map(len, body)) <= {len(header)}:
+        for position, row in zip(kept, body):
+            if len(row) < named or any(row[len(header) :]):
+                raise source.error(
+                    place_of(position),
+                    f"the row has {len(row)} cell(s) where the header has {named}. A cell that "
+                    "holds the separator needs quotes, or the file is cut off.",
+                )
+    columns: dict[str, list[Any]] = {}
+    for number, (name, column) in enumerate(zip(header, list(zip(*body)) or [()] * named)):
+        is_index = number == 0 and "".join(column).isdecimal()  # as pandas writes it
+        if name in columns or _NUMBER.fullmatch(name) or not (name or is_index or not any(column)):
+            problem = f"column {number + 1} is headed {name!r}. Give each column its own name."
+            raise source.error(place_of(top), problem)
+        if name:
+            columns[name] = [cell or None for cell in column]
+    rows = Rows(header, columns, title, lambda n: place_of(kept[n]), is_untyped=True)
+    if source.settings.config != "records":
+        _add_types(source, rows)
+    return rows
+
+
+def _add_types(source: Source, rows: Rows) -> None:
+    has_tag_lists = False
+    for name, column in rows.columns.items():
+        role, given = name.lower(), list(filter(None, column[:200]))
+        if role in _TEXTS:
+            continue
+        if 2 * sum(cell[0] in "[{" and cell[-1] in "]}" for cell in given) > len(given):
+            rows.columns[name] = [cell and parse_structure(cell) for cell in column]
+        elif role in (*START, *END, *CONFIDENCE):
+            rows.columns[name] = _numbers(source, rows, name)
+        elif any(" " in cell and looks_like_tags(cell.split()) for cell in given):
+            rows.columns[name], has_tag_lists = _split(column), True
+        else:
+            rows.columns[name] = [cell and cell.strip() for cell in column]
+    for name, column in rows.columns.items():
+        is_text = all(cell is None or isinstance(cell, str) for cell in column[:200])
+        if has_tag_lists and is_text and name.lower() in ("tokens", "words"):
+            rows.columns[name] = _split(column)
+
+
+def _split(column: list[Any]) -> list[Any]:
+    return [cell and cell.split() for cell in column]
+
+
+def _numbers(source: Source, rows: Rows, name: str) -> list[Any]:
+    """A comma in a confidence is a decimal one. In an offset it could be either, and is refused."""
+    is_score, column = name.lower() in CONFIDENCE, rows.columns[name]
+    values: dict[str | None, float | None] = {None: None}
+    for cell in dict.fromkeys(filter(None, column)):
+        whole = _WHOLE_NUMBER.fullmatch(cell.strip())
+        try:
+            if is_score:
+                values[cell] = float(cell.replace(",", "."))
+            else:
+                values[cell] = int(whole[1] if whole and not cell.endswith("000") else cell)
+        except ValueError:
+            problem = f"{shown(cell)} in the column {name!r} is not a plain number."
+            cure = "Write it in digits, with no unit and no separator of thousands."
+            raise source.error(rows.place_of(column.index(cell)), f"{problem} {cure}") from None
+    return list(map(values.__getitem__, column))
+
+
+def parse_structure(cell: str) -> Any:
+    """JSON, or Python's spelling, which pandas writes. Other text is left for the metric."""
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        value = ast.literal_eval(cell)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return cell
+    # NumPy prints ['a' 'b'], which Python reads as ['ab'].
+    is_joined = "'" in cell and repr(value).replace(" ", "") != cell.replace(" ", "")
+    return cell if is_joined else value

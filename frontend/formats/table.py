@@ -1,0 +1,31 @@
+"""The formats. A new one is a module beside this one, and an entry here."""
+
+from .conll import CONLL, CONLLEVAL
+from .delimited import CSV
+from .dygie import DYGIE
+from .excel import EXCEL
+from .format import Format, Source
+from .json_files import JSON, JSON_LINES
+from .parquet import PARQUET
+from .tag_lines import TAG_LINES
+
+# The first that recognises a file reads it. So binary formats lead, and the loosest comes last.
+FORMATS = {
+    format.name: format
+    for format in (PARQUET, EXCEL, DYGIE, JSON, JSON_LINES, CSV, TAG_LINES, CONLL, CONLLEVAL)
+}
+
+
+def format_of(source: Source) -> Format:
+    """The format that the user chose, or else the one that the content shows."""
+    settings = source.settings
+    serving = {name: f for name, f in FORMATS.items() if settings.config in f.configs}
+    names = ", ".join(serving)
+    if settings.format in serving:
+        return serving[settings.format]
+    if settings.format:
+        raise ValueError(f"format must be one of {names}, not {settings.format!r}.")
+    for format in serving.values():
+        if format.recognises(source):
+            return format
+    raise source.error(1, f"this is none of the formats that the task reads: {names}.")

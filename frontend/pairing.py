@@ -1,0 +1,98 @@
+"""Set predictions beside the gold: by id, by their text, or by position."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Any
+
+from ..engine.errors import shown
+from ..engine.inputs.item_tables import document_ids, id_columns
+from ..engine.texts import squeezed
+from .examples import Examples
+
+
+def pair_sides(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]:
+    """Afterwards both sides have ids, or neither has and they are in the same order."""
+    if gold.ids is None or predicted.ids is None:
+        gold, predicted = _with_document_ids(gold, predicted)
+    if gold.ids is not None and predicted.ids is not None:
+        check_ids(gold, predicted)
+        return gold, predicted
+    for side, other in ((gold, predicted), (predicted, gold)):
+        if side.omits_empty:
+            raise other.error(
+                0,
+                f"these examples have no ids, but {side.name} has a row for each item, so its "
+                "documents can be paired only by id. Give each example an 'id'.",
+            )
+    check_lengths(gold, predicted)
+    return replace(gold, ids=None), replace(_in_gold_order(gold, predicted), ids=None)
+
+
+def check_ids(gold: Examples, predicted: Examples) -> None:
+    ours, theirs = gold.ids or (), predicted.ids or ()
+    known = set(ours)
+    unknown = [position for position, key in enumerate(theirs) if key not in known]
+    if not unknown:
+        return
+    key, cure = shown(theirs[unknown[0]]), "Check that both come from the same split."
+    # A model may find its only items in documents that have none in a table of gold.
+    if len(unknown) == len(theirs) and not (gold.omits_empty and predicted.omits_empty):
+        problem = f"the files share no id: this one has {key} and {gold.name} has {shown(ours[0])}."
+        raise predicted.error(0, f"{problem} {cure}")
+    if not gold.omits_empty:
+        problem = f"the id {key} is not in the gold ({len(unknown)} such in all)."
+        raise predicted.error(unknown[0], f"{problem} {cure}")
+
+
+def check_lengths(gold: Examples, predicted: Examples) -> None:
+    if len(gold) != len(predicted):
+        shorter, longer = sorted((gold, predicted), key=len)
+        pairs = enumerate(zip(map(_source_of, shorter.values), map(_source_of, longer.values)))
+        raise shorter.error(
+            next((n for n, (ours, theirs) in pairs if ours != theirs), len(shorter) - 1),
+            f"this side has {len(shorter)} examples but {longer.name} has {len(longer)}, and "
+            "they have no ids to pair them by. One is missing from here on, or the file is cut off.",
+        )
+
+
+def _with_document_ids(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]:
+    """Fields such as `doc_id` pair the sides if they tell all examples apart, and the sides agree."""
+    found = []
+    for side in (gold, predicted):
+        ids = side.ids
+        if ids is None:
+            if not all(type(value) is dict and id_columns(value) for value in side.values[:1]):
+                return gold, predicted
+            ids = document_ids([value if type(value) is dict else {} for value in side.values])
+        if None in ids or len(set(ids)) < len(ids):
+            return gold, predicted
+        found.append(ids)
+    has_table = gold.omits_empty or predicted.omits_empty
+    if set(found[0]).isdisjoint(found[1]) and not has_table:
+        return gold, predicted
+    return replace(gold, ids=found[0]), replace(predicted, ids=found[1])
+
+
+def _source_of(example: Any) -> str | list[Any] | None:
+    if not isinstance(example, dict):
+        return None
+    if isinstance(text := example.get("text"), str) and "tags" not in example:
+        return text
+    return example["tokens"] if isinstance(example.get("tokens"), list) else None
+
+
+def _in_gold_order(gold: Examples, predicted: Examples) -> Examples:
+    """Sort by text if both sides have the same texts. The metric refuses other disorder."""
+    sources = [list(map(_source_of, side.values)) for side in (gold, predicted)]
+    if sources[0] == sources[1] or not all(map(all, sources)):
+        return predicted
+    ours, theirs = (
+        [squeezed("".join(map(str, source or ""))).casefold() for source in side]
+        for side in sources
+    )
+    if Counter(ours) != Counter(theirs):
+        return predicted
+    positions: dict[str, list[int]] = defaultdict(list)
+    for position, text in reversed(list(enumerate(theirs))):
+        positions[text].append(position)
+    return predicted.take([positions[text].pop() for text in ours])

@@ -1,0 +1,36 @@
+"""All that a user can say about how files are to be read."""
+
+from dataclasses import dataclass, field
+
+from ..engine.inputs.unread import field_option
+from ..engine.options import Options
+
+MAX_BYTES = 1_000_000_000
+GOLD, PREDICTIONS = "references", "predictions"  # the sides, as the engine names them
+
+COLUMN_HELP = "the tag column, by number from 1 or by header; several are layers of entities"
+PREDICTION_COLUMN_HELP = "the predictions' tag column, if it is another"
+ENCODING_HELP = "of text files, such as latin-1 or utf-16; default: utf-8"
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    config: str = "default"  # the task, which decides the formats that are tried
+    options: Options = field(default_factory=Options)  # the metric's
+    format: str | None = None  # recognised from the content if None
+    column: tuple[str, ...] = ()  # each a number from 1, or a header
+    prediction_column: tuple[str, ...] = ()  # `column` if empty
+    encoding: str = "utf-8"
+    max_bytes: int = MAX_BYTES  # for each side, unpacked
+
+    def columns(self, side: str) -> tuple[str, ...]:
+        """The columns that were chosen for a side."""
+        return self.column if side == GOLD else self.prediction_column or self.column
+
+    def fields(self, side: str) -> tuple[str, ...]:
+        """The fields in which the metric will look for a side's annotations, if it was told."""
+        return getattr(self.options, field_option(side))
+
+
+def column_flag(side: str) -> str:
+    return "--column" if side == GOLD else "--prediction-column"
