@@ -3635,7 +3635,9 @@ SPACY_ADAPTERS = (
 """Tables that have a row for each entity, triple or token, and a column that names its document."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, groupby
 from typing import Any
 
 
@@ -3644,6 +3646,7 @@ _DOCUMENT_ID = re.compile(
     r"(?i)(doc(ument)?|example|sent(ence)?|para(graph)?|file|text|record|sample|note)"
     r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file(name)?"
 )
+_TELLING_NAMES = ITEM_NAMES - {"text"}  # a row in which all are empty is a document without items
 _TOKEN_COLUMNS = ("token", "word", "tokens", "words")
 _TAG_COLUMNS = ("tag", "ner_tag", "ner", "tags", "ner_tags", "label")
 
@@ -3679,24 +3682,26 @@ def item_table(
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
     column = chosen[0].lower() if chosen else None
-    rows = [{str(name).strip().lower(): value for name, value in row.items()} for row in rows]
-    header = dict.fromkeys(name for row in rows for name in row)
-    id_columns = list(filter(_DOCUMENT_ID.fullmatch, header)) or ["id"] * ("id" in header)
-    if rows and not id_columns:
+    names = {name: str(name).strip().lower() for name in dict.fromkeys(chain.from_iterable(rows))}
+    header = list(names.values())
+    keys = id_columns(header)
+    if rows and not keys:
         raise Unreadable(
             "it has a row for each item, but no column says which document a row belongs to. "
             "Call that column 'id' or 'doc_id'."
         )
     if rows and column and column not in header:
         raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(header)}.")
-    groups: dict[str, list[dict[str, Any]]] = {}
-    for number, row in enumerate(rows):
-        parts = [row.pop(name, None) for name in id_columns]
-        if parts.count(None) == len(parts):
-            raise Unreadable(
-                f"row {number + 1} of its data has no {id_columns[0]!r}. Give each row one."
-            )
-        groups.setdefault("/".join(map(id_text, parts)), []).append(row)
+    ids = document_ids(rows)
+    if None in ids:
+        number = ids.index(None) + 1
+        raise Unreadable(f"row {number} of its data has no {keys[0]!r}. Give each row one.")
+    kept = {name: lowered for name, lowered in names.items() if lowered not in keys}
+    groups: dict[Any, list[dict[str, Any]]] = defaultdict(list)
+    for key, row in zip(ids, rows):
+        groups[key].append({lowered: row.get(name) for name, lowered in kept.items()})
+    if meaning == "tags" and keys == ["id"]:
+        _check_not_token_numbers(ids)
     if meaning == "tags":
         documents = {key: _tagged(group, column) for key, group in groups.items()}
     else:
@@ -3709,8 +3714,38 @@ def item_table(
     return DocumentsById(documents)
 
 
+def id_columns(names: Iterable[Any]) -> list[Any]:
+    """The columns that together say which document a row belongs to."""
+    lowered = {name: str(name).strip().lower() for name in names}
+    found = [name for name, text in lowered.items() if _DOCUMENT_ID.fullmatch(text)]
+    return found or [name for name, text in lowered.items() if text == "id"]
+
+
+def document_ids(rows: Sequence[Mapping[Any, Any]]) -> list[str | None]:
+    """The id of each row's document, or None where its id columns are empty."""
+    names = id_columns(dict.fromkeys(chain.from_iterable(rows)))
+    parts = list(zip(*([row.get(name) for row in rows] for name in names))) or [()] * len(rows)
+    try:
+        texts = {key: "/".join(map(id_text, key)) for key in set(parts) if set(key) - {None}}
+    except TypeError:  # a list or an object is no id
+        return [None] * len(rows)
+    return list(map(texts.get, parts))
+
+
+def _check_not_token_numbers(ids: list[str | None]) -> None:
+    """A sentence's tokens stand together, and some sentence has more than one."""
+    runs = len(list(groupby(ids)))
+    if runs == len(ids) > 3:
+        raise Unreadable(
+            "its column 'id' changes in every row, so it numbers the tokens. Add a column "
+            "'sentence_id', or rename 'id' to that if it does name the sentence."
+        )
+
+
 def id_text(key: Any) -> str:
     """An id as text, since a table may hold 7 as "7" or as 7.0."""
+    if type(key) is str:
+        return key
     key = plain(key)
     return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key)
 
@@ -3731,6 +3766,7 @@ def _listed(
 ) -> Document:
     document = {"text": rows[0]["text"]} if has_text else {}
     items = []
+    telling = (rows[0].keys() | {"label"} if column else rows[0].keys()) & _TELLING_NAMES
     for row in rows:
         item = without(row, "text") if has_text else row
         if column:
@@ -3738,7 +3774,7 @@ def _listed(
                 continue  # only the other side has this item
             own = {name: value for name, value in item.items() if not is_named_for_a_side(name)}
             item = own | {"label": item[column]}
-        if any(item[name] is not None for name in item.keys() & ITEM_NAMES - {"text"}):
+        if any(item.get(name) is not None for name in telling):
             items.append(item)
     return document | {meaning: items}
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import workloads
-from symlink_metric.frontend.space.workbench import Settings, run
 from symlink_metric.frontend.folders import open_path
+from symlink_metric.frontend.space.workbench import Settings, run
 from symlink_metric.frontend.storage import File
 from timing import duration, header, load, row, seconds
 

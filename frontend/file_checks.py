@@ -18,7 +18,9 @@ _SAMPLE = 100
 def check_annotated(gold: Examples, settings: ReadSettings) -> None:
     """Gold that has nothing to find would give every system a zero."""
     if settings.config == DocumentTask.config:
-        is_annotated = any(_may_have_items(v, settings) for v in (gold.values[:_SAMPLE], gold.values))
+        is_annotated = any(
+            _may_have_items(v, settings) for v in (gold.values[:_SAMPLE], gold.values)
+        )
     else:
         is_annotated = any(gold.values)
     if not is_annotated:
@@ -37,7 +39,9 @@ def _may_have_items(references: list[object], settings: ReadSettings) -> bool:
     except ValueError:
         return True
     found = counts.survey.gold
-    if found.first_stray_field or (references and options.reference_field and not found.has_chosen_field):
+    if found.first_stray_field or (
+        references and options.reference_field and not found.has_chosen_field
+    ):
         return True
     return any(counts.overall(f"{subject}_gold") for subject in DocumentTask.subjects)
 

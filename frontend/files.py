@@ -1,4 +1,4 @@
-"""The one reader of users' files: read the gold once, and pair each system's predictions with it."""
+"""The one reader of users' files: read the gold once, and pair each system with it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -73,7 +73,9 @@ class Paired:
             side = self.predicted if error.side == PREDICTIONS else self.gold
             position = error.position
             # An error about a whole side names the first example that showed the fault.
-            if position is None and (named := re.search(rf"{error.side}, example (\d+)", str(error))):
+            if position is None and (
+                named := re.search(rf"{error.side}, example (\d+)", str(error))
+            ):
                 position = int(named[1])
             if position is not None and side.ids is not None:
                 keys = list(dict.fromkeys([*(self.gold.ids or ()), *(self.predicted.ids or ())]))
@@ -144,7 +146,8 @@ def _column_names(choice: ColumnChoice) -> tuple[str, ...]:
 def _container(side: Examples) -> Any:
     if side.ids is None:
         return side.values
-    return (DocumentsById if side.omits_empty else dict)(zip(side.ids, side.values))
+    by_id = dict(zip(map(str, side.ids), side.values))
+    return DocumentsById(by_id) if side.omits_empty else by_id
 
 
 def _counted(count: int, one: str, several: str) -> str:

@@ -29,7 +29,7 @@ def pair_sides(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]
 
 
 def check_ids(gold: Examples, predicted: Examples) -> None:
-    ours, theirs = gold.ids or (), predicted.ids or ()
+    ours, theirs = gold.ids or [], predicted.ids or []
     known = set(ours)
     unknown = [position for position, key in enumerate(theirs) if key not in known]
     if not unknown:
@@ -51,12 +51,13 @@ def check_lengths(gold: Examples, predicted: Examples) -> None:
         raise shorter.error(
             next((n for n, (ours, theirs) in pairs if ours != theirs), len(shorter) - 1),
             f"this side has {len(shorter)} examples but {longer.name} has {len(longer)}, and "
-            "they have no ids to pair them by. One is missing from here on, or the file is cut off.",
+            "they have no ids to pair them by. One is missing from here on, or the file is "
+            "cut off.",
         )
 
 
 def _with_document_ids(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]:
-    """Fields such as `doc_id` pair the sides if they tell all examples apart, and the sides agree."""
+    """Fields such as `doc_id` pair the sides if they tell all examples apart."""
     found = []
     for side in (gold, predicted):
         ids = side.ids

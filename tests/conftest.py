@@ -1,3 +1,4 @@
+import json
 import os
 from functools import partial
 from pathlib import Path
@@ -64,6 +65,21 @@ def cli(capfd):
     def run(*arguments):
         capfd.readouterr()
         return main([str(argument) for argument in arguments]), *capfd.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def score(cli, tmp_path):
+    """Write each text to a file, and return the scores, or the message if it is refused."""
+
+    def run(*contents, flags=()):
+        paths = [tmp_path / name for name in ("gold.txt", "predicted.txt")[: len(contents)]]
+        for path, content in zip(paths, contents):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        code, output, errors = cli("score", *paths, "--json", *flags)
+        assert code == (0 if output else 2)
+        return json.loads(output) if output else errors.replace(f"{tmp_path}/", "")
 
     return run
 

@@ -1,6 +1,7 @@
 """Files whose layout could be mistaken for another are read rightly or refused."""
 
 import json
+import re
 
 import pytest
 from symlink_metric.frontend import read_files
@@ -64,13 +65,15 @@ def test_broken_dygie_entities(read, ner, message):
         read(examples, examples)
 
 
-def test_swapped_examples_are_refused_when_a_rewritten_text_prevents_sorting(read):
+def test_swapped_examples_are_refused_when_a_rewritten_text_prevents_sorting(cli, tmp_path):
     gold, predicted = (
         [{"text": text, "entities": [[0, 1, "A"]]} for text in texts]
         for texts in (["one", "two", "three", "four"], ["one", "three", "two", "4"])
     )
-    with pytest.raises(ValueError, match="predicted.txt, line 2: the text here is not that of"):
-        read(gold, predicted)
+    for name, examples in (("gold", gold), ("predicted", predicted)):
+        (tmp_path / name).write_text("\n".join(map(json.dumps, examples)))
+    errors = cli("score", tmp_path / "gold", tmp_path / "predicted")[2]
+    assert re.search("predicted, line [23]: .* has the text of .*same order", errors)
 
 
 def test_predictions_without_ids_pair_by_position_with_gold_that_has_them(read, metric):

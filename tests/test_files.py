@@ -27,21 +27,6 @@ def lines(*examples):
     return "".join(json.dumps(example, ensure_ascii=False) + "\n" for example in examples)
 
 
-@pytest.fixture
-def score(cli, tmp_path):
-    """Write each text to a file, and return the scores, or the message if it is refused."""
-
-    def run(*contents, flags=()):
-        paths = [tmp_path / name for name in ("gold.txt", "predicted.txt")[: len(contents)]]
-        for path, content in zip(paths, contents):
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        code, output, errors = cli("score", *paths, "--json", *flags)
-        assert code == (0 if output else 2)
-        return json.loads(output) if output else errors.replace(f"{tmp_path}/", "")
-
-    return run
-
-
 def sample(folder, suffix):
     texts = [
         (DATA / folder / f"{name}.{suffix}").read_text("utf-8") for name in ("gold", "predictions")
@@ -245,9 +230,9 @@ TWO = lines(LINE, LINE | {"id": 2})
         (
             TWO,
             lines(inclusive(LINE)),
-            "predicted.txt, line 1: this file's ends are inclusive: 'ab'",
+            "predicted.txt, line 1: .*ends are inclusive: 'ab'",
         ),
-        (lines(inclusive(LINE)), lines(LINE), "gold.txt, line 1: this file's ends are inclusive"),
+        (lines(inclusive(LINE)), lines(LINE), "gold.txt, line 1: .*ends are inclusive"),
         (
             TWO,
             "\n" + lines({"id": 2, "entities": [[3, 1, "A"]]}),

@@ -38,7 +38,7 @@ def choose_columns(source: Source, columns: Columns, request: Request) -> list[i
             source,
             columns,
             f"Choose one, as in {flag} {found[0] + 1}, or several as layers of one set of "
-            "entities. If they are gold and predicted tags, choose the format conlleval.",
+            "entities. Choose the format conlleval if they are gold and predicted tags.",
         )
     return found
 
@@ -53,11 +53,11 @@ def _of_both_sides(source: Source, columns: Columns) -> dict[str, list[int]]:
         predicted = predicted or _by_header(columns, found, PREDICTIONS)
         left = [n for n in found if n not in (*gold, *predicted)]
         is_forced = source.settings.format == "conlleval"
+        is_pair = is_forced or (len(left) == 2 and _are_alike(columns, *left))
         if len(left) == 1 and bool(gold) != bool(predicted):
             gold, predicted = gold or left, predicted or left
-        elif not gold and not predicted and len(left) > 1:
-            if is_forced or (len(left) == 2 and _are_alike(columns, *left)):
-                gold, predicted = left[-2:-1], left[-1:]
+        elif not gold and not predicted and is_pair:
+            gold, predicted = left[-2:-1], left[-1:]
     if gold and predicted:
         return {GOLD: gold, PREDICTIONS: predicted}
     raise _several(
@@ -135,7 +135,9 @@ def _is_gold(columns: Columns, column: int, gold: Examples) -> bool:
     return tags == columns.grid.words[columns.codes(column)].tolist()
 
 
-def _check_not_a_copy(source: Source, columns: Columns, chosen: list[int], request: Request) -> None:
+def _check_not_a_copy(
+    source: Source, columns: Columns, chosen: list[int], request: Request
+) -> None:
     """A system may add its column to the gold's. Then --column names a copy of the gold."""
     gold, settings = request.gold, source.settings
     is_inherited = not settings.prediction_column and not settings.fields(PREDICTIONS)
@@ -149,7 +151,9 @@ def _check_not_a_copy(source: Source, columns: Columns, chosen: list[int], reque
 
 def _several(source: Source, columns: Columns, cure: str) -> ValueError:
     listed = " and ".join(_shown_column(columns, column) for column in columns.tagged)
-    return source.error(int(columns.grid.line[0]), f"there are tags in {listed or 'no column'}. {cure}")
+    return source.error(
+        int(columns.grid.line[0]), f"there are tags in {listed or 'no column'}. {cure}"
+    )
 
 
 def _no_tags(source: Source, columns: Columns, column: int) -> ValueError:

@@ -68,9 +68,7 @@ def _ways_to_split(text: str) -> list[tuple[str, bool]]:
     if "\t" not in text:
         return [(" ", False)]
     # A gap is an empty cell, or a token that is a space. But tabs may also only pad the columns.
-    has_gaps = text.startswith(("\t", " ")) or any(
-        gap in text for gap in ("\t\t", "\n\t", " \t")
-    )
+    has_gaps = text.startswith(("\t", " ")) or any(gap in text for gap in ("\t\t", "\n\t", " \t"))
     return [("\t", True)] * has_gaps + [("\t", False), (" ", False)]
 
 
@@ -158,7 +156,10 @@ def _check_widths(source: Source, grid: Grid, width: int, tagged: list[int]) -> 
         cells = grid.row(row)
         if len(cells) < width:
             cause = "A tag is missing, or the file is cut off."
-        elif any(is_prefixed(cells[n]) or not is_tag(cells[n - width]) and is_tag(cells[n]) for n in tagged[:1]):
+        elif any(
+            is_prefixed(cells[n]) or not is_tag(cells[n - width]) and is_tag(cells[n])
+            for n in tagged[:1]
+        ):
             cause = "Give each line the same columns, apart by tabs if a label has spaces."
         else:
             continue  # a token with spaces

@@ -27,7 +27,9 @@ def _read(source: Source, request: Request) -> Examples:
     def locate(position: int) -> tuple[str, int]:
         return name, [number for number, tags in enumerate(rows, 1) if tags][position]
 
-    return Examples(list(filter(None, rows)), None, locate, "tags, a sentence to a line", "sentence")
+    return Examples(
+        list(filter(None, rows)), None, locate, "tags, a sentence to a line", "sentence"
+    )
 
 
 TAG_LINES = Format("tags", ("default",), _recognises, _read)

@@ -215,10 +215,20 @@ class Page:
             texts[2] = ""
         kept = {self.visit: visit} | ({self.boxes[2]: ""} if is_left_over else {})
         sides = [
-            [File(role, text.encode(errors="replace"), "utf-8")] if text and text.strip() else uploads
+            [File(role, text.encode(errors="replace"), "utf-8")]
+            if text and text.strip()
+            else uploads
             for role, text, uploads in zip(ROLES, texts, visit.uploads)
         ]
-        settings = Settings(config, format, group_by, column, prediction_column, encoding, dict(zip(self.options, typed)))
+        settings = Settings(
+            config,
+            format,
+            group_by,
+            column,
+            prediction_column,
+            encoding,
+            dict(zip(self.options, typed)),
+        )
         visit.result = None
         with collect_notices() as notices:
             try:
@@ -239,7 +249,9 @@ class Page:
             self.kind: gr.update(choices=[("Any", ""), *kinds], value=""),
             self.label: gr.update(choices=[("Any", ""), *labels], value=""),
             **self._turn(0, visit, "", ""),
-            self.read: section(join([element("p", line, class_="sl-note") for line in result.read])),
+            self.read: section(
+                join([element("p", line, class_="sl-note") for line in result.read])
+            ),
             self.comparison: section(result.comparison),
             self.downloads: section(result.downloads),
             self.snippet: result.snippet,
