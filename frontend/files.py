@@ -26,6 +26,7 @@ from .storage import File, FileError
 if TYPE_CHECKING:
     from ..engine.analysis.tables import Analysis
 
+_PAIRINGS = {"records": pair_records}  # the tasks whose examples do not pair as documents do
 ColumnChoice = int | str | Sequence[int | str] | None
 
 
@@ -39,7 +40,7 @@ class Paired:
 
     def inputs(self) -> dict[str, Any]:
         """The arguments of `compute`."""
-        return {PREDICTIONS: _container(self.predicted), GOLD: _container(self.gold)}
+        return {PREDICTIONS: self._container(self.predicted), GOLD: self._container(self.gold)}
 
     def compute(self, scorer: Scorer) -> Result:
         with self._locating():
@@ -64,6 +65,19 @@ class Paired:
                 counts.append(_counted(count, subject, title.lower()))
         return f"{examples.description}: {', '.join(counts)}"
 
+    def _keys(self) -> list[Any]:
+        """All ids, in the order in which the metric scores them."""
+        return list(dict.fromkeys([*(self.gold.ids or ()), *(self.predicted.ids or ())]))
+
+    def _container(self, side: Examples) -> Any:
+        if side.ids is None:
+            return side.values
+        by_id: dict[Any, Any] = dict(zip(side.ids, side.values))
+        if not side.omits_empty:
+            return by_id
+        # Spelt out, as the engine that `evaluate.load` copies has a class of its own by this name.
+        return DocumentsById({key: by_id.get(key, {}) for key in self._keys()})
+
     @contextmanager
     def _locating(self) -> Iterator[None]:
         """Put the file and the line in front of the metric's errors."""
@@ -78,8 +92,8 @@ class Paired:
             ):
                 position = int(named[1])
             if position is not None and side.ids is not None:
-                keys = list(dict.fromkeys([*(self.gold.ids or ()), *(self.predicted.ids or ())]))
-                position = side.ids.index(keys[position]) if keys[position] in side.ids else None
+                key = self._keys()[position]
+                position = side.ids.index(key) if key in side.ids else None
             if position is None:
                 raise FileError(side.name, None, str(error)) from None
             raise side.error(position, str(error)) from None
@@ -100,10 +114,10 @@ class GoldFiles:
     def pair(self, predictions: Sequence[File] | None) -> Paired:
         """Set a system's files beside the gold. With none, the gold's files hold that system."""
         sources = open_sources(predictions, self._settings, False) if predictions else self._kept
+        pair = _PAIRINGS.get(self._settings.config, pair_sides)
         with record_notices() as notices:
             predicted = self._read(sources, Request(PREDICTIONS, self._gold))
-        is_records = self._settings.config == "records"
-        gold, predicted = (pair_records if is_records else pair_sides)(self._gold, predicted)
+            gold, predicted = pair(self._gold, predicted)
         typed = with_types(gold, predicted), with_types(predicted, gold)
         return Paired(*typed, self._notices + notices)
 
@@ -141,13 +155,6 @@ def read_files(
 
 def _column_names(choice: ColumnChoice) -> tuple[str, ...]:
     return tuple(map(str, [choice] if isinstance(choice, (int, str)) else choice or ()))
-
-
-def _container(side: Examples) -> Any:
-    if side.ids is None:
-        return side.values
-    by_id = dict(zip(map(str, side.ids), side.values))
-    return DocumentsById(by_id) if side.omits_empty else by_id
 
 
 def _counted(count: int, one: str, several: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..engine.errors import shown
 from ..engine.inputs.item_tables import document_ids, id_columns
+from ..engine.notices import notify
 from ..engine.texts import squeezed
 from .examples import Examples
 
@@ -35,10 +36,12 @@ def check_ids(gold: Examples, predicted: Examples) -> None:
     if not unknown:
         return
     key, cure = shown(theirs[unknown[0]]), "Check that both come from the same split."
-    # A model may find its only items in documents that have none in a table of gold.
-    if len(unknown) == len(theirs) and not (gold.omits_empty and predicted.omits_empty):
+    if len(unknown) == len(theirs):
         problem = f"the files share no id: this one has {key} and {gold.name} has {shown(ours[0])}."
-        raise predicted.error(0, f"{problem} {cure}")
+        error = predicted.error(0, f"{problem} {cure}")
+        if not (gold.omits_empty and predicted.omits_empty):
+            raise error
+        notify(str(error))  # a model may find its only items in documents that have none
     if not gold.omits_empty:
         problem = f"the id {key} is not in the gold ({len(unknown)} such in all)."
         raise predicted.error(unknown[0], f"{problem} {cure}")

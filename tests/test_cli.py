@@ -130,3 +130,11 @@ def test_an_input_is_never_overwritten(cli, tmp_path):
     assert cli("score", own, FIRST, "--html", own)[0] == 2
     assert cli("compare", "--latex", own, FIRST, SECOND)[0] == 2
     assert own.read_bytes() == GOLD.read_bytes()
+
+
+def test_each_side_says_what_was_read(cli, tmp_path):
+    (gold := tmp_path / "gold").write_text("1 a B-X\n2 b B-X\n\n1 c O\n")
+    (run := tmp_path / "run").write_text('["B-X", "O"]\n["O"]\n')
+    assert "Predictions: JSON Lines: 2 examples, 1 entity\n" in cli("score", gold, run)[1]
+    for command in ("score", "compare"):
+        assert "Gold: CoNLL, column 3 of 3: 2 sentences, 2 entities" in cli(command, gold, run)[1]

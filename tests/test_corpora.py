@@ -103,3 +103,13 @@ def test_pii_records(records, corpora):
     scores = records.compute()
     assert (scores["field_precision"], scores["field_recall"]) == (2588 / 3966, 2588 / 3460)
     assert (round(scores["field_f1"], 4), scores["document_accuracy"]) == (0.6970, 0.258)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "entities"),
+    [("germeval_dev.tsv", 3, 2674), ("germeval_dev.tsv", 4, 212), ("uner_pud.iob2", None, 1075)]
+    + [("germeval_dev.tsv", (3, 4), 2674 + 212)],
+)
+def test_tag_columns(metric, corpora, name, column, entities):
+    path = corpora / "columns" / name
+    assert metric.compute(**read_files(path, path, column=column))["entity_tp"] == entities

@@ -246,6 +246,7 @@ def test_the_real_submission_fits_the_screen(visit, corpora, tmp_path, width, sc
     press(page, "Score")
     expect(page.locator("#headline")).to_contain_text("25.47")
     expect(page.locator("#messages")).to_contain_text("57 id(s)")
+    expect(page.locator("#read")).to_contain_text("300 examples, 2,771 entities, 1,930 relations")
     for tab, part in (
         ("Scores", "scores"),
         ("Labels", "breakdown"),

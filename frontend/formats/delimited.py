@@ -70,7 +70,7 @@ def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
     # `id` may number the tokens, and blank lines end sentences whatever the columns say.
     ids = [row[names.index(keys[0])] for row in body if len(row) == len(names)]
     is_grouped = keys != ["id"] or any(ours == next_one for ours, next_one in zip(ids, ids[1:]))
-    has_breaks = _SENTENCE_BREAK.search(source.text[:_SAMPLE].partition(header[-1])[2])
+    has_breaks = _SENTENCE_BREAK.search(source.text[:_SAMPLE].partition(max(header))[2])
     return meaning == "entities" and "O" not in cells or (is_grouped and not has_breaks)
 
 

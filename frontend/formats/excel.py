@@ -22,6 +22,8 @@ def _recognises(source: Source) -> bool:
 def _parse(source: Source) -> Rows:
     sheets = _sheets(source)
     tables = [name for name in sheets if find_header(sheets[name], source.settings) is not None]
+    # A sheet of notes has one cell in a row.
+    tables = [n for n in tables if any(any(row[1:]) for row in sheets[n])] or tables
     if len(tables) > 1:
         problem = f"the sheets {tables[0]!r} and {tables[1]!r} both hold a table."
         raise source.error(None, f"{problem} Save the one to score in a workbook of its own.")

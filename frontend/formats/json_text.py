@@ -10,6 +10,9 @@ from typing import Any
 from ..storage import FileError
 
 _SPACE = re.compile(r"\s*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+# An escaped backslash, or a whole pair, is kept. Any other surrogate is half a character.
+_WHOLE_OR_HALF = re.compile(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}")
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
 
@@ -47,6 +50,8 @@ class JsonText:
 
 def parse_json(name: str, text: str, cure: str = "") -> JsonText:
     """`cure` is added to the message for text that is not JSON."""
+    if _SURROGATE.search(text):  # as where a generation was cut inside an emoji
+        text = _WHOLE_OR_HALF.sub(lambda found: found[1] or r"\ufffd", text)
     parsed = JsonText(text, [], [], has_repeats=False)
 
     def to_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

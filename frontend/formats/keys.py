@@ -4,20 +4,25 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.errors import shown
+from ...engine.inputs.adapters.adapter import without
 from ...engine.inputs.item_tables import id_text
+from ...engine.inputs.names import ANNOTATION_NAMES
 from ...engine.inputs.unread import field_option
 from ..examples import Examples
-from ..settings import ReadSettings
+from ..settings import GOLD, PREDICTIONS, ReadSettings
 
 _WRAPPER_FIELDS = {"id", "record", "text", "prompt", "input", "meta", "metadata"}
 
 
 def with_ids(examples: Examples, settings: ReadSettings, side: str) -> Examples:
-    """Add the examples' own ids, where they have none from a mapping."""
+    """Add the examples' own ids, and take the predictions' field out of the gold."""
     if settings.config == "records" and not settings.fields(side):
         return examples if examples.ids else _unwrapped(examples, side)
-    own = list(map(_own_id, examples.values))
-    return replace(examples, ids=examples.ids or own)
+    values, own = examples.values, list(map(_own_id, examples.values))
+    theirs = set(settings.fields(PREDICTIONS)) - ANNOTATION_NAMES
+    if theirs and side == GOLD and not settings.fields(GOLD):
+        values = [without(value, *theirs) if type(value) is dict else value for value in values]
+    return replace(examples, values=values, ids=examples.ids or own)
 
 
 def _own_id(example: Any) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...engine.errors import shown
-from ...engine.inputs.item_tables import item_table_field
+from ...engine.inputs.item_tables import id_columns, item_table_field
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_NAMES, CONFIDENCE, END, MENTION_TEXT, START
 from ..settings import GOLD, PREDICTIONS, ReadSettings
@@ -77,9 +77,19 @@ def sheet_rows(
         if name:
             columns[name] = [cell or None for cell in column]
     rows = Rows(header, columns, title, lambda n: place_of(kept[n]), is_untyped=True)
+    for name in id_columns(columns):
+        columns[name] = _as_ids(columns[name])
     if source.settings.config != "records":
         _add_types(source, rows)
     return rows
+
+
+def _as_ids(column: list[Any]) -> list[Any]:
+    """pandas writes a column of whole numbers as 1.0, 2.0 once it has had a gap."""
+    ids = {cell: cell.strip() for cell in set(column) if cell}
+    if all(key.endswith(".0") and key[:-2].isdecimal() for key in ids.values()):
+        ids = {cell: key[:-2] for cell, key in ids.items()}
+    return list(map(ids.get, column))
 
 
 def _add_types(source: Source, rows: Rows) -> None:
