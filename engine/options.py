@@ -106,6 +106,9 @@ class Options:
     reference_offsets: str | None = _choice(
         "Reference offsets", "what the gold's offsets count", "characters", "tokens"
     )
+    extract: bool = _flag(
+        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
+    )
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
     )
@@ -142,7 +145,7 @@ class Options:
     def is_in_effect(self, name: str) -> bool:
         """Whether an option was changed, or has a default that does something."""
         default = getattr(Options, name)
-        return bool(default) or getattr(self, name) != default
+        return (bool(default) and default is not True) or getattr(self, name) != default
 
     def described(self, name: str) -> str:
         """An option's value as a signature shows it. What may be long is a digest."""
@@ -161,7 +164,7 @@ class Options:
 # These decide how examples are read, so `compute` cannot change them for examples that were added.
 READING_OPTIONS = (
     *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets"),
+    *("prediction_offsets", "reference_offsets", "extract"),
 )
 DECLARATIONS: dict[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options)

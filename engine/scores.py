@@ -36,6 +36,7 @@ def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
         credit = np.add.reduce(
             [weight * counted(f"{scheme.subject}_{kind}") for kind, weight in scheme.credit.items()]
         )
+        credit = credit + counted(f"{scheme.key}_regained")
         predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
         for name, value in precision_recall_f1(credit, predicted, gold).items():
             scores[f"{scheme.key}_{name}"] = value

@@ -12,7 +12,7 @@ from .settings import COLUMN_HELP, ENCODING_HELP, PREDICTION_COLUMN_HELP, ReadSe
 from .typed_options import choices_of, typed_list, typed_value
 
 _FLAG_SETTINGS: dict[Form, dict[str, Any]] = {
-    Form.FLAG: {"action": "store_true", "default": None},
+    Form.FLAG: {"action": argparse.BooleanOptionalAction},
     Form.LIST: {"nargs": "*", "action": "extend", "metavar": "NAME"},
     Form.PAIRS: {"nargs": "+", "action": "extend", "metavar": "OLD=NEW"},
     Form.JSON: {"metavar": "FILE"},

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from operator import is_not
 from typing import Any
@@ -11,16 +11,17 @@ import numpy as np
 
 from ..errors import Place, shown
 from ..options import Options
-from .columns import Batch, Side, Vocabularies
+from .choices import read_listed
+from .columns import Batch, Mentions, Side, Vocabularies, interleave
 from .faults import refuse_faults
 from .items import ENTITY, RELATION, gather_items
-from .mentions import Listed, Reading, add_surfaces, read_mentions
+from .mentions import Reading, add_surfaces
 from .probes import compare_texts, probe_ends
 from .relations import read_relations
 from .rows import Column, all_of, fill_gaps, plain
-from .shapes import split_examples
+from .shapes import Shapes, split_examples
 from .sources import SideInput, settle_sources
-from .survey import Survey
+from .survey import SideSurvey, Survey
 from .tags import drop_padding, read_tags, with_class_names
 from .units import TOKENS, unit_option
 from .unread import account_for_item_fields
@@ -55,17 +56,17 @@ def read_batch(
     survey = Survey()
     ids = raw.keys or [None] * len(raw.references)
     places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
-    shapes = [
-        split_examples(raw.predictions, places[0], options, survey.predicted),
-        split_examples(raw.references, places[1], options, survey.gold),
-    ]
+    gold = split_examples(raw.references, places[1], options, survey.gold)
+    shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
+    if shapes[0].answers:
+        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
     if not raw.keys:
         ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
         compare_texts(shapes, places, survey)
     _check_ids(shapes[0].ids, shapes[1].ids, places[0])
 
     ours, theirs = sides = [
-        SideInput(split, _reading(place, vocabularies, wanted, options), found)
+        SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
         for split, place, found in zip(shapes, places, survey.sides().values())
     ]
     for side in sides:
@@ -78,10 +79,12 @@ def read_batch(
     return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
 
 
-def _reading(place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options) -> Reading:
+def _reading(
+    shapes: Shapes, place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options
+) -> Reading:
     counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
     inclusive_ends = options.has_inclusive_ends(place.side)
-    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens)
+    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
 
 
 def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
@@ -102,15 +105,15 @@ def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> N
 
 def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
     groups, reading, found = side.shapes.groups, side.reading, side.found
-    found.has_entities, found.has_relations = "entities" in groups, "relations" in groups
+    _note_fields(side.shapes, found)
     if (
-        found.has_entities
+        "entities" in groups
         and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
     ):
         account_for_item_fields(items, ENTITY.noun, reading.place.side)
-        side.entities = Listed(items, read_mentions(items, reading))
+        side.entities = read_listed(items, reading)
     if (
-        found.has_relations
+        "relations" in groups
         and (items := gather_items(groups["relations"], RELATION, reading.place)).size
     ):
         account_for_item_fields(items, RELATION.noun, reading.place.side)
@@ -122,6 +125,19 @@ def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
         if class_names:
             side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
             found.class_names[json.dumps(class_names)] = True
+
+
+def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
+    """What a model happens to write does not decide which scores there are."""
+    found.has_generated = bool(shapes.answers)
+    given = [
+        name
+        for name, groups in shapes.groups.items()
+        if not shapes.answers
+        or any(g is not None and a is None for g, a in zip(groups, shapes.answers))
+    ]
+    found.has_entities, found.has_relations = "entities" in given, "relations" in given
+    found.has_generated_relations = "relations" in shapes.groups
 
 
 def _finished(side: SideInput, wanted: Wanted) -> Side:
@@ -136,7 +152,27 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         has_bounds = map(is_not, side.bounds, repeat(None))
         sources = [s if kept or type(s) is list else None for s, kept in zip(sources, has_bounds)]
     entities, in_place = (listed and listed.mentions for listed in (side.entities, side.in_place))
-    return Side(entities, side.relations, in_place, side.tags, sources, side.bounds)
+    answers = side.shapes.answers or [None] * len(sources)
+    return Side(
+        entities,
+        side.relations,
+        in_place,
+        _variants(side),
+        side.tags,
+        sources,
+        side.bounds,
+        answers,
+    )
+
+
+def _variants(side: SideInput) -> Mentions | None:
+    ours, theirs = (
+        listed and listed.variants and listed.variants.mentions
+        for listed in (side.entities, side.in_place)
+    )
+    if theirs and theirs.variant_of is not None:
+        theirs.variant_of = ~theirs.variant_of
+    return interleave(ours, theirs) if ours and theirs else ours or theirs
 
 
 def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:

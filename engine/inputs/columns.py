@@ -33,6 +33,8 @@ class Mentions:
     label: Array  # a code in `Vocabularies.entity`
     score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
     text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
+    # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
+    variant_of: Array | None = None
 
     def texts(self) -> Array:
         return np.full(len(self.label), NO_TEXT) if self.text is None else self.text
@@ -59,11 +61,13 @@ class Side:
     entities: Mentions | None
     relations: Relations | None
     in_place: Mentions | None  # one row per IN_PLACE argument, in their order
+    variants: Mentions | None  # what gold accepts besides the mentions above
     tags: Tags | None
     sources: list[Any]  # per example: its text or tokens where they are still needed, else None
     bounds: list[
         Any
     ]  # per example: where its tokens stand in its text, if tags must be moved there
+    answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
 
 
 @dataclass
@@ -105,8 +109,7 @@ class Batch:
         predicted, gold = (
             Side(
                 **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
-                sources=side.sources[start:stop],
-                bounds=side.bounds[start:stop],
+                **{name: getattr(side, name)[start:stop] for name in _PER_EXAMPLE},
             )
             for side in (self.predicted, self.gold)
         )
@@ -139,24 +142,25 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
 
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
-_TABLES = ("entities", "relations", "in_place", "tags")
+_TABLES = ("entities", "relations", "in_place", "variants", "tags")
+_PER_EXAMPLE = ("sources", "bounds", "answers")
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
     sizes = list(map(len, batches))
-    predicted, gold = (
-        Side(
-            **{name: _stack([getattr(side, name) for side in sides], sizes) for name in _TABLES},
-            sources=joined(side.sources for side in sides),
-            bounds=joined(side.bounds for side in sides),
-        )
-        for sides in ([batch.predicted for batch in batches], [batch.gold for batch in batches])
-    )
+    predicted = _merged_side([batch.predicted for batch in batches], sizes)
+    gold = _merged_side([batch.gold for batch in batches], sizes)
     ids = [key for batch in batches for key in batch.ids]
     survey = merge_surveys([batch.survey for batch in batches])
     return Batch(batches[0].first, ids, predicted, gold, survey)
+
+
+def _merged_side(sides: Sequence[Side], sizes: Sequence[int]) -> Side:
+    parts: dict[str, Any] = {name: joined(map(attrgetter(name), sides)) for name in _PER_EXAMPLE}
+    parts |= {name: _stack(list(map(attrgetter(name), sides)), sizes) for name in _TABLES}
+    return Side(**parts)
 
 
 def known_scores(scores: Array) -> Array:

@@ -1,6 +1,7 @@
 """Bring one example, whatever its shape, into the one form of a document."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..errors import shown
@@ -15,7 +16,7 @@ from .unread import account_for_unchosen, field_option
 
 def as_document(example: Any, role: Role, options: Options) -> Document:
     """The example as a document. If a chosen field was found, it has the key CHOSEN."""
-    if type(example) not in (dict, list):
+    if type(example) not in (dict, list, str):
         example = plain(example)
         example = dict(example) if isinstance(example, Mapping) else example
     adapter = adapter_for(example)
@@ -25,13 +26,15 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
         return adapter.convert(example, role)
     if type(example) is dict:
         return example
+    if example is None and role.side == "predictions":
+        return {}
     if isinstance(example, (list, tuple, set, frozenset)):
         items = list(example)
-        return {field_of(items): items} if items else {}
-    cure = "An example is a document (a dict), or a list of spans, triples or tags; [] if empty."
-    if isinstance(example, str):
-        cure += ' To score generated JSON, use evaluate.load(path, "records") or --records.'
-    raise Unreadable(f"cannot read {shown(example)}. {cure}")
+        return {field_of(items, role.wanted()): items} if items else {}
+    raise Unreadable(
+        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
+        "triples or tags; [] if empty."
+    )
 
 
 def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
@@ -62,4 +65,4 @@ def _chosen_part(name: str, example: Document, role: Role, options: Options) -> 
         first = next(filter(None, value.values()), None)
         if isinstance(first, Mapping) and (meaning := annotation_field([first])):
             return {meaning: value}  # items by id
-    return as_document(value, Role(role.side), options)
+    return as_document(value, replace(role, chosen=()), options)

@@ -12,7 +12,7 @@ from .sources import SideInput
 
 
 def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
-    """Broken gold is refused. So is a broken prediction in an example that has offsets.
+    """Broken gold is refused. So is a broken prediction in a ready-made example with offsets.
 
     Offsets come from the user's code, whereas mentions and triples are what a model wrote.
     """
@@ -22,7 +22,8 @@ def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
         has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
             items.counts
         )
-        rows = sorted(items.faults)
+        is_generated = ours.reading.generated_rows(items)
+        rows = [row for row in sorted(items.faults) if not is_generated[row]]
         for row in rows:
             if items.faults[row].is_in_offsets or has_offsets[row]:
                 raise _fault_error(items, noun, row, ours)
@@ -47,7 +48,7 @@ def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputErr
 def _examples_with_offsets(side: SideInput) -> Array:
     size = len(side.reading.place.ids)
     found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
-    for items, _ in side.listed():
+    for items in (listed.items for listed in side.listed()):
         starts = items.fields.get(*START) or ()
         rows = [row for row, start in enumerate(starts) if start is not None]
         found[owners(items.counts)[rows]] = True

@@ -98,7 +98,7 @@ def row_items(counts: Array, rows: Column, layout: Layout, keys: Column | None =
 
 
 def _as_dict(item: Any, row: int, items: Items, layout: Layout) -> dict[str, Any]:
-    item = plain(item)
+    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
     if isinstance(item, Mapping):
         return dict(item)
     if isinstance(item, (tuple, list)):
@@ -107,6 +107,8 @@ def _as_dict(item: Any, row: int, items: Items, layout: Layout) -> dict[str, Any
             return dict(zip(layout.positions, item)) | named
         if named:
             return named
+        if layout is ENTITY and len(item) == 2 and not isinstance(item[0], (int, float)):
+            return {"text": item[0], "label": item[1]}
     if library_of(item) == "spacy" and hasattr(item, "start_char"):
         return {name: getattr(item, name) for name in ("start_char", "end_char", "text")} | {
             "label": getattr(item, "label_")  # noqa: B009

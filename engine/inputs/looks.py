@@ -6,7 +6,8 @@ from operator import itemgetter
 from types import NoneType
 from typing import Any
 
-from .names import ARGUMENT_NAMES, ENTITY_LABEL, MENTION_TEXT, START, TAG
+from .answers import ENVELOPE_KEYS
+from .names import ARGUMENT_NAMES, ENTITY_LABEL, MENTION_TEXT, RELATION_LABEL, START, TAG
 from .rows import Column, Fields, all_of, dict_fields, has_gaps, plain
 
 _NUMBERS = {int, float}
@@ -29,28 +30,40 @@ def common_field(firsts: Column) -> str | None:
 
 
 def field_of_dicts(fields: Fields) -> str | None:
-    arguments, starts = fields.get(*ARGUMENT_NAMES), fields.get(*START)
-    if arguments is None or all_of(arguments, NoneType) or (starts and not has_gaps(starts)):
+    """The field of items, unless they differ, or may be messages or broken."""
+    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START)
+    if starts and not has_gaps(starts):
         return "entities"
+    if arguments is None or all_of(arguments, NoneType):
+        texts = fields.get(*MENTION_TEXT)
+        is_plain = texts and not has_gaps(texts) and ENVELOPE_KEYS.isdisjoint(fields.names)
+        return "entities" if is_plain else None
     if not has_gaps(arguments) and all_of(starts or (), NoneType):
         return "relations"
     return None
 
 
-def field_of(items: Sequence[Any]) -> str:
-    """The field of one list, by the first of its items that shows it."""
-    for item in items:
-        if found := common_field([_plain_item(item)]):
+def field_of(items: Sequence[Any], wanted: str | None = None) -> str:
+    """The field of one list, by the first of its items that shows it, or else as `wanted`."""
+    parts = [
+        item
+        for item in map(_plain_item, items)
+        if not isinstance(item, (str, int, float, NoneType))
+    ]
+    if not parts:
+        return "relations" if wanted == "relations" and not looks_like_tags(items) else "tags"
+    for item in parts:
+        if found := common_field([item]):
             return found
-    first = _plain_item(items[0])
-    if not isinstance(first, (tuple, list)):
-        return "tags" if first is None else "entities"
+    first = parts[0]
+    if not isinstance(first, list) or len(first) < 3:
+        return wanted or "entities"
     has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
     return "relations" if has_words or first[:2] == [None, None] else "entities"
 
 
 def _plain_item(item: Any) -> Any:
-    item = plain(item)
+    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
     if "start" in getattr(item, "_fields", ()):
         return item._asdict()
     if isinstance(item, (tuple, list)):
@@ -93,7 +106,11 @@ def _item_field(item: Any) -> str | None:
     item = _plain_item(item)
     if isinstance(item, dict):
         names = {name for name, value in item.items() if value is not None}
-        if len(names.intersection(ARGUMENT_NAMES)) > 1:
+        if (
+            len(names.intersection(ARGUMENT_NAMES)) > 1
+            or names >= {"source", "target"}
+            and not names.isdisjoint(RELATION_LABEL)
+        ):
             return "relations"
         is_mention = not names.isdisjoint((*START, *MENTION_TEXT))
         return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None

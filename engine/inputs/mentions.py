@@ -1,19 +1,19 @@
 """Check entities and read them into columns."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, encode_unchecked, filled, integers, look_up, objects, owners
 from ..errors import Place, shown
-from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies
+from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies, known_scores
 from .items import Items
 from .names import CONFIDENCE, END, ENTITY_LABEL, MENTION_TEXT, START
-from .rows import Column, all_of, fill_gaps, plain
+from .rows import Column, all_of, are_given, fill_gaps, plain
 
 MAX_OFFSET = 2**62 - 1
 MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
@@ -28,17 +28,24 @@ class Reading:
     texts: bool  # whether mentions with offsets need their text too
     inclusive_ends: bool
     counts_tokens: bool  # whether the user said so, which picks `start` over `start_char`
+    answers: Column | None  # per example: an `Answer` if it is what a model wrote
 
     @property
     def predicted(self) -> bool:
         return self.place.side == "predictions"
 
+    def generated_rows(self, items: Items) -> Array:
+        """Mark the items that a model wrote as text."""
+        return are_given(self.answers or [None] * len(items.counts)).repeat(items.counts)
 
-class Listed(NamedTuple):
+
+@dataclass
+class Listed:
     """Mentions, with the items that they were read from."""
 
     items: Items
     mentions: Mentions
+    variants: "Listed | None" = None  # the further alternatives of those that have some
 
 
 def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
@@ -48,6 +55,8 @@ def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> M
     if reading.inclusive_ends:
         end = end + (end != NO_OFFSET)
     unplaced = _unplaced_rows(items, start, end, reading)
+    if items.faults and reading.answers:
+        start, end, unplaced = _without_broken_offsets(items, start, end, reading)
     labels = items.fields.get(*ENTITY_LABEL)
     if labels or need_labels:
         labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
@@ -112,6 +121,23 @@ def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> 
     return suspect[~is_broken]
 
 
+def _without_broken_offsets(
+    items: Items, start: Array, end: Array, reading: Reading
+) -> tuple[Array, Array, Array]:
+    """Language models count badly. A mention that one wrote may still be right by its text."""
+    texts, is_generated = items.fields.get(*MENTION_TEXT), reading.generated_rows(items)
+    rows = [
+        row
+        for row, fault in items.faults.items()
+        if fault.is_in_offsets and is_generated[row] and texts and texts[row] is not None
+    ]
+    for row in rows:
+        del items.faults[row]
+    start, end = start.copy(), end.copy()
+    start[rows] = end[rows] = NO_OFFSET
+    return start, end, (start == NO_OFFSET).nonzero()[0]
+
+
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
     """The code of each item's label."""
     codes, names = encode_unchecked(labels or [None] * items.size)
@@ -145,7 +171,12 @@ def read_scores(items: Items, reading: Reading) -> Array:
         return filled(items.size, np.inf)
     if not set(map(type, values)) <= {float, np.float32, np.float64}:
         values = list(map(_confidence, values))
-    return np.array(values, np.float64)
+    scores = np.array(values, np.float64)
+    return (
+        np.where(reading.generated_rows(items), known_scores(scores), scores)
+        if reading.answers
+        else scores
+    )
 
 
 def _confidence(value: Any) -> float:
@@ -166,7 +197,9 @@ def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array 
         texts = [*texts] if texts else [None] * items.size
         for row in unplaced.tolist():
             texts[row] = named[row]
-            if texts[row] is None:
+            if isinstance(texts[row], (set, frozenset, Mapping)):
+                items.reject(row, f"{shown(texts[row])} is not text.")
+            elif texts[row] is None:
                 problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
                 items.reject(row, problem)
     return phrase_codes(texts, phrases) if texts else None
@@ -198,7 +231,7 @@ def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
     """Generated text often has a year or an amount as a number, so any value is read as text."""
     given = [text if type(text) is str else str(plain(text)) for text in texts if text is not None]
     codes = filled(len(texts), NO_TEXT)
-    codes[np.array([text is not None for text in texts], bool)] = _stripped_codes(given, phrases)
+    codes[are_given(texts)] = _stripped_codes(given, phrases)
     return codes
 
 

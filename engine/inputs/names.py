@@ -25,7 +25,17 @@ ARGUMENT_NAMES = (*HEAD_POINTER, *TAIL_POINTER, *HEAD_PHRASE, *TAIL_PHRASE)
 RELATION_LABEL = ("label", "type", "predicate", "relation", "rel")
 
 ITEM_NAMES = frozenset(
-    (*START, *END, *ENTITY_LABEL, *MENTION_TEXT, *CONFIDENCE, *ARGUMENT_NAMES, *RELATION_LABEL)
+    (
+        "source",
+        "target",
+        *START,
+        *END,
+        *ENTITY_LABEL,
+        *MENTION_TEXT,
+        *CONFIDENCE,
+        *ARGUMENT_NAMES,
+        *RELATION_LABEL,
+    )
 )
 
 # O, or a tag with a prefix or a suffix. Bare labels cannot be told from other words.

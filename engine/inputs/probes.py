@@ -32,7 +32,7 @@ def probe_ends(listed: Listed, sources: Column, reading: Reading, found: SideSur
     first = 0
     for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
         rows, first = range(first, first + count), first + count
-        if not count or texts[rows[0]] is None:
+        if not count or texts[rows[0]] is None or (reading.answers and reading.answers[example]):
             continue
         # Only if the first entity is off are the others worth a look.
         if not is_off(rows[0], source) or 2 * sum(is_off(row, source) for row in rows) <= count:

@@ -8,17 +8,10 @@ import numpy as np
 
 from ..arrays import Array, encode, filled, first_rows, integers, mask, owners
 from ..errors import shown
+from .choices import choices_in, read_listed
 from .columns import IN_PLACE, NO_OFFSET, Mentions, Relations
 from .items import ENTITY, RELATION, Items, row_items
-from .mentions import (
-    MALFORMED,
-    MAX_OFFSET,
-    Listed,
-    Reading,
-    read_labels,
-    read_mentions,
-    read_scores,
-)
+from .mentions import MALFORMED, MAX_OFFSET, Listed, Reading, read_labels, read_scores
 from .names import HEAD_PHRASE, HEAD_POINTER, RELATION_LABEL, TAIL_PHRASE, TAIL_POINTER
 from .rows import Column, Fields, all_of, fill_gaps, has_gaps, plain
 
@@ -30,10 +23,10 @@ def read_relations(
     items: Items, entities: Listed | None, reading: Reading
 ) -> tuple[Relations, Listed | None]:
     """Return the relations, and those of their arguments that are written in place."""
-    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
+    pointers = _pointers(items)
     ids = _ids(entities.items) if pointers and entities else None
     if pointers and entities:
-        targets = _find(pointers, items.counts, ids, *entities)
+        targets = _find(pointers, items.counts, ids, entities.items, entities.mentions)
     else:
         targets = filled(2 * items.size, IN_PLACE)
 
@@ -47,6 +40,18 @@ def read_relations(
         label[list(items.faults)] = known[MALFORMED]
     scores = read_scores(items, reading)
     return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
+
+
+def _pointers(items: Items) -> Column | None:
+    """Beside a `subject`, a `source` says where a triple was found, and is no argument."""
+    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
+    if "target" not in items.fields.names:
+        return pointers
+    ends = _both_arguments(items, ["source"], ["target"]) or []
+    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE) or repeat(None)
+    return fill_gaps(
+        pointers, [end if phrase is None else None for end, phrase in zip(ends, phrases)]
+    )
 
 
 def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
@@ -175,10 +180,10 @@ def _read_in_place(
         )
         for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
             arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
-    mentions = read_mentions(arguments, reading, need_labels=False)
-    for n, (problem, is_in_offsets) in arguments.faults.items():
+    listed = read_listed(arguments, reading, need_labels=False)
+    for n, (problem, is_in_offsets) in listed.items.faults.items():
         items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
-    return Listed(arguments, mentions)
+    return listed
 
 
 def _written(
@@ -190,11 +195,13 @@ def _written(
         return value
     if value is None:
         is_text = isinstance(pointers[row ^ 1], str) and not has_names
+        if choices_in(phrases[row]) is not None:
+            return {"text": phrases[row]}
         return {"text": _phrase(items, row, phrases, is_text, reading)}
     value = plain(value)
     if isinstance(value, (list, tuple)) and len(value) in (2, 3):
         return value if len(value) == 3 else (*value, "")
-    if isinstance(value, Mapping):
+    if isinstance(value, (Mapping, set, frozenset)):
         return value
     if not isinstance(value, str) or has_names:
         items.reject(
@@ -212,6 +219,6 @@ def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Rea
         if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
             items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
         return ""
-    if isinstance(value, Mapping) or (isinstance(value, (list, tuple)) and not reading.predicted):
+    if isinstance(value, (Mapping, list, tuple)):
         items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
     return str(value)

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from operator import countOf, itemgetter
+from itertools import repeat
+from operator import countOf, is_not, itemgetter
 from types import NoneType
 from typing import Any
 
+import numpy as np
+
+from ..arrays import Array
 from .arrow import Structs
 
 Column = list[Any]
@@ -86,3 +90,8 @@ def plain(value: Any) -> Any:
 def library_of(value: object) -> str:
     """The package that defines a value's type. This recognises it without an import."""
     return type(value).__module__.partition(".")[0]
+
+
+def are_given(values: Column) -> Array:
+    """Mark the values that are not None."""
+    return np.fromiter(map(is_not, values, repeat(None)), bool, len(values))

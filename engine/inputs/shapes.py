@@ -4,7 +4,9 @@ Examples that all have that form already, or are all lists of one kind of item, 
 are. Any others are converted one by one, so none is read by the shape of its neighbours.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
 from typing import Any
@@ -13,7 +15,7 @@ import numpy as np
 
 from ..errors import Place
 from ..options import Options
-from .adapters.adapter import CHOSEN, Document, Role, Unreadable
+from .adapters.adapter import CHOSEN, GENERATED, Document, Role, Unreadable
 from .adapters.table import ADAPTER_KEYS
 from .arrow import Groups, Structs
 from .documents import as_document
@@ -33,11 +35,23 @@ class Shapes:
     ids: Column | None = None
     texts: Column | None = None
     tokens: Column | None = None
+    answers: Column | None = None  # an `Answer` where the example is what a model wrote
+    documents: Any = None  # in the one form, unless they are bare lists
+
+    def in_one_form(self) -> Iterable[Document]:
+        """Each example as a document that has its annotations under their main names."""
+        documents = repeat({}) if self.documents is None else self.documents
+        for _, document, *groups in zip(
+            range(len(self.examples)), documents, *self.groups.values()
+        ):
+            yield document | dict(zip(self.groups, groups))
 
 
-def split_examples(examples: Any, place: Place, options: Options, found: SideSurvey) -> Shapes:
+def split_examples(
+    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
+) -> Shapes:
     """Find each example's annotations, and account for the fields that are left."""
-    role = Role(place.side, getattr(options, field_option(place.side)))
+    role = Role(place.side, getattr(options, field_option(place.side)), options.extract)
     if isinstance(examples, np.ndarray):
         return Shapes(examples, {"tags": examples})
     documents = examples
@@ -51,11 +65,11 @@ def split_examples(examples: Any, place: Place, options: Options, found: SideSur
         fields = struct_fields(examples)
     else:
         kinds = set(map(type, examples))
-        if kinds <= {list, tuple} and (bare := _bare_lists(examples)) is not None:
+        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
             return Shapes(examples, bare)
         fields = dict_fields(examples) if kinds == {dict} else None
     if fields is None or role.chosen or _may_need_adapters(fields):
-        documents = _converted(examples, role, place, options)
+        documents = _converted(examples, role, place, options, gold)
         fields = dict_fields(documents)
         found.has_chosen_field = any(fields.get(CHOSEN) or ())
 
@@ -68,16 +82,29 @@ def split_examples(examples: Any, place: Place, options: Options, found: SideSur
     account_for_fields(fields, is_annotated, place, found)
     if not groups and not role.chosen:
         found.first_stray_field = stray_field(documents, place)
-    return Shapes(examples, groups, fields.get("id"), _strings(fields.get("text")), tokens)
+    return Shapes(
+        examples,
+        groups,
+        fields.get("id"),
+        _strings(fields.get("text")),
+        tokens,
+        fields.get(GENERATED),
+        documents,
+    )
 
 
-def _bare_lists(examples: Column) -> dict[str, Any] | None:
+def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
     firsts = list(map(itemgetter(0), filter(None, examples)))
     if not firsts:
         return {}
     name = common_field(firsts)
-    if name == "tags" and dict in map(type, map(itemgetter(-1), filter(None, examples))):
-        return None  # a text with its annotations
+    if name == "tags":
+        if gold and "relations" in gold.groups:
+            return None  # a model may put a stray word among its triples
+        may_be_items = gold and "tags" not in gold.groups
+        last = map(itemgetter(-1), filter(None, examples))
+        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
+            return None  # so it may among its mentions; or this is a text with its annotations
     return {name: examples} if name else None
 
 
@@ -92,11 +119,14 @@ def _may_need_adapters(fields: Fields) -> bool:
 _FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
 
 
-def _converted(examples: Any, role: Role, place: Place, options: Options) -> list[Document]:
+def _converted(
+    examples: Any, role: Role, place: Place, options: Options, gold: Shapes | None
+) -> list[Document]:
     documents: list[Document] = []
     try:
-        for example in examples:
-            documents.append(as_document(example, role, options))
+        for example, reference in zip(examples, gold.in_one_form() if gold else repeat({})):
+            own_role = Role(role.side, role.chosen, role.extract, reference)
+            documents.append(as_document(example, own_role, options))
     except Unreadable as problem:
         raise place.error(len(documents), str(problem)) from None
     return documents

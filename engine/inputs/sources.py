@@ -40,7 +40,8 @@ class SideInput:
     bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
 
     def listed(self) -> list[Listed]:
-        return [listed for listed in (self.entities, self.in_place) if listed]
+        found = [listed for listed in (self.entities, self.in_place) if listed]
+        return found + [listed.variants for listed in found if listed.variants]
 
 
 def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
@@ -64,9 +65,8 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
                 for side, view in zip(sides, pair):
                     _adopt(side, view, common, example, may_guess)
         for side in sides:
-            for _, mentions in side.listed():
-                moved = in_characters(mentions, side.bounds)
-                mentions.start, mentions.end = moved.start, moved.end
+            for listed in side.listed():
+                listed.mentions = in_characters(listed.mentions, side.bounds)
     if "word" in names:
         for side in sides:
             for listed in side.listed():
@@ -76,8 +76,8 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
 def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
     size, nothing = len(side.sources), repeat(None)
     spans: list[list[Offsets]] = [[] for _ in range(size)]
-    for items, mentions in side.listed():
-        fields = items.fields
+    for listed in side.listed():
+        fields, mentions = listed.items.fields, listed.mentions
         words = fields.get("text", "word") or nothing
         named = fields.get("start_char", "entity_group") or nothing
         rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
@@ -108,6 +108,8 @@ def _adopt(
     elif view.spans and text and tokens and not may_guess:
         side.sources[example] = None
 
+    if side.shapes.answers and side.shapes.answers[example]:
+        return  # what a model wrote says nothing of the user's conventions
     found, place = side.found, side.reading.place
     if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
         found.first_unaligned = (

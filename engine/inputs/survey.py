@@ -18,6 +18,8 @@ class SideSurvey:
     has_entities: bool = False  # some example has the field, even if it is empty
     has_relations: bool = False
     has_tags: bool = False
+    has_generated: bool = False  # text or messages, whose fields are not counted above
+    has_generated_relations: bool = False
     has_tokens: bool = False
     has_chosen_field: bool = False
     has_strings: bool = False  # among the values of records
@@ -48,6 +50,7 @@ class SideSurvey:
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
     first_with_offsets: str = ""
+    first_generated_without_offsets: str = ""
     has_listed_offsets: bool = False  # other than from tags
     has_scores: bool = False
     has_marked_tags: bool = False  # an O, or a prefix

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from ..errors import InputError, Place, shown
 from ..options import Options
+from .adapters.adapter import CHOSEN, GENERATED
 from .items import Items
 from .looks import annotation_field
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, ITEM_NAMES
@@ -43,6 +44,8 @@ def _role_of(
 ) -> Literal["passes", "other task", "own", "answer", "unknown"]:
     """What a field's name alone says of it."""
     name = str(name)
+    if name in (CHOSEN, GENERATED):
+        return "passes"
     if _OTHER_TASKS.fullmatch(name):
         return "other task"
     if _SIDE_NAMES[side].fullmatch(name):

@@ -97,13 +97,16 @@ class BatchMatcher:
                 tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
             # Listed entities stay first in their example, where relations expect them.
             entities = interleave(entities, tagged) if side.entities else tagged
-        return SideMentions(entities, self._relabelled(side.in_place, len(side.sources)))
+        in_place, variants = (
+            self._relabelled(m, len(side.sources)) for m in (side.in_place, side.variants)
+        )
+        return SideMentions(entities, in_place, variants)
 
     def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
         if not mentions:
             return no_mentions(examples)
         label, score = self._labels.of_entity[mentions.label], known_scores(mentions.score)
-        return Mentions(mentions.counts, mentions.start, mentions.end, label, score, mentions.text)
+        return replace(mentions, label=label, score=score)
 
 
 def _out_of_reach(side: SideMentions) -> SideMentions:

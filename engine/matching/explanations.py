@@ -1,11 +1,11 @@
 """A table row for every pair that the matchers made and for every item that they left over."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ..arrays import Array, mask, objects, pack
-from ..inputs.columns import NO_OFFSET, NO_TEXT, NOWHERE
+from ..inputs.columns import NO_OFFSET, NO_TEXT, NOWHERE, Batch
 from ..outcomes import Rows
 from .batch_matcher import MatchedBatch
 from .pairing import Match, Pairs, pair_equal
@@ -36,11 +36,29 @@ def explain_batches(
                 for side, units in sides.items():
                     rows["example"] = match.example[units] + part.batch.first
                     rows[f"{side}_label"] = names[match.label[units]]
-                    rows |= _describe(spans, side, units, texts[side], triples)
+                    rows |= _describe(
+                        spans,
+                        side,
+                        units if triples else match.original(units),
+                        texts[side],
+                        triples,
+                    )
                 if "predicted" in sides:
                     rows["score"] = match.score[sides["predicted"]]
                 found.append(rows)
+        found += _failed_answers(part.batch)
     return found
+
+
+def _failed_answers(batch: Batch) -> Iterator[Rows]:
+    for example, answer in enumerate(batch.predicted.answers, batch.first):
+        if answer and answer.failure:
+            yield {
+                "example": np.array([example]),
+                "task": "answer",
+                "kind": "invalid_json",
+                "predicted_text": answer.described(),
+            }
 
 
 def _span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
@@ -48,6 +66,7 @@ def _span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
     text = np.full(len(spans), NO_TEXT)
     for side in (other, own):  # what is written later wins
         for mentions, units in (
+            (side.mentions.variants, side.of_variants),
             (side.mentions.in_place, side.of_in_place),
             (side.mentions.entities, side.of_entities),
         ):

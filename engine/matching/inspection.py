@@ -9,6 +9,7 @@ from ..errors import Place
 from ..inputs.columns import IN_PLACE, NO_OFFSET, Batch, Mentions, Side
 from ..inputs.items import item_error
 from ..inputs.mentions import MALFORMED
+from ..inputs.rows import are_given
 from ..inputs.survey import SideSurvey, Survey
 from ..options import Options
 from .chunking import Grammar
@@ -31,6 +32,12 @@ def inspect_batch(
             _check_scores(side, place, options, found)
         for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
             is_located = mentions.start != NO_OFFSET
+            if found.has_generated:  # which is scored as the gold is, whatever it holds
+                is_generated = are_given(side.answers).repeat(mentions.counts)
+                unplaced = is_kept & is_generated & ~is_located
+                if unplaced[row := unplaced.argmax()] and not found.first_generated_without_offsets:
+                    found.first_generated_without_offsets = place.name(owner(mentions.counts, row))
+                is_kept &= ~is_generated
             located, unplaced = is_kept & is_located, is_kept & ~is_located
             if located[row := located.argmax()]:
                 found.has_listed_offsets = True
@@ -70,6 +77,11 @@ def _kept_mentions(
     if entities := side.entities:
         label = labels.of_entity[entities.label]
         yield entities, is_kept(label, labels.ignored_entity, entities.score)
+    if variants := side.variants:
+        yield (
+            variants,
+            is_kept(labels.of_entity[variants.label], labels.ignored_entity, variants.score),
+        )
     if (arguments := side.in_place) and (relations := side.relations):
         label = labels.of_relation[relations.label]
         has_relation = is_kept(label, labels.ignored_relation, relations.score).repeat(2)

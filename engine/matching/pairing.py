@@ -1,6 +1,6 @@
 """One-to-one pairings of predicted with gold items: by equal keys, or the most that overlap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,13 @@ class Match:
     predicted: Array  # the units that are predicted
     gold: Array
     pairs: dict[str, Pairs]  # by the kinds that `SCHEMES` gives credit for
+    # Where gold has alternatives: for each unit, the one that it is shown as.
+    origin: Array | None = None
+    # And by scheme, units with what its own best pairing earns beyond `pairs`.
+    regained: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+
+    def original(self, units: Array) -> Array:
+        return units if self.origin is None else self.origin[units]
 
     def unpaired(self, *pairings: Pairs) -> Pairs:
         """The predicted and the gold units that none of the pairings has used."""
@@ -128,3 +135,44 @@ def _pairs_by_flow(candidates: Pairs) -> Pairs:
     carrying = (flow.data[: flow.indptr[len(ours)]] > 0).nonzero()[0]
     paired = flow.indptr.searchsorted(carrying, "right") - 1
     return Pairs(ours[paired], theirs[flow.indices[carrying] - len(ours)])
+
+
+def heaviest_pairs(candidates: Pairs, weights: Array) -> tuple[Pairs, Array]:
+    """The one-to-one pairs with the highest total weight, and their weights.
+
+    Of (0, 7), (0, 8) and (1, 7) with the weights [3, 1, 1], it keeps (0, 7). Only candidates that
+    contend with others go to the solver, each group of rivals on its own.
+    """
+    rows = (weights > 0).nonzero()[0]
+    ours, theirs = (distinct(units[rows])[0] for units in candidates)
+    is_contested = np.bincount(ours)[ours] + np.bincount(theirs)[theirs] > 2
+    chosen = [rows[~is_contested]]
+    if is_contested.any():
+        from scipy.sparse import csr_matrix
+        from scipy.sparse.csgraph import connected_components
+
+        rows, ours, theirs = rows[is_contested], ours[is_contested], theirs[is_contested]
+        nodes = ours.max() + theirs.max() + 2
+        graph = csr_matrix((np.ones(len(rows)), (ours, theirs + ours.max() + 1)), (nodes, nodes))
+        group = connected_components(graph, directed=False)[1][ours].astype(np.int64)
+        order = sort_order(group)
+        for rivals in np.split(order, run_starts(group[order]).nonzero()[0][1:]):
+            chosen.append(
+                rows[rivals[_assign(ours[rivals], theirs[rivals], weights[rows[rivals]])]]
+            )
+    rows = np.concatenate(chosen)
+    return Pairs(candidates.predicted[rows], candidates.gold[rows]), weights[rows]
+
+
+def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
+    """The rows of the heaviest pairing among candidates that contend with each other."""
+    from scipy.optimize import linear_sum_assignment
+
+    ours, theirs = (np.unique(units, return_inverse=True)[1] for units in (ours, theirs))
+    shape = (ours.max() + 1, theirs.max() + 1)
+    refuse_crowding(shape[0] * shape[1])
+    row_of = np.full(shape, -1)
+    lightest_first = weights.argsort(kind="stable")  # so a repeated pair keeps its highest weight
+    row_of[ours[lightest_first], theirs[lightest_first]] = lightest_first
+    found = row_of[linear_sum_assignment(np.append(weights, 0)[row_of], maximize=True)]
+    return found[found >= 0]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, mask, owners, pack, run_starts
+from ..arrays import Array, distinct, first_rows, mask, owners, pack, run_starts
 from ..inputs.columns import Mentions
+from .alternatives import Choices, match_choices
 from .pairing import Match, Pairs, most_pairs, overlapping, pair_equal
 
 
@@ -16,6 +17,7 @@ class SideMentions(NamedTuple):
 
     entities: Mentions
     in_place: Mentions  # arguments that relations write out, and that are not entities
+    variants: Mentions  # what gold accepts in the place of one of those
 
 
 class SideUnits(NamedTuple):
@@ -24,6 +26,15 @@ class SideUnits(NamedTuple):
     mentions: SideMentions
     of_entities: Array
     of_in_place: Array
+    of_variants: Array
+
+    def variant_owners(self) -> Array:
+        """For each variant, the row that it may replace among entities and then arguments."""
+        entities, in_place, variants = self.mentions
+        example, index = owners(variants.counts), variants.variant_of
+        assert index is not None
+        of_argument = len(entities.label) + first_rows(in_place.counts)[example] + ~index
+        return np.where(index >= 0, first_rows(entities.counts)[example] + index, of_argument)
 
 
 @dataclass
@@ -66,7 +77,7 @@ def number_spans(predicted: SideMentions, gold: SideMentions, has_offsets: bool)
     unit, rows = distinct(pack(offsets, label))
     span = np.maximum.accumulate(np.arange(len(rows)) * run_starts(offsets[rows]))
     of_rows = np.split(unit, np.cumsum([len(table.label) for table in tables])[:-1])
-    ours, theirs = SideUnits(predicted, *of_rows[:2]), SideUnits(gold, *of_rows[2:])
+    ours, theirs = SideUnits(predicted, *of_rows[:3]), SideUnits(gold, *of_rows[3:])
     return Spans(
         example[rows], start[rows], end[rows], label[rows], span, ours, theirs, has_offsets
     )
@@ -105,6 +116,8 @@ def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Mat
     ours, theirs = ~ignored[spans.label[predicted]], ~ignored[spans.label[gold]]
     units = (predicted[ours], gold[theirs])
     match = keep_units(spans.example, spans.label, units, scores[ours], threshold)
+    if len(spans.gold.of_variants):
+        return _match_entity_choices(spans, match, ignored)
     pairs = match.pairs
     pairs["wrong_type"] = pair_equal(*match.unpaired(pairs["correct"]), spans.span)
     if not spans.has_offsets:
@@ -119,3 +132,19 @@ def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Mat
     same_label = spans.label[overlaps.predicted] == spans.label[overlaps.gold]
     pairs["type"] = most_pairs(overlaps.where(same_label))
     return match
+
+
+def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
+    listed = spans.gold.of_entities
+    item = np.append(np.arange(len(listed)), spans.gold.variant_owners())
+    unit = np.append(listed, spans.gold.of_variants)
+    is_kept = (item < len(listed)) & ~ignored[spans.label[unit]]
+    choices, size = Choices(item[is_kept], unit[is_kept]), len(spans)
+    ours, theirs = overlaps = overlapping(
+        spans.reach, mask(size, match.predicted), mask(size, choices.unit)
+    )
+    is_same_span = spans.span[ours] == spans.span[theirs]
+    kinds = {"correct": ours == theirs, "wrong_type": is_same_span & (ours != theirs)}
+    if spans.has_offsets:
+        kinds |= {"wrong_boundary": ~is_same_span, "type": spans.label[ours] == spans.label[theirs]}
+    return match_choices("entity", match, choices, overlaps, kinds)

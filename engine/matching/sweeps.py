@@ -13,7 +13,8 @@ _FORWARD, _BACKWARD, _EITHER = range(3)
 def sweep_batch(part: MatchedBatch) -> list[Sweep]:
     """The sweep of the entities, and that of the relations if there are any."""
     spans = part.spans
-    sweeps = [_sweep("entity", part.entities, spans.span, np.full(len(spans), _FORWARD))]
+    span = spans.span[part.entities.original(np.arange(len(part.entities.label)))]
+    sweeps = [_sweep("entity", part.entities, span, np.full(len(span), _FORWARD))]
     if triples := part.triples:
         head, tail = triples.head, triples.tail
         arguments = distinct(pack(np.minimum(head, tail), np.maximum(head, tail)))[0]
@@ -33,7 +34,7 @@ def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
     """
     size = len(match.label)
     units = match.predicted[np.lexsort([-match.score[match.predicted], group[match.predicted]])]
-    hit = mask(size, match.gold)[units]
+    hit = mask(size, match.pairs["correct"].predicted)[units]
     starts = run_starts(group[units])
     first = np.maximum.accumulate(np.arange(len(units)) * starts)
 

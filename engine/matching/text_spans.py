@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array, look_up, owner, owners, vocabulary
 from ..errors import Place
 from ..inputs.columns import NO_OFFSET, NO_TEXT, Batch, Mentions, Side
+from ..inputs.rows import are_given
 from ..inputs.units import unit_option
 from ..options import Options
 from ..texts import canonical, squeezed
@@ -28,13 +29,20 @@ class TextSpans:
             gold, batch.gold
         )
         ours, theirs = (
-            SideMentions(*(self._placed(mentions, from_tokens, place) for mentions in side))
-            for side, (_, place) in zip((predicted, gold), batch.sides())
+            SideMentions(*(self._placed(mentions, from_tokens, given, place) for mentions in side))
+            for side, (given, place) in zip((predicted, gold), batch.sides())
         )
         return ours, theirs
 
-    def _placed(self, mentions: Mentions, from_tokens: Array, place: Place) -> Mentions:
+    def _placed(self, mentions: Mentions, from_tokens: Array, side: Side, place: Place) -> Mentions:
         texts = mentions.texts()
+        if texts.min(initial=0) == NO_TEXT:
+            is_generated = are_given(side.answers).repeat(mentions.counts)
+            rows = (is_generated & (texts == NO_TEXT)).nonzero()[0]
+            offsets = zip(mentions.start[rows].tolist(), mentions.end[rows].tolist())
+            texts = texts.copy()
+            texts[rows] = look_up([f"⚠ [{start}:{end}]" for start, end in offsets], self._phrases)
+            mentions = replace(mentions, text=texts)
         if texts.min(initial=0) == NO_TEXT:
             raise place.error(
                 owner(mentions.counts, texts.argmin()),

@@ -69,6 +69,8 @@ def score_tables(
         for subject, title in task.subjects.items()
         if f"{subject}_tp" in scores
     )
+    if malformed := scores.get("malformed_items"):
+        counts += f"Malformed, and counted as false: {malformed:,}."
     tables = [
         Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
         Table("Summary (%)", ["Score", "Value", *bounds], others),

@@ -17,7 +17,7 @@ def error_table(analysis: Analysis) -> Table:
     counts = Counter(zip(analysis.errors["task"], analysis.errors["kind"]))
     rows = [
         [title, name.replace("_", " "), kind.meaning, f"{counts[subject, name]:,}"]
-        for subject, title in analysis.scorer.task.subjects.items()
+        for subject, title in {**analysis.scorer.task.subjects, "answer": "Answers"}.items()
         for name, kind in analysis.scorer.task.kinds.items()
         if counts[subject, name]
     ]

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from ..counts import Counts
+from ..inputs.items import RELATION
+from ..inputs.mentions import MALFORMED
 from ..inputs.survey import Survey
 from ..options import Options
 
@@ -13,6 +16,21 @@ def unscored_notices(survey: Survey) -> Iterator[str]:
     differing = len(survey.predicted.differing_texts)
     if 2 * differing > survey.predicted.texts_compared:
         yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
+    """Generated output can never be refused, so what would refuse other input is a warning."""
+    survey = counts.survey
+    where = survey.predicted.first_generated_without_offsets
+    if where and survey.gold.first_with_offsets and not survey.is_by_text(options):
+        yield (
+            f"{where} has a mention without offsets, which is wrong against gold with offsets. "
+            'Pass match="text" to compare by surface text.'
+        )
+    if counts.overall("unparsed") == counts.overall("examples") > 0:
+        yield "No prediction is plain JSON. If the model writes another notation, convert it first."
+    if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
+        yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
 
 
 def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:

@@ -2,12 +2,13 @@
 
 from ..counts import Counts
 from ..inputs.checks import check_conventions, check_kinds
+from ..inputs.mentions import MALFORMED
 from ..inputs.survey import Survey
 from ..notices import notify
 from ..options import Options
 from ..schemes import Scheme, schemes_of
 from ..scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
-from .document_notices import idle_option_notices, unscored_notices
+from .document_notices import answer_notices, idle_option_notices, unscored_notices
 from .label_review import review_labels
 
 
@@ -27,6 +28,14 @@ def document_scores(counts: Counts, options: Options) -> Scores:
     if all(has_tags):
         right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
         scores["overall_accuracy"] = ratio(right, tokens)
+    has_generated = counts.survey.predicted.has_generated
+    if has_generated:
+        examples = counts.overall("examples")
+        scores["json_validity"] = ratio(examples - counts.overall("unparsed"), examples)
+    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
+        predicted = counts["entity_predicted"] + counts["relation_predicted"]
+        is_malformed = [label == MALFORMED for label in counts.labels]
+        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
     return scores
 
 
@@ -47,14 +56,21 @@ def review_documents(counts: Counts, options: Options) -> None:
     check_conventions(counts.survey, options)
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
-    for notice in (*unscored_notices(counts.survey), *idle_option_notices(counts.survey, options)):
+    for notice in (
+        *unscored_notices(counts.survey),
+        *answer_notices(counts, options),
+        *idle_option_notices(counts.survey, options),
+    ):
         notify(notice)
 
 
 def _subjects_met(survey: Survey) -> list[str]:
     sides = survey.sides().values()
     relations = any(side.has_relations for side in sides)
-    entities = any(side.has_entities or side.has_tags for side in sides) or not relations
+    entities = any(side.has_entities or side.has_tags for side in sides)
+    if not entities and not relations:
+        relations = survey.predicted.has_generated_relations
+        entities = not relations
     return ["entity"] * entities + ["relation"] * relations
 
 

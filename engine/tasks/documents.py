@@ -7,6 +7,8 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 from ..arrays import Array
 from ..counts import Tallies, Tally
 from ..inputs.alignment import Aligned
@@ -59,6 +61,7 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         "entity_macro_f1": "Entities, macro F1",
         "relation_recall_ceiling": "Relation recall ceiling",
         "overall_accuracy": "Token accuracy",
+        "json_validity": "JSON validity",
     }
     headline = (
         *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
@@ -73,6 +76,7 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         "spurious": SPURIOUS,
         "missing_argument": Kind("an argument was never predicted exactly", "absent"),
         "missed": MISSED,
+        "invalid_json": Kind("the prediction is not just JSON", "false"),
     }
     no_answer = {}
 
@@ -178,6 +182,10 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
+        if part.batch.survey.predicted.has_generated:
+            has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
+            tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
+        tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
         return tallies
 
     def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
@@ -199,4 +207,7 @@ def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Ta
     units = {"predicted": match.predicted, "gold": match.gold, **others}
     units |= {kind: pairs.predicted for kind, pairs in match.pairs.items()}
     example = match.example + first
-    return {f"{subject}_{name}": Tally(example[u], match.label[u]) for name, u in units.items()}
+    tallies = {f"{subject}_{name}": Tally(example[u], match.label[u]) for name, u in units.items()}
+    for key, (found, credit) in match.regained.items():
+        tallies[f"{key}_regained"] = Tally(example[found], match.label[found], credit)
+    return tallies

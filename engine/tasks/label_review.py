@@ -29,7 +29,9 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
             "They count as wrong. To join them, rename one with label_map."
         )
-    elif {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)} == {
+    elif not counts.survey.predicted.has_generated and {
+        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
+    } == {
         (True, True),
         (False, False),
     }:

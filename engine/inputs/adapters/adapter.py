@@ -1,13 +1,14 @@
 """What turns one shape of example into the one form of a document."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..names import ANNOTATION_NAMES
+from ..names import ANNOTATION_FIELDS, ANNOTATION_NAMES
 
 Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
 CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
+GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
 
 
 class Unreadable(ValueError):
@@ -20,6 +21,19 @@ class Role:
 
     side: str  # "predictions" or "references"
     chosen: tuple[str, ...] = ()  # the fields that the user said hold this side's annotations
+    extract: bool = True
+    reference: Document = field(default_factory=dict)  # of a prediction, in the one form
+
+    def wanted(self) -> str | None:
+        """The field that the reference has items in, unless it has them in both or in neither."""
+        has = {name for name in ANNOTATION_FIELDS if _has_items(self.reference.get(name))}
+        if "relations" in has:
+            return None if has != {"relations"} else "relations"
+        return "entities" if has else None
+
+
+def _has_items(group: Any) -> bool:
+    return group is not None and len(group) > 0
 
 
 @dataclass(frozen=True)

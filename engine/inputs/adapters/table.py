@@ -4,9 +4,17 @@ from typing import Any
 
 from .adapter import Adapter, has_annotations
 from .general import ITEMS_BY_COLUMNS, MENTIONS_BY_LABEL, ONE_ITEM, VAGUE_FIELDS
+from .generated import GENERATED_ADAPTERS
 from .spacy_objects import SPACY_ADAPTERS
 
-ADAPTERS = (*SPACY_ADAPTERS, ITEMS_BY_COLUMNS, ONE_ITEM, VAGUE_FIELDS, MENTIONS_BY_LABEL)
+ADAPTERS = (
+    *SPACY_ADAPTERS,
+    *GENERATED_ADAPTERS,
+    ITEMS_BY_COLUMNS,
+    ONE_ITEM,
+    VAGUE_FIELDS,
+    MENTIONS_BY_LABEL,
+)
 ADAPTER_KEYS = frozenset(key for adapter in ADAPTERS for key in adapter.keys)
 
 

@@ -1,0 +1,95 @@
+"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...errors import shown
+from ..answers import read_answer, unwrapped
+from ..items import is_mentions_by_label, mentions_by_label
+from ..looks import annotation_field, field_of
+from ..names import ANNOTATION_FIELDS, ANNOTATION_NAMES
+from .adapter import GENERATED, Adapter, Document, Role, Unreadable, has_annotations
+
+_MAX_ITEM_DEPTH = 20
+
+
+def _is_generated(example: Any) -> bool:
+    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
+        return True
+    return example is not None and unwrapped(example) is not example
+
+
+def _from_output(output: Any, role: Role) -> Document:
+    if role.side == "references":
+        if hasattr(output, "model_dump"):
+            return output.model_dump(mode="json", by_alias=True)
+        raise Unreadable(
+            f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
+            "triples or tags. To score JSON records, use "
+            'evaluate.load(path, "records") or --records.'
+        )
+    answer = read_answer(output, role.extract)
+    value = answer.value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", by_alias=True)
+    document: Document = {GENERATED: answer._replace(value=None)}
+    for meaning, item in _answer_items(_shallow(value, _MAX_ITEM_DEPTH), role.wanted()):
+        document.setdefault(meaning, []).append(item)
+    return document
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
+    if not isinstance(value, (dict, list)):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, list):
+        return [_shallow(part, depth - 1) for part in value]
+    return {key: _shallow(part, depth - 1) for key, part in value.items()}
+
+
+def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
+    """Each item with its field. Where the answer does not name the field, the gold does."""
+    if isinstance(value, dict) and not _is_lone_item(value):
+        is_by_label = not has_annotations(value) and is_mentions_by_label(value)
+        for name, group in [("entities", value)] if is_by_label else value.items():
+            named = next(
+                (k for k in ("entities", "relations") if name in ANNOTATION_FIELDS[k]), None
+            )
+            if named or (not has_annotations(value) and isinstance(group, (list, dict))):
+                for item in _group_items(group, named):
+                    yield named or wanted or _field_of_answer(item), item
+    elif value is not None:
+        for item in value if isinstance(value, list) else [value]:
+            yield wanted or _field_of_answer(item), item
+
+
+def _field_of_answer(item: Any) -> str:
+    return "relations" if field_of([item]) == "relations" else "entities"
+
+
+def _is_lone_item(value: dict[str, Any]) -> bool:
+    return annotation_field([value], depth=0) is not None and not any(
+        isinstance(value.get(name), (list, dict)) for name in ANNOTATION_NAMES
+    )
+
+
+def _group_items(group: Any, named: str | None) -> list[Any]:
+    if isinstance(group, list):
+        return group
+    if not isinstance(group, dict) or _is_lone_item(group):
+        return [] if group is None else [group]
+    if named != "relations" and is_mentions_by_label(group):
+        return mentions_by_label(group)
+    if all(isinstance(item, dict) for item in group.values()):
+        return [{"id": key} | item for key, item in group.items()]
+    if named is None and has_annotations(group):
+        return [item for _, item in _answer_items(group, None)]
+    return [group]
+
+
+GENERATED_ADAPTERS = (
+    Adapter("generated text", _is_generated, _from_output, takes_dicts=False),
+    Adapter("a message or a tool call", _is_generated, _from_output),
+)
