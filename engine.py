@@ -230,8 +230,13 @@ import unicodedata
 
 
 def canonical(text: str) -> str:
-    """One spelling for all that Unicode calls canonically equivalent."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    """One spelling for all that Unicode calls canonically equivalent.
+
+    Half a surrogate pair, which a cut-off generation can leave and Arrow refuses, is spelled out.
+    """
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).encode(errors="backslashreplace").decode()
 
 
 def squeezed(text: str) -> str:
@@ -267,11 +272,76 @@ ARGUMENT_NAMES = (*HEAD_POINTER, *TAIL_POINTER, *HEAD_PHRASE, *TAIL_PHRASE)
 RELATION_LABEL = ("label", "type", "predicate", "relation", "rel")
 
 ITEM_NAMES = frozenset(
-    (*START, *END, *ENTITY_LABEL, *MENTION_TEXT, *CONFIDENCE, *ARGUMENT_NAMES, *RELATION_LABEL)
+    (
+        "source",
+        "target",
+        *START,
+        *END,
+        *ENTITY_LABEL,
+        *MENTION_TEXT,
+        *CONFIDENCE,
+        *ARGUMENT_NAMES,
+        *RELATION_LABEL,
+    )
 )
 
 # O, or a tag with a prefix or a suffix. Bare labels cannot be told from other words.
 TAG = re.compile(r"O|[BIESLUM](?:[-_].+)?|.+-[BIESLU]")
+
+
+# ---- engine/schemes.py ----
+"""The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scheme:
+    key: str  # its scores are `<key>_precision`, `<key>_recall` and `<key>_f1`
+    title: str
+    subject: str  # what is counted, such as "entity": the counts are `<subject>_<kind>`
+    credit: Mapping[str, float]  # for each kind of pair that the matcher makes
+    needs_offsets: bool = False
+    uses_labels: bool = True  # if not, it has no lines for each label
+
+
+# The first scheme of each subject is its strict one.
+SCHEMES = (
+    Scheme("entity_strict", "Entities, strict", "entity", {"correct": 1}),
+    Scheme(
+        "entity_exact",
+        "Entities, exact",
+        "entity",
+        {"correct": 1, "wrong_type": 1},
+        uses_labels=False,
+    ),
+    Scheme(
+        "entity_partial",
+        "Entities, partial",
+        "entity",
+        {"correct": 1, "wrong_type": 1, "wrong_boundary": 0.5},
+        needs_offsets=True,
+        uses_labels=False,
+    ),
+    Scheme("entity_type", "Entities, type", "entity", {"type": 1}, needs_offsets=True),
+    Scheme("relation", "Relations, strict", "relation", {"correct": 1}),
+    Scheme(
+        "relation_boundary",
+        "Relations, boundaries",
+        "relation",
+        {"correct": 1, "wrong_argument_type": 1},
+    ),
+    Scheme(
+        "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
+    ),
+    Scheme("field", "Fields", "field", {"correct": 1}),
+)
+
+
+def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
+    """The subjects' schemes, in the order of the subjects."""
+    return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
 
 
 # ---- engine/report/markup.py ----
@@ -378,61 +448,6 @@ STYLE = """
   .sl .sl-items th:first-child { width: 28%; }
 }
 """
-
-
-# ---- engine/schemes.py ----
-"""The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Scheme:
-    key: str  # its scores are `<key>_precision`, `<key>_recall` and `<key>_f1`
-    title: str
-    subject: str  # what is counted, such as "entity": the counts are `<subject>_<kind>`
-    credit: Mapping[str, float]  # for each kind of pair that the matcher makes
-    needs_offsets: bool = False
-    uses_labels: bool = True  # if not, it has no lines for each label
-
-
-# The first scheme of each subject is its strict one.
-SCHEMES = (
-    Scheme("entity_strict", "Entities, strict", "entity", {"correct": 1}),
-    Scheme(
-        "entity_exact",
-        "Entities, exact",
-        "entity",
-        {"correct": 1, "wrong_type": 1},
-        uses_labels=False,
-    ),
-    Scheme(
-        "entity_partial",
-        "Entities, partial",
-        "entity",
-        {"correct": 1, "wrong_type": 1, "wrong_boundary": 0.5},
-        needs_offsets=True,
-        uses_labels=False,
-    ),
-    Scheme("entity_type", "Entities, type", "entity", {"type": 1}, needs_offsets=True),
-    Scheme("relation", "Relations, strict", "relation", {"correct": 1}),
-    Scheme(
-        "relation_boundary",
-        "Relations, boundaries",
-        "relation",
-        {"correct": 1, "wrong_argument_type": 1},
-    ),
-    Scheme(
-        "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
-    ),
-    Scheme("field", "Fields", "field", {"correct": 1}),
-)
-
-
-def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
-    """The subjects' schemes, in the order of the subjects."""
-    return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
 
 
 # ---- engine/training/evaluation.py ----
@@ -703,7 +718,7 @@ class Hungarian:
 # ---- engine/matching/pairing.py ----
 """One-to-one pairings of predicted with gold items: by equal keys, or the most that overlap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -737,6 +752,13 @@ class Match:
     predicted: Array  # the units that are predicted
     gold: Array
     pairs: dict[str, Pairs]  # by the kinds that `SCHEMES` gives credit for
+    # Where gold has alternatives: for each unit, the one that it is shown as.
+    origin: Array | None = None
+    # And by scheme, units with what its own best pairing earns beyond `pairs`.
+    regained: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+
+    def original(self, units: Array) -> Array:
+        return units if self.origin is None else self.origin[units]
 
     def unpaired(self, *pairings: Pairs) -> Pairs:
         """The predicted and the gold units that none of the pairings has used."""
@@ -832,6 +854,47 @@ def _pairs_by_flow(candidates: Pairs) -> Pairs:
     return Pairs(ours[paired], theirs[flow.indices[carrying] - len(ours)])
 
 
+def heaviest_pairs(candidates: Pairs, weights: Array) -> tuple[Pairs, Array]:
+    """The one-to-one pairs with the highest total weight, and their weights.
+
+    Of (0, 7), (0, 8) and (1, 7) with the weights [3, 1, 1], it keeps (0, 7). Only candidates that
+    contend with others go to the solver, each group of rivals on its own.
+    """
+    rows = (weights > 0).nonzero()[0]
+    ours, theirs = (distinct(units[rows])[0] for units in candidates)
+    is_contested = np.bincount(ours)[ours] + np.bincount(theirs)[theirs] > 2
+    chosen = [rows[~is_contested]]
+    if is_contested.any():
+        from scipy.sparse import csr_matrix
+        from scipy.sparse.csgraph import connected_components
+
+        rows, ours, theirs = rows[is_contested], ours[is_contested], theirs[is_contested]
+        nodes = ours.max() + theirs.max() + 2
+        graph = csr_matrix((np.ones(len(rows)), (ours, theirs + ours.max() + 1)), (nodes, nodes))
+        group = connected_components(graph, directed=False)[1][ours].astype(np.int64)
+        order = sort_order(group)
+        for rivals in np.split(order, run_starts(group[order]).nonzero()[0][1:]):
+            chosen.append(
+                rows[rivals[_assign(ours[rivals], theirs[rivals], weights[rows[rivals]])]]
+            )
+    rows = np.concatenate(chosen)
+    return Pairs(candidates.predicted[rows], candidates.gold[rows]), weights[rows]
+
+
+def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
+    """The rows of the heaviest pairing among candidates that contend with each other."""
+    from scipy.optimize import linear_sum_assignment
+
+    ours, theirs = (np.unique(units, return_inverse=True)[1] for units in (ours, theirs))
+    shape = (ours.max() + 1, theirs.max() + 1)
+    refuse_crowding(shape[0] * shape[1])
+    row_of = np.full(shape, -1)
+    lightest_first = weights.argsort(kind="stable")  # so a repeated pair keeps its highest weight
+    row_of[ours[lightest_first], theirs[lightest_first]] = lightest_first
+    found = row_of[linear_sum_assignment(np.append(weights, 0)[row_of], maximize=True)]
+    return found[found >= 0]
+
+
 # ---- engine/outcomes.py ----
 """How a task explains its scores: rows for what was paired and for what was left over."""
 
@@ -876,12 +939,13 @@ class Sweep(NamedTuple):
 """What turns one shape of example into the one form of a document."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
 Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
 CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
+GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
 
 
 class Unreadable(ValueError):
@@ -894,6 +958,19 @@ class Role:
 
     side: str  # "predictions" or "references"
     chosen: tuple[str, ...] = ()  # the fields that the user said hold this side's annotations
+    extract: bool = True
+    reference: Document = field(default_factory=dict)  # of a prediction, in the one form
+
+    def wanted(self) -> str | None:
+        """The field that the reference has items in, unless it has them in both or in neither."""
+        has = {name for name in ANNOTATION_FIELDS if _has_items(self.reference.get(name))}
+        if "relations" in has:
+            return None if has != {"relations"} else "relations"
+        return "entities" if has else None
+
+
+def _has_items(group: Any) -> bool:
+    return group is not None and len(group) > 0
 
 
 @dataclass(frozen=True)
@@ -1089,9 +1166,12 @@ def _is_same(dataset: Any, other: Any) -> bool:
 
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from operator import countOf, itemgetter
+from itertools import repeat
+from operator import countOf, is_not, itemgetter
 from types import NoneType
 from typing import Any
+
+import numpy as np
 
 
 Column = list[Any]
@@ -1172,6 +1252,228 @@ def plain(value: Any) -> Any:
 def library_of(value: object) -> str:
     """The package that defines a value's type. This recognises it without an import."""
     return type(value).__module__.partition(".")[0]
+
+
+def are_given(values: Column) -> Array:
+    """Mark the values that are not None."""
+    return np.fromiter(map(is_not, values, repeat(None)), bool, len(values))
+
+
+# ---- engine/inputs/answers.py ----
+"""Find the answer in what a model returned: text, chat messages, a tool call or an API's response.
+
+Nothing here raises, and each character of a text is looked at a fixed number of times.
+"""
+
+import json
+import re
+from collections.abc import Container, Mapping
+from typing import Any, NamedTuple, TypeGuard
+
+
+_REASONING_TAGS = "think|thinking|reasoning|thought"
+# What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
+_OPENING = re.compile(
+    rf"<(?P<reasoning>{_REASONING_TAGS})>|(?P<late></(?:{_REASONING_TAGS})>)"
+    r"""|\{(?=\s*(?:["'{}]|\w+\s*:|//|$))|\[(?=\s*(?:["'\[\]{(\d-]|true|false|null|$))"""
+)
+_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL)
+_BEFORE_ANSWER = re.compile(
+    r"(?:<(?:answer|tool_call)>\s*)?(?:(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?)?"
+)
+_CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
+_CALL_KEYS = frozenset(
+    ("name", "arguments", "parameters", "input", "args", "id", "call_id", "type", "status")
+)
+_CALL_TYPES = ("tool_use", "function_call", "tool_call", "function")
+# A dict with none of these keys is no envelope.
+ENVELOPE_KEYS = frozenset(
+    (
+        "role",
+        "choices",
+        "generated_text",
+        "function",
+        "arguments",
+        "parameters",
+        "input",
+        "args",
+        "tool_calls",
+        "output",
+    )
+)
+
+
+class Answer(NamedTuple):
+    """What there is to score of a model's output."""
+
+    value: Any  # None if there is nothing
+    failure: str = ""  # why the output is not just JSON; there may be a value all the same
+    text: str | None = None  # as the model wrote it, if it wrote text
+
+    def described(self) -> str:
+        """The failure, with the start of the text."""
+        return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
+
+
+def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
+    """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
+    output = unwrapped(output, gold_keys)
+    if output is None:
+        return Answer(None, "there is no answer")
+    if isinstance(output, bytes):
+        output = output.decode(errors="replace")
+    if not isinstance(output, str):
+        return Answer(output)
+    value, failure = _parse_text(output)
+    if (arguments := _call_arguments(value, gold_keys)) is not None:
+        value, broken = _load(arguments) if isinstance(arguments, str) else (arguments, "")
+        failure = failure or broken
+    return Answer(value if extract or not failure else None, failure, output)
+
+
+def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
+    """What stands inside all envelopes. Of several messages or calls, only the last counts."""
+    for _ in range(8):  # a response, its choice, its message, its call, and some to spare
+        is_response = library_of(output) in ("openai", "anthropic", "litellm", "langchain_core")
+        if is_response and hasattr(output, "model_dump"):
+            output = output.model_dump()
+        if (inner := _inside(output, gold_keys)) is output:
+            break
+        output = inner
+    return output
+
+
+def _inside(output: Any, gold_keys: Container[Any]) -> Any:
+    if isinstance(output, list):
+        if not output or _inside_dict(output[-1], gold_keys) is output[-1]:
+            return output
+        replies = [
+            part
+            for part in output
+            if not _is_dict(part) or part.get("role") in (None, "assistant", "model")
+        ]
+        return replies[-1] if replies else None
+    return _inside_dict(output, gold_keys)
+
+
+def _is_dict(value: object) -> TypeGuard[Mapping[Any, Any]]:
+    return isinstance(value, Mapping)
+
+
+def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
+    if not _is_dict(output) or ENVELOPE_KEYS.isdisjoint(output):
+        return output
+
+    def has(key: str) -> bool:
+        return output.get(key) is not None and key not in gold_keys
+
+    is_speaker = output.get("role") in ("assistant", "model", "user", "system", "tool")
+    is_message = has("role") and is_speaker and ("content" in output or "tool_calls" in output)
+    if is_message or (output.get("type") == "ai" and "tool_calls" in output):
+        return (
+            output.get("tool_calls")
+            or output.get("function_call")
+            or _content(output.get("content"))
+        )
+    if has("choices") and isinstance(output["choices"], list) and output["choices"]:
+        choice = output["choices"][0]
+        if _is_dict(choice) and ("message" in choice or "finish_reason" in choice):
+            return choice.get("message") or choice.get("text")
+    if has("output") and output.get("object") == "response":
+        return output["output"]
+    if has("generated_text"):
+        return output["generated_text"]
+    arguments = _call_arguments(output, gold_keys)
+    return output if arguments is None else arguments
+
+
+def _content(content: Any) -> Any:
+    """A message's text. It may come in blocks, of which some are reasoning or calls."""
+    if not isinstance(content, list) or not all(_is_dict(b) and "type" in b for b in content):
+        return content
+    if calls := [block for block in content if block["type"] in _CALL_TYPES]:
+        return calls[-1]
+    return "".join(str(b.get("text")) for b in content if b["type"] in ("text", "output_text"))
+
+
+def _call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
+    """The arguments, if this is a tool call, and otherwise None."""
+    if _is_dict(value) and _is_dict(value.get("function")) and "function" not in gold_keys:
+        value = value["function"]
+    if not _is_dict(value) or not isinstance(value.get("name"), str):
+        return None
+    keys = {key for key, item in value.items() if item is not None}
+    if keys <= _CALL_KEYS or value.get("type") in _CALL_TYPES:
+        for key in ("arguments", "parameters", "input", "args"):
+            if key not in gold_keys and isinstance(value.get(key), (str, Mapping)):
+                return value[key]
+    return None
+
+
+def _load(text: str) -> tuple[Any, str]:
+    try:
+        return json.loads(text), ""
+    except ValueError as error:
+        return None, str(error)
+    except RecursionError:
+        return None, "it is nested too deeply"
+
+
+def _parse_text(text: str) -> tuple[Any, str]:
+    """The last complete top-level value, and what is wrong unless it stands alone."""
+    value, failure = _load(text)
+    if not failure:
+        return value, ""
+    pieces = _top_level_pieces(text)
+    value, failure = _load(_without_fence("".join(piece for piece, _ in pieces)))
+    if not failure:
+        return value, ""
+    for piece, is_bracketed in reversed(pieces):
+        if is_bracketed and not (loaded := _load(piece))[1]:
+            return loaded[0], "there is other text around the JSON"
+    return None, failure
+
+
+def _without_fence(text: str) -> str:
+    text = text.strip()
+    opening = _BEFORE_ANSWER.match(text)
+    assert opening  # every part of the pattern is optional
+    body = text[opening.end() :]
+    if opening[0].startswith("<"):
+        body = _CLOSING_TAG.sub("", body).rstrip()
+    if not opening[1]:
+        return body
+    return body.removesuffix(opening[1]) if body.endswith(opening[1]) else text
+
+
+def _top_level_pieces(text: str) -> list[tuple[str, bool]]:
+    """Split into prose and bracketed values, and leave out the reasoning.
+
+    'So <think>[1]</think>{"a": [2]}.' gives 'So ', '', the object, and '.'.
+    """
+    pieces: list[tuple[str, bool]] = []
+    position = 0
+    while found := _OPENING.search(text, position):
+        pieces.append((text[position : found.start()], False))
+        if found["late"]:  # the chat template opened the block
+            pieces, position = [], found.end()
+        elif tag := found["reasoning"]:
+            end = text.find(f"</{tag}>", found.end())
+            position = len(text) if end < 0 else end + len(f"</{tag}>")
+        else:
+            position = _end_of_value(text, found.start())
+            pieces.append((text[found.start() : position], True))
+    return [*pieces, (text[position:], False)]
+
+
+def _end_of_value(text: str, start: int) -> int:
+    """Where the bracket at `start` is closed. If it never is, the value runs to the end."""
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text, start):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return token.end()
+    return len(text)
 
 
 # ---- engine/inputs/items.py ----
@@ -1260,7 +1562,7 @@ def row_items(counts: Array, rows: Column, layout: Layout, keys: Column | None =
 
 
 def _as_dict(item: Any, row: int, items: Items, layout: Layout) -> dict[str, Any]:
-    item = plain(item)
+    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
     if isinstance(item, Mapping):
         return dict(item)
     if isinstance(item, (tuple, list)):
@@ -1269,6 +1571,8 @@ def _as_dict(item: Any, row: int, items: Items, layout: Layout) -> dict[str, Any
             return dict(zip(layout.positions, item)) | named
         if named:
             return named
+        if layout is ENTITY and len(item) == 2 and not isinstance(item[0], (int, float)):
+            return {"text": item[0], "label": item[1]}
     if library_of(item) == "spacy" and hasattr(item, "start_char"):
         return {name: getattr(item, name) for name in ("start_char", "end_char", "text")} | {
             "label": getattr(item, "label_")  # noqa: B009
@@ -1563,6 +1867,102 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0][:300]
 
 
+# ---- engine/matching/alternatives.py ----
+"""Pair predictions with gold items of which each accepts one of several units.
+
+Equal units no longer pair off by themselves, so each scheme gets its own best pairing.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+
+
+class Choices(NamedTuple):
+    """A row for each unit that a gold item accepts."""
+
+    item: Array  # any number that is the same for the rows of one item
+    unit: Array
+
+
+def match_choices(
+    subject: str,
+    match: Match,
+    choices: Choices,
+    candidates: Pairs,
+    kinds: Mapping[str, Array],
+    preferred: Array | None = None,
+) -> Match:
+    """Give each distinct gold item a unit of its own, after all others, and pair those.
+
+    `candidates` are the predicted and the accepted units that overlap, and `kinds` marks for each
+    kind of pair those that would make one. An item is shown as the unit that was right, else as
+    one of the `preferred`, else as its first.
+    """
+    item, unit = _distinct_items(choices)
+    size, items = len(match.label), item.max(initial=-1) + 1
+    # Each candidate stands for one with each item that accepts its unit.
+    order, accepting = sort_order(unit), np.bincount(unit, minlength=size)
+    copies = accepting[candidates.gold]
+    refuse_crowding(copies.sum())
+    gold = item[order][ranges(first_rows(accepting)[candidates.gold], copies)] + size
+    candidates = Pairs(candidates.predicted.repeat(copies), gold)
+    kinds = {kind: marked.repeat(copies) for kind, marked in kinds.items()}
+
+    # The more confident prediction wins a contest, so every threshold keeps a best pairing.
+    rank = np.unique(match.score, return_inverse=True)[1][candidates.predicted] + 1
+    correct = heaviest_pairs(candidates, rank * kinds["correct"])[0]
+    origin = np.append(np.arange(size), unit[run_starts(item)])
+    if preferred is not None:
+        is_preferred = mask(size, preferred)[unit]
+        origin[size + item[is_preferred]] = unit[is_preferred]
+    origin[correct.gold] = correct.predicted
+    chosen = Match(
+        match.example[origin],
+        match.label[origin],
+        match.score[origin],
+        match.predicted,
+        np.arange(size, size + items),
+        {"correct": correct},
+        origin,
+    )
+    for scheme in schemes_of(subject):
+        if scheme.credit.keys() <= kinds.keys():
+            _pair_for(scheme, chosen, candidates, kinds)
+    return chosen
+
+
+def _distinct_items(choices: Choices) -> tuple[Array, Array]:
+    """Number the distinct sets of units in their order, so the input's order does not matter."""
+    accepted = defaultdict(set)
+    for item, unit in zip(choices.item.tolist(), choices.unit.tolist()):
+        accepted[item].add(unit)
+    items = sorted({tuple(sorted(units)) for units in accepted.values()})
+    return owners(integers(list(map(len, items)))), integers(joined(items))
+
+
+def _pair_for(scheme: Scheme, match: Match, candidates: Pairs, kinds: Mapping[str, Array]) -> None:
+    """Pair kind after kind, as errors are explained. Then add what the best pairing earns more."""
+    made: list[Pairs] = []
+    for kind in scheme.credit:
+        if kind not in match.pairs:
+            is_free = kinds[kind].copy()
+            for pairs in made:
+                for used, units in zip(pairs, candidates):
+                    is_free &= ~mask(len(match.label), used)[units]
+            match.pairs[kind] = most_pairs(candidates.where(is_free))
+        made.append(match.pairs[kind])
+    if len(made) > 1:
+        credit = np.add.reduce([weight * kinds[kind] for kind, weight in scheme.credit.items()])
+        best, earned = heaviest_pairs(candidates, credit)
+        given = [np.full(len(p.gold), -weight) for p, weight in zip(made, scheme.credit.values())]
+        units = np.concatenate([pairs.predicted for pairs in (best, *made)])
+        match.regained[scheme.key] = (units, np.concatenate([earned, *given]))
+
+
 # ---- engine/inputs/looks.py ----
 """Tell from its content what a list holds: entities, relations, tags or none of them."""
 
@@ -1593,28 +1993,40 @@ def common_field(firsts: Column) -> str | None:
 
 
 def field_of_dicts(fields: Fields) -> str | None:
-    arguments, starts = fields.get(*ARGUMENT_NAMES), fields.get(*START)
-    if arguments is None or all_of(arguments, NoneType) or (starts and not has_gaps(starts)):
+    """The field of items, unless they differ, or may be messages or broken."""
+    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START)
+    if starts and not has_gaps(starts):
         return "entities"
+    if arguments is None or all_of(arguments, NoneType):
+        texts = fields.get(*MENTION_TEXT)
+        is_plain = texts and not has_gaps(texts) and ENVELOPE_KEYS.isdisjoint(fields.names)
+        return "entities" if is_plain else None
     if not has_gaps(arguments) and all_of(starts or (), NoneType):
         return "relations"
     return None
 
 
-def field_of(items: Sequence[Any]) -> str:
-    """The field of one list, by the first of its items that shows it."""
-    for item in items:
-        if found := common_field([_plain_item(item)]):
+def field_of(items: Sequence[Any], wanted: str | None = None) -> str:
+    """The field of one list, by the first of its items that shows it, or else as `wanted`."""
+    parts = [
+        item
+        for item in map(_plain_item, items)
+        if not isinstance(item, (str, int, float, NoneType))
+    ]
+    if not parts:
+        return "relations" if wanted == "relations" and not looks_like_tags(items) else "tags"
+    for item in parts:
+        if found := common_field([item]):
             return found
-    first = _plain_item(items[0])
-    if not isinstance(first, (tuple, list)):
-        return "tags" if first is None else "entities"
+    first = parts[0]
+    if not isinstance(first, list) or len(first) < 3:
+        return wanted or "entities"
     has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
     return "relations" if has_words or first[:2] == [None, None] else "entities"
 
 
 def _plain_item(item: Any) -> Any:
-    item = plain(item)
+    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
     if "start" in getattr(item, "_fields", ()):
         return item._asdict()
     if isinstance(item, (tuple, list)):
@@ -1657,7 +2069,11 @@ def _item_field(item: Any) -> str | None:
     item = _plain_item(item)
     if isinstance(item, dict):
         names = {name for name, value in item.items() if value is not None}
-        if len(names.intersection(ARGUMENT_NAMES)) > 1:
+        if (
+            len(names.intersection(ARGUMENT_NAMES)) > 1
+            or names >= {"source", "target"}
+            and not names.isdisjoint(RELATION_LABEL)
+        ):
             return "relations"
         is_mention = not names.isdisjoint((*START, *MENTION_TEXT))
         return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None
@@ -1742,6 +2158,98 @@ def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None],
         raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
     renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
     return tuple(sorted(renamed.items()))
+
+
+# ---- engine/inputs/adapters/generated.py ----
+"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+_MAX_ITEM_DEPTH = 20
+
+
+def _is_generated(example: Any) -> bool:
+    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
+        return True
+    return example is not None and unwrapped(example) is not example
+
+
+def _from_output(output: Any, role: Role) -> Document:
+    if role.side == "references":
+        if hasattr(output, "model_dump"):
+            return output.model_dump(mode="json", by_alias=True)
+        raise Unreadable(
+            f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
+            "triples or tags. To score JSON records, use "
+            'evaluate.load(path, "records") or --records.'
+        )
+    answer = read_answer(output, role.extract)
+    value = answer.value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", by_alias=True)
+    document: Document = {GENERATED: answer._replace(value=None)}
+    for meaning, item in _answer_items(_shallow(value, _MAX_ITEM_DEPTH), role.wanted()):
+        document.setdefault(meaning, []).append(item)
+    return document
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
+    if not isinstance(value, (dict, list)):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, list):
+        return [_shallow(part, depth - 1) for part in value]
+    return {key: _shallow(part, depth - 1) for key, part in value.items()}
+
+
+def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
+    """Each item with its field. Where the answer does not name the field, the gold does."""
+    if isinstance(value, dict) and not _is_lone_item(value):
+        is_by_label = not has_annotations(value) and is_mentions_by_label(value)
+        for name, group in [("entities", value)] if is_by_label else value.items():
+            named = next(
+                (k for k in ("entities", "relations") if name in ANNOTATION_FIELDS[k]), None
+            )
+            if named or (not has_annotations(value) and isinstance(group, (list, dict))):
+                for item in _group_items(group, named):
+                    yield named or wanted or _field_of_answer(item), item
+    elif value is not None:
+        for item in value if isinstance(value, list) else [value]:
+            yield wanted or _field_of_answer(item), item
+
+
+def _field_of_answer(item: Any) -> str:
+    return "relations" if field_of([item]) == "relations" else "entities"
+
+
+def _is_lone_item(value: dict[str, Any]) -> bool:
+    return annotation_field([value], depth=0) is not None and not any(
+        isinstance(value.get(name), (list, dict)) for name in ANNOTATION_NAMES
+    )
+
+
+def _group_items(group: Any, named: str | None) -> list[Any]:
+    if isinstance(group, list):
+        return group
+    if not isinstance(group, dict) or _is_lone_item(group):
+        return [] if group is None else [group]
+    if named != "relations" and is_mentions_by_label(group):
+        return mentions_by_label(group)
+    if all(isinstance(item, dict) for item in group.values()):
+        return [{"id": key} | item for key, item in group.items()]
+    if named is None and has_annotations(group):
+        return [item for _, item in _answer_items(group, None)]
+    return [group]
+
+
+GENERATED_ADAPTERS = (
+    Adapter("generated text", _is_generated, _from_output, takes_dicts=False),
+    Adapter("a message or a tool call", _is_generated, _from_output),
+)
 
 
 # ---- engine/options.py ----
@@ -1841,6 +2349,9 @@ class Options:
     reference_offsets: str | None = _choice(
         "Reference offsets", "what the gold's offsets count", "characters", "tokens"
     )
+    extract: bool = _flag(
+        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
+    )
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
     )
@@ -1877,7 +2388,7 @@ class Options:
     def is_in_effect(self, name: str) -> bool:
         """Whether an option was changed, or has a default that does something."""
         default = getattr(Options, name)
-        return bool(default) or getattr(self, name) != default
+        return (bool(default) and default is not True) or getattr(self, name) != default
 
     def described(self, name: str) -> str:
         """An option's value as a signature shows it. What may be long is a digest."""
@@ -1896,7 +2407,7 @@ class Options:
 # These decide how examples are read, so `compute` cannot change them for examples that were added.
 READING_OPTIONS = (
     *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets"),
+    *("prediction_offsets", "reference_offsets", "extract"),
 )
 DECLARATIONS: dict[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options)
@@ -1938,6 +2449,8 @@ class SideSurvey:
     has_entities: bool = False  # some example has the field, even if it is empty
     has_relations: bool = False
     has_tags: bool = False
+    has_generated: bool = False  # text or messages, whose fields are not counted above
+    has_generated_relations: bool = False
     has_tokens: bool = False
     has_chosen_field: bool = False
     has_strings: bool = False  # among the values of records
@@ -1968,6 +2481,7 @@ class SideSurvey:
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
     first_with_offsets: str = ""
+    first_generated_without_offsets: str = ""
     has_listed_offsets: bool = False  # other than from tags
     has_scores: bool = False
     has_marked_tags: bool = False  # an O, or a prefix
@@ -2229,6 +2743,8 @@ class Mentions:
     label: Array  # a code in `Vocabularies.entity`
     score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
     text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
+    # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
+    variant_of: Array | None = None
 
     def texts(self) -> Array:
         return np.full(len(self.label), NO_TEXT) if self.text is None else self.text
@@ -2255,11 +2771,13 @@ class Side:
     entities: Mentions | None
     relations: Relations | None
     in_place: Mentions | None  # one row per IN_PLACE argument, in their order
+    variants: Mentions | None  # what gold accepts besides the mentions above
     tags: Tags | None
     sources: list[Any]  # per example: its text or tokens where they are still needed, else None
     bounds: list[
         Any
     ]  # per example: where its tokens stand in its text, if tags must be moved there
+    answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
 
 
 @dataclass
@@ -2301,8 +2819,7 @@ class Batch:
         predicted, gold = (
             Side(
                 **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
-                sources=side.sources[start:stop],
-                bounds=side.bounds[start:stop],
+                **{name: getattr(side, name)[start:stop] for name in _PER_EXAMPLE},
             )
             for side in (self.predicted, self.gold)
         )
@@ -2335,24 +2852,25 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
 
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
-_TABLES = ("entities", "relations", "in_place", "tags")
+_TABLES = ("entities", "relations", "in_place", "variants", "tags")
+_PER_EXAMPLE = ("sources", "bounds", "answers")
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
     sizes = list(map(len, batches))
-    predicted, gold = (
-        Side(
-            **{name: _stack([getattr(side, name) for side in sides], sizes) for name in _TABLES},
-            sources=joined(side.sources for side in sides),
-            bounds=joined(side.bounds for side in sides),
-        )
-        for sides in ([batch.predicted for batch in batches], [batch.gold for batch in batches])
-    )
+    predicted = _merged_side([batch.predicted for batch in batches], sizes)
+    gold = _merged_side([batch.gold for batch in batches], sizes)
     ids = [key for batch in batches for key in batch.ids]
     survey = merge_surveys([batch.survey for batch in batches])
     return Batch(batches[0].first, ids, predicted, gold, survey)
+
+
+def _merged_side(sides: Sequence[Side], sizes: Sequence[int]) -> Side:
+    parts: dict[str, Any] = {name: joined(map(attrgetter(name), sides)) for name in _PER_EXAMPLE}
+    parts |= {name: _stack(list(map(attrgetter(name), sides)), sizes) for name in _TABLES}
+    return Side(**parts)
 
 
 def known_scores(scores: Array) -> Array:
@@ -2452,6 +2970,8 @@ def _role_of(
 ) -> Literal["passes", "other task", "own", "answer", "unknown"]:
     """What a field's name alone says of it."""
     name = str(name)
+    if name in (CHOSEN, GENERATED):
+        return "passes"
     if _OTHER_TASKS.fullmatch(name):
         return "other task"
     if _SIDE_NAMES[side].fullmatch(name):
@@ -2549,54 +3069,6 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
 def is_named_for_a_side(name: object) -> bool:
     """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
     return any(pattern.fullmatch(str(name)) for pattern in _SIDE_NAMES.values())
-
-
-# ---- engine/tasks/document_notices.py ----
-"""Say what was given and yet had no part in the scores."""
-
-from collections.abc import Iterator
-
-
-
-def unscored_notices(survey: Survey) -> Iterator[str]:
-    """Annotations of other tasks, and pairs whose texts differ."""
-    for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
-        yield f"The field {name!r} holds another task's annotations, which are not scored here."
-    differing = len(survey.predicted.differing_texts)
-    if 2 * differing > survey.predicted.texts_compared:
-        yield f"The text of {differing} predictions differs from gold's. They pair by position."
-
-
-def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
-    """Options that can have had no effect."""
-    named = {
-        "ignore_labels": options.ignore_labels,
-        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
-        "label_map": dict(options.label_map),
-    }
-    for option, labels in named.items():
-        if unknown := [label for label in labels if label not in survey.labels_met]:
-            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
-    ours, theirs = survey.predicted, survey.gold
-    has_tags = ours.has_tags or theirs.has_tags
-    has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
-    has_inclusive_ends = any(
-        side.has_listed_offsets and options.has_inclusive_ends(name)
-        for name, side in survey.sides().items()
-    )
-    needs = {
-        "threshold": (ours.has_scores, "no prediction has a 'score'"),
-        "scheme": (has_tags, "there are no tags"),
-        "suffix": (has_tags, "there are no tags"),
-        "label_names": (has_tags, "there are no tags"),
-        "normalize": (has_text, 'entities are compared by their offsets, unless match="text"'),
-        "inclusive_ends": (has_inclusive_ends, "that side lists no spans with offsets"),
-        "prediction_offsets": (ours.has_listed_offsets, "that side lists no spans with offsets"),
-        "reference_offsets": (theirs.has_listed_offsets, "that side lists no spans with offsets"),
-    }
-    for option, (is_met, reason) in needs.items():
-        if not is_met and options.is_in_effect(option):
-            yield f"{option} had no effect: {reason}."
 
 
 # ---- engine/matching/row_costs.py ----
@@ -2840,6 +3312,7 @@ def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
         credit = np.add.reduce(
             [weight * counted(f"{scheme.subject}_{kind}") for kind, weight in scheme.credit.items()]
         )
+        credit = credit + counted(f"{scheme.key}_regained")
         predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
         for name, value in precision_recall_f1(credit, predicted, gold).items():
             scores[f"{scheme.key}_{name}"] = value
@@ -2917,10 +3390,10 @@ def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
 """Check entities and read them into columns."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -2938,17 +3411,24 @@ class Reading:
     texts: bool  # whether mentions with offsets need their text too
     inclusive_ends: bool
     counts_tokens: bool  # whether the user said so, which picks `start` over `start_char`
+    answers: Column | None  # per example: an `Answer` if it is what a model wrote
 
     @property
     def predicted(self) -> bool:
         return self.place.side == "predictions"
 
+    def generated_rows(self, items: Items) -> Array:
+        """Mark the items that a model wrote as text."""
+        return are_given(self.answers or [None] * len(items.counts)).repeat(items.counts)
 
-class Listed(NamedTuple):
+
+@dataclass
+class Listed:
     """Mentions, with the items that they were read from."""
 
     items: Items
     mentions: Mentions
+    variants: "Listed | None" = None  # the further alternatives of those that have some
 
 
 def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
@@ -2958,6 +3438,8 @@ def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> M
     if reading.inclusive_ends:
         end = end + (end != NO_OFFSET)
     unplaced = _unplaced_rows(items, start, end, reading)
+    if items.faults and reading.answers:
+        start, end, unplaced = _without_broken_offsets(items, start, end, reading)
     labels = items.fields.get(*ENTITY_LABEL)
     if labels or need_labels:
         labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
@@ -3022,6 +3504,23 @@ def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> 
     return suspect[~is_broken]
 
 
+def _without_broken_offsets(
+    items: Items, start: Array, end: Array, reading: Reading
+) -> tuple[Array, Array, Array]:
+    """Language models count badly. A mention that one wrote may still be right by its text."""
+    texts, is_generated = items.fields.get(*MENTION_TEXT), reading.generated_rows(items)
+    rows = [
+        row
+        for row, fault in items.faults.items()
+        if fault.is_in_offsets and is_generated[row] and texts and texts[row] is not None
+    ]
+    for row in rows:
+        del items.faults[row]
+    start, end = start.copy(), end.copy()
+    start[rows] = end[rows] = NO_OFFSET
+    return start, end, (start == NO_OFFSET).nonzero()[0]
+
+
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
     """The code of each item's label."""
     codes, names = encode_unchecked(labels or [None] * items.size)
@@ -3055,7 +3554,12 @@ def read_scores(items: Items, reading: Reading) -> Array:
         return filled(items.size, np.inf)
     if not set(map(type, values)) <= {float, np.float32, np.float64}:
         values = list(map(_confidence, values))
-    return np.array(values, np.float64)
+    scores = np.array(values, np.float64)
+    return (
+        np.where(reading.generated_rows(items), known_scores(scores), scores)
+        if reading.answers
+        else scores
+    )
 
 
 def _confidence(value: Any) -> float:
@@ -3076,7 +3580,9 @@ def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array 
         texts = [*texts] if texts else [None] * items.size
         for row in unplaced.tolist():
             texts[row] = named[row]
-            if texts[row] is None:
+            if isinstance(texts[row], (set, frozenset, Mapping)):
+                items.reject(row, f"{shown(texts[row])} is not text.")
+            elif texts[row] is None:
                 problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
                 items.reject(row, problem)
     return phrase_codes(texts, phrases) if texts else None
@@ -3108,7 +3614,7 @@ def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
     """Generated text often has a year or an amount as a number, so any value is read as text."""
     given = [text if type(text) is str else str(plain(text)) for text in texts if text is not None]
     codes = filled(len(texts), NO_TEXT)
-    codes[np.array([text is not None for text in texts], bool)] = _stripped_codes(given, phrases)
+    codes[are_given(texts)] = _stripped_codes(given, phrases)
     return codes
 
 
@@ -3336,6 +3842,7 @@ class SideMentions(NamedTuple):
 
     entities: Mentions
     in_place: Mentions  # arguments that relations write out, and that are not entities
+    variants: Mentions  # what gold accepts in the place of one of those
 
 
 class SideUnits(NamedTuple):
@@ -3344,6 +3851,15 @@ class SideUnits(NamedTuple):
     mentions: SideMentions
     of_entities: Array
     of_in_place: Array
+    of_variants: Array
+
+    def variant_owners(self) -> Array:
+        """For each variant, the row that it may replace among entities and then arguments."""
+        entities, in_place, variants = self.mentions
+        example, index = owners(variants.counts), variants.variant_of
+        assert index is not None
+        of_argument = len(entities.label) + first_rows(in_place.counts)[example] + ~index
+        return np.where(index >= 0, first_rows(entities.counts)[example] + index, of_argument)
 
 
 @dataclass
@@ -3386,7 +3902,7 @@ def number_spans(predicted: SideMentions, gold: SideMentions, has_offsets: bool)
     unit, rows = distinct(pack(offsets, label))
     span = np.maximum.accumulate(np.arange(len(rows)) * run_starts(offsets[rows]))
     of_rows = np.split(unit, np.cumsum([len(table.label) for table in tables])[:-1])
-    ours, theirs = SideUnits(predicted, *of_rows[:2]), SideUnits(gold, *of_rows[2:])
+    ours, theirs = SideUnits(predicted, *of_rows[:3]), SideUnits(gold, *of_rows[3:])
     return Spans(
         example[rows], start[rows], end[rows], label[rows], span, ours, theirs, has_offsets
     )
@@ -3425,6 +3941,8 @@ def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Mat
     ours, theirs = ~ignored[spans.label[predicted]], ~ignored[spans.label[gold]]
     units = (predicted[ours], gold[theirs])
     match = keep_units(spans.example, spans.label, units, scores[ours], threshold)
+    if len(spans.gold.of_variants):
+        return _match_entity_choices(spans, match, ignored)
     pairs = match.pairs
     pairs["wrong_type"] = pair_equal(*match.unpaired(pairs["correct"]), spans.span)
     if not spans.has_offsets:
@@ -3439,6 +3957,22 @@ def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Mat
     same_label = spans.label[overlaps.predicted] == spans.label[overlaps.gold]
     pairs["type"] = most_pairs(overlaps.where(same_label))
     return match
+
+
+def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
+    listed = spans.gold.of_entities
+    item = np.append(np.arange(len(listed)), spans.gold.variant_owners())
+    unit = np.append(listed, spans.gold.of_variants)
+    is_kept = (item < len(listed)) & ~ignored[spans.label[unit]]
+    choices, size = Choices(item[is_kept], unit[is_kept]), len(spans)
+    ours, theirs = overlaps = overlapping(
+        spans.reach, mask(size, match.predicted), mask(size, choices.unit)
+    )
+    is_same_span = spans.span[ours] == spans.span[theirs]
+    kinds = {"correct": ours == theirs, "wrong_type": is_same_span & (ours != theirs)}
+    if spans.has_offsets:
+        kinds |= {"wrong_boundary": ~is_same_span, "type": spans.label[ours] == spans.label[theirs]}
+    return match_choices("entity", match, choices, overlaps, kinds)
 
 
 # ---- engine/inputs/adapters/general.py ----
@@ -4152,209 +4686,87 @@ def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
     return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
 
 
-# ---- engine/inputs/relations.py ----
-"""Check relations and read them into columns, finding the entity that each argument names."""
+# ---- engine/inputs/choices.py ----
+"""Gold that accepts any one of several mentions: {"$one_of": [...]}, or in Python a set."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import repeat
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 
-_SCALARS = (int, str, float, np.generic)
-_ROLES = ("head", "tail")
+ONE_OF = "$one_of"
 
 
-def read_relations(
-    items: Items, entities: Listed | None, reading: Reading
-) -> tuple[Relations, Listed | None]:
-    """Return the relations, and those of their arguments that are written in place."""
-    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
-    ids = _ids(entities.items) if pointers and entities else None
-    if pointers and entities:
-        targets = _find(pointers, items.counts, ids, *entities)
-    else:
-        targets = filled(2 * items.size, IN_PLACE)
-
-    in_place = None
-    rows = (targets == IN_PLACE).nonzero()[0]
-    if len(rows):
-        in_place = _read_in_place(items, pointers, rows, _has_names(items, entities, ids), reading)
-    known = reading.vocabularies.relation
-    label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
-    if items.faults:
-        label[list(items.faults)] = known[MALFORMED]
-    scores = read_scores(items, reading)
-    return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
+def choices_in(value: Any) -> list[Any] | None:
+    """The alternatives that a value stands for, or None if it stands for itself."""
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr)
+    if isinstance(value, Mapping) and isinstance(plain(value.get(ONE_OF)), (list, tuple)):
+        return list(plain(value[ONE_OF]))
+    return None
 
 
-def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
-    """A column in which heads and tails alternate."""
-    heads, tails = items.fields.get(*head), items.fields.get(*tail)
-    if heads is None and tails is None:
+def split_choices(items: Items) -> tuple[Items, Items, Array] | None:
+    """Each mention's first alternative, all further ones, and the row that each of those is of."""
+    firsts, others, rows = [], [], []
+    for row, item in enumerate(items.as_given(range(items.size))):
+        first, *rest = _alternatives(item) or [item]
+        firsts.append(first)
+        others += rest
+        rows += [row] * len(rest)
+    if not others and firsts == items.as_given(range(items.size)):
         return None
-    arguments: Column = [None] * (2 * items.size)
-    if heads:
-        arguments[0::2] = heads
-    if tails:
-        arguments[1::2] = tails
-    return arguments
+    counts = np.bincount(owners(items.counts)[rows], minlength=len(items.counts))
+    return (
+        row_items(items.counts, firsts, ENTITY, items.keys),
+        row_items(counts, others, ENTITY),
+        integers(rows),
+    )
 
 
-def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Array:
-    """Mark the examples in which a string is an entity's id, and never a phrase."""
-    marked = np.zeros(len(items.counts), bool)
-    if entities:
-        is_named = entities.mentions.start != NO_OFFSET
-        if ids:
-            is_named |= [name is not None for name in ids]
-        marked[owners(entities.mentions.counts)[is_named]] = True
-    if items.keys:
-        marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
-    return marked
+def _alternatives(item: Any) -> list[Any] | None:
+    if isinstance(item, (tuple, list)) and len(item) == 2:
+        item = {"text": item[0], "label": item[1]}
+    shared = without(item, ONE_OF) if isinstance(item, Mapping) else {}
+    found = choices_in(item)
+    for name in MENTION_TEXT if found is None else ():
+        if texts := choices_in(shared.get(name)):
+            return [shared | {name: text} for text in texts]
+    return found and [_completed(choice, shared) for choice in found]
 
 
-def _ids(entities: Items) -> Column | None:
-    keys = entities.keys
-    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
-
-
-def _find(
-    pointers: Column, counts: Array, ids: Column | None, items: Items, entities: Mentions
-) -> Array:
-    """Return the index in its example of the entity that each pointer names, or IN_PLACE."""
-    given = ids + pointers if ids else pointers
-    try:
-        codes, names = encode(given)
-    except TypeError:  # spans in place, or ids that are lists
-        codes, names = encode([None if type(name) is dict else _hashable(name) for name in given])
-    wanted = codes[len(given) - len(pointers) :]
-    counts = 2 * counts
-
-    def by_index() -> Array:
-        index = integers(list(map(_index, names)))[wanted]
-        return np.where(index < entities.counts.repeat(counts), index, IN_PLACE)
-
-    if not ids:
-        return by_index()
-    # An entity's key is its example and its id.
-    examples = np.arange(len(counts)) * len(names)
-    keys = examples.repeat(entities.counts) + codes[: len(ids)]
-    rows = keys.argsort(kind="stable")
-    unnamed = next((code for code, name in enumerate(names) if name is None), None)
-    if unnamed is not None:
-        rows = rows[codes[rows] != unnamed]
-        if not len(rows):
-            return by_index()
-    keys, wanted_keys = keys[rows], examples.repeat(counts) + wanted
-    if np.count_nonzero(keys[1:] == keys[:-1]):
-        rows = _settle_repeated_ids(keys, rows, ids, items, entities)
-    found = keys.searchsorted(wanted_keys)
-    targets = rows.take(found, mode="clip") - first_rows(entities.counts).repeat(counts)
-    targets[keys.take(found, mode="clip") != wanted_keys] = IN_PLACE
-    if unnamed is None:
-        return targets
-    has_ids = mask(len(counts), owners(entities.counts)[rows])
-    return np.where(has_ids.repeat(counts), targets, by_index())
-
-
-def _hashable(value: Any) -> Any:
-    if type(value) is not list and type(value) is not tuple:
-        value = plain(value)
-    if isinstance(value, (list, tuple)):
-        return tuple(value) if all(map(isinstance, value, repeat(_SCALARS))) else repr(list(value))
-    return value if isinstance(value, Hashable) else None
-
-
-def _index(name: Any) -> int:
-    if type(name) not in (int, str, tuple):
-        name = plain(name)
-    is_index = type(name) in (int, float) and 0 <= name <= MAX_OFFSET and name % 1 == 0
-    return int(name) if is_index else IN_PLACE
-
-
-def _settle_repeated_ids(
-    keys: Array, rows: Array, ids: Column, items: Items, entities: Mentions
-) -> Array:
-    """Only exact repeats may share an id, which then names the one with the highest score."""
-    repeats = (keys[1:] == keys[:-1]).nonzero()[0]
-    first, second = rows[repeats], rows[repeats + 1]
-    text = entities.texts()
-    differ = (entities.start[first] == NO_OFFSET) & (text[first] != text[second])
-    for column in (entities.start, entities.end, entities.label):
-        differ |= column[first] != column[second]
-    for row in second[differ].tolist():
-        problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
-        items.reject(row, problem)
-    return rows[np.lexsort([-entities.score[rows], keys])]
-
-
-def _read_in_place(
-    items: Items, pointers: Column | None, rows: Array, has_names: Array, reading: Reading
-) -> Listed:
-    """Read the arguments that name no entity as mentions. `rows` are theirs in `pointers`."""
-    example = owners(2 * items.counts)[rows]
-    counts = np.bincount(example, minlength=len(items.counts))
-    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE)
-    given = pointers or phrases
-    may_be_text = pointers is None or (phrases is None and not has_names.any())
-    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
-        arguments = Items(counts, given, Fields({"text"}, lambda name: given))
-    else:
-        blank = [None] * (2 * items.size)
-        written = [
-            _written(items, row, pointers or blank, phrases or blank, is_named, reading)
-            for row, is_named in zip(rows.tolist(), has_names[example].tolist())
-        ]
-        arguments = row_items(counts, [*written], ENTITY)
-        arguments.rows = written
-        # A relation that cannot be read stands in for its own arguments, to be shown.
-        faulty = (
-            np.isin(rows // 2, list(items.faults)).nonzero()[0].tolist() if items.faults else []
+def _completed(choice: Any, shared: Document) -> Any:
+    """An alternative, with the fields that stand beside the list of them."""
+    if isinstance(choice, str):
+        return shared | {"text": choice}
+    if isinstance(choice, (tuple, list)) and len(choice) in (2, 3):
+        return shared | dict(
+            zip(("text", "label") if isinstance(choice[0], str) else ENTITY.positions, choice)
         )
-        for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
-            arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
-    mentions = read_mentions(arguments, reading, need_labels=False)
-    for n, (problem, is_in_offsets) in arguments.faults.items():
-        items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
-    return Listed(arguments, mentions)
+    if isinstance(choice, Mapping):
+        return shared | {name: value for name, value in choice.items() if value is not None}
+    return choice
 
 
-def _written(
-    items: Items, row: int, pointers: Column, phrases: Column, has_names: bool, reading: Reading
-) -> Any:
-    """An argument that names no entity as a span, with a phrase as a span's text."""
-    value = pointers[row]
-    if type(value) is dict:
-        return value
-    if value is None:
-        is_text = isinstance(pointers[row ^ 1], str) and not has_names
-        return {"text": _phrase(items, row, phrases, is_text, reading)}
-    value = plain(value)
-    if isinstance(value, (list, tuple)) and len(value) in (2, 3):
-        return value if len(value) == 3 else (*value, "")
-    if isinstance(value, Mapping):
-        return value
-    if not isinstance(value, str) or has_names:
-        items.reject(
-            row // 2,
-            f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
-            "if the entities have ids, otherwise its index, or write the span in place.",
-        )
-    return {"text": value}
-
-
-def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Reading) -> str:
-    value = plain(phrases[row])
-    if value is None:
-        # One empty argument makes a wrong answer, and a well-formed one.
-        if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
-            items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
-        return ""
-    if isinstance(value, Mapping) or (isinstance(value, (list, tuple)) and not reading.predicted):
-        items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
-    return str(value)
+def read_listed(items: Items, reading: Reading, need_labels: bool = True) -> Listed:
+    """Read mentions, with the alternatives of those in gold that have some."""
+    earlier_faults = dict(items.faults)
+    mentions = read_mentions(items, reading, need_labels)
+    # A mention with alternatives cannot be read as a plain one, so only then is there a search.
+    if reading.predicted or not items.faults or not (split := split_choices(items)):
+        return Listed(items, mentions)
+    firsts, others, rows = split
+    firsts.faults |= {row: fault for row, fault in earlier_faults.items() if fault.is_in_offsets}
+    listed = Listed(firsts, read_mentions(firsts, reading, need_labels))
+    if not others.size:
+        return listed
+    variants = read_mentions(others, reading, need_labels)
+    variants.variant_of = rows - first_rows(items.counts).repeat(others.counts)
+    for row, fault in others.faults.items():
+        firsts.reject(rows[row], f"in {ONE_OF}, {fault.problem}")
+    return replace(listed, variants=Listed(others, variants))
 
 
 # ---- engine/inputs/units.py ----
@@ -4559,6 +4971,69 @@ def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mention
     return replace(mentions, start=start, end=moved(mentions.end, mentions.end[rows] - 1, ends))
 
 
+# ---- engine/tasks/document_notices.py ----
+"""Say what was given and yet had no part in the scores."""
+
+from collections.abc import Iterator
+
+
+
+def unscored_notices(survey: Survey) -> Iterator[str]:
+    """Annotations of other tasks, and pairs whose texts differ."""
+    for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
+        yield f"The field {name!r} holds another task's annotations, which are not scored here."
+    differing = len(survey.predicted.differing_texts)
+    if 2 * differing > survey.predicted.texts_compared:
+        yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
+    """Generated output can never be refused, so what would refuse other input is a warning."""
+    survey = counts.survey
+    where = survey.predicted.first_generated_without_offsets
+    if where and survey.gold.first_with_offsets and not survey.is_by_text(options):
+        yield (
+            f"{where} has a mention without offsets, which is wrong against gold with offsets. "
+            'Pass match="text" to compare by surface text.'
+        )
+    if counts.overall("unparsed") == counts.overall("examples") > 0:
+        yield "No prediction is plain JSON. If the model writes another notation, convert it first."
+    if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
+        yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
+
+
+def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Options that can have had no effect."""
+    named = {
+        "ignore_labels": options.ignore_labels,
+        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
+        "label_map": dict(options.label_map),
+    }
+    for option, labels in named.items():
+        if unknown := [label for label in labels if label not in survey.labels_met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+    ours, theirs = survey.predicted, survey.gold
+    has_tags = ours.has_tags or theirs.has_tags
+    has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
+    has_inclusive_ends = any(
+        side.has_listed_offsets and options.has_inclusive_ends(name)
+        for name, side in survey.sides().items()
+    )
+    needs = {
+        "threshold": (ours.has_scores, "no prediction has a 'score'"),
+        "scheme": (has_tags, "there are no tags"),
+        "suffix": (has_tags, "there are no tags"),
+        "label_names": (has_tags, "there are no tags"),
+        "normalize": (has_text, 'entities are compared by their offsets, unless match="text"'),
+        "inclusive_ends": (has_inclusive_ends, "that side lists no spans with offsets"),
+        "prediction_offsets": (ours.has_listed_offsets, "that side lists no spans with offsets"),
+        "reference_offsets": (theirs.has_listed_offsets, "that side lists no spans with offsets"),
+    }
+    for option, (is_met, reason) in needs.items():
+        if not is_met and options.is_in_effect(option):
+            yield f"{option} had no effect: {reason}."
+
+
 # ---- engine/tasks/label_review.py ----
 """Find labels that cannot match, which would otherwise lower a score in silence."""
 
@@ -4587,7 +5062,9 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
             "They count as wrong. To join them, rename one with label_map."
         )
-    elif {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)} == {
+    elif not counts.survey.predicted.has_generated and {
+        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
+    } == {
         (True, True),
         (False, False),
     }:
@@ -4740,7 +5217,14 @@ def _join_tails(
 from typing import Any
 
 
-ADAPTERS = (*SPACY_ADAPTERS, ITEMS_BY_COLUMNS, ONE_ITEM, VAGUE_FIELDS, MENTIONS_BY_LABEL)
+ADAPTERS = (
+    *SPACY_ADAPTERS,
+    *GENERATED_ADAPTERS,
+    ITEMS_BY_COLUMNS,
+    ONE_ITEM,
+    VAGUE_FIELDS,
+    MENTIONS_BY_LABEL,
+)
 ADAPTER_KEYS = frozenset(key for adapter in ADAPTERS for key in adapter.keys)
 
 
@@ -4909,6 +5393,225 @@ def as_numpy(values: Any) -> Array:
     return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
 
 
+# ---- engine/inputs/relations.py ----
+"""Check relations and read them into columns, finding the entity that each argument names."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+
+_SCALARS = (int, str, float, np.generic)
+_ROLES = ("head", "tail")
+
+
+def read_relations(
+    items: Items, entities: Listed | None, reading: Reading
+) -> tuple[Relations, Listed | None]:
+    """Return the relations, and those of their arguments that are written in place."""
+    pointers = _pointers(items)
+    ids = _ids(entities.items) if pointers and entities else None
+    if pointers and entities:
+        targets = _find(pointers, items.counts, ids, entities.items, entities.mentions)
+    else:
+        targets = filled(2 * items.size, IN_PLACE)
+
+    in_place = None
+    rows = (targets == IN_PLACE).nonzero()[0]
+    if len(rows):
+        in_place = _read_in_place(items, pointers, rows, _has_names(items, entities, ids), reading)
+    known = reading.vocabularies.relation
+    label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
+    if items.faults:
+        label[list(items.faults)] = known[MALFORMED]
+    scores = read_scores(items, reading)
+    return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
+
+
+def _pointers(items: Items) -> Column | None:
+    """Beside a `subject`, a `source` says where a triple was found, and is no argument."""
+    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
+    if "target" not in items.fields.names:
+        return pointers
+    ends = _both_arguments(items, ["source"], ["target"]) or []
+    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE) or repeat(None)
+    return fill_gaps(
+        pointers, [end if phrase is None else None for end, phrase in zip(ends, phrases)]
+    )
+
+
+def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
+    """A column in which heads and tails alternate."""
+    heads, tails = items.fields.get(*head), items.fields.get(*tail)
+    if heads is None and tails is None:
+        return None
+    arguments: Column = [None] * (2 * items.size)
+    if heads:
+        arguments[0::2] = heads
+    if tails:
+        arguments[1::2] = tails
+    return arguments
+
+
+def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Array:
+    """Mark the examples in which a string is an entity's id, and never a phrase."""
+    marked = np.zeros(len(items.counts), bool)
+    if entities:
+        is_named = entities.mentions.start != NO_OFFSET
+        if ids:
+            is_named |= [name is not None for name in ids]
+        marked[owners(entities.mentions.counts)[is_named]] = True
+    if items.keys:
+        marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
+    return marked
+
+
+def _ids(entities: Items) -> Column | None:
+    keys = entities.keys
+    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
+
+
+def _find(
+    pointers: Column, counts: Array, ids: Column | None, items: Items, entities: Mentions
+) -> Array:
+    """Return the index in its example of the entity that each pointer names, or IN_PLACE."""
+    given = ids + pointers if ids else pointers
+    try:
+        codes, names = encode(given)
+    except TypeError:  # spans in place, or ids that are lists
+        codes, names = encode([None if type(name) is dict else _hashable(name) for name in given])
+    wanted = codes[len(given) - len(pointers) :]
+    counts = 2 * counts
+
+    def by_index() -> Array:
+        index = integers(list(map(_index, names)))[wanted]
+        return np.where(index < entities.counts.repeat(counts), index, IN_PLACE)
+
+    if not ids:
+        return by_index()
+    # An entity's key is its example and its id.
+    examples = np.arange(len(counts)) * len(names)
+    keys = examples.repeat(entities.counts) + codes[: len(ids)]
+    rows = keys.argsort(kind="stable")
+    unnamed = next((code for code, name in enumerate(names) if name is None), None)
+    if unnamed is not None:
+        rows = rows[codes[rows] != unnamed]
+        if not len(rows):
+            return by_index()
+    keys, wanted_keys = keys[rows], examples.repeat(counts) + wanted
+    if np.count_nonzero(keys[1:] == keys[:-1]):
+        rows = _settle_repeated_ids(keys, rows, ids, items, entities)
+    found = keys.searchsorted(wanted_keys)
+    targets = rows.take(found, mode="clip") - first_rows(entities.counts).repeat(counts)
+    targets[keys.take(found, mode="clip") != wanted_keys] = IN_PLACE
+    if unnamed is None:
+        return targets
+    has_ids = mask(len(counts), owners(entities.counts)[rows])
+    return np.where(has_ids.repeat(counts), targets, by_index())
+
+
+def _hashable(value: Any) -> Any:
+    if type(value) is not list and type(value) is not tuple:
+        value = plain(value)
+    if isinstance(value, (list, tuple)):
+        return tuple(value) if all(map(isinstance, value, repeat(_SCALARS))) else repr(list(value))
+    return value if isinstance(value, Hashable) else None
+
+
+def _index(name: Any) -> int:
+    if type(name) not in (int, str, tuple):
+        name = plain(name)
+    is_index = type(name) in (int, float) and 0 <= name <= MAX_OFFSET and name % 1 == 0
+    return int(name) if is_index else IN_PLACE
+
+
+def _settle_repeated_ids(
+    keys: Array, rows: Array, ids: Column, items: Items, entities: Mentions
+) -> Array:
+    """Only exact repeats may share an id, which then names the one with the highest score."""
+    repeats = (keys[1:] == keys[:-1]).nonzero()[0]
+    first, second = rows[repeats], rows[repeats + 1]
+    text = entities.texts()
+    differ = (entities.start[first] == NO_OFFSET) & (text[first] != text[second])
+    for column in (entities.start, entities.end, entities.label):
+        differ |= column[first] != column[second]
+    for row in second[differ].tolist():
+        problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
+        items.reject(row, problem)
+    return rows[np.lexsort([-entities.score[rows], keys])]
+
+
+def _read_in_place(
+    items: Items, pointers: Column | None, rows: Array, has_names: Array, reading: Reading
+) -> Listed:
+    """Read the arguments that name no entity as mentions. `rows` are theirs in `pointers`."""
+    example = owners(2 * items.counts)[rows]
+    counts = np.bincount(example, minlength=len(items.counts))
+    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE)
+    given = pointers or phrases
+    may_be_text = pointers is None or (phrases is None and not has_names.any())
+    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
+        arguments = Items(counts, given, Fields({"text"}, lambda name: given))
+    else:
+        blank = [None] * (2 * items.size)
+        written = [
+            _written(items, row, pointers or blank, phrases or blank, is_named, reading)
+            for row, is_named in zip(rows.tolist(), has_names[example].tolist())
+        ]
+        arguments = row_items(counts, [*written], ENTITY)
+        arguments.rows = written
+        # A relation that cannot be read stands in for its own arguments, to be shown.
+        faulty = (
+            np.isin(rows // 2, list(items.faults)).nonzero()[0].tolist() if items.faults else []
+        )
+        for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
+            arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
+    listed = read_listed(arguments, reading, need_labels=False)
+    for n, (problem, is_in_offsets) in listed.items.faults.items():
+        items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
+    return listed
+
+
+def _written(
+    items: Items, row: int, pointers: Column, phrases: Column, has_names: bool, reading: Reading
+) -> Any:
+    """An argument that names no entity as a span, with a phrase as a span's text."""
+    value = pointers[row]
+    if type(value) is dict:
+        return value
+    if value is None:
+        is_text = isinstance(pointers[row ^ 1], str) and not has_names
+        if choices_in(phrases[row]) is not None:
+            return {"text": phrases[row]}
+        return {"text": _phrase(items, row, phrases, is_text, reading)}
+    value = plain(value)
+    if isinstance(value, (list, tuple)) and len(value) in (2, 3):
+        return value if len(value) == 3 else (*value, "")
+    if isinstance(value, (Mapping, set, frozenset)):
+        return value
+    if not isinstance(value, str) or has_names:
+        items.reject(
+            row // 2,
+            f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
+            "if the entities have ids, otherwise its index, or write the span in place.",
+        )
+    return {"text": value}
+
+
+def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Reading) -> str:
+    value = plain(phrases[row])
+    if value is None:
+        # One empty argument makes a wrong answer, and a well-formed one.
+        if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
+            items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
+        return ""
+    if isinstance(value, (Mapping, list, tuple)):
+        items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
+    return str(value)
+
+
 # ---- engine/inputs/checks.py ----
 """Refuse what only a side as a whole shows to be wrong."""
 
@@ -5041,13 +5744,20 @@ class TextSpans:
             gold, batch.gold
         )
         ours, theirs = (
-            SideMentions(*(self._placed(mentions, from_tokens, place) for mentions in side))
-            for side, (_, place) in zip((predicted, gold), batch.sides())
+            SideMentions(*(self._placed(mentions, from_tokens, given, place) for mentions in side))
+            for side, (given, place) in zip((predicted, gold), batch.sides())
         )
         return ours, theirs
 
-    def _placed(self, mentions: Mentions, from_tokens: Array, place: Place) -> Mentions:
+    def _placed(self, mentions: Mentions, from_tokens: Array, side: Side, place: Place) -> Mentions:
         texts = mentions.texts()
+        if texts.min(initial=0) == NO_TEXT:
+            is_generated = are_given(side.answers).repeat(mentions.counts)
+            rows = (is_generated & (texts == NO_TEXT)).nonzero()[0]
+            offsets = zip(mentions.start[rows].tolist(), mentions.end[rows].tolist())
+            texts = texts.copy()
+            texts[rows] = look_up([f"⚠ [{start}:{end}]" for start, end in offsets], self._phrases)
+            mentions = replace(mentions, text=texts)
         if texts.min(initial=0) == NO_TEXT:
             raise place.error(
                 owner(mentions.counts, texts.argmin()),
@@ -5109,6 +5819,12 @@ def inspect_batch(
             _check_scores(side, place, options, found)
         for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
             is_located = mentions.start != NO_OFFSET
+            if found.has_generated:  # which is scored as the gold is, whatever it holds
+                is_generated = are_given(side.answers).repeat(mentions.counts)
+                unplaced = is_kept & is_generated & ~is_located
+                if unplaced[row := unplaced.argmax()] and not found.first_generated_without_offsets:
+                    found.first_generated_without_offsets = place.name(owner(mentions.counts, row))
+                is_kept &= ~is_generated
             located, unplaced = is_kept & is_located, is_kept & ~is_located
             if located[row := located.argmax()]:
                 found.has_listed_offsets = True
@@ -5148,6 +5864,11 @@ def _kept_mentions(
     if entities := side.entities:
         label = labels.of_entity[entities.label]
         yield entities, is_kept(label, labels.ignored_entity, entities.score)
+    if variants := side.variants:
+        yield (
+            variants,
+            is_kept(labels.of_entity[variants.label], labels.ignored_entity, variants.score),
+        )
     if (arguments := side.in_place) and (relations := side.relations):
         label = labels.of_relation[relations.label]
         has_relation = is_kept(label, labels.ignored_relation, relations.score).repeat(2)
@@ -5177,7 +5898,9 @@ def match_relations(
         _resolve(spans, spans.predicted, our_relations, labels),
         _resolve(spans, spans.gold, their_relations, labels),
     ]
-    arguments, label, scores, has_phrase = (np.concatenate(columns) for columns in zip(*sides))
+    arguments, label, scores, has_phrase, item = (
+        np.concatenate(columns) for columns in zip(*sides)
+    )
     identity = np.arange(len(spans))
     if not spans.has_offsets:
         # Beside a bare phrase, which has no label, arguments are compared by their text alone.
@@ -5197,14 +5920,34 @@ def match_relations(
     predicted, gold, pairs = match.predicted, match.gold, match.pairs
 
     boundary = pack(spans.span[head], spans.span[tail], label)
-    pairs["wrong_argument_type"] = pair_equal(*match.unpaired(pairs["correct"]), boundary)
     found = mask(len(spans), identity[entities.predicted])
     found[head[predicted]] = found[tail[predicted]] = True
     reachable = gold[found[head[gold]] & found[tail[gold]]]
     triples = Triples(match, head, tail, labels.symmetric[label], reachable)
+    if len(spans.gold.of_variants):
+        return _match_relation_choices(spans, triples, Choices(item[ours:], unit[ours:]), boundary)
+    pairs["wrong_argument_type"] = pair_equal(*match.unpaired(pairs["correct"]), boundary)
     if spans.has_offsets:
         pairs["overlap"] = most_pairs(overlapping_relations(spans, triples))
     return triples
+
+
+def _match_relation_choices(
+    spans: Spans, triples: Triples, choices: Choices, boundary: Array
+) -> Triples:
+    ours, theirs = overlaps = overlapping_relations(spans, triples)
+    kinds = {
+        "correct": ours == theirs,
+        "wrong_argument_type": (boundary[ours] == boundary[theirs]) & (ours != theirs),
+    }
+    if spans.has_offsets:
+        kinds["overlap"] = np.ones(len(ours), bool)
+    match = match_choices("relation", triples.match, choices, overlaps, kinds, triples.reachable)
+    origin = match.original(np.arange(len(match.label)))
+    reachable = match.gold[mask(len(origin), triples.reachable)[origin[match.gold]]]
+    return Triples(
+        match, triples.head[origin], triples.tail[origin], triples.symmetric[origin], reachable
+    )
 
 
 class _Resolved(NamedTuple):
@@ -5212,12 +5955,14 @@ class _Resolved(NamedTuple):
     label: Array
     score: Array  # the lowest of the relation's and its arguments'
     has_phrase: Array  # whether an argument was written without a label
+    item: Array  # the relation's row; it stands once for each choice of its arguments
 
 
 def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels) -> _Resolved:
     """One side's relations, without the ignored ones."""
-    listed, written = side.of_entities, side.of_in_place
-    entities, written_scores = side.mentions.entities, side.mentions.in_place.score
+    listed, written = side.of_entities, np.append(side.of_in_place, side.of_variants)
+    entities, in_place, variants = side.mentions
+    written_scores = np.append(in_place.score, variants.score)
     is_bare = spans.label[np.concatenate([listed, written])] == UNTYPED
     if len(written) and len(listed):
         # A span written in place is the listed entity, and takes its label if it has none.
@@ -5234,12 +5979,15 @@ def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels
         written_scores = np.minimum(written_scores, np.where(is_listed, best, np.inf)[written])
 
     rows = relations.arguments + first_rows(entities.counts)[owners(relations.counts), None]
-    rows[relations.arguments == IN_PLACE] = len(listed) + np.arange(len(written))
+    rows[relations.arguments == IN_PLACE] = len(listed) + np.arange(len(in_place.label))
+    item = np.arange(len(rows))
+    if len(side.of_variants):
+        rows, item = _every_choice(rows, side)
     arguments = np.concatenate([listed, written])[rows]
     argument_scores = np.concatenate([entities.score, written_scores])[rows]
-    label = labels.of_relation[relations.label]
-    scores = np.minimum(known_scores(relations.score), np.minimum(*argument_scores.T))
-    resolved = _Resolved(arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]])
+    label = labels.of_relation[relations.label[item]]
+    scores = np.minimum(known_scores(relations.score[item]), np.minimum(*argument_scores.T))
+    resolved = _Resolved(arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]], item)
     if labels.ignored_entity.any() or labels.ignored_relation.any():
         dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
         keep = ~(dropped | labels.ignored_relation[label])
@@ -5247,17 +5995,32 @@ def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels
     return resolved
 
 
+def _every_choice(rows: Array, side: SideUnits) -> tuple[Array, Array]:
+    """A relation's arguments once for each choice of them, and which relation each is of."""
+    mentions = len(side.of_entities) + len(side.of_in_place)
+    owner_of = np.append(np.arange(mentions), side.variant_owners())
+    by_owner, sizes = sort_order(owner_of), np.bincount(owner_of)
+    refuse_crowding((sizes[rows[:, 0]] * sizes[rows[:, 1]]).sum())
+    item = np.arange(len(rows))
+    for role in (0, 1):
+        copies, first = sizes[rows[:, role]], first_rows(sizes)[rows[:, role]]
+        rows, item = rows.repeat(copies, axis=0), item.repeat(copies)
+        rows[:, role] = by_owner[ranges(first, copies)]
+    return rows, item
+
+
 # ---- engine/inputs/documents.py ----
 """Bring one example, whatever its shape, into the one form of a document."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 
 
 def as_document(example: Any, role: Role, options: Options) -> Document:
     """The example as a document. If a chosen field was found, it has the key CHOSEN."""
-    if type(example) not in (dict, list):
+    if type(example) not in (dict, list, str):
         example = plain(example)
         example = dict(example) if isinstance(example, Mapping) else example
     adapter = adapter_for(example)
@@ -5267,13 +6030,15 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
         return adapter.convert(example, role)
     if type(example) is dict:
         return example
+    if example is None and role.side == "predictions":
+        return {}
     if isinstance(example, (list, tuple, set, frozenset)):
         items = list(example)
-        return {field_of(items): items} if items else {}
-    cure = "An example is a document (a dict), or a list of spans, triples or tags; [] if empty."
-    if isinstance(example, str):
-        cure += ' To score generated JSON, use evaluate.load(path, "records") or --records.'
-    raise Unreadable(f"cannot read {shown(example)}. {cure}")
+        return {field_of(items, role.wanted()): items} if items else {}
+    raise Unreadable(
+        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
+        "triples or tags; [] if empty."
+    )
 
 
 def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
@@ -5304,7 +6069,7 @@ def _chosen_part(name: str, example: Document, role: Role, options: Options) -> 
         first = next(filter(None, value.values()), None)
         if isinstance(first, Mapping) and (meaning := annotation_field([first])):
             return {meaning: value}  # items by id
-    return as_document(value, Role(role.side), options)
+    return as_document(value, replace(role, chosen=()), options)
 
 
 # ---- engine/inputs/alignment.py ----
@@ -5545,6 +6310,14 @@ def document_scores(counts: Counts, options: Options) -> Scores:
     if all(has_tags):
         right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
         scores["overall_accuracy"] = ratio(right, tokens)
+    has_generated = counts.survey.predicted.has_generated
+    if has_generated:
+        examples = counts.overall("examples")
+        scores["json_validity"] = ratio(examples - counts.overall("unparsed"), examples)
+    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
+        predicted = counts["entity_predicted"] + counts["relation_predicted"]
+        is_malformed = [label == MALFORMED for label in counts.labels]
+        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
     return scores
 
 
@@ -5565,14 +6338,21 @@ def review_documents(counts: Counts, options: Options) -> None:
     check_conventions(counts.survey, options)
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
-    for notice in (*unscored_notices(counts.survey), *idle_option_notices(counts.survey, options)):
+    for notice in (
+        *unscored_notices(counts.survey),
+        *answer_notices(counts, options),
+        *idle_option_notices(counts.survey, options),
+    ):
         notify(notice)
 
 
 def _subjects_met(survey: Survey) -> list[str]:
     sides = survey.sides().values()
     relations = any(side.has_relations for side in sides)
-    entities = any(side.has_entities or side.has_tags for side in sides) or not relations
+    entities = any(side.has_entities or side.has_tags for side in sides)
+    if not entities and not relations:
+        relations = survey.predicted.has_generated_relations
+        entities = not relations
     return ["entity"] * entities + ["relation"] * relations
 
 
@@ -5657,13 +6437,16 @@ class BatchMatcher:
                 tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
             # Listed entities stay first in their example, where relations expect them.
             entities = interleave(entities, tagged) if side.entities else tagged
-        return SideMentions(entities, self._relabelled(side.in_place, len(side.sources)))
+        in_place, variants = (
+            self._relabelled(m, len(side.sources)) for m in (side.in_place, side.variants)
+        )
+        return SideMentions(entities, in_place, variants)
 
     def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
         if not mentions:
             return no_mentions(examples)
         label, score = self._labels.of_entity[mentions.label], known_scores(mentions.score)
-        return Mentions(mentions.counts, mentions.start, mentions.end, label, score, mentions.text)
+        return replace(mentions, label=label, score=score)
 
 
 def _out_of_reach(side: SideMentions) -> SideMentions:
@@ -5689,7 +6472,9 @@ Examples that all have that form already, or are all lists of one kind of item, 
 are. Any others are converted one by one, so none is read by the shape of its neighbours.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
 from typing import Any
@@ -5707,11 +6492,23 @@ class Shapes:
     ids: Column | None = None
     texts: Column | None = None
     tokens: Column | None = None
+    answers: Column | None = None  # an `Answer` where the example is what a model wrote
+    documents: Any = None  # in the one form, unless they are bare lists
+
+    def in_one_form(self) -> Iterable[Document]:
+        """Each example as a document that has its annotations under their main names."""
+        documents = repeat({}) if self.documents is None else self.documents
+        for _, document, *groups in zip(
+            range(len(self.examples)), documents, *self.groups.values()
+        ):
+            yield document | dict(zip(self.groups, groups))
 
 
-def split_examples(examples: Any, place: Place, options: Options, found: SideSurvey) -> Shapes:
+def split_examples(
+    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
+) -> Shapes:
     """Find each example's annotations, and account for the fields that are left."""
-    role = Role(place.side, getattr(options, field_option(place.side)))
+    role = Role(place.side, getattr(options, field_option(place.side)), options.extract)
     if isinstance(examples, np.ndarray):
         return Shapes(examples, {"tags": examples})
     documents = examples
@@ -5725,11 +6522,11 @@ def split_examples(examples: Any, place: Place, options: Options, found: SideSur
         fields = struct_fields(examples)
     else:
         kinds = set(map(type, examples))
-        if kinds <= {list, tuple} and (bare := _bare_lists(examples)) is not None:
+        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
             return Shapes(examples, bare)
         fields = dict_fields(examples) if kinds == {dict} else None
     if fields is None or role.chosen or _may_need_adapters(fields):
-        documents = _converted(examples, role, place, options)
+        documents = _converted(examples, role, place, options, gold)
         fields = dict_fields(documents)
         found.has_chosen_field = any(fields.get(CHOSEN) or ())
 
@@ -5742,16 +6539,29 @@ def split_examples(examples: Any, place: Place, options: Options, found: SideSur
     account_for_fields(fields, is_annotated, place, found)
     if not groups and not role.chosen:
         found.first_stray_field = stray_field(documents, place)
-    return Shapes(examples, groups, fields.get("id"), _strings(fields.get("text")), tokens)
+    return Shapes(
+        examples,
+        groups,
+        fields.get("id"),
+        _strings(fields.get("text")),
+        tokens,
+        fields.get(GENERATED),
+        documents,
+    )
 
 
-def _bare_lists(examples: Column) -> dict[str, Any] | None:
+def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
     firsts = list(map(itemgetter(0), filter(None, examples)))
     if not firsts:
         return {}
     name = common_field(firsts)
-    if name == "tags" and dict in map(type, map(itemgetter(-1), filter(None, examples))):
-        return None  # a text with its annotations
+    if name == "tags":
+        if gold and "relations" in gold.groups:
+            return None  # a model may put a stray word among its triples
+        may_be_items = gold and "tags" not in gold.groups
+        last = map(itemgetter(-1), filter(None, examples))
+        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
+            return None  # so it may among its mentions; or this is a text with its annotations
     return {name: examples} if name else None
 
 
@@ -5766,11 +6576,14 @@ def _may_need_adapters(fields: Fields) -> bool:
 _FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
 
 
-def _converted(examples: Any, role: Role, place: Place, options: Options) -> list[Document]:
+def _converted(
+    examples: Any, role: Role, place: Place, options: Options, gold: Shapes | None
+) -> list[Document]:
     documents: list[Document] = []
     try:
-        for example in examples:
-            documents.append(as_document(example, role, options))
+        for example, reference in zip(examples, gold.in_one_form() if gold else repeat({})):
+            own_role = Role(role.side, role.chosen, role.extract, reference)
+            documents.append(as_document(example, own_role, options))
     except Unreadable as problem:
         raise place.error(len(documents), str(problem)) from None
     return documents
@@ -6003,7 +6816,7 @@ AnyTask = Task[Any, Any]
 # ---- engine/matching/explanations.py ----
 """A table row for every pair that the matchers made and for every item that they left over."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -6032,11 +6845,29 @@ def explain_batches(
                 for side, units in sides.items():
                     rows["example"] = match.example[units] + part.batch.first
                     rows[f"{side}_label"] = names[match.label[units]]
-                    rows |= _describe(spans, side, units, texts[side], triples)
+                    rows |= _describe(
+                        spans,
+                        side,
+                        units if triples else match.original(units),
+                        texts[side],
+                        triples,
+                    )
                 if "predicted" in sides:
                     rows["score"] = match.score[sides["predicted"]]
                 found.append(rows)
+        found += _failed_answers(part.batch)
     return found
+
+
+def _failed_answers(batch: Batch) -> Iterator[Rows]:
+    for example, answer in enumerate(batch.predicted.answers, batch.first):
+        if answer and answer.failure:
+            yield {
+                "example": np.array([example]),
+                "task": "answer",
+                "kind": "invalid_json",
+                "predicted_text": answer.described(),
+            }
 
 
 def _span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
@@ -6044,6 +6875,7 @@ def _span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
     text = np.full(len(spans), NO_TEXT)
     for side in (other, own):  # what is written later wins
         for mentions, units in (
+            (side.mentions.variants, side.of_variants),
             (side.mentions.in_place, side.of_in_place),
             (side.mentions.entities, side.of_entities),
         ):
@@ -6120,7 +6952,8 @@ _FORWARD, _BACKWARD, _EITHER = range(3)
 def sweep_batch(part: MatchedBatch) -> list[Sweep]:
     """The sweep of the entities, and that of the relations if there are any."""
     spans = part.spans
-    sweeps = [_sweep("entity", part.entities, spans.span, np.full(len(spans), _FORWARD))]
+    span = spans.span[part.entities.original(np.arange(len(part.entities.label)))]
+    sweeps = [_sweep("entity", part.entities, span, np.full(len(span), _FORWARD))]
     if triples := part.triples:
         head, tail = triples.head, triples.tail
         arguments = distinct(pack(np.minimum(head, tail), np.maximum(head, tail)))[0]
@@ -6140,7 +6973,7 @@ def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
     """
     size = len(match.label)
     units = match.predicted[np.lexsort([-match.score[match.predicted], group[match.predicted]])]
-    hit = mask(size, match.gold)[units]
+    hit = mask(size, match.pairs["correct"].predicted)[units]
     starts = run_starts(group[units])
     first = np.maximum.accumulate(np.arange(len(units)) * starts)
 
@@ -6188,7 +7021,7 @@ def probe_ends(listed: Listed, sources: Column, reading: Reading, found: SideSur
     first = 0
     for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
         rows, first = range(first, first + count), first + count
-        if not count or texts[rows[0]] is None:
+        if not count or texts[rows[0]] is None or (reading.answers and reading.answers[example]):
             continue
         # Only if the first entity is off are the others worth a look.
         if not is_off(rows[0], source) or 2 * sum(is_off(row, source) for row in rows) <= count:
@@ -6252,7 +7085,8 @@ class SideInput:
     bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
 
     def listed(self) -> list[Listed]:
-        return [listed for listed in (self.entities, self.in_place) if listed]
+        found = [listed for listed in (self.entities, self.in_place) if listed]
+        return found + [listed.variants for listed in found if listed.variants]
 
 
 def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
@@ -6276,9 +7110,8 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
                 for side, view in zip(sides, pair):
                     _adopt(side, view, common, example, may_guess)
         for side in sides:
-            for _, mentions in side.listed():
-                moved = in_characters(mentions, side.bounds)
-                mentions.start, mentions.end = moved.start, moved.end
+            for listed in side.listed():
+                listed.mentions = in_characters(listed.mentions, side.bounds)
     if "word" in names:
         for side in sides:
             for listed in side.listed():
@@ -6288,8 +7121,8 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
 def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
     size, nothing = len(side.sources), repeat(None)
     spans: list[list[Offsets]] = [[] for _ in range(size)]
-    for items, mentions in side.listed():
-        fields = items.fields
+    for listed in side.listed():
+        fields, mentions = listed.items.fields, listed.mentions
         words = fields.get("text", "word") or nothing
         named = fields.get("start_char", "entity_group") or nothing
         rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
@@ -6320,6 +7153,8 @@ def _adopt(
     elif view.spans and text and tokens and not may_guess:
         side.sources[example] = None
 
+    if side.shapes.answers and side.shapes.answers[example]:
+        return  # what a model wrote says nothing of the user's conventions
     found, place = side.found, side.reading.place
     if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
         found.first_unaligned = (
@@ -6423,6 +7258,8 @@ def score_tables(
         for subject, title in task.subjects.items()
         if f"{subject}_tp" in scores
     )
+    if malformed := scores.get("malformed_items"):
+        counts += f"Malformed, and counted as false: {malformed:,}."
     tables = [
         Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
         Table("Summary (%)", ["Score", "Value", *bounds], others),
@@ -6625,7 +7462,7 @@ import numpy as np
 
 
 def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
-    """Broken gold is refused. So is a broken prediction in an example that has offsets.
+    """Broken gold is refused. So is a broken prediction in a ready-made example with offsets.
 
     Offsets come from the user's code, whereas mentions and triples are what a model wrote.
     """
@@ -6635,7 +7472,8 @@ def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
         has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
             items.counts
         )
-        rows = sorted(items.faults)
+        is_generated = ours.reading.generated_rows(items)
+        rows = [row for row in sorted(items.faults) if not is_generated[row]]
         for row in rows:
             if items.faults[row].is_in_offsets or has_offsets[row]:
                 raise _fault_error(items, noun, row, ours)
@@ -6660,7 +7498,7 @@ def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputErr
 def _examples_with_offsets(side: SideInput) -> Array:
     size = len(side.reading.place.ids)
     found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
-    for items, _ in side.listed():
+    for items in (listed.items for listed in side.listed()):
         starts = items.fields.get(*START) or ()
         rows = [row for row, start in enumerate(starts) if start is not None]
         found[owners(items.counts)[rows]] = True
@@ -6715,7 +7553,7 @@ def comparison_table(comparison: pd.DataFrame, task: type[AnyTask]) -> Table:
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from operator import is_not
 from typing import Any
@@ -6753,17 +7591,17 @@ def read_batch(
     survey = Survey()
     ids = raw.keys or [None] * len(raw.references)
     places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
-    shapes = [
-        split_examples(raw.predictions, places[0], options, survey.predicted),
-        split_examples(raw.references, places[1], options, survey.gold),
-    ]
+    gold = split_examples(raw.references, places[1], options, survey.gold)
+    shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
+    if shapes[0].answers:
+        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
     if not raw.keys:
         ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
         compare_texts(shapes, places, survey)
     _check_ids(shapes[0].ids, shapes[1].ids, places[0])
 
     ours, theirs = sides = [
-        SideInput(split, _reading(place, vocabularies, wanted, options), found)
+        SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
         for split, place, found in zip(shapes, places, survey.sides().values())
     ]
     for side in sides:
@@ -6776,10 +7614,12 @@ def read_batch(
     return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
 
 
-def _reading(place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options) -> Reading:
+def _reading(
+    shapes: Shapes, place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options
+) -> Reading:
     counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
     inclusive_ends = options.has_inclusive_ends(place.side)
-    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens)
+    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
 
 
 def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
@@ -6800,15 +7640,15 @@ def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> N
 
 def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
     groups, reading, found = side.shapes.groups, side.reading, side.found
-    found.has_entities, found.has_relations = "entities" in groups, "relations" in groups
+    _note_fields(side.shapes, found)
     if (
-        found.has_entities
+        "entities" in groups
         and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
     ):
         account_for_item_fields(items, ENTITY.noun, reading.place.side)
-        side.entities = Listed(items, read_mentions(items, reading))
+        side.entities = read_listed(items, reading)
     if (
-        found.has_relations
+        "relations" in groups
         and (items := gather_items(groups["relations"], RELATION, reading.place)).size
     ):
         account_for_item_fields(items, RELATION.noun, reading.place.side)
@@ -6820,6 +7660,19 @@ def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
         if class_names:
             side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
             found.class_names[json.dumps(class_names)] = True
+
+
+def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
+    """What a model happens to write does not decide which scores there are."""
+    found.has_generated = bool(shapes.answers)
+    given = [
+        name
+        for name, groups in shapes.groups.items()
+        if not shapes.answers
+        or any(g is not None and a is None for g, a in zip(groups, shapes.answers))
+    ]
+    found.has_entities, found.has_relations = "entities" in given, "relations" in given
+    found.has_generated_relations = "relations" in shapes.groups
 
 
 def _finished(side: SideInput, wanted: Wanted) -> Side:
@@ -6834,7 +7687,27 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         has_bounds = map(is_not, side.bounds, repeat(None))
         sources = [s if kept or type(s) is list else None for s, kept in zip(sources, has_bounds)]
     entities, in_place = (listed and listed.mentions for listed in (side.entities, side.in_place))
-    return Side(entities, side.relations, in_place, side.tags, sources, side.bounds)
+    answers = side.shapes.answers or [None] * len(sources)
+    return Side(
+        entities,
+        side.relations,
+        in_place,
+        _variants(side),
+        side.tags,
+        sources,
+        side.bounds,
+        answers,
+    )
+
+
+def _variants(side: SideInput) -> Mentions | None:
+    ours, theirs = (
+        listed and listed.variants and listed.variants.mentions
+        for listed in (side.entities, side.in_place)
+    )
+    if theirs and theirs.variant_of is not None:
+        theirs.variant_of = ~theirs.variant_of
+    return interleave(ours, theirs) if ours and theirs else ours or theirs
 
 
 def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
@@ -6872,6 +7745,8 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
 
 _FIRST_EXAMPLES = 512
 # Later runs of examples are sized to hold about this many items, which reads fastest.
@@ -6902,6 +7777,7 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         "entity_macro_f1": "Entities, macro F1",
         "relation_recall_ceiling": "Relation recall ceiling",
         "overall_accuracy": "Token accuracy",
+        "json_validity": "JSON validity",
     }
     headline = (
         *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
@@ -6916,6 +7792,7 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         "spurious": SPURIOUS,
         "missing_argument": Kind("an argument was never predicted exactly", "absent"),
         "missed": MISSED,
+        "invalid_json": Kind("the prediction is not just JSON", "false"),
     }
     no_answer = {}
 
@@ -7021,6 +7898,10 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
+        if part.batch.survey.predicted.has_generated:
+            has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
+            tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
+        tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
         return tallies
 
     def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
@@ -7042,7 +7923,10 @@ def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Ta
     units = {"predicted": match.predicted, "gold": match.gold, **others}
     units |= {kind: pairs.predicted for kind, pairs in match.pairs.items()}
     example = match.example + first
-    return {f"{subject}_{name}": Tally(example[u], match.label[u]) for name, u in units.items()}
+    tallies = {f"{subject}_{name}": Tally(example[u], match.label[u]) for name, u in units.items()}
+    for key, (found, credit) in match.regained.items():
+        tallies[f"{key}_regained"] = Tally(example[found], match.label[found], credit)
+    return tallies
 
 
 # ---- engine/tasks/table.py ----
@@ -7774,7 +8658,7 @@ def error_table(analysis: Analysis) -> Table:
     counts = Counter(zip(analysis.errors["task"], analysis.errors["kind"]))
     rows = [
         [title, name.replace("_", " "), kind.meaning, f"{counts[subject, name]:,}"]
-        for subject, title in analysis.scorer.task.subjects.items()
+        for subject, title in {**analysis.scorer.task.subjects, "answer": "Answers"}.items()
         for name, kind in analysis.scorer.task.kinds.items()
         if counts[subject, name]
     ]

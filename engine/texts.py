@@ -4,8 +4,13 @@ import unicodedata
 
 
 def canonical(text: str) -> str:
-    """One spelling for all that Unicode calls canonically equivalent."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    """One spelling for all that Unicode calls canonically equivalent.
+
+    Half a surrogate pair, which a cut-off generation can leave and Arrow refuses, is spelled out.
+    """
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).encode(errors="backslashreplace").decode()
 
 
 def squeezed(text: str) -> str:

@@ -200,3 +200,10 @@ def test_no_text_raises(metric, gold, options):
 def test_long_repetitions_are_just_wrong(metric, piece):
     assert score(metric, piece * 100_000, GOLD)["relation_tp"] == 0
     assert score(metric, "[" * 900 + "]" * 900, GOLD)["malformed_items"] == 1
+
+
+def test_half_a_surrogate_pair_can_be_reported(metric, records):
+    analysis = metric.analyze(predictions=[[("a\ud83d", "r\ud83d", "b"), *GOLD]], references=[GOLD])
+    assert analysis.scores["relation_fp"] == 1 and "ud83d" in analysis.to_html()
+    analysis = records.analyze(predictions=[{"a": "\ud83d", "\ud83d": 1}], references=[{"a": "b"}])
+    assert "ud83d" in analysis.to_html()
