@@ -65,9 +65,9 @@ def _with_document_ids(gold: Examples, predicted: Examples) -> tuple[Examples, E
     for side in (gold, predicted):
         ids = side.ids
         if ids is None:
-            if not all(type(value) is dict and id_columns(value) for value in side.values[:1]):
+            if set(map(type, side.values)) != {dict} or not (names := id_columns(side.values[0])):
                 return gold, predicted
-            ids = document_ids([value if type(value) is dict else {} for value in side.values])
+            ids = document_ids({name: [row.get(name) for row in side.values] for name in names})
         if None in ids or len(set(ids)) < len(ids):
             return gold, predicted
         found.append(ids)

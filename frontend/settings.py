@@ -9,7 +9,7 @@ MAX_BYTES = 1_000_000_000
 GOLD, PREDICTIONS = "references", "predictions"  # the sides, as the engine names them
 
 COLUMN_HELP = "the tag column, by number from 1 or by header; several are layers of entities"
-PREDICTION_COLUMN_HELP = "the predictions' tag column, if it is another"
+PREDICTION_COLUMN_HELP = "where the predictions' tags stand, if elsewhere"
 ENCODING_HELP = "of text files, such as latin-1 or utf-16; default: utf-8"
 
 

@@ -145,6 +145,22 @@ def test_the_viewer_pages_and_filters(visit):
     expect(page.locator("#documents")).to_contain_text("No example has such an error")
 
 
+def test_the_tag_column_and_the_encoding(visit, tmp_path):
+    (nested := tmp_path / "nested.tsv").write_bytes(
+        "José\tB-PER\tO\nOslo\tB-ORG\tB-LOC\n".encode("latin-1")
+    )
+    page = visit()
+    for role in ("gold", "predictions"):
+        upload(page, role, nested)
+    page.get_by_role("button", name="Options").click()
+    box(page, "Encoding").fill("latin-1")
+    press(page, "Score")
+    expect(page.locator("#messages")).to_contain_text("column 3 (O, B-LOC)")
+    box(page, "Tag column").fill("2, 3")
+    press(page, "Score")
+    expect(page.locator("#read")).to_contain_text("columns 2 and 3 of 3: 1 sentence, 3 entities")
+
+
 def test_options_downloads_and_the_snippet(visit, tmp_path):
     page = visit()
     upload(page, "gold", DATA / "symlink" / "gold.json")

@@ -62,25 +62,35 @@ def item_table(
     rows: Sequence[Mapping[Any, Any]], meaning: str, chosen: Sequence[str] = ()
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
+    names = dict.fromkeys(chain.from_iterable(rows))
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    return item_table_of_columns(columns, meaning, chosen)
+
+
+def item_table_of_columns(
+    columns: Mapping[Any, list[Any]], meaning: str, chosen: Sequence[str] = ()
+) -> DocumentsById:
+    """`item_table` for a table that is held by columns."""
+    columns = {str(name).strip().lower(): cells for name, cells in columns.items()}
     column = chosen[0].lower() if chosen else None
-    names = {name: str(name).strip().lower() for name in dict.fromkeys(chain.from_iterable(rows))}
-    header = list(names.values())
-    keys = id_columns(header)
-    if rows and not keys:
+    keys = id_columns(columns)
+    if not any(columns.values()):
+        return DocumentsById()
+    if not keys:
         raise Unreadable(
             "it has a row for each item, but no column says which document a row belongs to. "
             "Call that column 'id' or 'doc_id'."
         )
-    if rows and column and column not in header:
-        raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(header)}.")
-    ids = document_ids(rows)
+    if column and column not in columns:
+        raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(columns)}.")
+    ids = document_ids(columns)
     if None in ids:
         number = ids.index(None) + 1
         raise Unreadable(f"row {number} of its data has no {keys[0]!r}. Give each row one.")
-    kept = {name: lowered for name, lowered in names.items() if lowered not in keys}
+    kept = without(columns, *keys)
     groups: dict[Any, list[dict[str, Any]]] = defaultdict(list)
-    for key, row in zip(ids, rows):
-        groups[key].append({lowered: row.get(name) for name, lowered in kept.items()})
+    for key, cells in zip(ids, zip(*kept.values())):
+        groups[key].append(dict(zip(kept, cells)))
     if meaning == "tags" and keys == ["id"]:
         _check_not_token_numbers(ids)
     if meaning == "tags":
@@ -102,14 +112,14 @@ def id_columns(names: Iterable[Any]) -> list[Any]:
     return found or [name for name, text in lowered.items() if text == "id"]
 
 
-def document_ids(rows: Sequence[Mapping[Any, Any]]) -> list[str | None]:
+def document_ids(columns: Mapping[Any, list[Any]]) -> list[str | None]:
     """The id of each row's document, or None where its id columns are empty."""
-    names = id_columns(dict.fromkeys(chain.from_iterable(rows)))
-    parts = list(zip(*([row.get(name) for row in rows] for name in names))) or [()] * len(rows)
+    parts = list(zip(*(columns[name] for name in id_columns(columns))))
+    blank = (None,) * len(id_columns(columns))
     try:
-        texts = {key: "/".join(map(id_text, key)) for key in set(parts) if set(key) - {None}}
+        texts = {key: "/".join(map(id_text, key)) for key in set(parts) - {blank}}
     except TypeError:  # a list or an object is no id
-        return [None] * len(rows)
+        return [None] * len(parts)
     return list(map(texts.get, parts))
 
 
@@ -155,8 +165,10 @@ def _listed(
                 continue  # only the other side has this item
             own = {name: value for name, value in item.items() if not is_named_for_a_side(name)}
             item = own | {"label": item[column]}
-        if any(item.get(name) is not None for name in telling):
-            items.append(item)
+        for name in telling:
+            if item.get(name) is not None:
+                items.append(item)
+                break
     return document | {meaning: items}
 
 

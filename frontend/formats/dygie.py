@@ -114,7 +114,11 @@ def _by_sentence(example: dict[str, Any], field: str) -> list[list[Any]]:
 
 
 def _is_item(item: Any, offsets: int) -> bool:
-    return type(item) is list and len(item) > offsets and set(map(type, item[:offsets])) == {int}
+    if type(item) is not list or len(item) <= offsets:
+        return False
+    return (
+        type(item[0]) is type(item[1]) is type(item[offsets - 2]) is type(item[offsets - 1]) is int
+    )
 
 
 def _item(item: Any, field: str, offsets: int, shift: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...engine.inputs.adapters.adapter import Unreadable
-from ...engine.inputs.item_tables import document_ids, item_table, item_table_field
+from ...engine.inputs.item_tables import document_ids, item_table_field, item_table_of_columns
 from ..examples import Examples
 from ..settings import GOLD, PREDICTIONS, column_flag
 from .format import Request, Source
@@ -35,17 +35,16 @@ def table_examples(source: Source, table: Rows, request: Request) -> Examples:
     if chosen[GOLD] == chosen[PREDICTIONS]:
         source.check_sides_differ()
     is_records, fields = settings.config == "records", settings.fields(side)
-    names = [n if is_records or n in fields else n.lower() for n in table.columns]
-    rows = table.as_dicts(names)
     first = {key: next(filter(None, cells), None) for key, cells in table.columns.items()}
     if not is_records and (meaning := item_table_field(first, chosen[side])):
-        return _documents(source, table, rows, meaning, side)
+        return _documents(source, table, meaning, side)
     if settings.columns(side):
         raise source.error(
             None,
             f"each row is a whole example, so {column_flag(side)} does not apply. Name its "
             "column with --reference-field or --prediction-field.",
         )
+    rows = table.as_dicts([n if is_records or n in fields else n.lower() for n in table.columns])
     if not rows:
         raise source.error(None, "the table has a header, but no rows.")
     noun = "record" if is_records else "example"
@@ -67,14 +66,12 @@ def _chosen(source: Source, table: Rows, side: str) -> list[str]:
     return [numbered.get(name, name) for name in given]
 
 
-def _documents(
-    source: Source, table: Rows, rows: list[dict[str, Any]], meaning: str, side: str
-) -> Examples:
+def _documents(source: Source, table: Rows, meaning: str, side: str) -> Examples:
     chosen, name, place_of = _chosen(source, table, side), source.file.name, table.place_of
     if len(chosen) > 1:
         raise source.error(None, "a table of items has one column of labels. Choose only one.")
     try:
-        documents = item_table(rows, meaning, chosen)
+        documents = item_table_of_columns(table.columns, meaning, chosen)
     except Unreadable as problem:
         raise source.error(None, str(problem)) from None
     field = next(iter(source.settings.fields(side)), meaning)
@@ -83,7 +80,7 @@ def _documents(
     ids = list(documents)
 
     def locate(position: int) -> tuple[str, int | str]:
-        return name, place_of(document_ids(rows).index(ids[position])) if ids else ""
+        return name, place_of(document_ids(table.columns).index(ids[position])) if ids else ""
 
     description = f"{table.title}, a row for each {_ITEM_NOUNS[meaning]}"
     description += "".join(f", column {column}" for column in chosen)
