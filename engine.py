@@ -1315,6 +1315,14 @@ class Answer(NamedTuple):
         return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
 
 
+class RepeatingObject(dict[str, Any]):
+    """A JSON object in which a key repeats. `pairs` has all that was written."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
 def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
     """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
     output = unwrapped(output, gold_keys)
@@ -1324,7 +1332,7 @@ def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> A
         output = output.decode(errors="replace")
     if not isinstance(output, str):
         return Answer(output)
-    value, failure = _parse_text(output)
+    value, failure = parse_answer_text(output)
     if (arguments := _call_arguments(value, gold_keys)) is not None:
         value, broken = _load(arguments) if isinstance(arguments, str) else (arguments, "")
         failure = failure or broken
@@ -1410,16 +1418,24 @@ def _call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
     return None
 
 
+def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    return found if len(found) == len(pairs) else RepeatingObject(pairs)
+
+
+_JSON_DECODER = json.JSONDecoder(object_pairs_hook=_parsed_object)
+
+
 def _load(text: str) -> tuple[Any, str]:
     try:
-        return json.loads(text), ""
+        return _JSON_DECODER.decode(text), ""
     except ValueError as error:
         return None, str(error)
     except RecursionError:
         return None, "it is nested too deeply"
 
 
-def _parse_text(text: str) -> tuple[Any, str]:
+def parse_answer_text(text: str) -> tuple[Any, str]:
     """The last complete top-level value, and what is wrong unless it stands alone."""
     value, failure = _load(text)
     if not failure:
@@ -1676,197 +1692,6 @@ def _column_length(group: dict[str, Any], example: int, layout: Layout, place: P
     return max(lengths, default=0)
 
 
-# ---- engine/inputs/json_values.py ----
-"""Turn records and generated text into plain JSON values, and check them against a schema."""
-
-import json
-import math
-import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NoReturn
-
-import numpy as np
-
-
-MAX_DEPTH = 100
-_FENCE = re.compile(r"(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?")
-
-
-@dataclass(frozen=True)
-class Unparsed:
-    """A prediction that is not JSON."""
-
-    reason: str
-    text: str | None
-
-
-class _NotJson(ValueError):
-    """What a model can get wrong."""
-
-
-def read_record(record: Any, example: int, place: Place) -> Any:
-    """Return a private copy as JSON. A model's failure is a value; a user's is an error."""
-    is_reference = place.side == "references"
-    try:
-        if record is None:
-            raise _NotJson("there is no record")
-        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
-    except _NotJson as failure:
-        if is_reference:
-            problem = f"this is not valid JSON: {failure}. Correct the reference."
-            raise place.error(example, problem) from None
-        return Unparsed(str(failure), record if isinstance(record, str) else None)
-    except TypeError as problem:
-        raise place.error(example, str(problem)) from None
-    if is_reference and not isinstance(value, (dict, list)):
-        raise place.error(example, f"a record must be a JSON object, not {shown(value)}.")
-    return value
-
-
-def row_of_fields(row: Any) -> Mapping[Any, Any]:
-    """An example's keys or columns, if it has any, with their values still unread."""
-    try:
-        if isinstance(row, (str, bytes)):
-            row = _parse_json(row)
-        elif not isinstance(row, Mapping):
-            row = _built_in(row)
-    except (_NotJson, TypeError):
-        return {}
-    return row if isinstance(row, Mapping) else {}
-
-
-def _parse_json(text: str | bytes) -> Any:
-    if isinstance(text, str):
-        text = text.strip()
-        if (fence := _FENCE.match(text)) and text.endswith(fence[1], fence.end()):
-            text = text[fence.end() : -len(fence[1])]
-    try:
-        return json.loads(text, object_pairs_hook=_parsed_object)
-    except ValueError as error:
-        raise _NotJson(str(error)) from None
-    except RecursionError:
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep") from None
-
-
-def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    return found if len(found) == len(pairs) else _merged_keys(pairs, 0)
-
-
-def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
-    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
-    merged: dict[str, Any] = {}
-    for key, item in pairs:
-        key, item = _key(key), _clean(item, depth)
-        if merged.get(key) is None:
-            merged[key] = item
-        elif item is not None and _json_text(item) != _json_text(merged[key]):
-            raise _NotJson(f"an object has two values for the key {shown(key)}")
-    return merged
-
-
-def _json_text(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
-
-
-def _clean(value: Any, depth: int) -> Any:
-    kind = type(value)
-    if kind is str:
-        return canonical(value)
-    if kind is dict or kind is list:
-        if depth >= MAX_DEPTH:
-            raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
-        depth += 1
-        if kind is list:
-            return [_clean(item, depth) for item in value]
-        # ASCII text, which most keys and values are, is clean as it is.
-        cleaned = {
-            key if type(key) is str and key.isascii() else _key(key): (
-                item if type(item) is str and item.isascii() else _clean(item, depth)
-            )
-            for key, item in value.items()
-        }
-        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
-    if kind is float:
-        if not math.isfinite(value):
-            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
-        return int(value) if value.is_integer() else value
-    if value is None or kind in (int, bool):
-        return value
-    return _clean(_built_in(value), depth)
-
-
-def _key(key: Any) -> str:
-    if isinstance(key := plain(key), str):
-        return canonical(str.__str__(key))
-    if type(key) is int:
-        return str(key)
-    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
-
-
-def _built_in(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True)
-    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
-        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
-        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
-    value = plain(value)
-    if value is None or type(value) is bool:
-        return value
-    for kinds, convert in (
-        (Mapping, dict),
-        ((list, tuple), list),
-        (str, str.__str__),
-        (int, int),
-        (float, float),
-    ):
-        if isinstance(value, kinds):
-            return convert(value)  # pyright: ignore
-    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
-
-
-def schema_checker(schema: Any) -> Callable[[Any], str | None]:
-    """Return a function that says why a value breaks the schema, or None if it does not."""
-    try:
-        import jsonschema_rs
-    except ImportError:
-        raise ImportError("schema= needs jsonschema-rs: pip install jsonschema-rs") from None
-
-    def refuse(uri: str) -> NoReturn:
-        raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
-
-    try:
-        validator = jsonschema_rs.validator_for(
-            _canonical_schema(schema), validate_formats=True, retriever=refuse
-        )
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
-
-    def check(value: Any) -> str | None:
-        try:
-            validator.validate(value)
-        except ValueError as error:  # also a lone surrogate, which the validator cannot take
-            path = "".join(f"/{part}" for part in getattr(error, "instance_path", ()))
-            return f"{path or '/'}: {_first_line(error)}"
-        return None
-
-    return check
-
-
-def _canonical_schema(part: Any) -> Any:
-    """A schema whose texts are spelled as those of records are."""
-    if isinstance(part, dict):
-        return {_canonical_schema(key): _canonical_schema(item) for key, item in part.items()}
-    if isinstance(part, (list, tuple)):
-        return list(map(_canonical_schema, part))
-    return canonical(part) if isinstance(part, str) else part
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0][:300]
-
-
 # ---- engine/matching/alternatives.py ----
 """Pair predictions with gold items of which each accepts one of several units.
 
@@ -1961,6 +1786,208 @@ def _pair_for(scheme: Scheme, match: Match, candidates: Pairs, kinds: Mapping[st
         given = [np.full(len(p.gold), -weight) for p, weight in zip(made, scheme.credit.values())]
         units = np.concatenate([pairs.predicted for pairs in (best, *made)])
         match.regained[scheme.key] = (units, np.concatenate([earned, *given]))
+
+
+# ---- engine/inputs/json_values.py ----
+"""Turn records and generated text into plain JSON values, and check them against a schema."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+
+MAX_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Unparsed:
+    """A prediction that is not just JSON."""
+
+    reason: str
+    text: str | None
+    value: Any = None  # what is scored all the same, if prose surrounds it
+
+
+class _NotJson(ValueError):
+    """What a model can get wrong."""
+
+
+def read_gold_record(record: Any) -> Any:
+    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
+    try:
+        if record is None:
+            raise _NotJson("there is no record")
+        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
+    except _NotJson as failure:
+        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
+    if not isinstance(value, (dict, list)):
+        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
+    return value
+
+
+def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
+    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
+    answer = read_answer(output, extract, _gold_keys(gold))
+    try:
+        value = _clean(answer.value, 0)
+    except _NotJson as failure:
+        return Unparsed(str(failure), answer.text)
+    return Unparsed(answer.failure, answer.text, value) if answer.failure else value
+
+
+def _gold_keys(gold: Any) -> set[str]:
+    """The keys of a record, of its rows if it is a list, or of its alternatives."""
+    if isinstance(gold, dict):
+        return {*gold, *_gold_keys(gold.get("$one_of"))}
+    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
+
+
+def row_of_fields(row: Any) -> Mapping[Any, Any]:
+    """An example's keys or columns, if it has any, with their values still unread."""
+    try:
+        if isinstance(row, (str, bytes)):
+            row = _clean(_parse_json(row), 0)
+        elif not isinstance(row, Mapping):
+            row = _built_in(row)
+    except (_NotJson, TypeError):
+        return {}
+    return row if isinstance(row, Mapping) else {}
+
+
+def _parse_json(text: str | bytes) -> Any:
+    """Text that is JSON, with no prose around it."""
+    try:
+        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
+    except UnicodeDecodeError as error:
+        raise _NotJson(str(error)) from None
+    if failure:
+        raise _NotJson(failure)
+    return value
+
+
+def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
+    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
+    merged: dict[str, Any] = {}
+    for key, item in pairs:
+        key, item = _key(key), _clean(item, depth)
+        if merged.get(key) is None:
+            merged[key] = item
+        elif item is not None and _json_text(item) != _json_text(merged[key]):
+            raise _NotJson(f"an object has two values for the key {shown(key)}")
+    return merged
+
+
+def _json_text(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
+def _clean(value: Any, depth: int) -> Any:
+    kind = type(value)
+    if kind is str:
+        return canonical(value)
+    if kind is dict or kind is list:
+        depth = _deeper(depth)
+        if kind is list:
+            return [_clean(item, depth) for item in value]
+        # ASCII text, which most keys and values are, is clean as it is.
+        cleaned = {
+            key if type(key) is str and key.isascii() else _key(key): (
+                item if type(item) is str and item.isascii() else _clean(item, depth)
+            )
+            for key, item in value.items()
+        }
+        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
+    if kind is float:
+        if not math.isfinite(value):
+            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
+        return int(value) if value.is_integer() else value
+    if value is None or kind in (int, bool):
+        return value
+    if kind is RepeatingObject:
+        return _merged_keys(value.pairs, _deeper(depth))
+    return _clean(_built_in(value), depth)
+
+
+def _deeper(depth: int) -> int:
+    if depth >= MAX_DEPTH:
+        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+    return depth + 1
+
+
+def _key(key: Any) -> str:
+    if isinstance(key := plain(key), str):
+        return canonical(str.__str__(key))
+    if type(key) is int:
+        return str(key)
+    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
+
+
+def _built_in(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, (set, frozenset)):
+        return {"$one_of": sorted(value, key=repr)}
+    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
+        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
+        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
+    value = plain(value)
+    if value is None or type(value) is bool:
+        return value
+    for kinds, convert in (
+        (Mapping, dict),
+        ((list, tuple), list),
+        (str, str.__str__),
+        (int, int),
+        (float, float),
+    ):
+        if isinstance(value, kinds):
+            return convert(value)  # pyright: ignore
+    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
+
+
+def schema_checker(schema: Any) -> Callable[[Any], str | None]:
+    """Return a function that says why a value breaks the schema, or None if it does not."""
+    try:
+        import jsonschema_rs
+    except ImportError:
+        raise ImportError("schema= needs jsonschema-rs: pip install jsonschema-rs") from None
+
+    def refuse(uri: str) -> NoReturn:
+        raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
+
+    try:
+        validator = jsonschema_rs.validator_for(
+            _canonical_schema(schema), validate_formats=True, retriever=refuse
+        )
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
+
+    def check(value: Any) -> str | None:
+        try:
+            validator.validate(value)
+        except ValueError as error:  # also a lone surrogate, which the validator cannot take
+            path = "".join(f"/{part}" for part in getattr(error, "instance_path", ()))
+            return f"{path or '/'}: {_first_line(error)}"
+        return None
+
+    return check
+
+
+def _canonical_schema(part: Any) -> Any:
+    """A schema whose texts are spelled as those of records are."""
+    if isinstance(part, dict):
+        return {_canonical_schema(key): _canonical_schema(item) for key, item in part.items()}
+    if isinstance(part, (list, tuple)):
+        return list(map(_canonical_schema, part))
+    return canonical(part) if isinstance(part, str) else part
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:300]
 
 
 # ---- engine/inputs/looks.py ----
@@ -6274,15 +6301,29 @@ def _widened_arrow(values: Any) -> Any:
     return widened(values)
 
 
-def read_records(rows: list[Any], place: Place, options: Options) -> tuple[list[Any], SideSurvey]:
-    """One side's records, and whether its examples have the field that an option names."""
+def read_records(
+    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
+) -> tuple[list[Any], SideSurvey]:
+    """One side's records, and whether its examples have the field that an option names.
+
+    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
+    """
     survey = SideSurvey()
     option = field_option(place.side)
     if names := getattr(options, option):
         if len(names) > 1:
             raise ValueError(f"{option} must name the one key or column that holds the record.")
         rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
-    return [read_record(row, example, place) for example, row in enumerate(rows)], survey
+    records = []
+    for example, row in enumerate(rows):
+        try:
+            if gold is None:
+                records.append(read_gold_record(row))
+            else:
+                records.append(read_predicted_record(row, gold[example], options.extract))
+        except TypeError as problem:
+            raise place.error(example, str(problem)) from None
+    return records, survey
 
 
 def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
@@ -7319,7 +7360,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     config = "records"
     title = "JSON records"
     option_names = (
-        *("schema", "ordered_lists", "prediction_field", "reference_field"),
+        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
         *("normalize", "per_label", "percent"),
     )
     features = ("string",)
@@ -7351,11 +7392,10 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
-        sides = {"predictions": aligned.predictions, "references": aligned.references}
-        (predicted, ours), (gold, theirs) = (
-            read_records(rows, Place(side, self.size, ids, self.size), options)
-            for side, rows in sides.items()
-        )
+        place = Place("references", self.size, ids, self.size)
+        gold, theirs = read_records(aligned.references, place, options)
+        place = Place("predictions", self.size, ids, self.size)
+        predicted, ours = read_records(aligned.predictions, place, options, gold)
         return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs))]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
@@ -7367,7 +7407,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             if isinstance(predicted, Unparsed):
                 quoted = "" if predicted.text is None else f", in: {predicted.text[:300]}"
                 failures.append(Failure(example, "invalid_json", predicted.reason + quoted))
-                predicted = None
+                predicted = predicted.value
             elif check and (reason := check(predicted)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
@@ -7439,6 +7479,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
 
 def _has_strings(value: Any) -> bool:
+    if isinstance(value, Unparsed):
+        return _has_strings(value.value)
     if isinstance(value, (dict, list)):
         return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str)

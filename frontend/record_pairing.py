@@ -5,12 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from ..engine.errors import Place
 from ..engine.inputs.item_tables import id_columns, id_text
-from ..engine.inputs.json_values import read_record
+from ..engine.inputs.json_values import read_predicted_record
 from .examples import Examples
 from .pairing import check_ids, check_lengths
-from .settings import PREDICTIONS
 
 _KEY = re.compile(r"(?i:(.*[_ ])?id)|.*[a-z]I[dD]")
 
@@ -33,7 +31,7 @@ def pair_records(gold: Examples, predicted: Examples) -> tuple[Examples, Example
 def record_fields(record: Any) -> dict[str, Any]:
     """A record's fields, also if it is a model's text. There are none if that does not parse."""
     if isinstance(record, str):
-        record = read_record(record, 0, Place(PREDICTIONS, 0, [None]))
+        record = read_predicted_record(record)
     return record if isinstance(record, dict) else {}
 
 

@@ -105,7 +105,7 @@ def test_cases(records, predicted, gold, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ['{"city":["Os', 'Sure! {"a": 1}', '```json\n{"a": 1}', '{"a": NaN}', '{"a": 1e999}', "", None]
+    ['{"city":["Os', '{"a": NaN}', '{"a": 1e999}', "", None]
     + ["[" * 100_000, "[" * 150 + "]" * 150, '{"a": ' + "9" * 5000 + "}", {"a": float("nan")}],
     ids=lambda text: str(text)[:20],
 )

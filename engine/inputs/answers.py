@@ -54,6 +54,14 @@ class Answer(NamedTuple):
         return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
 
 
+class RepeatingObject(dict[str, Any]):
+    """A JSON object in which a key repeats. `pairs` has all that was written."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
 def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
     """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
     output = unwrapped(output, gold_keys)
@@ -63,7 +71,7 @@ def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> A
         output = output.decode(errors="replace")
     if not isinstance(output, str):
         return Answer(output)
-    value, failure = _parse_text(output)
+    value, failure = parse_answer_text(output)
     if (arguments := _call_arguments(value, gold_keys)) is not None:
         value, broken = _load(arguments) if isinstance(arguments, str) else (arguments, "")
         failure = failure or broken
@@ -149,16 +157,24 @@ def _call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
     return None
 
 
+def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    return found if len(found) == len(pairs) else RepeatingObject(pairs)
+
+
+_JSON_DECODER = json.JSONDecoder(object_pairs_hook=_parsed_object)
+
+
 def _load(text: str) -> tuple[Any, str]:
     try:
-        return json.loads(text), ""
+        return _JSON_DECODER.decode(text), ""
     except ValueError as error:
         return None, str(error)
     except RecursionError:
         return None, "it is nested too deeply"
 
 
-def _parse_text(text: str) -> tuple[Any, str]:
+def parse_answer_text(text: str) -> tuple[Any, str]:
     """The last complete top-level value, and what is wrong unless it stands alone."""
     value, failure = _load(text)
     if not failure:

@@ -2,57 +2,68 @@
 
 import json
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..errors import Place, shown
+from ..errors import shown
 from ..texts import canonical
+from .answers import RepeatingObject, parse_answer_text, read_answer
 from .rows import plain
 
 MAX_DEPTH = 100
-_FENCE = re.compile(r"(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?")
 
 
 @dataclass(frozen=True)
 class Unparsed:
-    """A prediction that is not JSON."""
+    """A prediction that is not just JSON."""
 
     reason: str
     text: str | None
+    value: Any = None  # what is scored all the same, if prose surrounds it
 
 
 class _NotJson(ValueError):
     """What a model can get wrong."""
 
 
-def read_record(record: Any, example: int, place: Place) -> Any:
-    """Return a private copy as JSON. A model's failure is a value; a user's is an error."""
-    is_reference = place.side == "references"
+def read_gold_record(record: Any) -> Any:
+    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
     try:
         if record is None:
             raise _NotJson("there is no record")
         value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
     except _NotJson as failure:
-        if is_reference:
-            problem = f"this is not valid JSON: {failure}. Correct the reference."
-            raise place.error(example, problem) from None
-        return Unparsed(str(failure), record if isinstance(record, str) else None)
-    except TypeError as problem:
-        raise place.error(example, str(problem)) from None
-    if is_reference and not isinstance(value, (dict, list)):
-        raise place.error(example, f"a record must be a JSON object, not {shown(value)}.")
+        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
+    if not isinstance(value, (dict, list)):
+        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
     return value
+
+
+def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
+    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
+    answer = read_answer(output, extract, _gold_keys(gold))
+    try:
+        value = _clean(answer.value, 0)
+    except _NotJson as failure:
+        return Unparsed(str(failure), answer.text)
+    return Unparsed(answer.failure, answer.text, value) if answer.failure else value
+
+
+def _gold_keys(gold: Any) -> set[str]:
+    """The keys of a record, of its rows if it is a list, or of its alternatives."""
+    if isinstance(gold, dict):
+        return {*gold, *_gold_keys(gold.get("$one_of"))}
+    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
 
 
 def row_of_fields(row: Any) -> Mapping[Any, Any]:
     """An example's keys or columns, if it has any, with their values still unread."""
     try:
         if isinstance(row, (str, bytes)):
-            row = _parse_json(row)
+            row = _clean(_parse_json(row), 0)
         elif not isinstance(row, Mapping):
             row = _built_in(row)
     except (_NotJson, TypeError):
@@ -61,21 +72,14 @@ def row_of_fields(row: Any) -> Mapping[Any, Any]:
 
 
 def _parse_json(text: str | bytes) -> Any:
-    if isinstance(text, str):
-        text = text.strip()
-        if (fence := _FENCE.match(text)) and text.endswith(fence[1], fence.end()):
-            text = text[fence.end() : -len(fence[1])]
+    """Text that is JSON, with no prose around it."""
     try:
-        return json.loads(text, object_pairs_hook=_parsed_object)
-    except ValueError as error:
+        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
+    except UnicodeDecodeError as error:
         raise _NotJson(str(error)) from None
-    except RecursionError:
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep") from None
-
-
-def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    return found if len(found) == len(pairs) else _merged_keys(pairs, 0)
+    if failure:
+        raise _NotJson(failure)
+    return value
 
 
 def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
@@ -99,9 +103,7 @@ def _clean(value: Any, depth: int) -> Any:
     if kind is str:
         return canonical(value)
     if kind is dict or kind is list:
-        if depth >= MAX_DEPTH:
-            raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
-        depth += 1
+        depth = _deeper(depth)
         if kind is list:
             return [_clean(item, depth) for item in value]
         # ASCII text, which most keys and values are, is clean as it is.
@@ -118,7 +120,15 @@ def _clean(value: Any, depth: int) -> Any:
         return int(value) if value.is_integer() else value
     if value is None or kind in (int, bool):
         return value
+    if kind is RepeatingObject:
+        return _merged_keys(value.pairs, _deeper(depth))
     return _clean(_built_in(value), depth)
+
+
+def _deeper(depth: int) -> int:
+    if depth >= MAX_DEPTH:
+        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+    return depth + 1
 
 
 def _key(key: Any) -> str:
@@ -132,6 +142,8 @@ def _key(key: Any) -> str:
 def _built_in(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", by_alias=True)
+    if isinstance(value, (set, frozenset)):
+        return {"$one_of": sorted(value, key=repr)}
     if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
         # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
         return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()

@@ -6,7 +6,7 @@ from ..errors import InputError, Place, shown
 from ..options import Options
 from ..texts import canonical
 from .containers import _as_arrow, example_list
-from .json_values import read_record, row_of_fields
+from .json_values import read_gold_record, read_predicted_record, row_of_fields
 from .rows import library_of
 from .survey import SideSurvey
 from .unread import field_option
@@ -71,15 +71,29 @@ def _widened_arrow(values: Any) -> Any:
     return widened(values)
 
 
-def read_records(rows: list[Any], place: Place, options: Options) -> tuple[list[Any], SideSurvey]:
-    """One side's records, and whether its examples have the field that an option names."""
+def read_records(
+    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
+) -> tuple[list[Any], SideSurvey]:
+    """One side's records, and whether its examples have the field that an option names.
+
+    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
+    """
     survey = SideSurvey()
     option = field_option(place.side)
     if names := getattr(options, option):
         if len(names) > 1:
             raise ValueError(f"{option} must name the one key or column that holds the record.")
         rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
-    return [read_record(row, example, place) for example, row in enumerate(rows)], survey
+    records = []
+    for example, row in enumerate(rows):
+        try:
+            if gold is None:
+                records.append(read_gold_record(row))
+            else:
+                records.append(read_predicted_record(row, gold[example], options.extract))
+        except TypeError as problem:
+            raise place.error(example, str(problem)) from None
+    return records, survey
 
 
 def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:

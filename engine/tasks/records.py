@@ -52,7 +52,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     config = "records"
     title = "JSON records"
     option_names = (
-        *("schema", "ordered_lists", "prediction_field", "reference_field"),
+        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
         *("normalize", "per_label", "percent"),
     )
     features = ("string",)
@@ -84,11 +84,10 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
-        sides = {"predictions": aligned.predictions, "references": aligned.references}
-        (predicted, ours), (gold, theirs) = (
-            read_records(rows, Place(side, self.size, ids, self.size), options)
-            for side, rows in sides.items()
-        )
+        place = Place("references", self.size, ids, self.size)
+        gold, theirs = read_records(aligned.references, place, options)
+        place = Place("predictions", self.size, ids, self.size)
+        predicted, ours = read_records(aligned.predictions, place, options, gold)
         return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs))]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
@@ -100,7 +99,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             if isinstance(predicted, Unparsed):
                 quoted = "" if predicted.text is None else f", in: {predicted.text[:300]}"
                 failures.append(Failure(example, "invalid_json", predicted.reason + quoted))
-                predicted = None
+                predicted = predicted.value
             elif check and (reason := check(predicted)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
@@ -172,6 +171,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
 
 def _has_strings(value: Any) -> bool:
+    if isinstance(value, Unparsed):
+        return _has_strings(value.value)
     if isinstance(value, (dict, list)):
         return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str)
