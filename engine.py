@@ -2972,7 +2972,7 @@ _METADATA = re.compile(
     r"(?i)sents|sentences|words|meta(data)?|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?"
 )
 _OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
-_SIDE_NAMES = {
+SIDE_NAMES = {
     "predictions": re.compile(
         r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
     ),
@@ -3001,9 +3001,9 @@ def _role_of(
         return "passes"
     if _OTHER_TASKS.fullmatch(name):
         return "other task"
-    if _SIDE_NAMES[side].fullmatch(name):
+    if SIDE_NAMES[side].fullmatch(name):
         return "own"
-    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in _SIDE_NAMES.values()):
+    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in SIDE_NAMES.values()):
         return "passes"
     return "answer" if _ANSWERS.fullmatch(name) else "unknown"
 
@@ -3095,7 +3095,7 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
 
 def is_named_for_a_side(name: object) -> bool:
     """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
-    return any(pattern.fullmatch(str(name)) for pattern in _SIDE_NAMES.values())
+    return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
 
 
 # ---- engine/matching/row_costs.py ----
@@ -3662,7 +3662,7 @@ def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
 
 
 # ---- engine/matching/chunking.py ----
-"""Turn tags into spans, by rules that seqeval supplies once for each pair of prefixes."""
+"""Turn tags into spans by rules for each pair of prefixes. seqeval has the strict ones."""
 
 import re
 from collections.abc import Sequence
@@ -3708,11 +3708,9 @@ def _chunking_rules(scheme: str | None) -> _ChunkingRules:
         first = "_" if before == "O" else "a"
         second = "_" if prefix == "O" else "a" if same else "b"
         if scheme is None:
-            from seqeval.metrics.sequence_labeling import end_of_chunk, start_of_chunk
-
-            start = start_of_chunk(before, prefix, first, second)
-            end = end_of_chunk(before, prefix, first, second)
-            inside = prefix != "O" and not start and not end
+            # As conlleval has it. seqeval's own rule would cost an import of scikit-learn.
+            inside = before in "BI" and prefix in "IE" and bool(same)
+            start, end = prefix != "O" and not inside, before != "O" and not inside
         else:
             import seqeval.scheme
 
@@ -5692,7 +5690,7 @@ def check_conventions(survey: Survey, options: Options) -> None:
     """Refuse what holds for a whole side. It takes all processes' examples to tell."""
     for name, side in reversed(survey.sides().items()):
         _check_fields(name, side, options)
-        _check_ends(name, side, options)
+        check_ends(name, side, options)
         is_common = 3 * side.units_belied > side.units_assumed
         is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
         if is_common and is_more_than_a_slip and side.first_assumed_unit:
@@ -5732,7 +5730,8 @@ def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
         raise InputError(side.first_foreign_item, name)
 
 
-def _check_ends(name: str, side: SideSurvey, options: Options) -> None:
+def check_ends(name: str, side: SideSurvey, options: Options) -> None:
+    """Refuse a side most of whose entities' texts show the other convention of ends."""
     # Lengths alone can agree by chance, where offsets count tokens.
     is_proven = side.ends_off_in_text or side.ends_off == side.ends_probed >= 3
     if not is_proven or 2 * side.ends_off <= side.ends_probed:
@@ -6526,7 +6525,7 @@ are. Any others are converted one by one, so none is read by the shape of its ne
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
@@ -6589,6 +6588,9 @@ def split_examples(
     def is_annotated(example: int) -> bool:
         return any(type(group) is Groups or group[example] is not None for group in groups.values())
 
+    # A field that was chosen for the other side holds that side's annotations.
+    if theirs := {*options.prediction_field, *options.reference_field}:
+        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
     account_for_fields(fields, is_annotated, place, found)
     if not groups and not role.chosen:
         found.first_stray_field = stray_field(documents, place)

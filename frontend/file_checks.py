@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..engine.errors import InputError
-from ..engine.inputs.checks import _check_ends
+from ..engine.inputs.checks import check_ends
 from ..engine.inputs.survey import merge_surveys
 from ..engine.scorer import Scorer
 from ..engine.tasks.documents import DocumentTask
@@ -67,7 +67,7 @@ def check_ends_agree(
             continue  # scoring will raise it, with its place
         found = merge_surveys([run.survey for run in task.runs]).sides()[side]
         try:
-            _check_ends(side, found, options)
+            check_ends(side, found, options)
             has_sound_file |= found.ends_probed > found.ends_off
         except InputError:
             problems.append((part, found.first_end_off.rpartition(f" in {side}")[0]))

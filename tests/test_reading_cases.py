@@ -78,6 +78,10 @@ RIGHT = {
         *[{"a": THREE, "b": THREE[::-1]}] * 2,
         {"prediction_field": "a", "reference_field": "b"},
     ),
+    "a chosen field that the gold has too": (
+        *[{"entities": THREE, "x": THREE}] * 2,
+        {"prediction_field": "x"},
+    ),
     "predictions stored in the gold": (LINKED, BESIDE, {}),
     "tags under labels": ({"labels": ["B-A", "O"]}, ["B-A", "O"], {}),
     "relations under rels": ({"entities": THREE, "rels": [LINK]}, LINKED, {}),

@@ -43,7 +43,7 @@ def check_conventions(survey: Survey, options: Options) -> None:
     """Refuse what holds for a whole side. It takes all processes' examples to tell."""
     for name, side in reversed(survey.sides().items()):
         _check_fields(name, side, options)
-        _check_ends(name, side, options)
+        check_ends(name, side, options)
         is_common = 3 * side.units_belied > side.units_assumed
         is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
         if is_common and is_more_than_a_slip and side.first_assumed_unit:
@@ -83,7 +83,8 @@ def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
         raise InputError(side.first_foreign_item, name)
 
 
-def _check_ends(name: str, side: SideSurvey, options: Options) -> None:
+def check_ends(name: str, side: SideSurvey, options: Options) -> None:
+    """Refuse a side most of whose entities' texts show the other convention of ends."""
     # Lengths alone can agree by chance, where offsets count tokens.
     is_proven = side.ends_off_in_text or side.ends_off == side.ends_probed >= 3
     if not is_proven or 2 * side.ends_off <= side.ends_probed:

@@ -5,7 +5,7 @@ are. Any others are converted one by one, so none is read by the shape of its ne
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
@@ -79,6 +79,9 @@ def split_examples(
     def is_annotated(example: int) -> bool:
         return any(type(group) is Groups or group[example] is not None for group in groups.values())
 
+    # A field that was chosen for the other side holds that side's annotations.
+    if theirs := {*options.prediction_field, *options.reference_field}:
+        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
     account_for_fields(fields, is_annotated, place, found)
     if not groups and not role.chosen:
         found.first_stray_field = stray_field(documents, place)

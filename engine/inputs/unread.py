@@ -19,7 +19,7 @@ _METADATA = re.compile(
     r"(?i)sents|sentences|words|meta(data)?|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?"
 )
 _OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
-_SIDE_NAMES = {
+SIDE_NAMES = {
     "predictions": re.compile(
         r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
     ),
@@ -48,9 +48,9 @@ def _role_of(
         return "passes"
     if _OTHER_TASKS.fullmatch(name):
         return "other task"
-    if _SIDE_NAMES[side].fullmatch(name):
+    if SIDE_NAMES[side].fullmatch(name):
         return "own"
-    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in _SIDE_NAMES.values()):
+    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in SIDE_NAMES.values()):
         return "passes"
     return "answer" if _ANSWERS.fullmatch(name) else "unknown"
 
@@ -142,4 +142,4 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
 
 def is_named_for_a_side(name: object) -> bool:
     """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
-    return any(pattern.fullmatch(str(name)) for pattern in _SIDE_NAMES.values())
+    return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())

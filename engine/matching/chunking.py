@@ -1,4 +1,4 @@
-"""Turn tags into spans, by rules that seqeval supplies once for each pair of prefixes."""
+"""Turn tags into spans by rules for each pair of prefixes. seqeval has the strict ones."""
 
 import re
 from collections.abc import Sequence
@@ -51,11 +51,9 @@ def _chunking_rules(scheme: str | None) -> _ChunkingRules:
         first = "_" if before == "O" else "a"
         second = "_" if prefix == "O" else "a" if same else "b"
         if scheme is None:
-            from seqeval.metrics.sequence_labeling import end_of_chunk, start_of_chunk
-
-            start = start_of_chunk(before, prefix, first, second)
-            end = end_of_chunk(before, prefix, first, second)
-            inside = prefix != "O" and not start and not end
+            # As conlleval has it. seqeval's own rule would cost an import of scikit-learn.
+            inside = before in "BI" and prefix in "IE" and bool(same)
+            start, end = prefix != "O" and not inside, before != "O" and not inside
         else:
             import seqeval.scheme
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ...engine.inputs.unread import _SIDE_NAMES
+from ...engine.inputs.unread import SIDE_NAMES
 from ...engine.notices import notify
 from ..examples import Examples
 from ..settings import GOLD, PREDICTIONS, column_flag
@@ -125,7 +125,7 @@ def _are_alike(columns: Columns, gold: int, predicted: int) -> bool:
 
 
 def _by_header(columns: Columns, found: list[int], side: str) -> list[int]:
-    named = [n for n in found if columns.header and _SIDE_NAMES[side].fullmatch(columns.header[n])]
+    named = [n for n in found if columns.header and SIDE_NAMES[side].fullmatch(columns.header[n])]
     return named if len(named) == 1 else []
 
 

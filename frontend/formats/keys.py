@@ -15,12 +15,12 @@ _WRAPPER_FIELDS = {"id", "record", "text", "prompt", "input", "meta", "metadata"
 
 
 def with_ids(examples: Examples, settings: ReadSettings, side: str) -> Examples:
-    """Add the examples' own ids, and take the predictions' field out of the gold."""
+    """Add the examples' own ids, and take the predictions' field out of gold records."""
     if settings.config == "records" and not settings.fields(side):
         return examples if examples.ids else _unwrapped(examples, side)
     values, own = examples.values, list(map(_own_id, examples.values))
     theirs = set(settings.fields(PREDICTIONS)) - ANNOTATION_NAMES
-    if theirs and side == GOLD and not settings.fields(GOLD):
+    if theirs and side == GOLD and settings.config == "records" and not settings.fields(GOLD):
         values = [without(value, *theirs) if type(value) is dict else value for value in values]
     return replace(examples, values=values, ids=examples.ids or own)
 
