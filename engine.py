@@ -935,6 +935,186 @@ class Sweep(NamedTuple):
     gold: int  # how many gold items the run has
 
 
+# ---- engine/inputs/schemas.py ----
+"""Take a JSON Schema out of an API's wrapper or a Pydantic class, and check records against it."""
+
+import datetime
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn
+
+
+_WRAPPER_KEYS = (
+    *("schema", "parameters", "input_schema", "inputSchema", "json_schema"),
+    *("function", "format", "response_format"),
+)
+_WRAPPER_TYPES = ("function", "json_schema", "custom")
+# Keywords that are as strict as the schemas in them: one, a list, or one for each name.
+_SUBSCHEMA_KEYWORDS = (
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "allOf", "anyOf"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames", "then", "else"),
+)
+_NAMED_SUBSCHEMA_KEYWORDS = ("properties", "patternProperties", "dependentSchemas")
+_LOWER_BOUND_KEYWORDS = (
+    *("required", "dependentRequired", "dependencies", "uniqueItems"),
+    *("minLength", "minItems", "minProperties"),
+)
+_ASSERTING_KEYWORDS = (
+    *("type", "enum", "const", "not", "oneOf", "contains", "format", "pattern", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *("maxLength", "maxItems", "maxProperties", "$ref", "$dynamicRef", "$recursiveRef"),
+)
+
+
+class ModelSchema(dict[str, Any]):
+    """The JSON Schema of a Pydantic class, whose times and patterns mean what they do there."""
+
+    def __init__(self, model: Any) -> None:
+        from pydantic.json_schema import GenerateJsonSchema
+
+        class WithOwnFormats(GenerateJsonSchema):
+            def datetime_schema(self, schema: Any) -> Any:
+                return _with_own_format(super().datetime_schema(schema), schema)
+
+            def time_schema(self, schema: Any) -> Any:
+                return _with_own_format(super().time_schema(schema), schema)
+
+            def timedelta_schema(self, schema: Any) -> Any:
+                return _with_own_format(super().timedelta_schema(schema), schema)
+
+        super().__init__(model.model_json_schema(schema_generator=WithOwnFormats))
+        self.model: type = model if isinstance(model, type) else type(model)
+
+
+def _with_own_format(json_schema: dict[str, Any], core_schema: Any) -> dict[str, Any]:
+    """JSON Schema's formats demand a time zone, and have no negative or fractional duration."""
+    zone = core_schema.get("tz_constraint")
+    if "format" not in json_schema or zone not in (None, "naive"):
+        return json_schema
+    naive = "naive " if zone and core_schema["type"] == "datetime" else ""
+    return json_schema | {"format": naive + core_schema["type"]}
+
+
+def _pydantic_formats() -> dict[str, Callable[[str], bool]]:
+    from pydantic import NaiveDatetime, TypeAdapter
+
+    def parses(adapter: Any, text: str) -> bool:
+        try:
+            adapter.validate_json(json.dumps(text), strict=True)
+        except ValueError:
+            return False
+        return True
+
+    kinds = {
+        "datetime": datetime.datetime,
+        "naive datetime": NaiveDatetime,
+        "time": datetime.time,
+        "timedelta": datetime.timedelta,
+    }
+    return {name: partial(parses, TypeAdapter(kind)) for name, kind in kinds.items()}
+
+
+def read_schema(given: Any) -> Any:
+    """The schema that an option's value stands for. A bad one is refused, before any training."""
+    schema = _without_wrappers(given)
+    if hasattr(schema, "model_json_schema"):
+        schema = ModelSchema(schema)
+    if not isinstance(schema, (dict, bool)):
+        raise ValueError("schema must be a JSON Schema as a dict, or a Pydantic model class.")
+    schema_checker(schema)
+    if not _constrains(schema):
+        raise ValueError(
+            f"The schema cannot be used: {shown(schema)} constrains nothing, so every record would "
+            'be valid. Write it as {"type": "object", "properties": {...}, "required": [...]}.'
+        )
+    return schema
+
+
+def _without_wrappers(schema: Any) -> Any:
+    """OpenAI's response formats and tools, and Anthropic's and MCP's tools, hold a schema."""
+    if not isinstance(schema, dict):
+        return schema
+    inner = {
+        key: schema[key]
+        for key in _WRAPPER_KEYS
+        if isinstance(schema.get(key), dict) or hasattr(schema.get(key), "model_json_schema")
+    }
+    rest = {key: value for key, value in schema.items() if key not in inner}
+    if rest.get("type") in _WRAPPER_TYPES:
+        del rest["type"]
+    if len(inner) != 1 or _constrains(rest):
+        return schema
+    return _without_wrappers(*inner.values())
+
+
+def _constrains(schema: Any) -> bool:
+    """Whether a keyword can reject something. JSON Schema ignores the keys it does not know."""
+    if isinstance(schema, (list, tuple)):
+        return any(map(_constrains, schema))
+    if not isinstance(schema, dict):
+        return schema is False
+    named = (schema.get(keyword) for keyword in _NAMED_SUBSCHEMA_KEYWORDS)
+    return (
+        any(keyword in schema for keyword in _ASSERTING_KEYWORDS)
+        or any(map(schema.get, _LOWER_BOUND_KEYWORDS))
+        or _constrains([schema.get(keyword) for keyword in _SUBSCHEMA_KEYWORDS])
+        or _constrains([list(parts.values()) for parts in named if isinstance(parts, dict)])
+    )
+
+
+def schema_checker(schema: Any) -> Callable[[Any, type], str | None]:
+    """Return a function that says why a record breaks the schema, or None if it does not.
+
+    It takes the record as JSON, and the class of the object that it was given as.
+    """
+    try:
+        import jsonschema_rs
+    except ImportError:
+        raise ImportError("schema= needs jsonschema-rs: pip install jsonschema-rs") from None
+
+    def refuse(uri: str) -> NoReturn:
+        raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
+
+    dialect: dict[str, Any] = {}
+    if isinstance(schema, ModelSchema):
+        # In JSON Schema's own syntax, \w and \b know only ASCII.
+        patterns = jsonschema_rs.FancyRegexOptions(syntax="engine")
+        dialect = {"formats": _pydantic_formats(), "pattern_options": patterns}
+    try:
+        validator = jsonschema_rs.validator_for(
+            _canonical_schema(schema), validate_formats=True, retriever=refuse, **dialect
+        )
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
+
+    def check(value: Any, given_as: type) -> str | None:
+        # Pydantic has checked it. What it writes (aliases, computed fields) is not what it reads.
+        if isinstance(schema, ModelSchema) and issubclass(given_as, schema.model):
+            return None
+        try:
+            validator.validate(value)
+        except ValueError as error:
+            path = "".join(f"/{part}" for part in getattr(error, "instance_path", ()))
+            return f"{path or '/'}: {_first_line(error)}"
+        return None
+
+    return check
+
+
+def _canonical_schema(part: Any) -> Any:
+    """A schema whose texts are spelled as those of records are."""
+    if isinstance(part, dict):
+        return {_canonical_schema(key): _canonical_schema(item) for key, item in part.items()}
+    if isinstance(part, (list, tuple)):
+        return list(map(_canonical_schema, part))
+    return canonical(part) if isinstance(part, str) else part
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:300]
+
+
 # ---- engine/inputs/adapters/adapter.py ----
 """What turns one shape of example into the one form of a document."""
 
@@ -1257,6 +1437,75 @@ def library_of(value: object) -> str:
 def are_given(values: Column) -> Array:
     """Mark the values that are not None."""
     return np.fromiter(map(is_not, values, repeat(None)), bool, len(values))
+
+
+# ---- engine/option_checks.py ----
+"""Check the value of an option. Each function takes its name and value, and returns it clean."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from types import NoneType
+from typing import Any
+
+
+Check = Callable[[str, Any], Any]
+
+
+def checked_labels(name: str, value: object) -> tuple[str, ...]:
+    labels = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    if not all(isinstance(item, (str, Integral)) and not isinstance(item, bool) for item in labels):
+        raise ValueError(f'{name} must be a list of labels, such as ["Direct"], not {value!r}.')
+    return tuple(sorted(set(map(str, labels))))
+
+
+def checked_label_names(name: str, value: object) -> tuple[str, ...]:
+    names = value
+    if isinstance(value, Mapping):  # id2label, whose keys are strings once saved as JSON
+        names = [value.get(index, value.get(str(index))) for index in range(len(value))]
+    elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
+        names = list(value)
+    if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
+        raise ValueError(f'{name} must list the tags by id, such as ["O", "B-PER", "I-PER"].')
+    return tuple(map(str, names))
+
+
+def checked_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def checked_flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def checked_choice(choices: Sequence[str], name: str, value: object) -> object:
+    value = getattr(value, "__name__", value)  # seqeval's users pass its scheme classes
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def checked_function(name: str, value: object) -> object:
+    if not callable(value):
+        raise ValueError(f"{name} must be a function such as str.lower, not {value!r}.")
+    return value
+
+
+def checked_schema(name: str, value: Any) -> object:
+    return read_schema(value)
+
+
+def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
+    if not isinstance(value, Mapping) or not all(
+        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
+    ):
+        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
+    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
+    return tuple(sorted(renamed.items()))
 
 
 # ---- engine/inputs/answers.py ----
@@ -1788,14 +2037,193 @@ def _pair_for(scheme: Scheme, match: Match, candidates: Pairs, kinds: Mapping[st
         match.regained[scheme.key] = (units, np.concatenate([earned, *given]))
 
 
+# ---- engine/options.py ----
+"""Every option, declared once. The command line's flags and the Space's form are made from it."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
+from functools import partial
+from typing import Any
+
+
+VERSION = "0.2.0"
+
+
+class Form(Enum):
+    """How people type an option's value where they cannot pass a Python object."""
+
+    FLAG = auto()
+    LIST = auto()  # apart by commas
+    PAIRS = auto()  # old=new, apart by commas
+    NUMBER = auto()
+    CHOICE = auto()
+    FUNCTION = auto()  # by its name
+    JSON = auto()  # a file on the command line, and text in the Space
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """All that is said of an option, besides its name, type and default."""
+
+    form: Form
+    check: Check
+    title: str  # its label in the Space
+    help: str
+    choices: tuple[str, ...] = ()
+
+
+def _option(default: object, *declared: Any) -> Any:
+    return field(default=default, metadata={"declaration": Declaration(*declared)})
+
+
+def _flag(title: str, help: str, default: bool = False) -> Any:
+    return _option(default, Form.FLAG, checked_flag, title, help)
+
+
+def _choice(title: str, help: str, *choices: str) -> Any:
+    return _option(None, Form.CHOICE, partial(checked_choice, choices), title, help, choices)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked values of all options. Each task names those that it takes."""
+
+    symmetric: tuple[str, ...] = _option(
+        ("Corefer-Description", "Corefer-Symbol"),
+        Form.LIST,
+        checked_labels,
+        "Symmetric relations",
+        "relations whose direction is ignored; none if left empty",
+    )
+    ignore_labels: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
+    )
+    label_map: tuple[tuple[str, str | None], ...] = _option(
+        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
+    )
+    threshold: float | None = _option(
+        None,
+        Form.NUMBER,
+        checked_number,
+        "Confidence threshold",
+        "drop predictions with a lower score",
+    )
+    match: str | None = _choice("Match by", "compare mentions by text, not by offsets", "text")
+    scheme: str | None = _choice(
+        "Tag scheme", "read tags strictly", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"
+    )
+    suffix: bool = _flag("Suffix tags", "tags look like PER-B")
+    label_names: tuple[str, ...] | None = _option(
+        None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
+    )
+    prediction_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
+    )
+    reference_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
+    )
+    inclusive_ends: str | None = _choice(
+        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
+    )
+    prediction_offsets: str | None = _choice(
+        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
+    )
+    reference_offsets: str | None = _choice(
+        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
+    )
+    extract: bool = _flag(
+        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
+    )
+    schema: Any = _option(
+        None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
+    )
+    ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
+    graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
+    normalize: Callable[[str], str] | None = _option(
+        None,
+        Form.FUNCTION,
+        checked_function,
+        "Normalize text",
+        "lower the case; compact also drops spaces and _",
+    )
+    per_label: bool = _flag("Per label", "add scores for each label")
+    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
+
+    def updated(self, given: Mapping[str, object]) -> "Options":
+        """Return these options with the given ones on top. None restores an option's default."""
+        values = {
+            name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
+            for name, value in given.items()
+        }
+        return replace(self, **values)
+
+    def has_inclusive_ends(self, side: str) -> bool:
+        return self.inclusive_ends in (side, "both")
+
+    def normalized(self, text: str) -> str:
+        """The canonical form of a text, after `normalize` if there is one."""
+        text = canonical(text)
+        result = self.normalize(text) if self.normalize else text
+        if not isinstance(result, str):
+            raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
+        return result
+
+    def is_in_effect(self, name: str) -> bool:
+        """Whether an option was changed, or has a default that does something."""
+        default = getattr(Options, name)
+        return (bool(default) and default is not True) or getattr(self, name) != default
+
+    def described(self, name: str) -> str:
+        """An option's value as a signature shows it. What may be long is a digest."""
+        value, form = getattr(self, name), DECLARATIONS[name].form
+        if value is None or value == ():
+            return "none"
+        if form is Form.JSON or name == "label_names":
+            return _digest(json.dumps(value, sort_keys=True, default=_described_object))
+        if form is Form.FUNCTION:
+            return _described_object(value)
+        if isinstance(value, tuple):
+            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return str(value)
+
+
+# These decide how examples are read, so `compute` cannot change them for examples that were added.
+READING_OPTIONS = (
+    *("prediction_field", "reference_field", "inclusive_ends"),
+    *("prediction_offsets", "reference_offsets", "extract"),
+)
+DECLARATIONS: dict[str, Declaration] = {
+    option.name: option.metadata["declaration"] for option in fields(Options)
+}
+
+
+def _described_object(value: object) -> str:
+    if not callable(value):
+        return str(value)
+    described = getattr(value, "__qualname__", type(value).__name__)
+    if code := getattr(value, "__code__", None):
+        # Every lambda has the same name, so a digest of its code tells them apart.
+        constants = [item for item in code.co_consts if isinstance(item, (str, int))]
+        described += "#" + _digest(repr((code.co_code, code.co_names, constants)))
+    return described
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
 # ---- engine/inputs/json_values.py ----
-"""Turn records and generated text into plain JSON values, and check them against a schema."""
+"""Turn records and generated text into plain JSON values."""
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
@@ -1882,7 +2310,14 @@ def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]
 
 
 def _json_text(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
+    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
+    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
+    return json.dumps(respelled, sort_keys=True)
+
+
+def as_whole(number: float) -> int | float:
+    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
+    return int(number) if number.is_integer() else number
 
 
 def _clean(value: Any, depth: int) -> Any:
@@ -1904,7 +2339,7 @@ def _clean(value: Any, depth: int) -> Any:
     if kind is float:
         if not math.isfinite(value):
             raise _NotJson(f"it holds {value}, which JSON does not have; use null")
-        return int(value) if value.is_integer() else value
+        return value
     if value is None or kind in (int, bool):
         return value
     if kind is RepeatingObject:
@@ -1928,13 +2363,15 @@ def _key(key: Any) -> str:
 
 def _built_in(value: Any) -> Any:
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True)
+        return _model_as_json(value)
     if isinstance(value, (set, frozenset)):
         return {"$one_of": sorted(value, key=repr)}
     if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
         # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
         return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
     value = plain(value)
+    if isinstance(value, Decimal):
+        return _decimal_as_number(value)
     if value is None or type(value) is bool:
         return value
     for kinds, convert in (
@@ -1949,45 +2386,33 @@ def _built_in(value: Any) -> Any:
     raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
 
 
-def schema_checker(schema: Any) -> Callable[[Any], str | None]:
-    """Return a function that says why a value breaks the schema, or None if it does not."""
+def _model_as_json(model: Any) -> Any:
+    written = model.model_dump(mode="json", by_alias=True)
     try:
-        import jsonschema_rs
-    except ImportError:
-        raise ImportError("schema= needs jsonschema-rs: pip install jsonschema-rs") from None
-
-    def refuse(uri: str) -> NoReturn:
-        raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
-
-    try:
-        validator = jsonschema_rs.validator_for(
-            _canonical_schema(schema), validate_formats=True, retriever=refuse
-        )
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
-
-    def check(value: Any) -> str | None:
-        try:
-            validator.validate(value)
-        except ValueError as error:  # also a lone surrogate, which the validator cannot take
-            path = "".join(f"/{part}" for part in getattr(error, "instance_path", ()))
-            return f"{path or '/'}: {_first_line(error)}"
-        return None
-
-    return check
+        held = model.model_dump(by_alias=True, warnings=False)
+    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
+        return written
+    return _with_decimals(written, held)
 
 
-def _canonical_schema(part: Any) -> Any:
-    """A schema whose texts are spelled as those of records are."""
-    if isinstance(part, dict):
-        return {_canonical_schema(key): _canonical_schema(item) for key, item in part.items()}
-    if isinstance(part, (list, tuple)):
-        return list(map(_canonical_schema, part))
-    return canonical(part) if isinstance(part, str) else part
+def _with_decimals(written: Any, held: Any) -> Any:
+    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
+    if isinstance(held, Decimal):
+        return held if written == str(held) else written
+    if isinstance(held, (set, frozenset)) and isinstance(written, list):
+        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
+        return [decimals.get(str(item), item) for item in written]
+    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
+        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
+    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
+        return list(map(_with_decimals, written, held))
+    return written
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0][:300]
+def _decimal_as_number(value: Decimal) -> int | float:
+    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
+    number = math.nan if value.is_nan() else float(value)
+    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
 
 
 # ---- engine/inputs/looks.py ----
@@ -2113,349 +2538,6 @@ def _item_field(item: Any) -> str | None:
     return None
 
 
-# ---- engine/option_checks.py ----
-"""Check the value of an option. Each function takes its name and value, and returns it clean."""
-
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral, Real
-from types import NoneType
-from typing import Any
-
-
-Check = Callable[[str, Any], Any]
-
-
-def checked_labels(name: str, value: object) -> tuple[str, ...]:
-    labels = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
-    if not all(isinstance(item, (str, Integral)) and not isinstance(item, bool) for item in labels):
-        raise ValueError(f'{name} must be a list of labels, such as ["Direct"], not {value!r}.')
-    return tuple(sorted(set(map(str, labels))))
-
-
-def checked_label_names(name: str, value: object) -> tuple[str, ...]:
-    names = value
-    if isinstance(value, Mapping):  # id2label, whose keys are strings once saved as JSON
-        names = [value.get(index, value.get(str(index))) for index in range(len(value))]
-    elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
-        names = list(value)
-    if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
-        raise ValueError(f'{name} must list the tags by id, such as ["O", "B-PER", "I-PER"].')
-    return tuple(map(str, names))
-
-
-def checked_number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
-    return float(value)
-
-
-def checked_flag(name: str, value: object) -> bool:
-    if value not in (True, False):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
-
-
-def checked_choice(choices: Sequence[str], name: str, value: object) -> object:
-    value = getattr(value, "__name__", value)  # seqeval's users pass its scheme classes
-    if value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
-    return value
-
-
-def checked_function(name: str, value: object) -> object:
-    if not callable(value):
-        raise ValueError(f"{name} must be a function such as str.lower, not {value!r}.")
-    return value
-
-
-def checked_schema(name: str, value: Any) -> object:
-    if hasattr(value, "model_json_schema"):
-        value = value.model_json_schema()
-    if not isinstance(value, (dict, bool)):
-        raise ValueError(f"{name} must be a JSON Schema as a dict, or a Pydantic model class.")
-    schema_checker(value)  # a bad schema is refused before any training
-    return value
-
-
-def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
-    if not isinstance(value, Mapping) or not all(
-        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
-    ):
-        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
-    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
-    return tuple(sorted(renamed.items()))
-
-
-# ---- engine/inputs/adapters/generated.py ----
-"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
-
-from collections.abc import Iterator
-from typing import Any
-
-
-_MAX_ITEM_DEPTH = 20
-
-
-def _is_generated(example: Any) -> bool:
-    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
-        return True
-    return example is not None and unwrapped(example) is not example
-
-
-def _from_output(output: Any, role: Role) -> Document:
-    if role.side == "references":
-        if hasattr(output, "model_dump"):
-            return output.model_dump(mode="json", by_alias=True)
-        raise Unreadable(
-            f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
-            "triples or tags. To score JSON records, use "
-            'evaluate.load(path, "records") or --records.'
-        )
-    answer = read_answer(output, role.extract)
-    value = answer.value
-    if hasattr(value, "model_dump"):
-        value = value.model_dump(mode="json", by_alias=True)
-    document: Document = {GENERATED: answer._replace(value=None)}
-    for meaning, item in _answer_items(_shallow(value, _MAX_ITEM_DEPTH), role.wanted()):
-        document.setdefault(meaning, []).append(item)
-    return document
-
-
-def _shallow(value: Any, depth: int) -> Any:
-    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
-    if not isinstance(value, (dict, list)):
-        return value
-    if not depth:
-        return None
-    if isinstance(value, list):
-        return [_shallow(part, depth - 1) for part in value]
-    return {key: _shallow(part, depth - 1) for key, part in value.items()}
-
-
-def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
-    """Each item with its field. Where the answer does not name the field, the gold does."""
-    if isinstance(value, dict) and not _is_lone_item(value):
-        is_by_label = not has_annotations(value) and is_mentions_by_label(value)
-        for name, group in [("entities", value)] if is_by_label else value.items():
-            named = next(
-                (k for k in ("entities", "relations") if name in ANNOTATION_FIELDS[k]), None
-            )
-            if named or (not has_annotations(value) and isinstance(group, (list, dict))):
-                for item in _group_items(group, named):
-                    yield named or wanted or _field_of_answer(item), item
-    elif value is not None:
-        for item in value if isinstance(value, list) else [value]:
-            yield wanted or _field_of_answer(item), item
-
-
-def _field_of_answer(item: Any) -> str:
-    return "relations" if field_of([item]) == "relations" else "entities"
-
-
-def _is_lone_item(value: dict[str, Any]) -> bool:
-    return annotation_field([value], depth=0) is not None and not any(
-        isinstance(value.get(name), (list, dict)) for name in ANNOTATION_NAMES
-    )
-
-
-def _group_items(group: Any, named: str | None) -> list[Any]:
-    if isinstance(group, list):
-        return group
-    if not isinstance(group, dict) or _is_lone_item(group):
-        return [] if group is None else [group]
-    if named != "relations" and is_mentions_by_label(group):
-        return mentions_by_label(group)
-    if all(isinstance(item, dict) for item in group.values()):
-        return [{"id": key} | item for key, item in group.items()]
-    if named is None and has_annotations(group):
-        return [item for _, item in _answer_items(group, None)]
-    return [group]
-
-
-GENERATED_ADAPTERS = (
-    Adapter("generated text", _is_generated, _from_output, takes_dicts=False),
-    Adapter("a message or a tool call", _is_generated, _from_output),
-)
-
-
-# ---- engine/options.py ----
-"""Every option, declared once. The command line's flags and the Space's form are made from it."""
-
-import hashlib
-import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from enum import Enum, auto
-from functools import partial
-from typing import Any
-
-
-VERSION = "0.2.0"
-
-
-class Form(Enum):
-    """How people type an option's value where they cannot pass a Python object."""
-
-    FLAG = auto()
-    LIST = auto()  # apart by commas
-    PAIRS = auto()  # old=new, apart by commas
-    NUMBER = auto()
-    CHOICE = auto()
-    FUNCTION = auto()  # by its name
-    JSON = auto()  # a file on the command line, and text in the Space
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """All that is said of an option, besides its name, type and default."""
-
-    form: Form
-    check: Check
-    title: str  # its label in the Space
-    help: str
-    choices: tuple[str, ...] = ()
-
-
-def _option(default: object, *declared: Any) -> Any:
-    return field(default=default, metadata={"declaration": Declaration(*declared)})
-
-
-def _flag(title: str, help: str, default: bool = False) -> Any:
-    return _option(default, Form.FLAG, checked_flag, title, help)
-
-
-def _choice(title: str, help: str, *choices: str) -> Any:
-    return _option(None, Form.CHOICE, partial(checked_choice, choices), title, help, choices)
-
-
-@dataclass(frozen=True)
-class Options:
-    """The checked values of all options. Each task names those that it takes."""
-
-    symmetric: tuple[str, ...] = _option(
-        ("Corefer-Description", "Corefer-Symbol"),
-        Form.LIST,
-        checked_labels,
-        "Symmetric relations",
-        "relations whose direction is ignored; none if left empty",
-    )
-    ignore_labels: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
-    )
-    label_map: tuple[tuple[str, str | None], ...] = _option(
-        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
-    )
-    threshold: float | None = _option(
-        None,
-        Form.NUMBER,
-        checked_number,
-        "Confidence threshold",
-        "drop predictions with a lower score",
-    )
-    match: str | None = _choice("Match by", "compare mentions by text, not by offsets", "text")
-    scheme: str | None = _choice(
-        "Tag scheme", "read tags strictly", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"
-    )
-    suffix: bool = _flag("Suffix tags", "tags look like PER-B")
-    label_names: tuple[str, ...] | None = _option(
-        None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
-    )
-    prediction_field: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
-    )
-    reference_field: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
-    )
-    inclusive_ends: str | None = _choice(
-        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
-    )
-    prediction_offsets: str | None = _choice(
-        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
-    )
-    reference_offsets: str | None = _choice(
-        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
-    )
-    extract: bool = _flag(
-        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
-    )
-    schema: Any = _option(
-        None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
-    )
-    ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
-    normalize: Callable[[str], str] | None = _option(
-        None,
-        Form.FUNCTION,
-        checked_function,
-        "Normalize text",
-        "lower the case; compact also drops spaces and _",
-    )
-    per_label: bool = _flag("Per label", "add scores for each label")
-    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
-
-    def updated(self, given: Mapping[str, object]) -> "Options":
-        """Return these options with the given ones on top. None restores an option's default."""
-        values = {
-            name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
-            for name, value in given.items()
-        }
-        return replace(self, **values)
-
-    def has_inclusive_ends(self, side: str) -> bool:
-        return self.inclusive_ends in (side, "both")
-
-    def normalized(self, text: str) -> str:
-        """The canonical form of a text, after `normalize` if there is one."""
-        text = canonical(text)
-        result = self.normalize(text) if self.normalize else text
-        if not isinstance(result, str):
-            raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
-        return result
-
-    def is_in_effect(self, name: str) -> bool:
-        """Whether an option was changed, or has a default that does something."""
-        default = getattr(Options, name)
-        return (bool(default) and default is not True) or getattr(self, name) != default
-
-    def described(self, name: str) -> str:
-        """An option's value as a signature shows it. What may be long is a digest."""
-        value, form = getattr(self, name), DECLARATIONS[name].form
-        if value is None or value == ():
-            return "none"
-        if form is Form.JSON or name == "label_names":
-            return _digest(json.dumps(value, sort_keys=True, default=_described_object))
-        if form is Form.FUNCTION:
-            return _described_object(value)
-        if isinstance(value, tuple):
-            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return str(value)
-
-
-# These decide how examples are read, so `compute` cannot change them for examples that were added.
-READING_OPTIONS = (
-    *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets", "extract"),
-)
-DECLARATIONS: dict[str, Declaration] = {
-    option.name: option.metadata["declaration"] for option in fields(Options)
-}
-
-
-def _described_object(value: object) -> str:
-    if not callable(value):
-        return str(value)
-    described = getattr(value, "__qualname__", type(value).__name__)
-    if code := getattr(value, "__code__", None):
-        # Every lambda has the same name, so a digest of its code tells them apart.
-        constants = [item for item in code.co_consts if isinstance(item, (str, int))]
-        described += "#" + _digest(repr((code.co_code, code.co_names, constants)))
-    return described
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-
-
 # ---- engine/inputs/survey.py ----
 """What was found out about each side as a whole. `checks` draws the conclusions."""
 
@@ -2554,6 +2636,26 @@ def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
     return merged
 
 
+# ---- engine/matching/renaming.py ----
+"""`label_map`, which is applied before all else."""
+
+from collections.abc import Callable
+
+
+DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
+
+
+def renamer(options: Options) -> Callable[[str], str]:
+    """A function from a label as it was given to the label that is scored."""
+    names = {old: DROPPED if new is None else canonical(new) for old, new in options.label_map}
+
+    def rename(label: str) -> str:
+        label = canonical(label)
+        return names.get(label, label)
+
+    return rename
+
+
 # ---- engine/matching/nodes.py ----
 """A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
 
@@ -2630,6 +2732,8 @@ def _collect(
 def _leaf(value: Any, options: Options) -> Any:
     if type(value) is str:
         return options.normalized(value) if options.normalize else value
+    if type(value) is float:
+        return as_whole(value)
     return _BOOLEANS[value] if type(value) is bool else value
 
 
@@ -2647,24 +2751,96 @@ def sorting_key(row: Node) -> tuple[list[str], list[Any]]:
     return sorted(map(repr, row.fields)), children
 
 
-# ---- engine/matching/renaming.py ----
-"""`label_map`, which is applied before all else."""
+# ---- engine/inputs/adapters/generated.py ----
+"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
 
-from collections.abc import Callable
-
-
-DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
+from collections.abc import Iterator
+from typing import Any
 
 
-def renamer(options: Options) -> Callable[[str], str]:
-    """A function from a label as it was given to the label that is scored."""
-    names = {old: DROPPED if new is None else canonical(new) for old, new in options.label_map}
+_MAX_ITEM_DEPTH = 20
 
-    def rename(label: str) -> str:
-        label = canonical(label)
-        return names.get(label, label)
 
-    return rename
+def _is_generated(example: Any) -> bool:
+    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
+        return True
+    return example is not None and unwrapped(example) is not example
+
+
+def _from_output(output: Any, role: Role) -> Document:
+    if role.side == "references":
+        if hasattr(output, "model_dump"):
+            return output.model_dump(mode="json", by_alias=True)
+        raise Unreadable(
+            f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
+            "triples or tags. To score JSON records, use "
+            'evaluate.load(path, "records") or --records.'
+        )
+    answer = read_answer(output, role.extract)
+    value = answer.value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", by_alias=True)
+    document: Document = {GENERATED: answer._replace(value=None)}
+    for meaning, item in _answer_items(_shallow(value, _MAX_ITEM_DEPTH), role.wanted()):
+        document.setdefault(meaning, []).append(item)
+    return document
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
+    if not isinstance(value, (dict, list)):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, list):
+        return [_shallow(part, depth - 1) for part in value]
+    return {key: _shallow(part, depth - 1) for key, part in value.items()}
+
+
+def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
+    """Each item with its field. Where the answer does not name the field, the gold does."""
+    if isinstance(value, dict) and not _is_lone_item(value):
+        is_by_label = not has_annotations(value) and is_mentions_by_label(value)
+        for name, group in [("entities", value)] if is_by_label else value.items():
+            named = next(
+                (k for k in ("entities", "relations") if name in ANNOTATION_FIELDS[k]), None
+            )
+            if named or (not has_annotations(value) and isinstance(group, (list, dict))):
+                for item in _group_items(group, named):
+                    yield named or wanted or _field_of_answer(item), item
+    elif value is not None:
+        for item in value if isinstance(value, list) else [value]:
+            yield wanted or _field_of_answer(item), item
+
+
+def _field_of_answer(item: Any) -> str:
+    return "relations" if field_of([item]) == "relations" else "entities"
+
+
+def _is_lone_item(value: dict[str, Any]) -> bool:
+    return annotation_field([value], depth=0) is not None and not any(
+        isinstance(value.get(name), (list, dict)) for name in ANNOTATION_NAMES
+    )
+
+
+def _group_items(group: Any, named: str | None) -> list[Any]:
+    if isinstance(group, list):
+        return group
+    if not isinstance(group, dict) or _is_lone_item(group):
+        return [] if group is None else [group]
+    if named != "relations" and is_mentions_by_label(group):
+        return mentions_by_label(group)
+    if all(isinstance(item, dict) for item in group.values()):
+        return [{"id": key} | item for key, item in group.items()]
+    if named is None and has_annotations(group):
+        return [item for _, item in _answer_items(group, None)]
+    return [group]
+
+
+GENERATED_ADAPTERS = (
+    Adapter("generated text", _is_generated, _from_output, takes_dicts=False),
+    Adapter("a message or a tool call", _is_generated, _from_output),
+)
 
 
 # ---- engine/counts.py ----
@@ -5649,6 +5825,148 @@ def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Rea
     return str(value)
 
 
+# ---- engine/matching/anls.py ----
+"""ANLS* (Peer et al. 2024, arXiv:2402.03848): partial credit for values that are nearly right.
+
+Comparing two values gives a credit and a length, and a record's score is their ratio. Against gold
+{"a": "Hello", "b": ["x", "y"]}, the prediction {"a": "hallo", "b": ["y"], "c": 1} has the credit
+0.8 + 1 + 0 and the length 1 + 2 + 1, so it scores 0.45.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+
+MAX_GRADED_PAIRS = 5_000_000
+_LEAST_SIMILARITY = 0.5
+_BLANKS = (None, "", [], {})
+
+Grade = tuple[float, float]  # the credit, and the length that it is out of
+
+
+def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
+    """The score of each (gold, predicted) pair of records, from 0 to 1."""
+    try:
+        from rapidfuzz.distance import Levenshtein
+    except ImportError:
+        raise ImportError("graded=True needs RapidFuzz: pip install rapidfuzz") from None
+
+    grader, scores = _Grader(Levenshtein.distance), []
+    for example, (gold, predicted) in enumerate(pairs):
+        # The limit looks at the gold alone, so that nothing a model writes can stop a run.
+        if (work := _pairs_within([gold])) > MAX_GRADED_PAIRS:
+            raise place.error(
+                example,
+                f"ANLS* compares each item of a list with every other, here {work:,} pairs of "
+                f"values. The limit is {MAX_GRADED_PAIRS:,}. Split the record, or omit graded.",
+            )
+        if isinstance(predicted, Unparsed):
+            predicted = predicted.value
+        scores.append(0 if predicted is None else _share(grader.grade(gold, predicted)))
+    return np.array(scores, float)
+
+
+def _pairs_within(values: list[Any]) -> int:
+    """The comparisons that these values of one path need, if the prediction has as many."""
+    by_step: dict[str | None, list[Any]] = defaultdict(list)
+    for value in values:
+        if type(value) is dict:
+            for key, item in value.items():
+                by_step[key].append(item)
+        elif type(value) is list:
+            by_step[None] += value
+    return len(values) ** 2 + sum(map(_pairs_within, by_step.values()))
+
+
+def _share(grade: Grade) -> float:
+    credit, length = grade
+    return credit / length if length else 1.0
+
+
+def _accepted(gold: dict[str, Any]) -> list[Any] | None:
+    choices = gold.get(ONE_OF)
+    return choices if type(choices) is list and choices else None
+
+
+def _leaf_count(value: Any, is_gold: bool) -> int:
+    if type(value) is dict:
+        if is_gold and (choices := _accepted(value)):
+            return max(_leaf_count(choice, is_gold) for choice in choices)
+        value = value.values()
+    elif type(value) is not list:
+        return 1
+    return sum([_leaf_count(item, is_gold) for item in value])
+
+
+class _Grader:
+    def __init__(self, edit_distance: Callable[[str, str], int]) -> None:
+        self._edit_distance = edit_distance
+
+    def grade(self, gold: Any, predicted: Any) -> Grade:
+        kind, predicted_kind = type(gold), type(predicted)
+        if kind is dict:
+            if choices := _accepted(gold):
+                return self._best_choice(choices, predicted)
+            if predicted_kind is dict:
+                return self._objects(gold, predicted)
+        elif kind is list:
+            if predicted_kind is list:
+                return self._lists(gold, predicted)
+        elif gold is None:
+            if predicted in _BLANKS:
+                return 1, 1
+        elif predicted is None:
+            return 0, 1
+        elif predicted_kind is not dict and predicted_kind is not list:
+            return self._similarity(str(gold), str(predicted)), 1
+        return 0, max(_leaf_count(gold, True), _leaf_count(predicted, False))
+
+    def _similarity(self, gold: str, predicted: str) -> float:
+        gold, predicted = " ".join(gold.lower().split()), " ".join(predicted.lower().split())
+        if gold == predicted:
+            return 1
+        similarity = 1 - self._edit_distance(gold, predicted) / max(len(gold), len(predicted))
+        return similarity if similarity >= _LEAST_SIMILARITY else 0
+
+    def _best_choice(self, choices: list[Any], predicted: Any) -> Grade:
+        return max((self.grade(choice, predicted) for choice in choices), key=_share)
+
+    def _objects(self, gold: dict[str, Any], predicted: dict[str, Any]) -> Grade:
+        credit = length = 0
+        for key, value in gold.items():
+            earned, out_of = self.grade(value, predicted.get(key))
+            credit += earned
+            length += out_of
+        for key in predicted.keys() - gold.keys():
+            length += _leaf_count(predicted[key], False) or 1
+        return credit, length
+
+    def _lists(self, gold: list[Any], predicted: list[Any]) -> Grade:
+        """Pair the items for the highest sum of their scores. One left over adds its length."""
+        if len(gold) == len(predicted) == 1:
+            return self.grade(gold[0], predicted[0])
+        gold_sizes = [_leaf_count(item, True) for item in gold]
+        predicted_sizes = [_leaf_count(item, False) for item in predicted]
+        unpaired_length = sum(gold_sizes) + sum(predicted_sizes)
+        if not gold or not predicted:
+            return 0, unpaired_length
+        grades = np.empty((len(gold), len(predicted), 2))
+        for row, item in enumerate(gold):
+            grades[row] = [self.grade(item, other) for other in predicted]
+        credits, lengths = grades[..., 0], grades[..., 1]
+        shares = np.where(lengths, credits / np.maximum(lengths, 1), 1)
+        saved = np.add.outer(gold_sizes, predicted_sizes) - lengths
+        # Ties go to wholly right pairs, then the shortest length, then the most credit. So the
+        # order of the items has no effect.
+        worth = shares + 1e-7 * (shares == 1) + 1e-10 * saved + 1e-13 * credits
+        pairs = linear_sum_assignment(worth, maximize=True)
+        return float(credits[pairs].sum()), unpaired_length - float(saved[pairs].sum())
+
+
 # ---- engine/inputs/checks.py ----
 """Refuse what only a side as a whole shows to be wrong."""
 
@@ -6302,8 +6620,8 @@ def _widened_arrow(values: Any) -> Any:
 
 def read_records(
     rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
-) -> tuple[list[Any], SideSurvey]:
-    """One side's records, and whether its examples have the field that an option names.
+) -> tuple[list[Any], list[type], SideSurvey]:
+    """One side's records, the classes they were given as, and whether a chosen field was found.
 
     Predictions come with their `gold`, whose keys tell a record from an envelope around one.
     """
@@ -6322,7 +6640,7 @@ def read_records(
                 records.append(read_predicted_record(row, gold[example], options.extract))
         except TypeError as problem:
             raise place.error(example, str(problem)) from None
-    return records, survey
+    return records, list(map(type, rows)), survey
 
 
 def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
@@ -7341,6 +7659,7 @@ class RecordRun:
     predicted: list[Any]  # JSON values, or Unparsed
     gold: list[Any]
     survey: Survey
+    classes: list[type]  # that the predictions were given as
 
 
 class Failure(NamedTuple):
@@ -7356,6 +7675,7 @@ class MatchedRecords:
     fields: Outcome  # of all examples, end to end
     located: Tallies  # for each kind in `fields`: the example and the path of each of its rows
     failures: list[Failure]
+    grades: Tallies  # each example's ANLS*, if it was asked for
 
 
 class RecordTask(Task[RecordRun, MatchedRecords]):
@@ -7363,7 +7683,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     title = "JSON records"
     option_names = (
         *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
-        *("normalize", "per_label", "percent"),
+        *("graded", "normalize", "per_label", "percent"),
     )
     features = ("string",)
     subjects = {"field": "Fields"}
@@ -7371,6 +7691,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     score_titles = {
         "field_accuracy": "Field accuracy",
         "document_accuracy": "Document accuracy",
+        "anls_star": "ANLS*",
         "json_validity": "JSON validity",
         "schema_validity": "Schema validity",
     }
@@ -7395,22 +7716,22 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
         place = Place("references", self.size, ids, self.size)
-        gold, theirs = read_records(aligned.references, place, options)
+        gold, _, theirs = read_records(aligned.references, place, options)
         place = Place("predictions", self.size, ids, self.size)
-        predicted, ours = read_records(aligned.predictions, place, options, gold)
-        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs))]
+        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
+        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
         fields, failures, ends = Outcome(), [], []
         by_kind = fields.by_kind()
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
-        for example, (predicted, gold) in enumerate(pairs):
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
+        for example, (predicted, gold, given_as) in enumerate(pairs):
             if isinstance(predicted, Unparsed):
                 quoted = "" if predicted.text is None else f", in: {predicted.text[:300]}"
                 failures.append(Failure(example, "invalid_json", predicted.reason + quoted))
                 predicted = predicted.value
-            elif check and (reason := check(predicted)):
+            elif check and (reason := check(predicted, given_as)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
                 Comparison().compare(flatten(predicted, options), flatten(gold, options), fields)
@@ -7422,10 +7743,17 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         survey = merge_surveys([run.survey for run in self.runs])
         survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
         survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
-        return Matching(labels, [MatchedRecords(fields, located, failures)], survey)
+        grades = self._grades() if options.graded else {}
+        return Matching(labels, [MatchedRecords(fields, located, failures, grades)], survey)
+
+    def _grades(self) -> Tallies:
+        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
+        scores = anls_stars(pairs, Place("references", 0, self.ids()))
+        return {"anls_star": Tally.per_example(scores)}
 
     def count(self, part: MatchedRecords) -> Tallies:
         tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
+        tallies |= part.grades
         for side, alone in (("predicted", "spurious"), ("gold", "missed")):
             parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
             tallies[f"field_{side}"] = Tally(
@@ -7464,6 +7792,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         if options.schema is not None:
             scores["schema_validity"] = ratio(counts.overall("valid"), records)
         scores |= _field_scores(counts.overall)
+        if options.graded:
+            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
         return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
 
     @staticmethod

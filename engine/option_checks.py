@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from types import NoneType
 from typing import Any
 
-from .inputs.json_values import schema_checker
+from .inputs.schemas import read_schema
 from .texts import canonical
 
 Check = Callable[[str, Any], Any]
@@ -56,12 +56,7 @@ def checked_function(name: str, value: object) -> object:
 
 
 def checked_schema(name: str, value: Any) -> object:
-    if hasattr(value, "model_json_schema"):
-        value = value.model_json_schema()
-    if not isinstance(value, (dict, bool)):
-        raise ValueError(f"{name} must be a JSON Schema as a dict, or a Pydantic model class.")
-    schema_checker(value)  # a bad schema is refused before any training
-    return value
+    return read_schema(value)
 
 
 def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:

@@ -113,6 +113,7 @@ class Options:
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
     )
     ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
+    graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
     normalize: Callable[[str], str] | None = _option(
         None,
         Form.FUNCTION,

@@ -1,10 +1,11 @@
-"""Turn records and generated text into plain JSON values, and check them against a schema."""
+"""Turn records and generated text into plain JSON values."""
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
@@ -95,7 +96,14 @@ def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]
 
 
 def _json_text(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
+    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
+    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
+    return json.dumps(respelled, sort_keys=True)
+
+
+def as_whole(number: float) -> int | float:
+    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
+    return int(number) if number.is_integer() else number
 
 
 def _clean(value: Any, depth: int) -> Any:
@@ -117,7 +125,7 @@ def _clean(value: Any, depth: int) -> Any:
     if kind is float:
         if not math.isfinite(value):
             raise _NotJson(f"it holds {value}, which JSON does not have; use null")
-        return int(value) if value.is_integer() else value
+        return value
     if value is None or kind in (int, bool):
         return value
     if kind is RepeatingObject:
@@ -141,13 +149,15 @@ def _key(key: Any) -> str:
 
 def _built_in(value: Any) -> Any:
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True)
+        return _model_as_json(value)
     if isinstance(value, (set, frozenset)):
         return {"$one_of": sorted(value, key=repr)}
     if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
         # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
         return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
     value = plain(value)
+    if isinstance(value, Decimal):
+        return _decimal_as_number(value)
     if value is None or type(value) is bool:
         return value
     for kinds, convert in (
@@ -162,42 +172,30 @@ def _built_in(value: Any) -> Any:
     raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
 
 
-def schema_checker(schema: Any) -> Callable[[Any], str | None]:
-    """Return a function that says why a value breaks the schema, or None if it does not."""
+def _model_as_json(model: Any) -> Any:
+    written = model.model_dump(mode="json", by_alias=True)
     try:
-        import jsonschema_rs
-    except ImportError:
-        raise ImportError("schema= needs jsonschema-rs: pip install jsonschema-rs") from None
-
-    def refuse(uri: str) -> NoReturn:
-        raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
-
-    try:
-        validator = jsonschema_rs.validator_for(
-            _canonical_schema(schema), validate_formats=True, retriever=refuse
-        )
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
-
-    def check(value: Any) -> str | None:
-        try:
-            validator.validate(value)
-        except ValueError as error:  # also a lone surrogate, which the validator cannot take
-            path = "".join(f"/{part}" for part in getattr(error, "instance_path", ()))
-            return f"{path or '/'}: {_first_line(error)}"
-        return None
-
-    return check
+        held = model.model_dump(by_alias=True, warnings=False)
+    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
+        return written
+    return _with_decimals(written, held)
 
 
-def _canonical_schema(part: Any) -> Any:
-    """A schema whose texts are spelled as those of records are."""
-    if isinstance(part, dict):
-        return {_canonical_schema(key): _canonical_schema(item) for key, item in part.items()}
-    if isinstance(part, (list, tuple)):
-        return list(map(_canonical_schema, part))
-    return canonical(part) if isinstance(part, str) else part
+def _with_decimals(written: Any, held: Any) -> Any:
+    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
+    if isinstance(held, Decimal):
+        return held if written == str(held) else written
+    if isinstance(held, (set, frozenset)) and isinstance(written, list):
+        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
+        return [decimals.get(str(item), item) for item in written]
+    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
+        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
+    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
+        return list(map(_with_decimals, written, held))
+    return written
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0][:300]
+def _decimal_as_number(value: Decimal) -> int | float:
+    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
+    number = math.nan if value.is_nan() else float(value)
+    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number

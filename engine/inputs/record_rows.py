@@ -73,8 +73,8 @@ def _widened_arrow(values: Any) -> Any:
 
 def read_records(
     rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
-) -> tuple[list[Any], SideSurvey]:
-    """One side's records, and whether its examples have the field that an option names.
+) -> tuple[list[Any], list[type], SideSurvey]:
+    """One side's records, the classes they were given as, and whether a chosen field was found.
 
     Predictions come with their `gold`, whose keys tell a record from an envelope around one.
     """
@@ -93,7 +93,7 @@ def read_records(
                 records.append(read_predicted_record(row, gold[example], options.extract))
         except TypeError as problem:
             raise place.error(example, str(problem)) from None
-    return records, survey
+    return records, list(map(type, rows)), survey
 
 
 def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ..inputs.json_values import as_whole
 from ..options import Options
 
 # Python has True == 1, which JSON does not.
@@ -74,6 +75,8 @@ def _collect(
 def _leaf(value: Any, options: Options) -> Any:
     if type(value) is str:
         return options.normalized(value) if options.normalize else value
+    if type(value) is float:
+        return as_whole(value)
     return _BOOLEANS[value] if type(value) is bool else value
 
 

@@ -11,9 +11,11 @@ from ..arrays import Array, encode, integers, objects, owners
 from ..counts import Counts, Tallies, Tally
 from ..errors import Place
 from ..inputs.alignment import Aligned
-from ..inputs.json_values import Unparsed, row_of_fields, schema_checker
+from ..inputs.json_values import Unparsed, row_of_fields
 from ..inputs.record_rows import read_records, record_container
+from ..inputs.schemas import schema_checker
 from ..inputs.survey import Survey, merge_surveys
+from ..matching.anls import anls_stars
 from ..matching.fields import Comparison, Outcome, TooManyRows
 from ..matching.nodes import flatten, path_label
 from ..options import Options
@@ -31,6 +33,7 @@ class RecordRun:
     predicted: list[Any]  # JSON values, or Unparsed
     gold: list[Any]
     survey: Survey
+    classes: list[type]  # that the predictions were given as
 
 
 class Failure(NamedTuple):
@@ -46,6 +49,7 @@ class MatchedRecords:
     fields: Outcome  # of all examples, end to end
     located: Tallies  # for each kind in `fields`: the example and the path of each of its rows
     failures: list[Failure]
+    grades: Tallies  # each example's ANLS*, if it was asked for
 
 
 class RecordTask(Task[RecordRun, MatchedRecords]):
@@ -53,7 +57,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     title = "JSON records"
     option_names = (
         *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
-        *("normalize", "per_label", "percent"),
+        *("graded", "normalize", "per_label", "percent"),
     )
     features = ("string",)
     subjects = {"field": "Fields"}
@@ -61,6 +65,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     score_titles = {
         "field_accuracy": "Field accuracy",
         "document_accuracy": "Document accuracy",
+        "anls_star": "ANLS*",
         "json_validity": "JSON validity",
         "schema_validity": "Schema validity",
     }
@@ -85,22 +90,22 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
         place = Place("references", self.size, ids, self.size)
-        gold, theirs = read_records(aligned.references, place, options)
+        gold, _, theirs = read_records(aligned.references, place, options)
         place = Place("predictions", self.size, ids, self.size)
-        predicted, ours = read_records(aligned.predictions, place, options, gold)
-        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs))]
+        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
+        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
         fields, failures, ends = Outcome(), [], []
         by_kind = fields.by_kind()
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
-        for example, (predicted, gold) in enumerate(pairs):
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
+        for example, (predicted, gold, given_as) in enumerate(pairs):
             if isinstance(predicted, Unparsed):
                 quoted = "" if predicted.text is None else f", in: {predicted.text[:300]}"
                 failures.append(Failure(example, "invalid_json", predicted.reason + quoted))
                 predicted = predicted.value
-            elif check and (reason := check(predicted)):
+            elif check and (reason := check(predicted, given_as)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
                 Comparison().compare(flatten(predicted, options), flatten(gold, options), fields)
@@ -112,10 +117,17 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         survey = merge_surveys([run.survey for run in self.runs])
         survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
         survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
-        return Matching(labels, [MatchedRecords(fields, located, failures)], survey)
+        grades = self._grades() if options.graded else {}
+        return Matching(labels, [MatchedRecords(fields, located, failures, grades)], survey)
+
+    def _grades(self) -> Tallies:
+        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
+        scores = anls_stars(pairs, Place("references", 0, self.ids()))
+        return {"anls_star": Tally.per_example(scores)}
 
     def count(self, part: MatchedRecords) -> Tallies:
         tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
+        tallies |= part.grades
         for side, alone in (("predicted", "spurious"), ("gold", "missed")):
             parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
             tallies[f"field_{side}"] = Tally(
@@ -154,6 +166,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         if options.schema is not None:
             scores["schema_validity"] = ratio(counts.overall("valid"), records)
         scores |= _field_scores(counts.overall)
+        if options.graded:
+            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
         return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
 
     @staticmethod
