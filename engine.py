@@ -2981,6 +2981,8 @@ class Side:
         Any
     ]  # per example: where its tokens stand in its text, if tags must be moved there
     answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
+    is_given: list[bool]  # per example: whether it is anything but None
+    lists_relations: list[bool]  # per example: whether it has that field, even if it is empty
 
 
 @dataclass
@@ -3056,7 +3058,7 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
-_PER_EXAMPLE = ("sources", "bounds", "answers")
+_PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:
@@ -7135,6 +7137,30 @@ class Task(ABC, Generic[RunT, PartT]):
         """Refuse, or warn of, what shows only once all processes' examples are together."""
         return None
 
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        """How many predictions were None, or did not parse."""
+        return counts.overall("unanswered")
+
+    @classmethod
+    def is_right_and_empty(cls, counts: Counts) -> Array:
+        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
+        faults = cls.failed_answers(counts)
+        for subject in cls.subjects:
+            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
+            faults = faults + items
+        return faults == 0
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """Of each example's scores, the one that its gold asks for."""
+        return scores[cls.headline[0]]
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
+        return True
+
     def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
         """What a confidence threshold would do, if predictions have confidences."""
         return []
@@ -7713,6 +7739,14 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     def examples(examples: Any, side: str, options: Options) -> Any:
         return record_container(examples, side)
 
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("records") - counts.overall("parsed")
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return False
+
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
         place = Place("references", self.size, ids, self.size)
@@ -8083,7 +8117,14 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         sources,
         side.bounds,
         answers,
+        _given_marks(side.shapes.examples, len(sources)),
+        _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
     )
+
+
+def _given_marks(column: Any, size: int) -> list[bool]:
+    """Mark the values that are not None. Only a list can hold None."""
+    return list(map(is_not, column, repeat(None))) if isinstance(column, list) else [True] * size
 
 
 def _variants(side: SideInput) -> Mentions | None:
@@ -8196,6 +8237,21 @@ class DocumentTask(Task[Batch, MatchedBatch]):
     def examples(examples: Any, side: str, options: Options) -> Any:
         return document_container(examples, side, getattr(options, field_option(side)))
 
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("unparsed") + counts.overall("unanswered")
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """That of relations if the gold has some, or says that the predicted ones do not exist."""
+        denied = counts.overall("relations_listed") * counts.overall("relation_predicted")
+        has_relations = counts.overall("relation_gold") + denied > 0
+        return np.where(has_relations, scores["relation_f1"], scores["entity_strict_f1"])
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return label == MALFORMED
+
     def copy(self) -> "DocumentTask":
         twin = copy(self)
         twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
@@ -8281,12 +8337,16 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         tallies = _unit_tallies("entity", part.entities, first)
         if triples := part.triples:
             tallies |= _unit_tallies("relation", triples.match, first, reachable=triples.reachable)
+            is_listed = np.array(part.batch.gold.lists_relations, float)
+            tallies["relations_listed"] = Tally.per_example(is_listed, first)
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
         if part.batch.survey.predicted.has_generated:
             has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
             tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
+        if not all(is_given := part.batch.predicted.is_given):
+            tallies["unanswered"] = Tally.per_example(1.0 - np.array(is_given), first)
         tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
         return tallies
 
@@ -8411,66 +8471,96 @@ class Scorer:
         return message
 
 
-# ---- engine/analysis/resampling.py ----
-"""Intervals and significance, by reweighting each example's counts. Nothing is matched again."""
+# ---- engine/analysis/ledger.py ----
+"""The counts of each example, from which any weighting or grouping of examples is scored."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from numbers import Integral
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 
-_BLOCK_CELLS = 2_000_000  # bounds the memory that one block of resamples takes
-_GROUPS_AT_ONCE = 64  # few, so that each pays for few labels besides its own
-MAX_RESAMPLES = 1_000_000
+_BLOCK_CELLS = 2_000_000  # bounds the memory that one dense block takes
+_FEWEST_COLUMNS = 64  # with many labels, so that each column pays for few besides its own
 
 
 @dataclass
 class Ledger:
-    """Counts per example: a row for each count and label, and a column for each example."""
+    """Counts per example: a row for each label and count, and a column for each example."""
 
     names: list[str]  # of the counts
     labels: list[str]
     survey: Survey
-    matrix: Any  # sparse; the row of a count and a label is count * len(labels) + label
+    matrix: Any  # sparse, by columns; the row of a label and a count is label * len(names) + count
+
+    def counts(self, sums: Array) -> Counts:
+        """The counts in each column of `sums`, which holds weighted sums of examples' columns."""
+        cells = sums.T.reshape(sums.shape[1], len(self.labels), len(self.names))
+        totals = {name: cells[:, :, index] for index, name in enumerate(self.names)}
+        return Counts(self.labels, totals, self.survey)
 
     def scores(self, sums: Array, scorer: Scorer) -> dict[str, Array]:
-        """Score each column of `sums`, which holds weighted sums of the examples' columns."""
-        by_name = sums.T.reshape(sums.shape[1], len(self.names), len(self.labels))
-        totals = {name: by_name[:, index] for index, name in enumerate(self.names)}
-        return scorer.scores(Counts(self.labels, totals, self.survey))
+        return scorer.scores(self.counts(sums))
 
     def blocks(self, total: int, width: int) -> Iterator[range]:
         step = max(1, _BLOCK_CELLS // max(width, self.matrix.shape[0], 1))
         return (range(start, min(start + step, total)) for start in range(0, total, step))
 
+    def column_counts(self) -> Iterator[Counts]:
+        """The counts of each column, some columns at a time."""
+        rows, columns = self.matrix.shape
+        step = max(_FEWEST_COLUMNS, _BLOCK_CELLS // 8 // rows)
+        for first in range(0, columns, step):
+            part = self._narrowed(self.matrix[:, first : first + step])
+            for block in part.blocks(part.matrix.shape[1], 1):
+                yield part.counts(part.matrix[:, block.start : block.stop].toarray(order="C"))
+
     def group_scores(self, groups: Array, scorer: Scorer) -> Iterator[dict[str, Array]]:
         """Score the groups, some at a time. `groups` has each example's, numbered from 0."""
         members = sparse.csc_matrix((np.ones(len(groups)), (np.arange(len(groups)), groups)))
-        sums = (self.matrix @ members).tocsc()
-        for first in range(0, sums.shape[1], _GROUPS_AT_ONCE):
-            part = self._narrowed(sums[:, first : first + _GROUPS_AT_ONCE])
-            for block in part.blocks(part.matrix.shape[1], 1):
-                yield part.scores(part.matrix[:, block].toarray(), scorer)
+        grouped = replace(self, matrix=(self.matrix @ members).tocsc())
+        return map(scorer.scores, grouped.column_counts())
+
+    def packed(self, keeps_name: Callable[[str], bool]) -> "Ledger":
+        """Number the labels afresh in each column, so that there are as few as one column has.
+
+        Columns with the labels (2, 7) and (5, 7, 9) get (0, 1) and (0, 1, 2). They can no longer
+        be added up. Labels that keep their names come before these, each on rows of its own.
+        """
+        is_named = np.array(list(map(keeps_name, self.labels)))
+        starts, sizes = self.matrix.indptr[:-1], np.diff(self.matrix.indptr)
+        label = self.matrix.indices // len(self.names)  # ascends within each column
+        is_new = run_starts(label)
+        is_new[starts[sizes > 0]] = True
+        seen = np.append(0, (is_new & ~is_named[label]).cumsum())
+        rank = seen[1:] - seen[starts].repeat(sizes)  # from 1
+        named = [name for name, is_kept in zip(self.labels, is_named) if is_kept]
+        codes = np.where(is_named[label], is_named.cumsum()[label], len(named) + rank) - 1
+        labels = named + [""] * int(rank.max(initial=1))
+        return self._relabelled(self.matrix, codes, labels)
 
     def _narrowed(self, columns: Any) -> "Ledger":
-        """A ledger of these columns, with only the first label and those that they use."""
-        cells = columns.tocoo()
-        names, labels = np.divmod(cells.row, len(self.labels))
+        """A ledger of these columns. If they use few of the labels, it has those and the first."""
+        if len(self.labels) <= _FEWEST_COLUMNS:
+            return replace(self, matrix=columns)
+        labels = columns.indices // len(self.names)
         used = np.union1d([0], labels)
-        rows = names * len(used) + used.searchsorted(labels)
-        shape = (len(self.names) * len(used), cells.shape[1])
-        matrix = sparse.csc_matrix((cells.data, (rows, cells.col)), shape)
-        return Ledger(self.names, [self.labels[code] for code in used], self.survey, matrix)
+        return self._relabelled(columns, used.searchsorted(labels), [self.labels[n] for n in used])
+
+    def _relabelled(self, columns: Any, codes: Array, labels: list[str]) -> "Ledger":
+        """`codes` has the new label of each cell that is stored."""
+        rows = codes * len(self.names) + columns.indices % len(self.names)
+        shape = (len(labels) * len(self.names), columns.shape[1])
+        matrix = sparse.csc_matrix((columns.data, rows, columns.indptr), shape)
+        return Ledger(self.names, labels, self.survey, matrix)
 
     def widened(self, names: list[str], labels: list[str]) -> "Ledger":
         """The same counts, on the rows of a ledger that has these names and labels."""
         codes = {label: code for code, label in enumerate(labels)}
-        label_rows = integers([codes[label] for label in self.labels])
-        rows = np.concatenate([names.index(name) * len(labels) + label_rows for name in self.names])
+        first_rows = integers([codes[label] * len(names) for label in self.labels])
+        rows = np.add.outer(first_rows, [names.index(name) for name in self.names]).ravel()
         cells = self.matrix.tocoo()
         shape = (len(names) * len(labels), cells.shape[1])
         matrix = sparse.csc_matrix((cells.data, (rows[cells.row], cells.col)), shape)
@@ -8480,84 +8570,17 @@ class Ledger:
 def build_ledger(counts: Counts, tallies: Iterable[Tallies], examples: int) -> Ledger:
     """The ledger of the tallies that the counts were added up from."""
     names = [name for name, values in counts.totals.items() if values.any()] or ["nothing"]
-    width = len(counts.labels)
-    cells = [(np.zeros(0, np.int64),) * 3]
+    cells: list[tuple[Array, ...]] = [(np.zeros(0, np.int64),) * 3]
     for batch in tallies:
         for name, (example, label, weight) in batch.items():
             if name in names:
-                weight = np.ones(len(label), np.int64) if weight is None else weight
-                cells.append((weight, names.index(name) * width + label, example))
+                weight = np.ones(len(label)) if weight is None else weight
+                row = label.astype(np.int64) * len(names) + names.index(name)
+                cells.append((weight, row, example))
     weight, row, column = map(np.concatenate, zip(*cells))
-    matrix = sparse.csc_matrix((weight, (row, column)), (len(names) * width, examples), float)
+    shape = (len(names) * len(counts.labels), examples)
+    matrix = sparse.csc_matrix((weight, (row, column)), shape, float)
     return Ledger(names, counts.labels, counts.survey, matrix)
-
-
-def check_resamples(resamples: Any) -> None:
-    if not isinstance(resamples, Integral) or not 1 <= int(resamples) <= MAX_RESAMPLES:
-        raise ValueError(f"resamples must be from 1 to {MAX_RESAMPLES:,}, not {resamples!r}.")
-
-
-def bootstrap(
-    ledger: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
-) -> Array:
-    """Each key's scores on resamples of the examples, with a row per key."""
-    generator, examples = np.random.default_rng(seed), ledger.matrix.shape[1]
-    found = []
-    for block in ledger.blocks(resamples, examples):
-        weights = np.empty((len(block), examples))
-        for row in weights if examples else ():
-            row[:] = np.bincount(generator.integers(examples, size=examples), minlength=examples)
-        scores = ledger.scores(ledger.matrix @ weights.T, scorer)
-        found.append([scores[key] for key in keys])
-    return np.concatenate(found, axis=1)
-
-
-def randomization_p_values(
-    first: Ledger, second: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
-) -> Array:
-    """Two-sided p-values from swapping the systems' outputs on random examples.
-
-    When there are no more ways to swap than `resamples`, all are tried and the values are exact.
-    """
-    names, labels = sorted({*first.names, *second.names}), sorted({*first.labels, *second.labels})
-    first, second = first.widened(names, labels), second.widened(names, labels)
-    change = second.matrix - first.matrix
-    change = change[:, change.getnnz(axis=0) > 0]
-    differing = change.shape[1]
-    sums = [np.asarray(ledger.matrix.sum(axis=1)) for ledger in (first, second)]
-
-    def gaps(swaps: Array) -> Array:
-        moved = change @ swaps.astype(float)
-        ours, theirs = (
-            first.scores(sums[0] + moved, scorer),
-            second.scores(sums[1] - moved, scorer),
-        )
-        return np.abs([ours[key] - theirs[key] for key in keys])
-
-    observed = gaps(np.zeros((differing, 1))) - 1e-10  # so that ties count despite rounding
-    exact = differing < int(resamples).bit_length()
-    trials = 2**differing if exact else resamples
-    generator, as_large = np.random.default_rng(seed), np.zeros(len(keys))
-    for block in first.blocks(trials, differing):
-        if exact:
-            swaps = (np.array(block) >> np.arange(differing)[:, None]) & 1
-        else:
-            swaps = generator.integers(2, size=(differing, len(block)), dtype=bool)
-        as_large += (gaps(swaps) >= observed).sum(axis=1)
-    return as_large / trials if exact else (as_large + 1) / (trials + 1)
-
-
-def holm(p_values: Array) -> Array:
-    """Correct each column for the number of its rows.
-
-    [0.01, 0.03, 0.02] is scaled by rank to [0.03, 0.03, 0.04], and then no value may lie below
-    that of a smaller p-value, which gives [0.03, 0.04, 0.04].
-    """
-    order = p_values.argsort(axis=0)
-    scaled = np.take_along_axis(p_values, order, 0) * np.arange(len(p_values), 0, -1)[:, None]
-    corrected = np.empty_like(p_values)
-    np.put_along_axis(corrected, order, np.maximum.accumulate(scaled, axis=0).clip(max=1), 0)
-    return corrected
 
 
 # ---- engine/store.py ----
@@ -8831,6 +8854,258 @@ def _is_batch(labels: Any) -> bool:
     return any(np.ndim(array) == 2 for array in arrays)
 
 
+# ---- engine/analysis/example_scores.py ----
+"""Score each example as if it stood alone."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+
+class Tallied(NamedTuple):
+    """Examples that were matched and counted, and not yet reviewed."""
+
+    ids: list[Any]
+    counts: Counts  # of all of them
+    ledger: Ledger
+
+
+def tally_examples(predictions: Any, references: Any, scorer: Scorer) -> Tallied:
+    """Count as `compute` does, and keep what each example added."""
+    examples = scorer.task(Purpose.SCORE)
+    examples.add(predictions, references, scorer.options)
+    matching = examples.match(scorer.options)
+    tallies = list(map(examples.count, matching.parts))
+    counts = add_up(matching.labels, tallies, matching.survey)
+    return Tallied(examples.ids(), counts, build_ledger(counts, tallies, examples.size))
+
+
+def score_each_example(predictions: Any, references: Any, scorer: Scorer) -> pd.DataFrame:
+    """The frame of `metric.per_example`."""
+    ids, counts, ledger = tally_examples(predictions, references, scorer)
+    scorer.task.review(counts, scorer.options)
+    return example_frame(ledger, ids, scorer)
+
+
+def example_frame(ledger: Ledger, ids: list[Any], scorer: Scorer) -> pd.DataFrame:
+    """A row of scores for each example, under its id or else its position."""
+    columns = for_each_example(ledger, scorer, lambda counts: lone_scores(counts, scorer))
+    index = pd.RangeIndex(len(ids), name="example")
+    if any(key is not None for key in ids):
+        index = pd.Index(objects(ids), dtype=object, name="id")
+    return pd.DataFrame(columns, index, copy=False)
+
+
+def for_each_example(ledger: Ledger, scorer: Scorer, score: Callable[[Counts], Scores]) -> Scores:
+    """Call `score` on some examples' counts at a time, and join what it returns."""
+    packed = ledger.packed(scorer.task.is_scored_by_name)
+    parts = list(map(score, packed.column_counts()))
+    parts = parts or [score(packed.counts(packed.matrix.toarray()))]  # no rows, but the columns
+    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+
+def lone_scores(counts: Counts, scorer: Scorer) -> Scores:
+    """The scores of single examples. Those of items are 0 / 0 for a right empty answer, and so 1.
+
+    Scores of the answer as a whole, such as `schema_validity`, keep their values.
+    """
+    scores = scorer.task.score(counts, scorer.options)
+    is_right = scorer.task.is_right_and_empty(counts)
+    subjects = tuple(f"{subject}_" for subject in scorer.task.subjects)
+    for key, values in scores.items():
+        is_of_items = key.startswith(subjects) or key.endswith(("_precision", "_recall", "_f1"))
+        if is_of_items and values.dtype.kind == "f":
+            scores[key] = np.where(is_right, 1.0, values)
+    return in_percent(scores, scorer.options)
+
+
+# ---- engine/analysis/resampling.py ----
+"""Intervals and significance, by reweighting each example's counts. Nothing is matched again."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+
+MAX_RESAMPLES = 1_000_000
+
+
+def check_resamples(resamples: Any) -> None:
+    if not isinstance(resamples, Integral) or not 1 <= int(resamples) <= MAX_RESAMPLES:
+        raise ValueError(f"resamples must be from 1 to {MAX_RESAMPLES:,}, not {resamples!r}.")
+
+
+def bootstrap(
+    ledger: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
+) -> Array:
+    """Each key's scores on resamples of the examples, with a row per key."""
+    generator, examples = np.random.default_rng(seed), ledger.matrix.shape[1]
+    found = []
+    for block in ledger.blocks(resamples, examples):
+        weights = np.empty((len(block), examples))
+        for row in weights if examples else ():
+            row[:] = np.bincount(generator.integers(examples, size=examples), minlength=examples)
+        scores = ledger.scores(ledger.matrix @ weights.T, scorer)
+        found.append([scores[key] for key in keys])
+    return np.concatenate(found, axis=1)
+
+
+def randomization_p_values(
+    first: Ledger, second: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
+) -> Array:
+    """Two-sided p-values from swapping the systems' outputs on random examples.
+
+    When there are no more ways to swap than `resamples`, all are tried and the values are exact.
+    """
+    names, labels = sorted({*first.names, *second.names}), sorted({*first.labels, *second.labels})
+    first, second = first.widened(names, labels), second.widened(names, labels)
+    change = second.matrix - first.matrix
+    change = change[:, change.getnnz(axis=0) > 0]
+    differing = change.shape[1]
+    sums = [np.asarray(ledger.matrix.sum(axis=1)) for ledger in (first, second)]
+
+    def gaps(swaps: Array) -> Array:
+        moved = change @ swaps.astype(float)
+        ours, theirs = (
+            first.scores(sums[0] + moved, scorer),
+            second.scores(sums[1] - moved, scorer),
+        )
+        return np.abs([ours[key] - theirs[key] for key in keys])
+
+    observed = gaps(np.zeros((differing, 1))) - 1e-10  # so that ties count despite rounding
+    exact = differing < int(resamples).bit_length()
+    trials = 2**differing if exact else resamples
+    generator, as_large = np.random.default_rng(seed), np.zeros(len(keys))
+    for block in first.blocks(trials, differing):
+        if exact:
+            swaps = (np.array(block) >> np.arange(differing)[:, None]) & 1
+        else:
+            swaps = generator.integers(2, size=(differing, len(block)), dtype=bool)
+        as_large += (gaps(swaps) >= observed).sum(axis=1)
+    return as_large / trials if exact else (as_large + 1) / (trials + 1)
+
+
+def holm(p_values: Array) -> Array:
+    """Correct each column for the number of its rows.
+
+    [0.01, 0.03, 0.02] is scaled by rank to [0.03, 0.03, 0.04], and then no value may lie below
+    that of a smaller p-value, which gives [0.03, 0.04, 0.04].
+    """
+    order = p_values.argsort(axis=0)
+    scaled = np.take_along_axis(p_values, order, 0) * np.arange(len(p_values), 0, -1)[:, None]
+    corrected = np.empty_like(p_values)
+    np.put_along_axis(corrected, order, np.maximum.accumulate(scaled, axis=0).clip(max=1), 0)
+    return corrected
+
+
+# ---- engine/training/rewards.py ----
+"""A reward function for TRL: each completion's score against its own gold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+
+
+class Reward:
+    """What `metric.reward` returns. It is a class so that it can be pickled."""
+
+    def __init__(self, key: str | None, column: str, scorer: Scorer) -> None:
+        if not isinstance(key, (str, type(None))) or not isinstance(column, str):
+            raise ValueError(
+                'reward takes the name of a score and of a column, as in reward("json_validity", '
+                'column="gold"). Call it, and give the function that it returns to the trainer.'
+            )
+        self.key, self.column = key, column
+        self.__name__ = key or "extraction_score"  # which TRL's logs show
+        if column != "references":
+            self.__name__ += f"_{column}"
+        # A completion is the prediction itself, and no row that holds one.
+        self._scorer = Scorer(scorer.task, replace(scorer.options, prediction_field=()))
+        self._has_warned = False
+
+    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
+        """A score for each completion. Only the first batch gives warnings."""
+        if self.column not in columns:
+            lists = [name for name, values in columns.items() if isinstance(values, list)]
+            raise ValueError(
+                f"The reward needs the gold in a column {self.column!r}, but was given "
+                f"{shown(lists)}. Name yours with reward(column=...), and leave the trainer's "
+                "remove_unused_columns off."
+            )
+        with collect_notices() as notices:
+            _, counts, ledger = self._tallied(completions, self._gold(columns[self.column]))
+            self._scorer.task.review(counts, self._scorer.options)
+            if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
+                notify(f"The reward is {self.key}, but the first batch's gold has no {subject}.")
+        # Which scores there are may not depend on what else the batch holds.
+        gold = replace(counts.survey.gold, has_entities=True, has_relations=True)
+        ledger = replace(ledger, survey=replace(counts.survey, gold=gold))
+        rewards = for_each_example(ledger, self._scorer, self._rewards)["reward"]
+        has_warned, self._has_warned = self._has_warned, True
+        for notice in () if has_warned else notices:
+            notify(notice)
+        return rewards.astype(float).tolist()
+
+    def _gold(self, column: Any) -> Any:
+        """A dataset often holds its gold as JSON text, which not every task reads by itself."""
+        if "string" in self._scorer.task.features or isinstance(column, (str, Mapping)):
+            return column
+        examples = list(example_list(column))
+        for position, example in enumerate(examples):
+            if isinstance(example, str):
+                answer = read_answer(example, extract=False)
+                if answer.failure or answer.value is None:
+                    problem = f"the gold is text, but no JSON list or object: {shown(example)}."
+                    raise Place("references", position, [None]).error(0, problem)
+                examples[position] = answer.value
+        return examples
+
+    def _tallied(self, completions: Sequence[Any], references: Any) -> Tallied:
+        """A completion that is None, or past a limit of the matchers, counts as no text."""
+        if isinstance(completions, (str, Mapping)):
+            raise ValueError("completions must be a list, with a text or a chat for each.")
+        answers = [completion or "" for completion in completions]
+        while True:
+            try:
+                return tally_examples(answers, references, self._scorer)
+            except InputError as error:
+                position = error.position
+                if error.side != "predictions" or position is None or answers[position] == "":
+                    raise
+                answers[position] = ""
+
+    def _subject(self) -> str | None:
+        """What the key counts, if it belongs to a scheme."""
+        for scheme in self._scorer.task.schemes:
+            if self.key in [f"{scheme.key}_{name}" for name in ("precision", "recall", "f1")]:
+                return scheme.subject
+        return None
+
+    def _rewards(self, counts: Counts) -> Scores:
+        return {"reward": self._chosen(lone_scores(counts, self._scorer), counts)}
+
+    def _chosen(self, scores: Scores, counts: Counts) -> Array:
+        task = self._scorer.task
+        if self.key is None:
+            return task.primary_score(scores, counts)
+        if self.key in scores:
+            return scores[self.key]
+        if (subject := self._subject()) and not counts.overall(f"{subject}_gold").any():
+            # Such as row_f1, in a batch that happens to have no rows.
+            is_right = task.is_right_and_empty(counts).astype(float)
+            return in_percent({self.key: is_right}, self._scorer.options)[self.key]
+        raise ValueError(
+            f"There is no score {self.key!r} to reward. With this gold and these options there "
+            f"are {', '.join(scores)}."
+        )
+
+
 # ---- engine/analysis/tables.py ----
 """Why a score is what it is: tables that come from the pairing that gave it."""
 
@@ -8880,7 +9155,7 @@ class Analysis:
         twin = copy(self)
         twin.scorer = self.scorer.updated({"percent": True})
         twin.scores = twin.scorer.flat_scores(self._counts)
-        for table_of_rates in ("by_label", "thresholds"):
+        for table_of_rates in ("by_label", "per_example", "thresholds"):
             vars(twin).pop(table_of_rates, None)
         return twin
 
@@ -8917,6 +9192,11 @@ class Analysis:
                 pd.DataFrame({"task": subject} | {k: v[used] for k, v in columns.items()})
             )
         return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def per_example(self) -> pd.DataFrame:
+        """A row of scores for each example. A right empty answer scores 1."""
+        return example_frame(self.ledger, self.ids, self.scorer)
 
     def by_group(self, key: str) -> pd.DataFrame:
         """The scores for each value of a reference's field, such as `topic`."""
@@ -9507,11 +9787,13 @@ class DisplayedAnalysis(Analysis):
 __all__ = [
     "DecodedMetrics",
     "DisplayedAnalysis",
+    "Reward",
     "Scorer",
     "Store",
     "TagMetrics",
     "analyze_systems",
     "compare_systems",
     "preprocess_logits_for_metrics",
+    "score_each_example",
     "sum_over_processes",
 ]

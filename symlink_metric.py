@@ -17,12 +17,14 @@ if __spec__ and not __spec__.parent:
 from .engine import (
     DecodedMetrics,
     DisplayedAnalysis,
+    Reward,
     Scorer,
     Store,
     TagMetrics,
     analyze_systems,
     compare_systems,
     preprocess_logits_for_metrics,
+    score_each_example,
     sum_over_processes,
 )
 
@@ -69,6 +71,11 @@ def _feature(shape: Any) -> Any:
     if isinstance(shape, dict):
         return {name: _feature(part) for name, part in shape.items()}
     return datasets.Value(shape) if isinstance(shape, str) else [_feature(shape[0])]
+
+
+def _refuse(options: Mapping[str, Any], call: str, *names: str) -> None:
+    for name in filter(options.get, names):
+        raise ValueError(f"{name} does not apply to {call}. Leave it out.")
 
 
 class SymlinkMetric(evaluate.Metric):
@@ -170,6 +177,19 @@ class SymlinkMetric(evaluate.Metric):
         if decode is None and references is None and references_by_split is None:
             return TagMetrics(scorer)
         return DecodedMetrics(decode, references, references_by_split, scorer)
+
+    def reward(self, key: str | None = None, column: str = "references", **options: Any) -> Reward:
+        """Return a reward function for TRL, which scores each completion against `column`.
+
+        The reward is the score `key`, or else the primary score for the completion's own gold.
+        """
+        _refuse(options, "reward", "per_label", "prediction_field")
+        return Reward(key, column, self._scorer.updated(options))
+
+    def per_example(self, *, predictions: Any, references: Any, **options: Any) -> pd.DataFrame:
+        """A row of scores for each example, as if it stood alone. A right empty answer scores 1."""
+        _refuse(options, "per_example", "per_label")
+        return score_each_example(predictions, references, self._scorer.updated(options))
 
     def analyze(self, *, predictions: Any, references: Any, **options: Any) -> DisplayedAnalysis:
         """Score the examples, and explain the scores with tables of errors, labels and more."""

@@ -1,85 +1,16 @@
 """Intervals and significance, by reweighting each example's counts. Nothing is matched again."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from ..arrays import Array, integers
-from ..counts import Counts, Tallies
-from ..inputs.survey import Survey
+from ..arrays import Array
 from ..scorer import Scorer
+from .ledger import Ledger
 
-_BLOCK_CELLS = 2_000_000  # bounds the memory that one block of resamples takes
-_GROUPS_AT_ONCE = 64  # few, so that each pays for few labels besides its own
 MAX_RESAMPLES = 1_000_000
-
-
-@dataclass
-class Ledger:
-    """Counts per example: a row for each count and label, and a column for each example."""
-
-    names: list[str]  # of the counts
-    labels: list[str]
-    survey: Survey
-    matrix: Any  # sparse; the row of a count and a label is count * len(labels) + label
-
-    def scores(self, sums: Array, scorer: Scorer) -> dict[str, Array]:
-        """Score each column of `sums`, which holds weighted sums of the examples' columns."""
-        by_name = sums.T.reshape(sums.shape[1], len(self.names), len(self.labels))
-        totals = {name: by_name[:, index] for index, name in enumerate(self.names)}
-        return scorer.scores(Counts(self.labels, totals, self.survey))
-
-    def blocks(self, total: int, width: int) -> Iterator[range]:
-        step = max(1, _BLOCK_CELLS // max(width, self.matrix.shape[0], 1))
-        return (range(start, min(start + step, total)) for start in range(0, total, step))
-
-    def group_scores(self, groups: Array, scorer: Scorer) -> Iterator[dict[str, Array]]:
-        """Score the groups, some at a time. `groups` has each example's, numbered from 0."""
-        members = sparse.csc_matrix((np.ones(len(groups)), (np.arange(len(groups)), groups)))
-        sums = (self.matrix @ members).tocsc()
-        for first in range(0, sums.shape[1], _GROUPS_AT_ONCE):
-            part = self._narrowed(sums[:, first : first + _GROUPS_AT_ONCE])
-            for block in part.blocks(part.matrix.shape[1], 1):
-                yield part.scores(part.matrix[:, block].toarray(), scorer)
-
-    def _narrowed(self, columns: Any) -> "Ledger":
-        """A ledger of these columns, with only the first label and those that they use."""
-        cells = columns.tocoo()
-        names, labels = np.divmod(cells.row, len(self.labels))
-        used = np.union1d([0], labels)
-        rows = names * len(used) + used.searchsorted(labels)
-        shape = (len(self.names) * len(used), cells.shape[1])
-        matrix = sparse.csc_matrix((cells.data, (rows, cells.col)), shape)
-        return Ledger(self.names, [self.labels[code] for code in used], self.survey, matrix)
-
-    def widened(self, names: list[str], labels: list[str]) -> "Ledger":
-        """The same counts, on the rows of a ledger that has these names and labels."""
-        codes = {label: code for code, label in enumerate(labels)}
-        label_rows = integers([codes[label] for label in self.labels])
-        rows = np.concatenate([names.index(name) * len(labels) + label_rows for name in self.names])
-        cells = self.matrix.tocoo()
-        shape = (len(names) * len(labels), cells.shape[1])
-        matrix = sparse.csc_matrix((cells.data, (rows[cells.row], cells.col)), shape)
-        return Ledger(names, labels, self.survey, matrix)
-
-
-def build_ledger(counts: Counts, tallies: Iterable[Tallies], examples: int) -> Ledger:
-    """The ledger of the tallies that the counts were added up from."""
-    names = [name for name, values in counts.totals.items() if values.any()] or ["nothing"]
-    width = len(counts.labels)
-    cells = [(np.zeros(0, np.int64),) * 3]
-    for batch in tallies:
-        for name, (example, label, weight) in batch.items():
-            if name in names:
-                weight = np.ones(len(label), np.int64) if weight is None else weight
-                cells.append((weight, names.index(name) * width + label, example))
-    weight, row, column = map(np.concatenate, zip(*cells))
-    matrix = sparse.csc_matrix((weight, (row, column)), (len(names) * width, examples), float)
-    return Ledger(names, counts.labels, counts.survey, matrix)
 
 
 def check_resamples(resamples: Any) -> None:

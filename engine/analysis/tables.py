@@ -17,8 +17,10 @@ from ..scorer import Scorer
 from ..scores import as_items, used_labels
 from ..tasks.task import Purpose
 from ..texts import canonical
+from .example_scores import example_frame
 from .frames import outcome_frame, threshold_frame
-from .resampling import Ledger, bootstrap, build_ledger, check_resamples
+from .ledger import Ledger, build_ledger
+from .resampling import bootstrap, check_resamples
 
 NOTHING = "(none)"
 
@@ -56,7 +58,7 @@ class Analysis:
         twin = copy(self)
         twin.scorer = self.scorer.updated({"percent": True})
         twin.scores = twin.scorer.flat_scores(self._counts)
-        for table_of_rates in ("by_label", "thresholds"):
+        for table_of_rates in ("by_label", "per_example", "thresholds"):
             vars(twin).pop(table_of_rates, None)
         return twin
 
@@ -93,6 +95,11 @@ class Analysis:
                 pd.DataFrame({"task": subject} | {k: v[used] for k, v in columns.items()})
             )
         return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def per_example(self) -> pd.DataFrame:
+        """A row of scores for each example. A right empty answer scores 1."""
+        return example_frame(self.ledger, self.ids, self.scorer)
 
     def by_group(self, key: str) -> pd.DataFrame:
         """The scores for each value of a reference's field, such as `topic`."""

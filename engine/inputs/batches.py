@@ -162,7 +162,14 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         sources,
         side.bounds,
         answers,
+        _given_marks(side.shapes.examples, len(sources)),
+        _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
     )
+
+
+def _given_marks(column: Any, size: int) -> list[bool]:
+    """Mark the values that are not None. Only a list can hold None."""
+    return list(map(is_not, column, repeat(None))) if isinstance(column, list) else [True] * size
 
 
 def _variants(side: SideInput) -> Mentions | None:

@@ -68,6 +68,8 @@ class Side:
         Any
     ]  # per example: where its tokens stand in its text, if tags must be moved there
     answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
+    is_given: list[bool]  # per example: whether it is anything but None
+    lists_relations: list[bool]  # per example: whether it has that field, even if it is empty
 
 
 @dataclass
@@ -143,7 +145,7 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
-_PER_EXAMPLE = ("sources", "bounds", "answers")
+_PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:

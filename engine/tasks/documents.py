@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..counts import Tallies, Tally
+from ..counts import Counts, Tallies, Tally
 from ..inputs.alignment import Aligned
 from ..inputs.batches import RawBatch, Wanted, read_batch
 from ..inputs.checks import check_kinds
 from ..inputs.columns import Batch, Vocabularies, merge_batches
 from ..inputs.containers import chunk, document_container
+from ..inputs.mentions import MALFORMED
 from ..inputs.survey import merge_surveys
 from ..inputs.tags import tag_class_names, with_names_of_datasets
 from ..inputs.unread import field_option
@@ -29,6 +30,7 @@ from ..matching.sweeps import sweep_batch
 from ..options import READING_OPTIONS, Options
 from ..outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows, Sweep
 from ..schemes import schemes_of
+from ..scores import Scores
 from .document_scores import document_label_scores, document_scores, review_documents
 from .task import Matching, Purpose, Task
 
@@ -93,6 +95,21 @@ class DocumentTask(Task[Batch, MatchedBatch]):
     @staticmethod
     def examples(examples: Any, side: str, options: Options) -> Any:
         return document_container(examples, side, getattr(options, field_option(side)))
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("unparsed") + counts.overall("unanswered")
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """That of relations if the gold has some, or says that the predicted ones do not exist."""
+        denied = counts.overall("relations_listed") * counts.overall("relation_predicted")
+        has_relations = counts.overall("relation_gold") + denied > 0
+        return np.where(has_relations, scores["relation_f1"], scores["entity_strict_f1"])
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return label == MALFORMED
 
     def copy(self) -> "DocumentTask":
         twin = copy(self)
@@ -179,12 +196,16 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         tallies = _unit_tallies("entity", part.entities, first)
         if triples := part.triples:
             tallies |= _unit_tallies("relation", triples.match, first, reachable=triples.reachable)
+            is_listed = np.array(part.batch.gold.lists_relations, float)
+            tallies["relations_listed"] = Tally.per_example(is_listed, first)
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
         if part.batch.survey.predicted.has_generated:
             has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
             tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
+        if not all(is_given := part.batch.predicted.is_given):
+            tallies["unanswered"] = Tally.per_example(1.0 - np.array(is_given), first)
         tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
         return tallies
 

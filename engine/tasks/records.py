@@ -87,6 +87,14 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     def examples(examples: Any, side: str, options: Options) -> Any:
         return record_container(examples, side)
 
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("records") - counts.overall("parsed")
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return False
+
     def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
         ids = aligned.ids or [None] * len(aligned.references)
         place = Place("references", self.size, ids, self.size)

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+from ..arrays import Array
 from ..counts import Counts, Tallies, add_up
 from ..inputs.alignment import Aligned, align
 from ..inputs.containers import example_list
@@ -102,6 +103,30 @@ class Task(ABC, Generic[RunT, PartT]):
     def review(counts: Counts, options: Options) -> None:
         """Refuse, or warn of, what shows only once all processes' examples are together."""
         return None
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        """How many predictions were None, or did not parse."""
+        return counts.overall("unanswered")
+
+    @classmethod
+    def is_right_and_empty(cls, counts: Counts) -> Array:
+        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
+        faults = cls.failed_answers(counts)
+        for subject in cls.subjects:
+            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
+            faults = faults + items
+        return faults == 0
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """Of each example's scores, the one that its gold asks for."""
+        return scores[cls.headline[0]]
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
+        return True
 
     def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
         """What a confidence threshold would do, if predictions have confidences."""

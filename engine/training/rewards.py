@@ -1,0 +1,109 @@
+"""A reward function for TRL: each completion's score against its own gold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..analysis.example_scores import Tallied, for_each_example, lone_scores, tally_examples
+from ..arrays import Array
+from ..counts import Counts
+from ..errors import InputError, Place, shown
+from ..inputs.answers import read_answer
+from ..inputs.containers import example_list
+from ..notices import collect_notices, notify
+from ..scorer import Scorer
+from ..scores import Scores, in_percent
+
+
+class Reward:
+    """What `metric.reward` returns. It is a class so that it can be pickled."""
+
+    def __init__(self, key: str | None, column: str, scorer: Scorer) -> None:
+        if not isinstance(key, (str, type(None))) or not isinstance(column, str):
+            raise ValueError(
+                'reward takes the name of a score and of a column, as in reward("json_validity", '
+                'column="gold"). Call it, and give the function that it returns to the trainer.'
+            )
+        self.key, self.column = key, column
+        self.__name__ = key or "extraction_score"  # which TRL's logs show
+        if column != "references":
+            self.__name__ += f"_{column}"
+        # A completion is the prediction itself, and no row that holds one.
+        self._scorer = Scorer(scorer.task, replace(scorer.options, prediction_field=()))
+        self._has_warned = False
+
+    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
+        """A score for each completion. Only the first batch gives warnings."""
+        if self.column not in columns:
+            lists = [name for name, values in columns.items() if isinstance(values, list)]
+            raise ValueError(
+                f"The reward needs the gold in a column {self.column!r}, but was given "
+                f"{shown(lists)}. Name yours with reward(column=...), and leave the trainer's "
+                "remove_unused_columns off."
+            )
+        with collect_notices() as notices:
+            _, counts, ledger = self._tallied(completions, self._gold(columns[self.column]))
+            self._scorer.task.review(counts, self._scorer.options)
+            if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
+                notify(f"The reward is {self.key}, but the first batch's gold has no {subject}.")
+        # Which scores there are may not depend on what else the batch holds.
+        gold = replace(counts.survey.gold, has_entities=True, has_relations=True)
+        ledger = replace(ledger, survey=replace(counts.survey, gold=gold))
+        rewards = for_each_example(ledger, self._scorer, self._rewards)["reward"]
+        has_warned, self._has_warned = self._has_warned, True
+        for notice in () if has_warned else notices:
+            notify(notice)
+        return rewards.astype(float).tolist()
+
+    def _gold(self, column: Any) -> Any:
+        """A dataset often holds its gold as JSON text, which not every task reads by itself."""
+        if "string" in self._scorer.task.features or isinstance(column, (str, Mapping)):
+            return column
+        examples = list(example_list(column))
+        for position, example in enumerate(examples):
+            if isinstance(example, str):
+                answer = read_answer(example, extract=False)
+                if answer.failure or answer.value is None:
+                    problem = f"the gold is text, but no JSON list or object: {shown(example)}."
+                    raise Place("references", position, [None]).error(0, problem)
+                examples[position] = answer.value
+        return examples
+
+    def _tallied(self, completions: Sequence[Any], references: Any) -> Tallied:
+        """A completion that is None, or past a limit of the matchers, counts as no text."""
+        if isinstance(completions, (str, Mapping)):
+            raise ValueError("completions must be a list, with a text or a chat for each.")
+        answers = [completion or "" for completion in completions]
+        while True:
+            try:
+                return tally_examples(answers, references, self._scorer)
+            except InputError as error:
+                position = error.position
+                if error.side != "predictions" or position is None or answers[position] == "":
+                    raise
+                answers[position] = ""
+
+    def _subject(self) -> str | None:
+        """What the key counts, if it belongs to a scheme."""
+        for scheme in self._scorer.task.schemes:
+            if self.key in [f"{scheme.key}_{name}" for name in ("precision", "recall", "f1")]:
+                return scheme.subject
+        return None
+
+    def _rewards(self, counts: Counts) -> Scores:
+        return {"reward": self._chosen(lone_scores(counts, self._scorer), counts)}
+
+    def _chosen(self, scores: Scores, counts: Counts) -> Array:
+        task = self._scorer.task
+        if self.key is None:
+            return task.primary_score(scores, counts)
+        if self.key in scores:
+            return scores[self.key]
+        if (subject := self._subject()) and not counts.overall(f"{subject}_gold").any():
+            # Such as row_f1, in a batch that happens to have no rows.
+            is_right = task.is_right_and_empty(counts).astype(float)
+            return in_percent({self.key: is_right}, self._scorer.options)[self.key]
+        raise ValueError(
+            f"There is no score {self.key!r} to reward. With this gold and these options there "
+            f"are {', '.join(scores)}."
+        )
