@@ -8,6 +8,7 @@ from ..engine.scorer import Scorer
 from ..engine.tasks.table import TASKS
 from .folders import open_path
 from .formats.table import FORMATS
+from .minimums import typed_minimum
 from .settings import COLUMN_HELP, ENCODING_HELP, PREDICTION_COLUMN_HELP, ReadSettings
 from .typed_options import choices_of, typed_list, typed_value
 
@@ -32,6 +33,14 @@ def make_parser() -> argparse.ArgumentParser:
     one.add_argument("predictions", nargs="?", help="leave out if the first file holds both sides")
     one.add_argument("--report", action="store_true", help="add intervals, errors and more tables")
     one.add_argument("--errors", metavar="FILE", help="write a row for each error as CSV")
+    one.add_argument(
+        "--fail-under",
+        action="append",
+        default=[],
+        type=typed_minimum,
+        metavar="KEY=VALUE",
+        help="exit with 1 if this score is lower; from 0 to 1, or to 100 with --percent",
+    )
 
     several = commands.add_parser(
         "compare", help="compare systems, and test them against the first"

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from .arguments import make_parser, scorer_of, settings_of
 from .exports import to_csv, to_json, to_latex, to_markdown
 from .files import GoldFiles
 from .folders import open_path
+from .minimums import shortfalls_of
 from .settings import GOLD, PREDICTIONS
 from .storage import File, FileError
 from .terminal import Progress, print_tables, say_what_was_read, tell
@@ -36,11 +38,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console takes all of Unicode
     problem = None
+    shortfalls: list[str] = []  # filled before anything is printed, as the pipe may close
     with collect_notices() as notices:
         try:
             _check_outputs(arguments)
-            run = _score if arguments.command == "score" else _compare
-            run(arguments, scorer_of(arguments))
+            if arguments.command == "score":
+                _score(arguments, scorer_of(arguments), shortfalls)
+            else:
+                _compare(arguments, scorer_of(arguments))
         except BrokenPipeError:  # the reader, such as `head`, has what it wanted
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (ValueError, ImportError) as error:
@@ -51,7 +56,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         tell("warning", notice)
     if problem:
         tell("error", problem)
-    return 2 if problem else 0
+        return 2
+    for shortfall in shortfalls:
+        tell("error", shortfall)
+    return 1 if shortfalls else 0
 
 
 def _paths(arguments: argparse.Namespace) -> list[str]:
@@ -92,7 +100,7 @@ def _prints_tables(arguments: argparse.Namespace) -> bool:
     return not arguments.json and "-" not in (getattr(arguments, n, None) for n in _OUTPUTS)
 
 
-def _score(arguments: argparse.Namespace, scorer: Scorer) -> None:
+def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str]) -> None:
     (gold, *predictions), progress = _open(arguments)
     progress("Reading")
     with _without_collection():
@@ -100,6 +108,12 @@ def _score(arguments: argparse.Namespace, scorer: Scorer) -> None:
         paired = reader.pair(next(iter(predictions), None))
     progress(f"Scoring {len(paired.gold):,} examples")
     in_full = arguments.report or arguments.group_by
+    check = partial(
+        shortfalls_of,
+        minimums=arguments.fail_under,
+        has_percent=scorer.options.percent,
+        wants_percent=bool(arguments.percent),
+    )
     if (
         in_full
         or arguments.html
@@ -111,6 +125,7 @@ def _score(arguments: argparse.Namespace, scorer: Scorer) -> None:
 
         analysis = paired.analyze(scorer)
         scores = analysis.scores
+        shortfalls += check(scores)
         tables = score_tables(scorer.task, scores)
         tables += label_tables(analysis) if scorer.options.per_label else []
         if in_full or arguments.html:
@@ -124,6 +139,7 @@ def _score(arguments: argparse.Namespace, scorer: Scorer) -> None:
     else:  # which spares the import of pandas, the larger part of a small run
         with _without_collection():
             scores = paired.compute(scorer)
+        shortfalls += check(scores)
         tables = score_tables(scorer.task, scores)
     read = [
         f"Gold: {paired.describe(GOLD, scorer, scores)}",
