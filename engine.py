@@ -1508,92 +1508,38 @@ def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None],
     return tuple(sorted(renamed.items()))
 
 
-# ---- engine/inputs/answers.py ----
-"""Find the answer in what a model returned: text, chat messages, a tool call or an API's response.
+# ---- engine/inputs/envelopes.py ----
+"""Take what a model wrote out of chat messages, tool calls and the responses of APIs.
 
-Nothing here raises, and each character of a text is looked at a fixed number of times.
+A record may look like an envelope. So each function takes `gold_keys`, and keeps what has them.
 """
 
-import json
-import re
 from collections.abc import Container, Mapping
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, TypeGuard
+
+import numpy as np
 
 
-_REASONING_TAGS = "think|thinking|reasoning|thought"
-# What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
-_OPENING = re.compile(
-    rf"<(?P<reasoning>{_REASONING_TAGS})>|(?P<late></(?:{_REASONING_TAGS})>)"
-    r"""|\{(?=\s*(?:["'{}]|\w+\s*:|//|$))|\[(?=\s*(?:["'\[\]{(\d-]|true|false|null|$))"""
-)
-_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL)
-_BEFORE_ANSWER = re.compile(
-    r"(?:<(?:answer|tool_call)>\s*)?(?:(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?)?"
-)
-_CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
-_CALL_KEYS = frozenset(
-    ("name", "arguments", "parameters", "input", "args", "id", "call_id", "type", "status")
-)
-_CALL_TYPES = ("tool_use", "function_call", "tool_call", "function")
+_API_LIBRARIES = ("openai", "anthropic", "litellm", "langchain_core")
+_SPEAKERS = ("assistant", "model", "user", "system", "developer", "tool")
+_MESSAGE_KEYS = ("content", "tool_calls")
+_ARGUMENT_KEYS = ("arguments", "parameters", "input", "args")
+_CALL_KEYS = frozenset((*_ARGUMENT_KEYS, "name", "id", "call_id", "type", "status"))
+_CALL_TYPES = ("tool_use", "function_call", "tool_call", "function", "custom", "custom_tool_call")
+_TEXT_TYPES = ("text", "output_text")
+_OTHER_BLOCK_TYPES = ("thinking", "redacted_thinking", "reasoning", "refusal")
 # A dict with none of these keys is no envelope.
 ENVELOPE_KEYS = frozenset(
     (
-        "role",
-        "choices",
-        "generated_text",
-        "function",
-        "arguments",
-        "parameters",
-        "input",
-        "args",
-        "tool_calls",
-        "output",
+        *("role", "choices", "message", "generated_text", "output"),
+        *("tool_calls", "function", "custom", *_ARGUMENT_KEYS),
     )
 )
 
 
-class Answer(NamedTuple):
-    """What there is to score of a model's output."""
-
-    value: Any  # None if there is nothing
-    failure: str = ""  # why the output is not just JSON; there may be a value all the same
-    text: str | None = None  # as the model wrote it, if it wrote text
-
-    def described(self) -> str:
-        """The failure, with the start of the text."""
-        return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
-
-
-class RepeatingObject(dict[str, Any]):
-    """A JSON object in which a key repeats. `pairs` has all that was written."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.pairs = pairs
-
-
-def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
-    """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
-    output = unwrapped(output, gold_keys)
-    if output is None:
-        return Answer(None, "there is no answer")
-    if isinstance(output, bytes):
-        output = output.decode(errors="replace")
-    if not isinstance(output, str):
-        return Answer(output)
-    value, failure = parse_answer_text(output)
-    if (arguments := _call_arguments(value, gold_keys)) is not None:
-        value, broken = _load(arguments) if isinstance(arguments, str) else (arguments, "")
-        failure = failure or broken
-    return Answer(value if extract or not failure else None, failure, output)
-
-
 def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
     """What stands inside all envelopes. Of several messages or calls, only the last counts."""
-    for _ in range(8):  # a response, its choice, its message, its call, and some to spare
-        is_response = library_of(output) in ("openai", "anthropic", "litellm", "langchain_core")
-        if is_response and hasattr(output, "model_dump"):
-            output = output.model_dump()
+    for _ in range(8):  # a response, its list of outputs, a message, its calls, and some to spare
         if (inner := _inside(output, gold_keys)) is output:
             break
         output = inner
@@ -1601,20 +1547,33 @@ def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
 
 
 def _inside(output: Any, gold_keys: Container[Any]) -> Any:
+    if isinstance(output, np.ndarray) and output.dtype == object and output.ndim == 1:
+        messages = list(output)  # as pandas holds a list
+        inner = _inside(messages, gold_keys)
+        return output if inner is messages else inner
     if isinstance(output, list):
-        if not output or _inside_dict(output[-1], gold_keys) is output[-1]:
-            return output
-        replies = [
-            part
-            for part in output
-            if not _is_dict(part) or part.get("role") in (None, "assistant", "model")
-        ]
-        return replies[-1] if replies else None
+        return _inside_list(output, gold_keys)
+    if _is_api_object(output):
+        output = _dumped(output)
+        if _word(output, "type") in (*_TEXT_TYPES, *_OTHER_BLOCK_TYPES):
+            return _inside_content([output])
+        if _is_message(output):
+            return _inside_message(output)
     return _inside_dict(output, gold_keys)
 
 
-def _is_dict(value: object) -> TypeGuard[Mapping[Any, Any]]:
-    return isinstance(value, Mapping)
+def _inside_list(output: list[Any], gold_keys: Container[Any]) -> Any:
+    last = output[-1] if output else None
+    if not _is_api_object(last) and _inside_dict(last, gold_keys) is last:
+        return output
+    parts = list(map(_dumped, output))
+    replies = [part for part in parts if _word(part, "role") in (None, "assistant", "model")]
+    if messages := [part for part in replies if _is_message(part)]:
+        is_call_last = _word(replies[-1], "type") in _CALL_TYPES
+        return replies[-1] if is_call_last else messages[-1]
+    if _is_api_object(last):
+        return _inside_content(replies)
+    return replies[-1] if replies else None
 
 
 def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
@@ -1624,121 +1583,101 @@ def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
     def has(key: str) -> bool:
         return output.get(key) is not None and key not in gold_keys
 
-    is_speaker = output.get("role") in ("assistant", "model", "user", "system", "tool")
-    is_message = has("role") and is_speaker and ("content" in output or "tool_calls" in output)
-    if is_message or (output.get("type") == "ai" and "tool_calls" in output):
-        return (
-            output.get("tool_calls")
-            or output.get("function_call")
-            or _content(output.get("content"))
-        )
+    if _is_message(output):
+        # A gold with a role alone, as a person has, does not make every message a record.
+        shared = [key for key, item in output.items() if item is not None and key in gold_keys]
+        is_record = "role" in shared and len(shared) > 1
+        return output if is_record else _inside_message(output)
     if has("choices") and isinstance(output["choices"], list) and output["choices"]:
         choice = output["choices"][0]
-        if _is_dict(choice) and ("message" in choice or "finish_reason" in choice):
-            return choice.get("message") or choice.get("text")
-    if has("output") and output.get("object") == "response":
-        return output["output"]
+        if _is_dict(choice) and _is_dict(choice.get("message")):
+            return _inside_message(choice["message"])
+        if _is_dict(choice) and "finish_reason" in choice:
+            return choice.get("text")
+    if has("message") and _is_message(output["message"]):
+        return _inside_message(output["message"])
+    if has("output") and _word(output, "object") == "response":
+        return _inside_response(output["output"])
     if has("generated_text"):
         return output["generated_text"]
-    arguments = _call_arguments(output, gold_keys)
+    arguments = call_arguments(output, gold_keys)
     return output if arguments is None else arguments
 
 
-def _content(content: Any) -> Any:
-    """A message's text. It may come in blocks, of which some are reasoning or calls."""
-    if not isinstance(content, list) or not all(_is_dict(b) and "type" in b for b in content):
-        return content
-    if calls := [block for block in content if block["type"] in _CALL_TYPES]:
-        return calls[-1]
-    return "".join(str(b.get("text")) for b in content if b["type"] in ("text", "output_text"))
-
-
-def _call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
-    """The arguments, if this is a tool call, and otherwise None."""
-    if _is_dict(value) and _is_dict(value.get("function")) and "function" not in gold_keys:
-        value = value["function"]
-    if not _is_dict(value) or not isinstance(value.get("name"), str):
-        return None
-    keys = {key for key, item in value.items() if item is not None}
-    if keys <= _CALL_KEYS or value.get("type") in _CALL_TYPES:
-        for key in ("arguments", "parameters", "input", "args"):
-            if key not in gold_keys and isinstance(value.get(key), (str, Mapping)):
-                return value[key]
+def _inside_response(items: Any) -> Any:
+    """OpenAI's Responses API lists reasoning, searches, messages and calls. It may be cut off."""
+    for item in reversed(items) if isinstance(items, list) else ():
+        if _is_message(item):
+            return _inside_message(item)
+        if _word(item, "type") in _CALL_TYPES:
+            return item
     return None
 
 
-def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    return found if len(found) == len(pairs) else RepeatingObject(pairs)
+def _inside_message(message: Mapping[Any, Any]) -> Any:
+    calls = message.get("tool_calls")
+    if isinstance(calls, (list, np.ndarray)) and len(calls):
+        return calls[-1]
+    if _is_dict(message.get("function_call")):
+        return message["function_call"]
+    return _inside_content(message.get("content"))
 
 
-_JSON_DECODER = json.JSONDecoder(object_pairs_hook=_parsed_object)
+def _inside_content(content: Any) -> Any:
+    """A message's text. It may come in blocks, of which some are reasoning or calls."""
+    if not isinstance(content, (list, np.ndarray)):
+        return content
+    blocks = list(map(_dumped, content))
+    if not all(_word(block, "type") for block in blocks):
+        return content
+    if calls := [block for block in blocks if block["type"] in _CALL_TYPES]:
+        return calls[-1]
+    return "".join(_word(block, "text") or "" for block in blocks if block["type"] in _TEXT_TYPES)
 
 
-def _load(text: str) -> tuple[Any, str]:
-    try:
-        return _JSON_DECODER.decode(text), ""
-    except ValueError as error:
-        return None, str(error)
-    except RecursionError:
-        return None, "it is nested too deeply"
+def call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
+    """The arguments, if this is a tool call, and otherwise None."""
+    is_marked = _word(value, "type") in _CALL_TYPES
+    for key in ("function", "custom"):
+        if _is_dict(value) and _is_dict(value.get(key)) and key not in gold_keys:
+            value = value[key]
+    if _word(value, "name") is None:
+        return None
+    if not is_marked and any(value[key] is not None for key in value.keys() - _CALL_KEYS):
+        return None
+    for key in _ARGUMENT_KEYS:
+        arguments = None if key in gold_keys else value.get(key)
+        if _is_dict(arguments):
+            return arguments
+        # {"name": "Ann", "input": "hello"} is a record with a field too many.
+        if isinstance(arguments, str) and (is_marked or arguments.lstrip().startswith(("{", "["))):
+            return arguments
+    return None
 
 
-def parse_answer_text(text: str) -> tuple[Any, str]:
-    """The last complete top-level value, and what is wrong unless it stands alone."""
-    value, failure = _load(text)
-    if not failure:
-        return value, ""
-    pieces = _top_level_pieces(text)
-    value, failure = _load(_without_fence("".join(piece for piece, _ in pieces)))
-    if not failure:
-        return value, ""
-    for piece, is_bracketed in reversed(pieces):
-        if is_bracketed and not (loaded := _load(piece))[1]:
-            return loaded[0], "there is other text around the JSON"
-    return None, failure
+def _is_message(value: Any) -> bool:
+    if _word(value, "role") in _SPEAKERS:
+        return any(key in value for key in _MESSAGE_KEYS)
+    return _word(value, "type") == "ai" and "tool_calls" in value  # LangChain's
 
 
-def _without_fence(text: str) -> str:
-    text = text.strip()
-    opening = _BEFORE_ANSWER.match(text)
-    assert opening  # every part of the pattern is optional
-    body = text[opening.end() :]
-    if opening[0].startswith("<"):
-        body = _CLOSING_TAG.sub("", body).rstrip()
-    if not opening[1]:
-        return body
-    return body.removesuffix(opening[1]) if body.endswith(opening[1]) else text
+def _is_api_object(value: Any) -> bool:
+    return library_of(value) in _API_LIBRARIES and hasattr(value, "model_dump")
 
 
-def _top_level_pieces(text: str) -> list[tuple[str, bool]]:
-    """Split into prose and bracketed values, and leave out the reasoning.
-
-    'So <think>[1]</think>{"a": [2]}.' gives 'So ', '', the object, and '.'.
-    """
-    pieces: list[tuple[str, bool]] = []
-    position = 0
-    while found := _OPENING.search(text, position):
-        pieces.append((text[position : found.start()], False))
-        if found["late"]:  # the chat template opened the block
-            pieces, position = [], found.end()
-        elif tag := found["reasoning"]:
-            end = text.find(f"</{tag}>", found.end())
-            position = len(text) if end < 0 else end + len(f"</{tag}>")
-        else:
-            position = _end_of_value(text, found.start())
-            pieces.append((text[found.start() : position], True))
-    return [*pieces, (text[position:], False)]
+def _dumped(value: Any) -> Any:
+    # A parsed response holds the user's own class, of which its serializer would warn.
+    return value.model_dump(warnings=False) if _is_api_object(value) else value
 
 
-def _end_of_value(text: str, start: int) -> int:
-    """Where the bracket at `start` is closed. If it never is, the value runs to the end."""
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text, start):
-        depth += (token[0] in "[{") - (token[0] in "]}")
-        if not depth:
-            return token.end()
-    return len(text)
+def _is_dict(value: object) -> TypeGuard[Mapping[Any, Any]]:
+    return isinstance(value, Mapping)
+
+
+def _word(value: Any, key: str) -> str | None:
+    """The string under a key, if the value is a dict that has one."""
+    found = value.get(key) if _is_dict(value) else None
+    return found if isinstance(found, str) else None
 
 
 # ---- engine/inputs/items.py ----
@@ -2215,204 +2154,139 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
-# ---- engine/inputs/json_values.py ----
-"""Turn records and generated text into plain JSON values."""
+# ---- engine/inputs/answers.py ----
+"""Find the answer in what a model returned: text, chat messages, a tool call or an API's response.
+
+Nothing here raises, and each character of a text is looked at a fixed number of times.
+"""
 
 import json
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any
-
-import numpy as np
+import re
+from collections.abc import Container
+from typing import Any, NamedTuple
 
 
-MAX_DEPTH = 100
+_REASONING_TAGS = "think|thinking|reasoning|thought"
+# What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
+_OPENING = re.compile(
+    rf"<(?P<reasoning>{_REASONING_TAGS})>|(?P<late></(?:{_REASONING_TAGS})>)"
+    r"""|\{(?=\s*(?:["'{}]|\w+\s*:|//|$))|\[(?=\s*(?:["'\[\]{(\d-]|true|false|null|$))"""
+)
+_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL)
+_BEFORE_ANSWER = re.compile(
+    r"(?:<(?:answer|tool_call)>\s*)?(?:(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?)?"
+)
+_CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
 
 
-@dataclass(frozen=True)
-class Unparsed:
-    """A prediction that is not just JSON."""
+class Answer(NamedTuple):
+    """What there is to score of a model's output."""
 
-    reason: str
-    text: str | None
-    value: Any = None  # what is scored all the same, if prose surrounds it
+    value: Any  # None if there is nothing
+    failure: str = ""  # why the output is not just JSON; there may be a value all the same
+    text: str | None = None  # as the model wrote it, if it wrote text
+
+    def described(self) -> str:
+        """The failure, with the start of the text."""
+        return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
 
 
-class _NotJson(ValueError):
-    """What a model can get wrong."""
+class RepeatingObject(dict[str, Any]):
+    """A JSON object in which a key repeats. `pairs` has all that was written."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
 
 
-def read_gold_record(record: Any) -> Any:
-    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
+def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
+    """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
+    output = unwrapped(output, gold_keys)
+    if output is None:
+        return Answer(None, "there is no answer")
+    if isinstance(output, bytes):
+        output = output.decode(errors="replace")
+    if not isinstance(output, str):
+        return Answer(output)
+    value, failure = parse_answer_text(output)
+    if (arguments := call_arguments(value, gold_keys)) is not None:
+        value, broken = _load(arguments) if isinstance(arguments, str) else (arguments, "")
+        failure = failure or broken
+    return Answer(value if extract or not failure else None, failure, output)
+
+
+def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    return found if len(found) == len(pairs) else RepeatingObject(pairs)
+
+
+_JSON_DECODER = json.JSONDecoder(object_pairs_hook=_parsed_object)
+
+
+def _load(text: str) -> tuple[Any, str]:
     try:
-        if record is None:
-            raise _NotJson("there is no record")
-        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
-    except _NotJson as failure:
-        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
-    if not isinstance(value, (dict, list)):
-        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
-    return value
+        return _JSON_DECODER.decode(text), ""
+    except ValueError as error:
+        return None, str(error)
+    except RecursionError:
+        return None, "it is nested too deeply"
 
 
-def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
-    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
-    answer = read_answer(output, extract, _gold_keys(gold))
-    try:
-        value = _clean(answer.value, 0)
-    except _NotJson as failure:
-        return Unparsed(str(failure), answer.text)
-    return Unparsed(answer.failure, answer.text, value) if answer.failure else value
+def parse_answer_text(text: str) -> tuple[Any, str]:
+    """The last complete top-level value, and what is wrong unless it stands alone."""
+    value, failure = _load(text)
+    if not failure:
+        return value, ""
+    pieces = _top_level_pieces(text)
+    value, failure = _load(_without_fence("".join(piece for piece, _ in pieces)))
+    if not failure:
+        return value, ""
+    for piece, is_bracketed in reversed(pieces):
+        if is_bracketed and not (loaded := _load(piece))[1]:
+            return loaded[0], "there is other text around the JSON"
+    return None, failure
 
 
-def _gold_keys(gold: Any) -> set[str]:
-    """The keys of a record, of its rows if it is a list, or of its alternatives."""
-    if isinstance(gold, dict):
-        return {*gold, *_gold_keys(gold.get("$one_of"))}
-    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
+def _without_fence(text: str) -> str:
+    text = text.strip()
+    opening = _BEFORE_ANSWER.match(text)
+    assert opening  # every part of the pattern is optional
+    body = text[opening.end() :]
+    if opening[0].startswith("<"):
+        body = _CLOSING_TAG.sub("", body).rstrip()
+    if not opening[1]:
+        return body
+    return body.removesuffix(opening[1]) if body.endswith(opening[1]) else text
 
 
-def row_of_fields(row: Any) -> Mapping[Any, Any]:
-    """An example's keys or columns, if it has any, with their values still unread."""
-    try:
-        if isinstance(row, (str, bytes)):
-            row = _clean(_parse_json(row), 0)
-        elif not isinstance(row, Mapping):
-            row = _built_in(row)
-    except (_NotJson, TypeError):
-        return {}
-    return row if isinstance(row, Mapping) else {}
+def _top_level_pieces(text: str) -> list[tuple[str, bool]]:
+    """Split into prose and bracketed values, and leave out the reasoning.
+
+    'So <think>[1]</think>{"a": [2]}.' gives 'So ', '', the object, and '.'.
+    """
+    pieces: list[tuple[str, bool]] = []
+    position = 0
+    while found := _OPENING.search(text, position):
+        pieces.append((text[position : found.start()], False))
+        if found["late"]:  # the chat template opened the block
+            pieces, position = [], found.end()
+        elif tag := found["reasoning"]:
+            end = text.find(f"</{tag}>", found.end())
+            position = len(text) if end < 0 else end + len(f"</{tag}>")
+        else:
+            position = _end_of_value(text, found.start())
+            pieces.append((text[found.start() : position], True))
+    return [*pieces, (text[position:], False)]
 
 
-def _parse_json(text: str | bytes) -> Any:
-    """Text that is JSON, with no prose around it."""
-    try:
-        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
-    except UnicodeDecodeError as error:
-        raise _NotJson(str(error)) from None
-    if failure:
-        raise _NotJson(failure)
-    return value
-
-
-def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
-    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
-    merged: dict[str, Any] = {}
-    for key, item in pairs:
-        key, item = _key(key), _clean(item, depth)
-        if merged.get(key) is None:
-            merged[key] = item
-        elif item is not None and _json_text(item) != _json_text(merged[key]):
-            raise _NotJson(f"an object has two values for the key {shown(key)}")
-    return merged
-
-
-def _json_text(value: Any) -> str:
-    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
-    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
-    return json.dumps(respelled, sort_keys=True)
-
-
-def as_whole(number: float) -> int | float:
-    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
-    return int(number) if number.is_integer() else number
-
-
-def _clean(value: Any, depth: int) -> Any:
-    kind = type(value)
-    if kind is str:
-        return canonical(value)
-    if kind is dict or kind is list:
-        depth = _deeper(depth)
-        if kind is list:
-            return [_clean(item, depth) for item in value]
-        # ASCII text, which most keys and values are, is clean as it is.
-        cleaned = {
-            key if type(key) is str and key.isascii() else _key(key): (
-                item if type(item) is str and item.isascii() else _clean(item, depth)
-            )
-            for key, item in value.items()
-        }
-        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
-    if kind is float:
-        if not math.isfinite(value):
-            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
-        return value
-    if value is None or kind in (int, bool):
-        return value
-    if kind is RepeatingObject:
-        return _merged_keys(value.pairs, _deeper(depth))
-    return _clean(_built_in(value), depth)
-
-
-def _deeper(depth: int) -> int:
-    if depth >= MAX_DEPTH:
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
-    return depth + 1
-
-
-def _key(key: Any) -> str:
-    if isinstance(key := plain(key), str):
-        return canonical(str.__str__(key))
-    if type(key) is int:
-        return str(key)
-    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
-
-
-def _built_in(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return _model_as_json(value)
-    if isinstance(value, (set, frozenset)):
-        return {"$one_of": sorted(value, key=repr)}
-    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
-        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
-        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
-    value = plain(value)
-    if isinstance(value, Decimal):
-        return _decimal_as_number(value)
-    if value is None or type(value) is bool:
-        return value
-    for kinds, convert in (
-        (Mapping, dict),
-        ((list, tuple), list),
-        (str, str.__str__),
-        (int, int),
-        (float, float),
-    ):
-        if isinstance(value, kinds):
-            return convert(value)  # pyright: ignore
-    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
-
-
-def _model_as_json(model: Any) -> Any:
-    written = model.model_dump(mode="json", by_alias=True)
-    try:
-        held = model.model_dump(by_alias=True, warnings=False)
-    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
-        return written
-    return _with_decimals(written, held)
-
-
-def _with_decimals(written: Any, held: Any) -> Any:
-    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
-    if isinstance(held, Decimal):
-        return held if written == str(held) else written
-    if isinstance(held, (set, frozenset)) and isinstance(written, list):
-        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
-        return [decimals.get(str(item), item) for item in written]
-    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
-        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
-    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
-        return list(map(_with_decimals, written, held))
-    return written
-
-
-def _decimal_as_number(value: Decimal) -> int | float:
-    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
-    number = math.nan if value.is_nan() else float(value)
-    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
+def _end_of_value(text: str, start: int) -> int:
+    """Where the bracket at `start` is closed. If it never is, the value runs to the end."""
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text, start):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return token.end()
+    return len(text)
 
 
 # ---- engine/inputs/looks.py ----
@@ -2656,99 +2530,204 @@ def renamer(options: Options) -> Callable[[str], str]:
     return rename
 
 
-# ---- engine/matching/nodes.py ----
-"""A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
+# ---- engine/inputs/json_values.py ----
+"""Turn records and generated text into plain JSON values."""
 
 import json
-import re
-from functools import lru_cache
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
 
 
-# Python has True == 1, which JSON does not.
-_BOOLEANS = {True: b"true", False: b"false"}
-_POSITION = "\0"  # marks an index inside a path; a key that holds it is quoted
-
-# A path, a value, and which repeat it is: with repeats numbered, a multiset is a plain set.
-Field = tuple[str, Any, int]
+MAX_DEPTH = 100
 
 
-class Node(NamedTuple):
-    """A record or an item of a list. Nested objects are flattened into its fields."""
+@dataclass(frozen=True)
+class Unparsed:
+    """A prediction that is not just JSON."""
 
-    fields: frozenset[Field]
-    children: frozenset[Field]  # their values are the rows of this row's lists
-
-
-EMPTY_NODE = Node(frozenset(), frozenset())
-
-
-def path_label(path: str) -> str:
-    """The name of a field's line: `menu[].price` for every row of the menu."""
-    return re.sub(_POSITION + r"\d+", "", path).removeprefix(".") or "(root)"
+    reason: str
+    text: str | None
+    value: Any = None  # what is scored all the same, if prose surrounds it
 
 
-def shown_value(value: Any) -> str:
-    return value.decode() if type(value) is bytes else json.dumps(value, ensure_ascii=False)
+class _NotJson(ValueError):
+    """What a model can get wrong."""
 
 
-@lru_cache(maxsize=2**14)
-def _child_path(path: str, key: str) -> str:
-    if key and key.isprintable() and not re.search(r'[.\[\]"()]', key):
-        return f"{path}.{key}"
-    return f"{path}[{json.dumps(key, ensure_ascii=False)}]"
+def read_gold_record(record: Any) -> Any:
+    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
+    try:
+        if record is None:
+            raise _NotJson("there is no record")
+        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
+    except _NotJson as failure:
+        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
+    if not isinstance(value, (dict, list)):
+        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
+    return value
 
 
-def flatten(value: Any, options: Options, path: str = "") -> Node:
-    fields: list[Field] = []
-    children: list[Field] = []
-    _collect(value, path, fields, children, options)
-    return Node(frozenset(fields), frozenset(children))
+def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
+    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
+    answer = read_answer(output, extract, _gold_keys(gold))
+    try:
+        value = _clean(answer.value, 0)
+    except _NotJson as failure:
+        return Unparsed(str(failure), answer.text)
+    return Unparsed(answer.failure, answer.text, value) if answer.failure else value
 
 
-def _collect(
-    value: Any, path: str, fields: list[Field], children: list[Field], options: Options
-) -> None:
-    if type(value) is dict:
-        for key, item in value.items():
-            _collect(item, _child_path(path, key), fields, children, options)
-    elif type(value) is not list:
-        if value is not None:
-            fields.append((path, _leaf(value, options), 0))
-    elif options.ordered_lists:
-        for position, item in enumerate(value):
-            _collect(item, f"{path}[{_POSITION}{position}]", fields, children, options)
-    else:
-        path += "[]"
-        repeats: dict[Any, int] = {}
-        for item in value:
-            is_row = type(item) in (dict, list)
-            item = flatten(item, options, path) if is_row else _leaf(item, options)
-            if item is not None and item != EMPTY_NODE:
-                repeats[item] = repeat = repeats.get(item, -1) + 1
-                (children if is_row else fields).append((path, item, repeat))
+def _gold_keys(gold: Any) -> set[str]:
+    """The keys of a record, of its rows if it is a list, or of its alternatives."""
+    if isinstance(gold, dict):
+        return {*gold, *_gold_keys(gold.get("$one_of"))}
+    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
 
 
-def _leaf(value: Any, options: Options) -> Any:
-    if type(value) is str:
-        return options.normalized(value) if options.normalize else value
-    if type(value) is float:
-        return as_whole(value)
-    return _BOOLEANS[value] if type(value) is bool else value
+def row_of_fields(row: Any) -> Mapping[Any, Any]:
+    """An example's keys or columns, if it has any, with their values still unread."""
+    try:
+        if isinstance(row, (str, bytes)):
+            row = _clean(_parse_json(row), 0)
+        elif not isinstance(row, Mapping):
+            row = _built_in(row)
+    except (_NotJson, TypeError):
+        return {}
+    return row if isinstance(row, Mapping) else {}
 
 
-def all_fields(row: Node) -> list[Field]:
-    """The fields of a row and of the rows within it, at any depth."""
-    found = list(row.fields)
-    for _, child, _ in row.children:
-        found += all_fields(child)
-    return found
+def _parse_json(text: str | bytes) -> Any:
+    """Text that is JSON, with no prose around it."""
+    try:
+        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
+    except UnicodeDecodeError as error:
+        raise _NotJson(str(error)) from None
+    if failure:
+        raise _NotJson(failure)
+    return value
 
 
-def sorting_key(row: Node) -> tuple[list[str], list[Any]]:
-    """The same for equal rows, in whatever order their keys and items came."""
-    children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
-    return sorted(map(repr, row.fields)), children
+def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
+    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
+    merged: dict[str, Any] = {}
+    for key, item in pairs:
+        key, item = _key(key), _clean(item, depth)
+        if merged.get(key) is None:
+            merged[key] = item
+        elif item is not None and _json_text(item) != _json_text(merged[key]):
+            raise _NotJson(f"an object has two values for the key {shown(key)}")
+    return merged
+
+
+def _json_text(value: Any) -> str:
+    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
+    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
+    return json.dumps(respelled, sort_keys=True)
+
+
+def as_whole(number: float) -> int | float:
+    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
+    return int(number) if number.is_integer() else number
+
+
+def _clean(value: Any, depth: int) -> Any:
+    kind = type(value)
+    if kind is str:
+        return canonical(value)
+    if kind is dict or kind is list:
+        depth = _deeper(depth)
+        if kind is list:
+            return [_clean(item, depth) for item in value]
+        # ASCII text, which most keys and values are, is clean as it is.
+        cleaned = {
+            key if type(key) is str and key.isascii() else _key(key): (
+                item if type(item) is str and item.isascii() else _clean(item, depth)
+            )
+            for key, item in value.items()
+        }
+        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
+    if kind is float:
+        if not math.isfinite(value):
+            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
+        return value
+    if value is None or kind in (int, bool):
+        return value
+    if kind is RepeatingObject:
+        return _merged_keys(value.pairs, _deeper(depth))
+    return _clean(_built_in(value), depth)
+
+
+def _deeper(depth: int) -> int:
+    if depth >= MAX_DEPTH:
+        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+    return depth + 1
+
+
+def _key(key: Any) -> str:
+    if isinstance(key := plain(key), str):
+        return canonical(str.__str__(key))
+    if type(key) is int:
+        return str(key)
+    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
+
+
+def _built_in(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return _model_as_json(value)
+    if isinstance(value, (set, frozenset)):
+        return {"$one_of": sorted(value, key=repr)}
+    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
+        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
+        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
+    value = plain(value)
+    if isinstance(value, Decimal):
+        return _decimal_as_number(value)
+    if value is None or type(value) is bool:
+        return value
+    for kinds, convert in (
+        (Mapping, dict),
+        ((list, tuple), list),
+        (str, str.__str__),
+        (int, int),
+        (float, float),
+    ):
+        if isinstance(value, kinds):
+            return convert(value)  # pyright: ignore
+    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
+
+
+def _model_as_json(model: Any) -> Any:
+    written = model.model_dump(mode="json", by_alias=True)
+    try:
+        held = model.model_dump(by_alias=True, warnings=False)
+    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
+        return written
+    return _with_decimals(written, held)
+
+
+def _with_decimals(written: Any, held: Any) -> Any:
+    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
+    if isinstance(held, Decimal):
+        return held if written == str(held) else written
+    if isinstance(held, (set, frozenset)) and isinstance(written, list):
+        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
+        return [decimals.get(str(item), item) for item in written]
+    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
+        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
+    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
+        return list(map(_with_decimals, written, held))
+    return written
+
+
+def _decimal_as_number(value: Decimal) -> int | float:
+    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
+    number = math.nan if value.is_nan() else float(value)
+    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
 
 
 # ---- engine/inputs/adapters/generated.py ----
@@ -3276,146 +3255,99 @@ def is_named_for_a_side(name: object) -> bool:
     return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
 
 
-# ---- engine/matching/row_costs.py ----
-"""What it costs to pair each predicted row with each gold row. The better a pair, the lower."""
+# ---- engine/matching/nodes.py ----
+"""A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
 
-from array import array
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+import json
+import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
+
+# Python has True == 1, which JSON does not.
+_BOOLEANS = {True: b"true", False: b"false"}
+_POSITION = "\0"  # marks an index inside a path; a key that holds it is quoted
+
+# A path, a value, and which repeat it is: with repeats numbered, a multiset is a plain set.
+Field = tuple[str, Any, int]
 
 
-# One more correct field outweighs any number of fields that merely line up.
-_CORRECT_WEIGHT = 2**26
-_STRIP_CELLS = 2_000_000  # bounds the memory that the costs of inner rows take
-# A mark is common if more gold rows than this have it, and over a sixteenth of them.
-_COMMON_HOLDERS = 64
+class Node(NamedTuple):
+    """A record or an item of a list. Nested objects are flattened into its fields."""
+
+    fields: frozenset[Field]
+    children: frozenset[Field]  # their values are the rows of this row's lists
 
 
-class InnerLists(NamedTuple):
-    """The lists that one side's rows hold at one path."""
-
-    lists: list[list[Node]]  # each distinct one once; a row without one has an empty one
-    codes: Array  # for each outer row, the index of its list
-
-    def rows(self) -> list[Node]:
-        return [row for rows in self.lists for row in rows]
+EMPTY_NODE = Node(frozenset(), frozenset())
 
 
-def pair_cost(correct: int, lined_up: int) -> int:
-    """The cost of two rows. The fields that line up include the correct ones."""
-    return -correct * _CORRECT_WEIGHT - lined_up
+def path_label(path: str) -> str:
+    """The name of a field's line: `menu[].price` for every row of the menu."""
+    return re.sub(_POSITION + r"\d+", "", path).removeprefix(".") or "(root)"
 
 
-def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
-    """The costs if inner rows could trade their fields freely. None is above the true cost."""
-    return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
+def shown_value(value: Any) -> str:
+    return value.decode() if type(value) is bytes else json.dumps(value, ensure_ascii=False)
 
 
-def exact_costs(ours: list[Node], theirs: list[Node]) -> Array:
-    """The costs with the rows of every two inner lists paired at their best."""
-    costs = _field_costs([row.fields for row in ours], [row.fields for row in theirs])
-    for our_lists, their_lists in _inner_lists(ours, theirs):
-        list_costs = _list_costs(our_lists, their_lists)
-        for row, code in enumerate(our_lists.codes):
-            costs[row] += list_costs[code, their_lists.codes]
-    return costs
+@lru_cache(maxsize=2**14)
+def _child_path(path: str, key: str) -> str:
+    if key and key.isprintable() and not re.search(r'[.\[\]"()]', key):
+        return f"{path}.{key}"
+    return f"{path}[{json.dumps(key, ensure_ascii=False)}]"
 
 
-def exact_work(ours: list[Node], theirs: list[Node]) -> tuple[int, int]:
-    """How many pairs of inner rows, and of inner lists, `exact_costs` would compare."""
-    row_pairs = list_pairs = 0
-    for our_lists, their_lists in _inner_lists(ours, theirs):
-        our_rows, their_rows = our_lists.rows(), their_lists.rows()
-        deeper_rows, deeper_lists = exact_work(our_rows, their_rows)
-        row_pairs += len(our_rows) * len(their_rows) + deeper_rows
-        list_pairs += len(our_lists.lists) * len(their_lists.lists) + deeper_lists
-    return row_pairs, list_pairs
+def flatten(value: Any, options: Options, path: str = "") -> Node:
+    fields: list[Field] = []
+    children: list[Field] = []
+    _collect(value, path, fields, children, options)
+    return Node(frozenset(fields), frozenset(children))
 
 
-def _inner_lists(ours: list[Node], theirs: list[Node]) -> Iterator[tuple[InnerLists, InnerLists]]:
-    """Both sides' lists, for each path at which both have some."""
-    our_paths, their_paths = _children_by_path(ours), _children_by_path(theirs)
-    for path in our_paths.keys() & their_paths.keys():
-        yield (
-            _distinct_lists(our_paths[path], len(ours)),
-            _distinct_lists(their_paths[path], len(theirs)),
-        )
+def _collect(
+    value: Any, path: str, fields: list[Field], children: list[Field], options: Options
+) -> None:
+    if type(value) is dict:
+        for key, item in value.items():
+            _collect(item, _child_path(path, key), fields, children, options)
+    elif type(value) is not list:
+        if value is not None:
+            fields.append((path, _leaf(value, options), 0))
+    elif options.ordered_lists:
+        for position, item in enumerate(value):
+            _collect(item, f"{path}[{_POSITION}{position}]", fields, children, options)
+    else:
+        path += "[]"
+        repeats: dict[Any, int] = {}
+        for item in value:
+            is_row = type(item) in (dict, list)
+            item = flatten(item, options, path) if is_row else _leaf(item, options)
+            if item is not None and item != EMPTY_NODE:
+                repeats[item] = repeat = repeats.get(item, -1) + 1
+                (children if is_row else fields).append((path, item, repeat))
 
 
-def _children_by_path(rows: list[Node]) -> dict[str, dict[int, list[Field]]]:
-    found: dict[str, dict[int, list[Field]]] = defaultdict(lambda: defaultdict(list))
-    for index, row in enumerate(rows):
-        for child in row.children:
-            found[child[0]][index].append(child)
+def _leaf(value: Any, options: Options) -> Any:
+    if type(value) is str:
+        return options.normalized(value) if options.normalize else value
+    if type(value) is float:
+        return as_whole(value)
+    return _BOOLEANS[value] if type(value) is bool else value
+
+
+def all_fields(row: Node) -> list[Field]:
+    """The fields of a row and of the rows within it, at any depth."""
+    found = list(row.fields)
+    for _, child, _ in row.children:
+        found += all_fields(child)
     return found
 
 
-def _distinct_lists(children: dict[int, list[Field]], size: int) -> InnerLists:
-    codes, lists = encode([frozenset(children.get(index, ())) for index in range(size)])
-    return InnerLists([[row for _, row, _ in items] for items in lists], codes)
-
-
-def _list_costs(ours: InnerLists, theirs: InnerLists) -> Array:
-    """For every two lists, the cost of the best pairing of their rows."""
-    their_rows, their_slices = theirs.rows(), _list_slices(theirs.lists)
-    step = max(1, _STRIP_CELLS // (len(their_rows) * max(map(len, ours.lists))))
-    found = []
-    for first in range(0, len(ours.lists), step):
-        lists = ours.lists[first : first + step]
-        costs = exact_costs([row for rows in lists for row in rows], their_rows)
-        for rows in _list_slices(lists):
-            found.append([cheapest_total(costs[rows, columns]) for columns in their_slices])
-    return np.array(found)
-
-
-def _list_slices(lists: list[list[Node]]) -> list[slice]:
-    return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
-
-
-def _marks(fields: Iterable[Field]) -> tuple[list[Hashable], list[Hashable]]:
-    """A row's values, and the places that it fills. Repeats are numbered, so each is distinct."""
-    repeats: dict[Any, int] = {}
-    values: list[Hashable] = []
-    places: list[Hashable] = []
-    for path, value, _ in fields:
-        repeats[path, value] = nth = repeats.get((path, value), 0) + 1
-        values.append((path, value, nth))
-        repeats[path] = nth = repeats.get(path, 0) + 1
-        places.append((path, nth))
-    return values, places
-
-
-def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Field]]) -> Array:
-    """The cost of every two sets of fields, from the marks that they share.
-
-    {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).
-    A rare mark is counted by visiting its holders, and the common ones by one matrix product.
-    """
-    our_marks = list(map(_marks, ours))
-    holders: dict[Hashable, array[int]] = defaultdict(lambda: array("q"))
-    for column, (values, places) in enumerate(map(_marks, theirs)):
-        for mark in values + places:
-            holders[mark].append(column)
-    many = max(_COMMON_HOLDERS, len(theirs) // 16)
-    common = [mark for mark, columns in holders.items() if len(columns) > many]
-    codes = {mark: code for code, mark in enumerate(common)}
-    held, worth = np.zeros((len(common), len(theirs))), np.zeros((len(ours), len(common)))
-    for mark, code in codes.items():
-        held[code, holders.pop(mark)] = 1
-    mark_costs = pair_cost(1, 0), pair_cost(0, 1)
-    for row, kinds in enumerate(our_marks if common else ()):
-        for marks, cost in zip(kinds, mark_costs):
-            worth[row, [codes[mark] for mark in marks if mark in codes]] = cost
-    costs = worth @ held
-    for row_costs, kinds in zip(costs, our_marks):
-        for marks, cost in zip(kinds, mark_costs):
-            if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
-                np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
-    return costs
+def sorting_key(row: Node) -> tuple[list[str], list[Any]]:
+    """The same for equal rows, in whatever order their keys and items came."""
+    children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
+    return sorted(map(repr, row.fields)), children
 
 
 # ---- engine/processes.py ----
@@ -4668,166 +4600,146 @@ def with_names_of_datasets(options: Options, survey: Survey) -> Options:
     return replace(options, label_names=tuple(json.loads(lists.pop())))
 
 
-# ---- engine/matching/fields.py ----
-"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
+# ---- engine/matching/row_costs.py ----
+"""What it costs to pair each predicted row with each gold row. The better a pair, the lower."""
 
-from collections.abc import Iterable
-from typing import Any
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
-
-MAX_ROW_PAIRS = 50_000_000
-MAX_LIST_PAIRS = 250_000
-# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
-_MAX_ROUNDS = 6
-_MAX_RETRIED_FIELDS = 30_000
+import numpy as np
 
 
-class Outcome:
-    __slots__ = ("correct", "missed", "spurious", "wrong_value")
-
-    def __init__(self) -> None:
-        self.correct: list[Field] = []
-        self.wrong_value: list[tuple[str, Any, Any]] = []  # path, predicted, gold
-        self.spurious: list[Field] = []
-        self.missed: list[Field] = []
-
-    def extend(self, other: "Outcome") -> None:
-        self.correct += other.correct
-        self.wrong_value += other.wrong_value
-        self.spurious += other.spurious
-        self.missed += other.missed
-
-    def by_kind(self) -> dict[str, list[Any]]:
-        return {kind: getattr(self, kind) for kind in self.__slots__}
-
-    def shown_values(self) -> dict[str, dict[str, Array]]:
-        """For each kind and each side that it has, the values as JSON text."""
-
-        def texts(values: Iterable[Any]) -> Array:
-            return objects(list(map(shown_value, values)))
-
-        right = texts(value for _, value, _ in self.correct)
-        return {
-            "correct": {"predicted": right, "gold": right},
-            "wrong_value": {
-                "predicted": texts(ours for _, ours, _ in self.wrong_value),
-                "gold": texts(theirs for _, _, theirs in self.wrong_value),
-            },
-            "spurious": {"predicted": texts(value for _, value, _ in self.spurious)},
-            "missed": {"gold": texts(value for _, value, _ in self.missed)},
-        }
+# One more correct field outweighs any number of fields that merely line up.
+_CORRECT_WEIGHT = 2**26
+_STRIP_CELLS = 2_000_000  # bounds the memory that the costs of inner rows take
+# A mark is common if more gold rows than this have it, and over a sixteenth of them.
+_COMMON_HOLDERS = 64
 
 
-class TooManyRows(Exception):
-    pass
+class InnerLists(NamedTuple):
+    """The lists that one side's rows hold at one path."""
+
+    lists: list[list[Node]]  # each distinct one once; a row without one has an empty one
+    codes: Array  # for each outer row, the index of its list
+
+    def rows(self) -> list[Node]:
+        return [row for rows in self.lists for row in rows]
 
 
-class Comparison:
-    """Compares one prediction with its reference."""
-
-    def __init__(self) -> None:
-        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], Outcome] = {}
-        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
-
-    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
-        outcome.correct += predicted.fields & gold.fields
-        for path, ours, theirs in _differences(predicted.fields, gold.fields):
-            if len(ours) > 1 or len(theirs) > 1:
-                ours, theirs = sorted(ours, key=repr), sorted(theirs, key=repr)
-            outcome.wrong_value += [(path, *values) for values in zip(ours, theirs)]
-            outcome.spurious += [(path, value, 0) for value in ours[len(theirs) :]]
-            outcome.missed += [(path, value, 0) for value in theirs[len(ours) :]]
-        if predicted.children or gold.children:
-            outcome.extend(self._compare_lists(predicted.children, gold.children))
-
-    def _compare_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> Outcome:
-        if (predicted, gold) in self._lists:
-            return self._lists[predicted, gold]
-        outcome = self._lists[predicted, gold] = Outcome()
-        # No pairing gains by splitting two identical rows, so only the rest need the solver.
-        for _, row, _ in predicted & gold:
-            outcome.correct += all_fields(row)
-        for path, ours, theirs in sorted(_differences(predicted, gold)):
-            pairs = [(0, 0)] if ours and theirs else []
-            if len(ours) * len(theirs) > 1:
-                # Sorted, so that ties fall the same way in whatever order the rows came.
-                ours, theirs = sorted(ours, key=sorting_key), sorted(theirs, key=sorting_key)
-                pairs = self._best_pairs(path, ours, theirs)
-            for row, partner in pairs:
-                self.compare(ours[row], theirs[partner], outcome)
-            for row in set(range(len(ours))).difference(row for row, _ in pairs):
-                outcome.spurious += all_fields(ours[row])
-            for row in set(range(len(theirs))).difference(partner for _, partner in pairs):
-                outcome.missed += all_fields(theirs[row])
-        return outcome
-
-    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
-        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
-            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
-        if pairs := self._pairs_from_hopeful_costs(ours, theirs):
-            return pairs
-        row_pairs, list_pairs = exact_work(ours, theirs)
-        self._inner_row_pairs += row_pairs
-        self._list_pairs += list_pairs
-        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
-            limit = (
-                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
-                "rows, for rows that have no clear partner"
-            )
-            raise _too_many(path, ours, theirs, limit)
-        return cheapest_pairs(exact_costs(ours, theirs))
-
-    def _pairs_from_hopeful_costs(
-        self, ours: list[Node], theirs: list[Node]
-    ) -> list[tuple[int, int]] | None:
-        """The best pairing, if it can be proved without comparing every two rows' inner lists.
-
-        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
-        own costs are true, is the cheapest of all. Rows without inner rows need one round.
-        """
-        costs = hopeful_costs(ours, theirs)
-        checked: set[tuple[int, int]] = set()
-        for _ in range(_MAX_ROUNDS):
-            pairs = cheapest_pairs(costs)
-            nested = [(a, b) for a, b in pairs if ours[a].children and theirs[b].children]
-            unchecked = [pair for pair in nested if pair not in checked]
-            if checked and unchecked:
-                self._retried_fields += sum(
-                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
-                )
-                if self._retried_fields > _MAX_RETRIED_FIELDS:
-                    return None
-            true_costs = {(a, b): self._true_cost(ours[a], theirs[b]) for a, b in unchecked}
-            if all(costs[pair] == cost for pair, cost in true_costs.items()):
-                return pairs
-            for pair, cost in true_costs.items():
-                costs[pair] = cost
-            checked.update(unchecked)
-        return None
-
-    def _true_cost(self, predicted: Node, gold: Node) -> int:
-        outcome = Outcome()
-        self.compare(predicted, gold, outcome)
-        return pair_cost(len(outcome.correct), len(outcome.correct) + len(outcome.wrong_value))
+def pair_cost(correct: int, lined_up: int) -> int:
+    """The cost of two rows. The fields that line up include the correct ones."""
+    return -correct * _CORRECT_WEIGHT - lined_up
 
 
-def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
-    return TooManyRows(
-        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
-        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
-    )
+def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
+    """The costs if inner rows could trade their fields freely. None is above the true cost."""
+    return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
 
 
-def _differences(
-    predicted: frozenset[Field], gold: frozenset[Field]
-) -> list[tuple[str, list[Any], list[Any]]]:
-    """For each path, the values that only the prediction has and those that only gold has."""
-    by_path: dict[str, tuple[str, list[Any], list[Any]]] = {}
-    for path, value, _ in predicted - gold:
-        by_path.setdefault(path, (path, [], []))[1].append(value)
-    for path, value, _ in gold - predicted:
-        by_path.setdefault(path, (path, [], []))[2].append(value)
-    return list(by_path.values())
+def exact_costs(ours: list[Node], theirs: list[Node]) -> Array:
+    """The costs with the rows of every two inner lists paired at their best."""
+    costs = _field_costs([row.fields for row in ours], [row.fields for row in theirs])
+    for our_lists, their_lists in _inner_lists(ours, theirs):
+        list_costs = _list_costs(our_lists, their_lists)
+        for row, code in enumerate(our_lists.codes):
+            costs[row] += list_costs[code, their_lists.codes]
+    return costs
+
+
+def exact_work(ours: list[Node], theirs: list[Node]) -> tuple[int, int]:
+    """How many pairs of inner rows, and of inner lists, `exact_costs` would compare."""
+    row_pairs = list_pairs = 0
+    for our_lists, their_lists in _inner_lists(ours, theirs):
+        our_rows, their_rows = our_lists.rows(), their_lists.rows()
+        deeper_rows, deeper_lists = exact_work(our_rows, their_rows)
+        row_pairs += len(our_rows) * len(their_rows) + deeper_rows
+        list_pairs += len(our_lists.lists) * len(their_lists.lists) + deeper_lists
+    return row_pairs, list_pairs
+
+
+def _inner_lists(ours: list[Node], theirs: list[Node]) -> Iterator[tuple[InnerLists, InnerLists]]:
+    """Both sides' lists, for each path at which both have some."""
+    our_paths, their_paths = _children_by_path(ours), _children_by_path(theirs)
+    for path in our_paths.keys() & their_paths.keys():
+        yield (
+            _distinct_lists(our_paths[path], len(ours)),
+            _distinct_lists(their_paths[path], len(theirs)),
+        )
+
+
+def _children_by_path(rows: list[Node]) -> dict[str, dict[int, list[Field]]]:
+    found: dict[str, dict[int, list[Field]]] = defaultdict(lambda: defaultdict(list))
+    for index, row in enumerate(rows):
+        for child in row.children:
+            found[child[0]][index].append(child)
+    return found
+
+
+def _distinct_lists(children: dict[int, list[Field]], size: int) -> InnerLists:
+    codes, lists = encode([frozenset(children.get(index, ())) for index in range(size)])
+    return InnerLists([[row for _, row, _ in items] for items in lists], codes)
+
+
+def _list_costs(ours: InnerLists, theirs: InnerLists) -> Array:
+    """For every two lists, the cost of the best pairing of their rows."""
+    their_rows, their_slices = theirs.rows(), _list_slices(theirs.lists)
+    step = max(1, _STRIP_CELLS // (len(their_rows) * max(map(len, ours.lists))))
+    found = []
+    for first in range(0, len(ours.lists), step):
+        lists = ours.lists[first : first + step]
+        costs = exact_costs([row for rows in lists for row in rows], their_rows)
+        for rows in _list_slices(lists):
+            found.append([cheapest_total(costs[rows, columns]) for columns in their_slices])
+    return np.array(found)
+
+
+def _list_slices(lists: list[list[Node]]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
+
+
+def _marks(fields: Iterable[Field]) -> tuple[list[Hashable], list[Hashable]]:
+    """A row's values, and the places that it fills. Repeats are numbered, so each is distinct."""
+    repeats: dict[Any, int] = {}
+    values: list[Hashable] = []
+    places: list[Hashable] = []
+    for path, value, _ in fields:
+        repeats[path, value] = nth = repeats.get((path, value), 0) + 1
+        values.append((path, value, nth))
+        repeats[path] = nth = repeats.get(path, 0) + 1
+        places.append((path, nth))
+    return values, places
+
+
+def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Field]]) -> Array:
+    """The cost of every two sets of fields, from the marks that they share.
+
+    {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).
+    A rare mark is counted by visiting its holders, and the common ones by one matrix product.
+    """
+    our_marks = list(map(_marks, ours))
+    holders: dict[Hashable, array[int]] = defaultdict(lambda: array("q"))
+    for column, (values, places) in enumerate(map(_marks, theirs)):
+        for mark in values + places:
+            holders[mark].append(column)
+    many = max(_COMMON_HOLDERS, len(theirs) // 16)
+    common = [mark for mark, columns in holders.items() if len(columns) > many]
+    codes = {mark: code for code, mark in enumerate(common)}
+    held, worth = np.zeros((len(common), len(theirs))), np.zeros((len(ours), len(common)))
+    for mark, code in codes.items():
+        held[code, holders.pop(mark)] = 1
+    mark_costs = pair_cost(1, 0), pair_cost(0, 1)
+    for row, kinds in enumerate(our_marks if common else ()):
+        for marks, cost in zip(kinds, mark_costs):
+            worth[row, [codes[mark] for mark in marks if mark in codes]] = cost
+    costs = worth @ held
+    for row_costs, kinds in zip(costs, our_marks):
+        for marks, cost in zip(kinds, mark_costs):
+            if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
+                np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
+    return costs
 
 
 # ---- engine/analysis/frames.py ----
@@ -5606,6 +5518,168 @@ def gold_labels(label_ids: Any, names: Sequence[str] | None) -> Array:
 
 def as_numpy(values: Any) -> Array:
     return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
+
+
+# ---- engine/matching/fields.py ----
+"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+MAX_ROW_PAIRS = 50_000_000
+MAX_LIST_PAIRS = 250_000
+# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
+_MAX_ROUNDS = 6
+_MAX_RETRIED_FIELDS = 30_000
+
+
+class Outcome:
+    __slots__ = ("correct", "missed", "spurious", "wrong_value")
+
+    def __init__(self) -> None:
+        self.correct: list[Field] = []
+        self.wrong_value: list[tuple[str, Any, Any]] = []  # path, predicted, gold
+        self.spurious: list[Field] = []
+        self.missed: list[Field] = []
+
+    def extend(self, other: "Outcome") -> None:
+        self.correct += other.correct
+        self.wrong_value += other.wrong_value
+        self.spurious += other.spurious
+        self.missed += other.missed
+
+    def by_kind(self) -> dict[str, list[Any]]:
+        return {kind: getattr(self, kind) for kind in self.__slots__}
+
+    def shown_values(self) -> dict[str, dict[str, Array]]:
+        """For each kind and each side that it has, the values as JSON text."""
+
+        def texts(values: Iterable[Any]) -> Array:
+            return objects(list(map(shown_value, values)))
+
+        right = texts(value for _, value, _ in self.correct)
+        return {
+            "correct": {"predicted": right, "gold": right},
+            "wrong_value": {
+                "predicted": texts(ours for _, ours, _ in self.wrong_value),
+                "gold": texts(theirs for _, _, theirs in self.wrong_value),
+            },
+            "spurious": {"predicted": texts(value for _, value, _ in self.spurious)},
+            "missed": {"gold": texts(value for _, value, _ in self.missed)},
+        }
+
+
+class TooManyRows(Exception):
+    pass
+
+
+class Comparison:
+    """Compares one prediction with its reference."""
+
+    def __init__(self) -> None:
+        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], Outcome] = {}
+        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
+
+    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
+        outcome.correct += predicted.fields & gold.fields
+        for path, ours, theirs in _differences(predicted.fields, gold.fields):
+            if len(ours) > 1 or len(theirs) > 1:
+                ours, theirs = sorted(ours, key=repr), sorted(theirs, key=repr)
+            outcome.wrong_value += [(path, *values) for values in zip(ours, theirs)]
+            outcome.spurious += [(path, value, 0) for value in ours[len(theirs) :]]
+            outcome.missed += [(path, value, 0) for value in theirs[len(ours) :]]
+        if predicted.children or gold.children:
+            outcome.extend(self._compare_lists(predicted.children, gold.children))
+
+    def _compare_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> Outcome:
+        if (predicted, gold) in self._lists:
+            return self._lists[predicted, gold]
+        outcome = self._lists[predicted, gold] = Outcome()
+        # No pairing gains by splitting two identical rows, so only the rest need the solver.
+        for _, row, _ in predicted & gold:
+            outcome.correct += all_fields(row)
+        for path, ours, theirs in sorted(_differences(predicted, gold)):
+            pairs = [(0, 0)] if ours and theirs else []
+            if len(ours) * len(theirs) > 1:
+                # Sorted, so that ties fall the same way in whatever order the rows came.
+                ours, theirs = sorted(ours, key=sorting_key), sorted(theirs, key=sorting_key)
+                pairs = self._best_pairs(path, ours, theirs)
+            for row, partner in pairs:
+                self.compare(ours[row], theirs[partner], outcome)
+            for row in set(range(len(ours))).difference(row for row, _ in pairs):
+                outcome.spurious += all_fields(ours[row])
+            for row in set(range(len(theirs))).difference(partner for _, partner in pairs):
+                outcome.missed += all_fields(theirs[row])
+        return outcome
+
+    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
+        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
+            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
+        if pairs := self._pairs_from_hopeful_costs(ours, theirs):
+            return pairs
+        row_pairs, list_pairs = exact_work(ours, theirs)
+        self._inner_row_pairs += row_pairs
+        self._list_pairs += list_pairs
+        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
+            limit = (
+                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
+                "rows, for rows that have no clear partner"
+            )
+            raise _too_many(path, ours, theirs, limit)
+        return cheapest_pairs(exact_costs(ours, theirs))
+
+    def _pairs_from_hopeful_costs(
+        self, ours: list[Node], theirs: list[Node]
+    ) -> list[tuple[int, int]] | None:
+        """The best pairing, if it can be proved without comparing every two rows' inner lists.
+
+        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
+        own costs are true, is the cheapest of all. Rows without inner rows need one round.
+        """
+        costs = hopeful_costs(ours, theirs)
+        checked: set[tuple[int, int]] = set()
+        for _ in range(_MAX_ROUNDS):
+            pairs = cheapest_pairs(costs)
+            nested = [(a, b) for a, b in pairs if ours[a].children and theirs[b].children]
+            unchecked = [pair for pair in nested if pair not in checked]
+            if checked and unchecked:
+                self._retried_fields += sum(
+                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
+                )
+                if self._retried_fields > _MAX_RETRIED_FIELDS:
+                    return None
+            true_costs = {(a, b): self._true_cost(ours[a], theirs[b]) for a, b in unchecked}
+            if all(costs[pair] == cost for pair, cost in true_costs.items()):
+                return pairs
+            for pair, cost in true_costs.items():
+                costs[pair] = cost
+            checked.update(unchecked)
+        return None
+
+    def _true_cost(self, predicted: Node, gold: Node) -> int:
+        outcome = Outcome()
+        self.compare(predicted, gold, outcome)
+        return pair_cost(len(outcome.correct), len(outcome.correct) + len(outcome.wrong_value))
+
+
+def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
+    return TooManyRows(
+        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
+        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
+    )
+
+
+def _differences(
+    predicted: frozenset[Field], gold: frozenset[Field]
+) -> list[tuple[str, list[Any], list[Any]]]:
+    """For each path, the values that only the prediction has and those that only gold has."""
+    by_path: dict[str, tuple[str, list[Any], list[Any]]] = {}
+    for path, value, _ in predicted - gold:
+        by_path.setdefault(path, (path, [], []))[1].append(value)
+    for path, value, _ in gold - predicted:
+        by_path.setdefault(path, (path, [], []))[2].append(value)
+    return list(by_path.values())
 
 
 # ---- engine/inputs/relations.py ----

@@ -1,8 +1,11 @@
 """Records in what a language model returned."""
 
 import json
+import random
 
+import numpy as np
 import pytest
+from test_generated_items import any_json, any_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:The sides have no field")
 GOLD = {"name": "Ann", "age": 30}
@@ -74,3 +77,48 @@ def test_a_record_that_looks_like_an_envelope_is_kept(records, gold):
 @pytest.mark.parametrize("offered", [{"Ann", "Bo"}, {"$one_of": ["Ann", "Bo"]}])
 def test_a_model_cannot_offer_several_values(records, offered):
     assert score(records, {"name": offered}, {"name": "Ann"})["field_recall"] == 0
+
+
+def test_a_few_keys_in_common_with_an_envelope_mislead_nothing(records):
+    person = {"name": "Ann", "role": "assistant"}
+    for output in (person, said(json.dumps(person)), np.array([said(json.dumps(person))])):
+        assert score(records, output, person)["field_f1"] == 1
+    article = {"title": "Tea", "content": "Hot."}
+    assert score(records, [said(json.dumps(article))], article)["field_f1"] == 1
+    turn = {"role": "user", "content": "Hi"}
+    assert score(records, {"choices": [{"message": said(json.dumps(turn))}]}, turn)["field_f1"] == 1
+    assert score(records, {"name": "Ann", "input": "hello"}, {"name": "Ann"})["field_recall"] == 1
+
+
+@pytest.mark.parametrize("gold", [{"name": "A", "text": [{"type": 1}]}, [{"role": {"A", "7"}}], {}])
+def test_no_output_raises(records, gold):
+    generator = random.Random(41)
+    outputs = [any_text(generator) for _ in range(1000)]
+    outputs += [said(text) for text in outputs[:100]] + [any_json(generator, 3) for _ in range(500)]
+    outputs += [piece * 20_000 for piece in ("[", '{"a":', '["\\', "[1] ", "<think>", "{ ", "` ")]
+    outputs += ['{"a": 1, "a": ' * depth + "1" + "}" * depth for depth in (99, 400, 5000)]
+    options = {"graded": True, "schema": {"type": "object", "required": ["name"]}}
+    analysis = records.analyze(predictions=outputs, references=[gold] * len(outputs), **options)
+    assert 0 < analysis.scores["schema_validity"] < analysis.scores["json_validity"] < 1
+    assert analysis.to_html().encode()
+
+
+@pytest.mark.parametrize(
+    "offer",
+    [
+        "{} or {}",
+        "[{}, {}]",
+        "```json\n{}\n```\n```json\n{}\n```",
+        "<think>{}</think>{}",
+        "<answer>{}</answer><answer>{}</answer>",
+        '{{"$one_of": [{}, {}]}}',
+        '{{"name": "save", "arguments": {}, "arguments": {}}}',
+        '{{"name": "save", "arguments": {}, "parameters": {}}}',
+    ],
+)
+def test_two_answers_earn_no_more_than_one(records, offer):
+    """Either may be the right one. A single answer would score 1 and 0."""
+    output = offer.format(ANSWER, OTHER)
+    both = [score(records, output, gold, graded=True) for gold in (ANSWER, OTHER)]
+    for key in ("field_f1", "anls_star", "document_accuracy"):
+        assert both[0][key] + both[1][key] <= 1

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...errors import shown
-from ..answers import read_answer, unwrapped
+from ..answers import read_answer
+from ..envelopes import unwrapped
 from ..items import is_mentions_by_label, mentions_by_label
 from ..looks import annotation_field, field_of
 from ..names import ANNOTATION_FIELDS, ANNOTATION_NAMES
