@@ -5901,146 +5901,80 @@ def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Rea
     return str(value)
 
 
-# ---- engine/matching/anls.py ----
-"""ANLS* (Peer et al. 2024, arXiv:2402.03848): partial credit for values that are nearly right.
+# ---- engine/matching/value_table.py ----
+"""Many JSON values as one table, with a row for each of them and for everything inside them."""
 
-Comparing two values gives a credit and a length, and a record's score is their ratio. Against gold
-{"a": "Hello", "b": ["x", "y"]}, the prediction {"a": "hallo", "b": ["y"], "c": 1} has the credit
-0.8 + 1 + 0 and the length 1 + 2 + 1, so it scores 0.45.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 
-MAX_GRADED_PAIRS = 5_000_000
-_LEAST_SIMILARITY = 0.5
-_BLANKS = (None, "", [], {})
-
-Grade = tuple[float, float]  # the credit, and the length that it is out of
+JSON_LEAF, JSON_NULL, JSON_OBJECT, JSON_LIST, JSON_CHOICE = range(5)
+_JSON_KINDS = {type(None): JSON_NULL, dict: JSON_OBJECT, list: JSON_LIST}
 
 
-def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
-    """The score of each (gold, predicted) pair of records, from 0 to 1."""
-    try:
-        from rapidfuzz.distance import Levenshtein
-    except ImportError:
-        raise ImportError("graded=True needs RapidFuzz: pip install rapidfuzz") from None
+@dataclass
+class ValueTable:
+    """The given values come first, then their children, then those children's, and so on.
 
-    grader, scores = _Grader(Levenshtein.distance), []
-    for example, (gold, predicted) in enumerate(pairs):
-        # The limit looks at the gold alone, so that nothing a model writes can stop a run.
-        if (work := _pairs_within([gold])) > MAX_GRADED_PAIRS:
-            raise place.error(
-                example,
-                f"ANLS* compares each item of a list with every other, here {work:,} pairs of "
-                f"values. The limit is {MAX_GRADED_PAIRS:,}. Split the record, or omit graded.",
-            )
-        if isinstance(predicted, Unparsed):
-            predicted = predicted.value
-        scores.append(0 if predicted is None else _share(grader.grade(gold, predicted)))
-    return np.array(scores, float)
+    [{"a": [7, 8]}, "x"] has the rows: the object, "x", the list (with the key "a"), 7 and 8.
+    """
+
+    value: Array
+    kind: Array
+    key: list[str | None]  # under which the value stands in an object
+    parent: Array  # its row, or -1 for the given values
+    first_child: Array  # a row's children follow one another
+    child_count: Array
+    leaf_count: Array  # nulls included; for a choice, that of its largest alternative
+    root: Array  # which of the given values it is in
 
 
-def _pairs_within(values: list[Any]) -> int:
-    """The comparisons that these values of one path need, if the prediction has as many."""
-    by_step: dict[str | None, list[Any]] = defaultdict(list)
-    for value in values:
-        if type(value) is dict:
-            for key, item in value.items():
-                by_step[key].append(item)
-        elif type(value) is list:
-            by_step[None] += value
-    return len(values) ** 2 + sum(map(_pairs_within, by_step.values()))
+def value_table(roots: list[Any], has_choices: bool) -> ValueTable:
+    """With `has_choices`, the children of a {"$one_of": [...]} are its alternatives."""
+    values: list[Any] = []
+    keys: list[str | None] = [None] * len(roots)
+    kinds, counts, level = [], [], roots
+    while level:
+        kind = np.fromiter(map(_JSON_KINDS.get, map(type, level), repeat(JSON_LEAF)), np.int8)
+        rows = np.flatnonzero(kind >= JSON_OBJECT)
+        children: list[Any] = []
+        for row in rows.tolist():
+            value = level[row]
+            if type(value) is dict and not (has_choices and _is_choice(value)):
+                keys += value
+                children.append(value.values())
+                continue
+            if type(value) is dict:
+                kind[row], value = JSON_CHOICE, value[ONE_OF]
+            keys += [None] * len(value)
+            children.append(value)
+        count = np.zeros(len(level), np.int64)
+        count[rows] = list(map(len, children))
+        values += level
+        kinds.append(kind)
+        counts.append(count)
+        level = list(chain.from_iterable(children))
+
+    kind, count = np.concatenate(kinds), np.concatenate(counts)
+    parent = np.append(np.full(len(roots), -1), np.arange(len(values)).repeat(count))
+    first_child = len(roots) + count.cumsum() - count
+    ends = integers(list(map(len, kinds))).cumsum()
+    inner_levels = list(map(np.arange, ends[:-1], ends[1:]))
+    root, leaf_count = np.arange(len(values)), (kind < JSON_OBJECT).astype(np.int64)
+    for rows in inner_levels:
+        root[rows] = root[parent[rows]]
+    for rows in reversed(inner_levels):
+        is_alternative = kind[parent[rows]] == JSON_CHOICE
+        for gather, some in ((np.maximum, rows[is_alternative]), (np.add, rows[~is_alternative])):
+            gather.at(leaf_count, parent[some], leaf_count[some])
+    return ValueTable(objects(values), kind, keys, parent, first_child, count, leaf_count, root)
 
 
-def _share(grade: Grade) -> float:
-    credit, length = grade
-    return credit / length if length else 1.0
-
-
-def _accepted(gold: dict[str, Any]) -> list[Any] | None:
-    choices = gold.get(ONE_OF)
-    return choices if type(choices) is list and choices else None
-
-
-def _leaf_count(value: Any, is_gold: bool) -> int:
-    if type(value) is dict:
-        if is_gold and (choices := _accepted(value)):
-            return max(_leaf_count(choice, is_gold) for choice in choices)
-        value = value.values()
-    elif type(value) is not list:
-        return 1
-    return sum([_leaf_count(item, is_gold) for item in value])
-
-
-class _Grader:
-    def __init__(self, edit_distance: Callable[[str, str], int]) -> None:
-        self._edit_distance = edit_distance
-
-    def grade(self, gold: Any, predicted: Any) -> Grade:
-        kind, predicted_kind = type(gold), type(predicted)
-        if kind is dict:
-            if choices := _accepted(gold):
-                return self._best_choice(choices, predicted)
-            if predicted_kind is dict:
-                return self._objects(gold, predicted)
-        elif kind is list:
-            if predicted_kind is list:
-                return self._lists(gold, predicted)
-        elif gold is None:
-            if predicted in _BLANKS:
-                return 1, 1
-        elif predicted is None:
-            return 0, 1
-        elif predicted_kind is not dict and predicted_kind is not list:
-            return self._similarity(str(gold), str(predicted)), 1
-        return 0, max(_leaf_count(gold, True), _leaf_count(predicted, False))
-
-    def _similarity(self, gold: str, predicted: str) -> float:
-        gold, predicted = " ".join(gold.lower().split()), " ".join(predicted.lower().split())
-        if gold == predicted:
-            return 1
-        similarity = 1 - self._edit_distance(gold, predicted) / max(len(gold), len(predicted))
-        return similarity if similarity >= _LEAST_SIMILARITY else 0
-
-    def _best_choice(self, choices: list[Any], predicted: Any) -> Grade:
-        return max((self.grade(choice, predicted) for choice in choices), key=_share)
-
-    def _objects(self, gold: dict[str, Any], predicted: dict[str, Any]) -> Grade:
-        credit = length = 0
-        for key, value in gold.items():
-            earned, out_of = self.grade(value, predicted.get(key))
-            credit += earned
-            length += out_of
-        for key in predicted.keys() - gold.keys():
-            length += _leaf_count(predicted[key], False) or 1
-        return credit, length
-
-    def _lists(self, gold: list[Any], predicted: list[Any]) -> Grade:
-        """Pair the items for the highest sum of their scores. One left over adds its length."""
-        if len(gold) == len(predicted) == 1:
-            return self.grade(gold[0], predicted[0])
-        gold_sizes = [_leaf_count(item, True) for item in gold]
-        predicted_sizes = [_leaf_count(item, False) for item in predicted]
-        unpaired_length = sum(gold_sizes) + sum(predicted_sizes)
-        if not gold or not predicted:
-            return 0, unpaired_length
-        grades = np.empty((len(gold), len(predicted), 2))
-        for row, item in enumerate(gold):
-            grades[row] = [self.grade(item, other) for other in predicted]
-        credits, lengths = grades[..., 0], grades[..., 1]
-        shares = np.where(lengths, credits / np.maximum(lengths, 1), 1)
-        saved = np.add.outer(gold_sizes, predicted_sizes) - lengths
-        # Ties go to wholly right pairs, then the shortest length, then the most credit. So the
-        # order of the items has no effect.
-        worth = shares + 1e-7 * (shares == 1) + 1e-10 * saved + 1e-13 * credits
-        pairs = linear_sum_assignment(worth, maximize=True)
-        return float(credits[pairs].sum()), unpaired_length - float(saved[pairs].sum())
+def _is_choice(value: dict[str, Any]) -> bool:
+    return ONE_OF in value and type(value[ONE_OF]) is list and bool(value[ONE_OF])
 
 
 # ---- engine/inputs/checks.py ----
@@ -6733,6 +6667,198 @@ def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideS
     if row is not None and not survey.first_stray_field:
         survey.first_stray_field = f"{place.name(example)}: {problem}"
     return None
+
+
+# ---- engine/matching/anls.py ----
+"""ANLS* (Peer et al. 2024, arXiv:2402.03848): partial credit for values that are nearly right.
+
+Comparing two values gives a credit and a length, and a record's score is their ratio. Against gold
+{"a": "Hello", "b": ["x", "y"]}, the prediction {"a": "hallo", "b": ["y"], "c": 1} has the credit
+0.8 + 1 + 0 and the length 1 + 2 + 1, so it scores 0.45.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+
+MAX_GRADED_PAIRS = 10_000_000
+_GRADED_AT_ONCE = 200_000  # pairs; this bounds the memory
+_LEAST_SIMILARITY = 0.5
+
+Grades = tuple[Array, Array]  # each pair's credit, and the length that it is out of
+
+
+def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
+    """The score of each (gold, predicted) pair of records, from 0 to 1."""
+    pairs = list(pairs)
+    if not pairs:
+        return np.zeros(0)
+    gold = value_table([record for record, _ in pairs], has_choices=True)
+    _check_grading_limit(gold, place)
+    answers = [answer.value if isinstance(answer, Unparsed) else answer for _, answer in pairs]
+    # The null after the last answer stands for every key that a prediction lacks.
+    predicted = value_table([*answers, None], has_choices=False)
+    rows = np.arange(len(pairs))
+    grades = _Grader(gold, predicted, absent=len(pairs)).grade(rows, rows)
+    return _shares(*grades) * (predicted.kind[rows] != JSON_NULL)
+
+
+def _check_grading_limit(gold: ValueTable, place: Place) -> None:
+    """The limit looks at the gold alone, so that nothing a model writes can stop a run."""
+    for example in np.flatnonzero(np.bincount(gold.root) ** 2 > MAX_GRADED_PAIRS).tolist():
+        if (work := _pairs_within([gold.value[example]])) > MAX_GRADED_PAIRS:
+            raise place.error(
+                example,
+                f"ANLS* compares each item of a list with every other, here {work:,} pairs of "
+                f"values. The limit is {MAX_GRADED_PAIRS:,}. Split the record, or omit graded.",
+            )
+
+
+def _pairs_within(values: list[Any]) -> int:
+    """The comparisons that these values of one path need, if the prediction has as many."""
+    by_step: dict[str | None, list[Any]] = defaultdict(list)
+    for value in values:
+        if type(value) is dict:
+            for key, item in value.items():
+                by_step[key].append(item)
+        elif type(value) is list:
+            by_step[None] += value
+    return len(values) ** 2 + sum(map(_pairs_within, by_step.values()))
+
+
+def _shares(credit: Array, length: Array) -> Array:
+    return np.where(length > 0, credit / np.maximum(length, 1), 1)
+
+
+def _compared_texts(table: ValueTable) -> Array:
+    """Each leaf as text, without case and with single spaces."""
+    texts, is_leaf = np.full(len(table.kind), "", object), table.kind == JSON_LEAF
+    leaves = table.value[is_leaf].tolist()
+    texts[is_leaf] = objects([" ".join(str(leaf).lower().split()) for leaf in leaves])
+    return texts
+
+
+def _places(counts: Array) -> tuple[Array, Array]:
+    """Each item's group, and its place in it: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
+    group = owners(counts)
+    return group, np.arange(len(group)) - first_rows(counts)[group]
+
+
+class _Grader:
+    """Its methods grade many pairs at once. `golds[n]` and `answers[n]` are the rows of one."""
+
+    def __init__(self, gold: ValueTable, predicted: ValueTable, absent: int) -> None:
+        self._gold, self._predicted, self._absent = gold, predicted, absent
+        self._gold_texts, self._predicted_texts = map(_compared_texts, (gold, predicted))
+        codes, keys = encode(gold.key + predicted.key)
+        self._gold_keys, self._key_count = codes[: len(gold.key)], len(keys)
+        # One number for each parent and key, in order, to look predicted children up by.
+        addresses = predicted.parent * len(keys) + codes[len(gold.key) :]
+        self._addressed = addresses.argsort(kind="stable")
+        self._addresses = addresses[self._addressed]
+        # A key that only the prediction has costs its leaves, and at least 1.
+        self._extra_length = np.maximum(predicted.leaf_count, 1)
+        self._all_extra = np.bincount(predicted.parent + 1, self._extra_length, len(addresses) + 1)[
+            1:
+        ]
+
+    def grade(self, golds: Array, answers: Array) -> Grades:
+        gold, predicted = self._gold, self._predicted
+        kind, predicted_kind = gold.kind[golds], predicted.kind[answers]
+        inner_pairs = gold.child_count[golds] * np.maximum(predicted.child_count[answers], 1)
+        if len(golds) > 1 and len(golds) + inner_pairs.sum() > _GRADED_AT_ONCE:
+            halves = map(self.grade, np.array_split(golds, 2), np.array_split(answers, 2))
+            credits, lengths = zip(*halves)
+            return np.concatenate(credits), np.concatenate(lengths)
+        # Values of different kinds earn nothing, out of the size of the larger.
+        credit = np.zeros(len(golds))
+        length = np.maximum(gold.leaf_count[golds], predicted.leaf_count[answers]).astype(float)
+        is_alike = kind == predicted_kind
+        graders: list[tuple[Array, Callable[[Array, Array], Grades]]] = [
+            (kind == JSON_NULL, self._nulls),
+            (kind == JSON_CHOICE, self._choices),
+            (is_alike & (kind == JSON_LEAF), self._leaves),
+            (is_alike & (kind == JSON_OBJECT), self._objects),
+            (is_alike & (kind == JSON_LIST), self._lists),
+        ]
+        for applies, grader in graders:
+            if applies.any():
+                credit[applies], length[applies] = grader(golds[applies], answers[applies])
+        return credit, length
+
+    def _nulls(self, golds: Array, answers: Array) -> Grades:
+        is_blank = [value in (None, "", [], {}) for value in self._predicted.value[answers]]
+        return np.array(is_blank), self._extra_length[answers]
+
+    def _leaves(self, golds: Array, answers: Array) -> Grades:
+        try:
+            from rapidfuzz import distance, process
+        except ImportError:
+            raise ImportError("graded=True needs RapidFuzz: pip install rapidfuzz") from None
+
+        texts = self._gold_texts[golds].tolist(), self._predicted_texts[answers].tolist()
+        scorer = distance.Levenshtein.normalized_similarity
+        similarity = process.cpdist(*texts, scorer=scorer, dtype=np.float64)
+        return similarity * (similarity >= _LEAST_SIMILARITY), np.ones(len(golds))
+
+    def _choices(self, golds: Array, answers: Array) -> Grades:
+        counts = self._gold.child_count[golds]
+        pair, place = _places(counts)
+        credit, length = self.grade(self._gold.first_child[golds][pair] + place, answers[pair])
+        best = np.lexsort((-_shares(credit, length), pair))[first_rows(counts)]
+        return credit[best], length[best]
+
+    def _objects(self, golds: Array, answers: Array) -> Grades:
+        pair, place = _places(self._gold.child_count[golds])
+        children = self._gold.first_child[golds][pair] + place
+        wanted = answers[pair] * self._key_count + self._gold_keys[children]
+        found = self._addresses.searchsorted(wanted).clip(max=len(self._addresses) - 1)
+        is_found = self._addresses[found] == wanted
+        partners = np.where(is_found, self._addressed[found], self._absent)
+        credit, length = self.grade(children, partners)
+        # All predicted keys are charged as extra, and those that the gold has are refunded.
+        length -= is_found * self._extra_length[partners]
+        return (
+            np.bincount(pair, credit, len(golds)),
+            np.bincount(pair, length, len(golds)) + self._all_extra[answers],
+        )
+
+    def _lists(self, golds: Array, answers: Array) -> Grades:
+        """Pair the items for the highest sum of their scores. One left over adds its leaves."""
+        gold, predicted = self._gold, self._predicted
+        heights, widths = gold.child_count[golds], predicted.child_count[answers]
+        pair, cell = _places(heights * widths)
+        items = gold.first_child[golds][pair] + cell // widths[pair]
+        partners = predicted.first_child[answers][pair] + cell % widths[pair]
+        credit, length = self.grade(items, partners)
+        shares = _shares(credit, length)
+        saved = gold.leaf_count[items] + predicted.leaf_count[partners] - length
+        # Ties go to wholly right pairs, then the shortest length, then the most credit. So the
+        # order of the items has no effect.
+        taken = _best_cells(
+            shares + 1e-7 * (shares == 1) + 1e-10 * saved + 1e-13 * credit, heights, widths
+        )
+        unpaired_length = gold.leaf_count[golds] + predicted.leaf_count[answers]
+        return (
+            np.bincount(pair, credit * taken, len(golds)),
+            unpaired_length - np.bincount(pair, saved * taken, len(golds)),
+        )
+
+
+def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
+    """Mark the best one-to-one pairing in each of the matrices that `worth` holds end to end."""
+    sizes = heights * widths
+    taken = (sizes == 1).repeat(sizes)
+    matrices = np.column_stack([first_rows(sizes), heights, widths])[sizes > 1]
+    for start, height, width in matrices.tolist():
+        cells = slice(start, start + height * width)
+        best = linear_sum_assignment(worth[cells].reshape(height, width), maximize=True)
+        taken[cells].reshape(height, width)[best] = True
+    return taken
 
 
 # ---- engine/tasks/document_scores.py ----

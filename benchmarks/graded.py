@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
 from anls_star import anls_score
 from timing import duration, header, load, row, seconds
@@ -19,7 +20,7 @@ def main() -> None:
         return records.compute(predictions=predicted, references=gold)["anls_star"]
 
     def theirs() -> float:
-        return fmean(map(anls_score, gold, predicted))
+        return fmean(cast(list[float], list(map(anls_score, gold, predicted))))
 
     own, peer = seconds(ours, 7), seconds(theirs)
     header("Records", "ANLS*", "Time", "anls_star's ANLS*", "Its time", "Speed-up")

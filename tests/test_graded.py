@@ -110,8 +110,20 @@ def test_it_is_a_mean_with_intervals(records):
 
 def test_only_the_gold_can_be_too_long(records):
     assert graded(records, [list(range(30_000))], [[5, 7]]) == pytest.approx(2 / 30_000)
-    with pytest.raises(ValueError, match="references, example 0: ANLS.*limit is 5,000,000"):
-        graded(records, [[]], [list(range(3000))])
+    with pytest.raises(ValueError, match="references, example 0: ANLS.*limit is 10,000,000"):
+        graded(records, [[]], [list(range(3200))])
+
+
+def test_long_lists_and_many_records_score_as_they_do_alone(records):
+    generator = random.Random(4)
+    gold = [{key: random_value(generator, 3, True) for key in "ab"} for _ in range(60)]
+    predicted = [retold(record, generator, 0.2) for record in gold]
+    gold.append([{"id": n, "name": "abcd"} for n in range(500)])
+    predicted.append([row | {"name": "abxy"} for row in reversed(gold[-1])])
+    predicted = list(map(json.dumps, predicted))
+    alone = [graded(records, [ours], [theirs]) for ours, theirs in zip(predicted, gold)]
+    assert alone[-1] == 0.75
+    assert graded(records, predicted, gold) == pytest.approx(sum(alone) / 61)
 
 
 def test_deep_records(records):
