@@ -2,6 +2,7 @@
 
 import json
 import random
+import unicodedata
 
 import numpy as np
 import pytest
@@ -122,3 +123,10 @@ def test_two_answers_earn_no_more_than_one(records, offer):
     both = [score(records, output, gold, graded=True) for gold in (ANSWER, OTHER)]
     for key in ("field_f1", "anls_star", "document_accuracy"):
         assert both[0][key] + both[1][key] <= 1
+
+
+def test_a_long_pile_of_accents_keeps_its_meaning(records):
+    marks = random.Random(42).choices("\u0301\u0300\u0316\u0344\u0f73\u2014", k=300)
+    text = "a" + "".join(marks)
+    schema = {"properties": {"a": {"const": unicodedata.normalize("NFC", text)}}}
+    assert score(records, {"a": text}, {"a": text}, schema=schema)["document_accuracy"] == 1

@@ -2,9 +2,12 @@
 
 import json
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ from .answers import RepeatingObject, parse_answer_text, read_answer
 from .rows import plain
 
 MAX_DEPTH = 100
+_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{100,}")
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ def as_whole(number: float) -> int | float:
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
     if kind is str:
-        return canonical(value)
+        return _clean_text(value)
     if kind is dict or kind is list:
         depth = _deeper(depth)
         if kind is list:
@@ -139,9 +143,20 @@ def _deeper(depth: int) -> int:
     return depth + 1
 
 
+def _clean_text(text: str) -> str:
+    return canonical(_MAYBE_ACCENTS.sub(_with_accents_in_order, text))
+
+
+def _with_accents_in_order(run: re.Match[str]) -> str:
+    """The order that normalizing gives, which takes it quadratic time on a long pile of accents."""
+    characters = "".join(unicodedata.normalize("NFD", character) for character in run[0])
+    groups = groupby(characters, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
+
+
 def _key(key: Any) -> str:
     if isinstance(key := plain(key), str):
-        return canonical(str.__str__(key))
+        return _clean_text(str.__str__(key))
     if type(key) is int:
         return str(key)
     raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
