@@ -289,6 +289,97 @@ ITEM_NAMES = frozenset(
 TAG = re.compile(r"O|[BIESLUM](?:[-_].+)?|.+-[BIESLU]")
 
 
+# ---- engine/inputs/amounts.py ----
+"""Read an amount such as "$1,250.00", or refuse it.
+
+price-parser knows the currencies and converts the digits. Left to itself it takes the first number
+of any text, drops the sign and guesses the separator, so the shape of the whole is checked here.
+"""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+MAX_VALUE_LENGTH = 100  # of an amount or a date
+
+_AMOUNT = re.compile(r"(\D*?)((?:(?<![^\W\d])[.,])?\d(?:[\d.,' ]*\d)?)(\D*)")
+_SCIENTIFIC = re.compile(r"[+-]?\d+(\.\d+)?[eE][+-]?\d{1,3}")
+# The whole part is plain, in groups of three, or in the Indian groups of two and a last of three.
+_DIGITS_BY_SEPARATOR = {
+    decimal: re.compile(
+        rf"(\d*|[1-9]\d?\d?([{group}' ])\d\d\d(\2\d\d\d)*|[1-9]\d?([{group}]\d\d)+[{group}]\d\d\d)"
+        rf"([{decimal}]\d+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_PLAIN_SIGNS = str.maketrans("−–’", "--'")
+# After a number these may be a multiple, a fraction or a side of the ledger, and not a currency.
+_NOT_CURRENCIES = {"k", "m", "b", "t", "l", "g", "mn", "bn", "mm", "cr", "dr", "c", "p", "¢"}
+_NO_DECIMAL_COMMA = {"$", "US$", "USD", "£", "GBP", "¥", "₹"}
+
+
+class UnfitValue(ValueError):
+    """A value is not what its rule reads. The message completes a sentence about the value."""
+
+
+class Ambiguous(UnfitValue):
+    """A value has two readings, and its rule does not say which holds."""
+
+
+def read_amount(value: object, decimal_separator: str | None) -> Decimal:
+    """A JSON number, or a text that is one number with at most a sign and a currency."""
+    if type(value) in (int, float):
+        return Decimal(repr(value))
+    if not isinstance(value, str) or len(value) > MAX_VALUE_LENGTH:
+        raise UnfitValue("is not a number")
+    text = " ".join(value.translate(_PLAIN_SIGNS).split())
+    if decimal_separator != "," and _SCIENTIFIC.fullmatch(text):
+        return Decimal(text)
+    if not (parts := _AMOUNT.fullmatch(text)):
+        raise UnfitValue("is not one number")
+    before, digits, after = parts.groups()
+    is_negative, currency = _sign_and_currency(before, after)
+    separators = decimal_separator or ".,"
+    readings = {
+        s: _number(digits, s) for s in separators if _DIGITS_BY_SEPARATOR[s].fullmatch(digits)
+    }
+    if len(readings) > 1 and "," in digits and currency in _NO_DECIMAL_COMMA:
+        del readings[","]
+    if not readings:
+        raise UnfitValue("has a separator out of place")
+    amount, *others = set(readings.values())
+    if others:
+        raise Ambiguous('has two readings unless the rule has a "decimal_separator"')
+    return amount.copy_negate() if is_negative else amount
+
+
+def _number(digits: str, decimal_separator: str) -> Decimal:
+    from price_parser.parser import parse_number
+
+    amount = parse_number(digits.replace("'", ""), decimal_separator)
+    if amount is None:
+        raise UnfitValue("is not a number")
+    return amount
+
+
+@lru_cache(maxsize=2**10)
+def _sign_and_currency(before: str, after: str) -> tuple[bool, str]:
+    """Whether the text around the digits makes them negative, and the currency that it names."""
+    from price_parser import Price
+
+    after = re.sub(r"^[.,]-+", "", after)  # "12,-" is twelve and no cents
+    signs = "".join(re.findall(r"[-+()#]", f"{before}#{after}"))
+    if signs not in ("#", "+#", "-#", "#-", "(#)"):
+        raise UnfitValue("has no clear sign")
+    prefix, suffix = (text.strip("-+() ") for text in (before, after))
+    for name in filter(None, (prefix, suffix)):
+        spellings = (name, name.removesuffix("."), name.upper())
+        is_currency = any(Price.fromstring(None, text).currency == text for text in spellings)
+        if not is_currency or suffix.lower().removesuffix(".") in _NOT_CURRENCIES:
+            raise UnfitValue("has more than a currency beside its number")
+    return signs not in ("#", "+#"), prefix or suffix
+
+
 # ---- engine/schemes.py ----
 """The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
 
@@ -336,12 +427,75 @@ SCHEMES = (
         "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
     ),
     Scheme("field", "Fields", "field", {"correct": 1}),
+    Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
 )
 
 
 def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
     """The subjects' schemes, in the order of the subjects."""
     return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
+
+
+# ---- engine/matching/nodes.py ----
+"""A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
+
+import re
+from typing import Any, NamedTuple
+
+POSITION_MARK = "\0"  # marks an index inside a path; a key that holds it is quoted
+
+# A path, a key, and which repeat it is: with repeats numbered, a multiset is a plain set.
+Field = tuple[str, Any, int]
+
+
+class Node(NamedTuple):
+    """A record or an item of a list. Nested objects are flattened into its fields."""
+
+    fields: frozenset[Field]
+    children: frozenset[Field]  # in place of a key, each has the node of an item of a list
+    choices: tuple[tuple["Node", ...], ...] = ()  # in gold: of each, one node is part of this one
+    is_row: bool = False  # an object in a list
+    is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
+
+
+EMPTY_NODE = Node(frozenset(), frozenset())
+
+
+def path_label(path: str) -> str:
+    """The name of a field's line: `menu[].price` for every row of the menu."""
+    return re.sub(POSITION_MARK + r"\d+", "", path).removeprefix(".") or "(root)"
+
+
+def all_fields(row: Node) -> list[Field]:
+    """The fields of a row and of the rows within it, at any depth and in every alternative."""
+    found = list(row.fields)
+    for _, child, _ in row.children:
+        found += all_fields(child)
+    for choice in row.choices:
+        for alternative in choice:
+            found += all_fields(alternative)
+    return found
+
+
+def fewest_fields(row: Node) -> int:
+    """How many fields a row has with the smallest of its alternatives."""
+    inner = sum(fewest_fields(child) for _, child, _ in row.children)
+    return len(row.fields) + inner + sum(min(map(fewest_fields, choice)) for choice in row.choices)
+
+
+def count_rows(node: Node) -> int:
+    """How many rows a node without choices is and holds."""
+    count = int(node.is_row)
+    for _, child, _ in node.children:
+        count += count_rows(child) if child.children else child.is_row
+    return count
+
+
+def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
+    """The same for equal rows, in whatever order their keys and items came."""
+    children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
+    choices = [list(map(sorting_key, choice)) for choice in row.choices]
+    return sorted(map(repr, row.fields)), children, choices
 
 
 # ---- engine/report/markup.py ----
@@ -910,7 +1064,7 @@ OUTCOME_OFFSETS = [
     for side in ("gold", "predicted")
     for name in ("start", "end", "tail_start", "tail_end")
 ]
-OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS]
+OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
 
 
 class Kind(NamedTuple):
@@ -933,6 +1087,79 @@ class Sweep(NamedTuple):
     hits: Array
     type_errors: Array
     gold: int  # how many gold items the run has
+
+
+# ---- engine/inputs/field_rules.py ----
+"""Check the option `fields`, and give each rule one spelling."""
+
+import math
+from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+from typing import Any
+
+
+# {"as": "number", "tolerance": 0.01}, or a function of the predicted and the gold value.
+RuleSpec = dict[str, Any] | Callable[[Any, Any], object]
+
+
+def _is_size(value: Any) -> bool:
+    return isinstance(value, (int, float)) and type(value) is not bool and 0 <= value < math.inf
+
+
+# For each rule, its settings: a test of the value, and what passes it.
+_RULE_SETTINGS: dict[str, dict[str, tuple[Callable[[Any], bool], str]]] = {
+    "number": {
+        "tolerance": (_is_size, "a number from 0 up"),
+        "relative_tolerance": (_is_size, "a number from 0 up"),
+        "decimal_separator": (lambda value: value in (".", ","), '"." or ","'),
+    },
+    "date": {"day_first": (lambda value: type(value) is bool, "true or false")},
+    "text": {"similarity": (lambda value: _is_size(value) and value <= 1, "from 0 to 1")},
+    "ignore": {},
+}
+# The rules and settings that need a library: its module, and its name for pip.
+_RULE_LIBRARIES = {
+    "number": ("price_parser", "price-parser"),
+    "date": ("dateutil", "python-dateutil"),
+    "similarity": ("rapidfuzz", "rapidfuzz"),
+}
+
+
+def checked_fields(name: str, value: object) -> dict[str, RuleSpec] | None:
+    """The rules by their paths. Rules that mean the same come out equal."""
+    if not isinstance(value, Mapping) or not all(isinstance(path, str) for path in value):
+        raise ValueError(
+            f'{name} must be a dict such as {{"total": "number"}}, not {shown(value)}.'
+        )
+    rules = {canonical(path): _checked_rule(f"{name}[{path!r}]", value[path]) for path in value}
+    return rules or None
+
+
+def _checked_rule(name: str, rule: Any) -> RuleSpec:
+    if callable(rule):
+        return rule
+    settings = dict(rule) if isinstance(rule, Mapping) else {"as": rule}
+    kind = settings.pop("as", None)
+    if not isinstance(kind, str) or kind not in _RULE_SETTINGS:
+        raise ValueError(
+            f'{name} must be "number", "date", "text", "ignore", a dict with one of those under '
+            f'"as", or a function of (predicted, gold), not {shown(rule)}.'
+        )
+    checked: dict[str, Any] = {"as": kind}
+    for setting, value in settings.items():
+        if setting not in _RULE_SETTINGS[kind]:
+            known = ", ".join(_RULE_SETTINGS[kind]) or "none"
+            raise ValueError(f"{name} has the unknown setting {setting!r}. {kind} takes {known}.")
+        is_fit, wanted = _RULE_SETTINGS[kind][setting]
+        if value is not None and not is_fit(value):
+            raise ValueError(f"{name}: {setting} must be {wanted}, not {shown(value)}.")
+        if value is not None:
+            checked[setting] = float(value) if _is_size(value) else value
+    for need in _RULE_LIBRARIES.keys() & {kind, *checked}:
+        module, package = _RULE_LIBRARIES[need]
+        if find_spec(module) is None:
+            raise ImportError(f"{name} needs {package}: pip install {package}")
+    return checked
 
 
 # ---- engine/inputs/schemas.py ----
@@ -1173,6 +1400,50 @@ def without(example: Mapping[Any, Any], *names: str) -> Document:
 def has_annotations(example: Mapping[Any, Any]) -> bool:
     """Whether annotations stand under a known name, even if there are none in the list."""
     return any(example[name] is not None for name in ANNOTATION_NAMES.intersection(example))
+
+
+# ---- engine/inputs/dates.py ----
+"""Read the day that a text names, or refuse it.
+
+dateutil fills in what a text lacks and picks an order for day and month. So it is asked in several
+ways, and only an answer that stays the same is taken.
+"""
+
+import datetime
+import re
+
+
+_FILLERS = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 28)
+_DAY_AND_MONTH = re.compile(r"(?<![\d:])(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d{4}")
+
+
+def read_date(value: object, day_first: bool | None) -> datetime.date:
+    """The day of a text that has a day, a month and a year of four digits. A time is dropped."""
+    if type(value) not in (str, int) or len(text := str(value)) > MAX_VALUE_LENGTH:
+        raise UnfitValue("is not a date")
+    day, refilled = (_parsed_day(text, filler, bool(day_first)) for filler in _FILLERS)
+    year = f"{day.year:04}"
+    if day != refilled or year not in text:
+        raise UnfitValue("lacks a day, a month or a year of four digits")
+    if re.search(rf"(?<![\d:]){year}([-./ ]+\d\d?[-./ ]+\d|\d{{4}})", text):
+        return _parsed_day(text, _FILLERS[0], False)  # after the year, the month comes first
+    if day_first is None:
+        if day != _parsed_day(text, _FILLERS[0], True):
+            raise Ambiguous('has two readings unless the rule has "day_first"')
+    elif (numbers := _DAY_AND_MONTH.search(text)) and int(
+        numbers[1 if day_first else 2]
+    ) != day.day:
+        raise UnfitValue('is not in the order that "day_first" says')
+    return day
+
+
+def _parsed_day(text: str, filler: datetime.datetime, day_first: bool) -> datetime.date:
+    from dateutil.parser import parse
+
+    try:
+        return parse(text, default=filler, dayfirst=day_first, ignoretz=True).date()
+    except (ValueError, ArithmeticError, TypeError):
+        raise UnfitValue("is not a date") from None
 
 
 # ---- engine/report/charts.py ----
@@ -1437,6 +1708,153 @@ def library_of(value: object) -> str:
 def are_given(values: Column) -> Array:
     """Mark the values that are not None."""
     return np.fromiter(map(is_not, values, repeat(None)), bool, len(values))
+
+
+# ---- engine/matching/row_costs.py ----
+"""What it costs to pair each predicted row with each gold row. The better a pair, the lower."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+# One more correct field outweighs any number of fields that merely line up.
+_CORRECT_WEIGHT = 2**26
+_STRIP_CELLS = 2_000_000  # bounds the memory that the costs of inner rows take
+# A mark is common if more gold rows than this have it, and over a sixteenth of them.
+_COMMON_HOLDERS = 64
+
+
+class InnerLists(NamedTuple):
+    """The lists that one side's rows hold at one path."""
+
+    lists: list[list[Node]]  # each distinct one once; a row without one has an empty one
+    codes: Array  # for each outer row, the index of its list
+
+    def rows(self) -> list[Node]:
+        return [row for rows in self.lists for row in rows]
+
+
+def pair_cost(correct: int, lined_up: int) -> int:
+    """The cost of two rows. The fields that line up include the correct ones."""
+    return -correct * _CORRECT_WEIGHT - lined_up
+
+
+def pair_counts(costs: Array) -> tuple[Array, Array]:
+    """The numbers of correct and of lined-up fields that costs were made of."""
+    return np.divmod(-costs, _CORRECT_WEIGHT)
+
+
+def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
+    """The costs if inner rows could trade their fields freely. None is above the true cost."""
+    return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
+
+
+def exact_costs(ours: list[Node], theirs: list[Node]) -> Array:
+    """The costs with the rows of every two inner lists paired at their best."""
+    costs = _field_costs([row.fields for row in ours], [row.fields for row in theirs])
+    for our_lists, their_lists in _inner_lists(ours, theirs):
+        list_costs = _list_costs(our_lists, their_lists)
+        for row, code in enumerate(our_lists.codes):
+            costs[row] += list_costs[code, their_lists.codes]
+    return costs
+
+
+def exact_work(ours: list[Node], theirs: list[Node]) -> tuple[int, int]:
+    """How many pairs of inner rows, and of inner lists, `exact_costs` would compare."""
+    row_pairs = list_pairs = 0
+    for our_lists, their_lists in _inner_lists(ours, theirs):
+        our_rows, their_rows = our_lists.rows(), their_lists.rows()
+        deeper_rows, deeper_lists = exact_work(our_rows, their_rows)
+        row_pairs += len(our_rows) * len(their_rows) + deeper_rows
+        list_pairs += len(our_lists.lists) * len(their_lists.lists) + deeper_lists
+    return row_pairs, list_pairs
+
+
+def _inner_lists(ours: list[Node], theirs: list[Node]) -> Iterator[tuple[InnerLists, InnerLists]]:
+    """Both sides' lists, for each path at which both have some."""
+    our_paths, their_paths = _children_by_path(ours), _children_by_path(theirs)
+    for path in our_paths.keys() & their_paths.keys():
+        yield (
+            _distinct_lists(our_paths[path], len(ours)),
+            _distinct_lists(their_paths[path], len(theirs)),
+        )
+
+
+def _children_by_path(rows: list[Node]) -> dict[str, dict[int, list[Field]]]:
+    found: dict[str, dict[int, list[Field]]] = defaultdict(lambda: defaultdict(list))
+    for index, row in enumerate(rows):
+        for child in row.children:
+            found[child[0]][index].append(child)
+    return found
+
+
+def _distinct_lists(children: dict[int, list[Field]], size: int) -> InnerLists:
+    codes, lists = encode([frozenset(children.get(index, ())) for index in range(size)])
+    return InnerLists([[row for _, row, _ in items] for items in lists], codes)
+
+
+def _list_costs(ours: InnerLists, theirs: InnerLists) -> Array:
+    """For every two lists, the cost of the best pairing of their rows."""
+    their_rows, their_slices = theirs.rows(), _list_slices(theirs.lists)
+    step = max(1, _STRIP_CELLS // (len(their_rows) * max(map(len, ours.lists))))
+    found = []
+    for first in range(0, len(ours.lists), step):
+        lists = ours.lists[first : first + step]
+        costs = exact_costs([row for rows in lists for row in rows], their_rows)
+        for rows in _list_slices(lists):
+            found.append([cheapest_total(costs[rows, columns]) for columns in their_slices])
+    return np.array(found)
+
+
+def _list_slices(lists: list[list[Node]]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
+
+
+def _marks(fields: Iterable[Field]) -> tuple[list[Hashable], list[Hashable]]:
+    """A row's values, and the places that it fills. Repeats are numbered, so each is distinct."""
+    repeats: dict[Any, int] = {}
+    values: list[Hashable] = []
+    places: list[Hashable] = []
+    for path, value, _ in fields:
+        repeats[path, value] = nth = repeats.get((path, value), 0) + 1
+        values.append((path, value, nth))
+        repeats[path] = nth = repeats.get(path, 0) + 1
+        places.append((path, nth))
+    return values, places
+
+
+def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Field]]) -> Array:
+    """The cost of every two sets of fields, from the marks that they share.
+
+    {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).
+    A rare mark is counted by visiting its holders, and the common ones by one matrix product.
+    """
+    our_marks = list(map(_marks, ours))
+    holders: dict[Hashable, array[int]] = defaultdict(lambda: array("q"))
+    for column, (values, places) in enumerate(map(_marks, theirs)):
+        for mark in values + places:
+            holders[mark].append(column)
+    many = max(_COMMON_HOLDERS, len(theirs) // 16)
+    common = [mark for mark, columns in holders.items() if len(columns) > many]
+    codes = {mark: code for code, mark in enumerate(common)}
+    held, worth = np.zeros((len(common), len(theirs))), np.zeros((len(ours), len(common)))
+    for mark, code in codes.items():
+        held[code, holders.pop(mark)] = 1
+    mark_costs = pair_cost(1, 0), pair_cost(0, 1)
+    for row, kinds in enumerate(our_marks if common else ()):
+        for marks, cost in zip(kinds, mark_costs):
+            worth[row, [codes[mark] for mark in marks if mark in codes]] = cost
+    costs = worth @ held
+    for row_costs, kinds in zip(costs, our_marks):
+        for marks, cost in zip(kinds, mark_costs):
+            if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
+                np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
+    return costs
 
 
 # ---- engine/option_checks.py ----
@@ -1981,10 +2399,13 @@ def _pair_for(scheme: Scheme, match: Match, candidates: Pairs, kinds: Mapping[st
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import partial
+from numbers import Number
+from types import CodeType
 from typing import Any
 
 
@@ -2079,6 +2500,9 @@ class Options:
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
     )
+    fields: dict[str, RuleSpec] | None = _option(
+        None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
+    )
     ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
     graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
     normalize: Callable[[str], str] | None = _option(
@@ -2143,11 +2567,33 @@ def _described_object(value: object) -> str:
     if not callable(value):
         return str(value)
     described = getattr(value, "__qualname__", type(value).__name__)
-    if code := getattr(value, "__code__", None):
+    if isinstance(value, partial) or hasattr(value, "__code__"):
         # Every lambda has the same name, so a digest of its code tells them apart.
-        constants = [item for item in code.co_consts if isinstance(item, (str, int))]
-        described += "#" + _digest(repr((code.co_code, code.co_names, constants)))
+        described += "#" + _digest(repr(_fingerprint(value)))
     return described
+
+
+def _fingerprint(value: Any, depth: int = 0) -> object:
+    """A function's code and constants, without what differs between two runs of a program."""
+    if value is None or isinstance(value, (str, bytes, Number, re.Pattern)):
+        return value
+    if depth > 8:  # a function may refer to itself
+        return None
+    if isinstance(value, frozenset):
+        return sorted(repr(_fingerprint(item, depth + 1)) for item in value)
+    if isinstance(value, tuple):
+        parts = value
+    elif isinstance(value, partial):
+        parts = (value.func, value.args, *sorted(value.keywords.items()))
+    elif isinstance(value, CodeType):
+        parts = (value.co_code, value.co_names, value.co_consts)
+    elif hasattr(value, "__code__"):
+        enclosed = tuple(cell.cell_contents for cell in value.__closure__ or ())
+        defaults = (value.__defaults__, *sorted((value.__kwdefaults__ or {}).items()))
+        parts = (value.__code__, defaults, enclosed)
+    else:
+        return getattr(value, "__qualname__", type(value).__name__)
+    return [_fingerprint(part, depth + 1) for part in parts]
 
 
 def _digest(text: str) -> str:
@@ -2437,6 +2883,8 @@ class SideSurvey:
     has_tokens: bool = False
     has_chosen_field: bool = False
     has_strings: bool = False  # among the values of records
+    has_rows: bool = False  # objects in the lists of records
+    first_ambiguous_value: str = ""  # of a record: one that its rule could read in two ways
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
@@ -3270,99 +3718,212 @@ def is_named_for_a_side(name: object) -> bool:
     return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
 
 
-# ---- engine/matching/nodes.py ----
-"""A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
+# ---- engine/matching/rules.py ----
+"""The rules by which two leaves agree, and which of them holds at a path."""
 
+import fnmatch
 import json
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from decimal import MAX_PREC, Context, Decimal
 from typing import Any, NamedTuple
 
 
 # Python has True == 1, which JSON does not.
 _BOOLEANS = {True: b"true", False: b"false"}
-_POSITION = "\0"  # marks an index inside a path; a key that holds it is quoted
-
-# A path, a value, and which repeat it is: with repeats numbered, a multiset is a plain set.
-Field = tuple[str, Any, int]
-
-
-class Node(NamedTuple):
-    """A record or an item of a list. Nested objects are flattened into its fields."""
-
-    fields: frozenset[Field]
-    children: frozenset[Field]  # their values are the rows of this row's lists
+_UNROUNDED = Context(prec=MAX_PREC)
+# What a function raises when it is given a value of a kind that it does not expect.
+_VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
 
 
-EMPTY_NODE = Node(frozenset(), frozenset())
+class BadGold(Exception):
+    """A reference cannot be scored. The caller adds which example it is."""
 
 
-def path_label(path: str) -> str:
-    """The name of a field's line: `menu[].price` for every row of the menu."""
-    return re.sub(_POSITION + r"\d+", "", path).removeprefix(".") or "(root)"
+class Rule:
+    """Exact comparison. Other rules change the key that a value has, or when two keys agree."""
+
+    is_loose = False  # whether keys that differ can agree
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    def key(self, value: Any) -> Any:
+        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
+        if type(value) is str:
+            return self.options.normalized(value) if self.options.normalize else value
+        if type(value) is float:
+            return as_whole(value)
+        return _BOOLEANS[value] if type(value) is bool else value
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        return predicted == gold
 
 
-def shown_value(value: Any) -> str:
-    return value.decode() if type(value) is bytes else json.dumps(value, ensure_ascii=False)
+class Unread(NamedTuple):
+    """The key of a predicted value that its rule cannot read. It agrees with nothing."""
+
+    text: str
 
 
-@lru_cache(maxsize=2**14)
-def _child_path(path: str, key: str) -> str:
-    if key and key.isprintable() and not re.search(r'[.\[\]"()]', key):
-        return f"{path}.{key}"
-    return f"{path}[{json.dumps(key, ensure_ascii=False)}]"
+class Accepted(NamedTuple):
+    """The key of a gold leaf that several values are right for. No predicted key equals it."""
+
+    keys: tuple[Any, ...]
+    rule: Rule
+
+    def accepts(self, predicted: Any) -> bool:
+        if type(predicted) is not Unread:
+            for key in self.keys:
+                if self.rule.agrees(predicted, key):
+                    return True
+        return False
+
+    def __repr__(self) -> str:
+        return repr(self.keys)  # rows are sorted by it, so it must not hold an address
 
 
-def flatten(value: Any, options: Options, path: str = "") -> Node:
-    fields: list[Field] = []
-    children: list[Field] = []
-    _collect(value, path, fields, children, options)
-    return Node(frozenset(fields), frozenset(children))
+class IgnoreRule(Rule):
+    def key(self, value: Any) -> None:
+        return None
 
 
-def _collect(
-    value: Any, path: str, fields: list[Field], children: list[Field], options: Options
-) -> None:
-    if type(value) is dict:
-        for key, item in value.items():
-            _collect(item, _child_path(path, key), fields, children, options)
-    elif type(value) is not list:
-        if value is not None:
-            fields.append((path, _leaf(value, options), 0))
-    elif options.ordered_lists:
-        for position, item in enumerate(value):
-            _collect(item, f"{path}[{_POSITION}{position}]", fields, children, options)
-    else:
-        path += "[]"
-        repeats: dict[Any, int] = {}
-        for item in value:
-            is_row = type(item) in (dict, list)
-            item = flatten(item, options, path) if is_row else _leaf(item, options)
-            if item is not None and item != EMPTY_NODE:
-                repeats[item] = repeat = repeats.get(item, -1) + 1
-                (children if is_row else fields).append((path, item, repeat))
+class NumberRule(Rule):
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.decimal_separator = settings.get("decimal_separator")
+        # In decimals, so that 1.01 is within 0.01 of 1.
+        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
+        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
+        self.is_loose = bool(self.tolerance or self.relative_tolerance)
+
+    def key(self, value: Any) -> Decimal:
+        return _UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or Decimal(0)
+
+    def agrees(self, predicted: Decimal, gold: Decimal) -> bool:
+        gap = _UNROUNDED.subtract(predicted, gold).copy_abs()
+        if gap <= self.tolerance:
+            return True
+        return gap <= _UNROUNDED.multiply(self.relative_tolerance, gold.copy_abs())
 
 
-def _leaf(value: Any, options: Options) -> Any:
-    if type(value) is str:
-        return options.normalized(value) if options.normalize else value
-    if type(value) is float:
-        return as_whole(value)
-    return _BOOLEANS[value] if type(value) is bool else value
+class DateRule(Rule):
+    def __init__(self, day_first: bool | None) -> None:
+        self.day_first = day_first
+        self.days: dict[Any, Any] = {}  # dateutil is slow, and dates repeat
+
+    def key(self, value: Any) -> Any:
+        value = as_whole(value) if type(value) is float else value
+        if value not in self.days:
+            self.days[value] = read_date(value, self.day_first)
+        return self.days[value]
 
 
-def all_fields(row: Node) -> list[Field]:
-    """The fields of a row and of the rows within it, at any depth."""
-    found = list(row.fields)
-    for _, child, _ in row.children:
-        found += all_fields(child)
-    return found
+class TextRule(Rule):
+    def key(self, value: Any) -> str:
+        return "".join(self._words(value))
+
+    def _words(self, value: Any) -> list[str]:
+        key = super().key(value)
+        text = key.decode() if type(key) is bytes else str(key)
+        return canonical(text.casefold()).split()
 
 
-def sorting_key(row: Node) -> tuple[list[str], list[Any]]:
-    """The same for equal rows, in whatever order their keys and items came."""
-    children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
-    return sorted(map(repr, row.fields)), children
+class SimilarTextRule(TextRule):
+    is_loose = True
+
+    def __init__(self, options: Options, similarity: float) -> None:
+        from rapidfuzz.distance import Levenshtein
+
+        super().__init__(options)
+        self.similarity, self.distance = similarity, Levenshtein.distance
+
+    def key(self, value: Any) -> str:
+        return " ".join(self._words(value))
+
+    def agrees(self, predicted: str, gold: str) -> bool:
+        if predicted.replace(" ", "") == gold.replace(" ", ""):
+            return True
+        longest = max(len(predicted), len(gold))
+        # The cutoff only saves time. It is generous, so that rounding never decides.
+        cutoff = int((1 - self.similarity) * longest) + 1
+        edits = self.distance(predicted, gold, score_cutoff=cutoff)
+        return (longest - edits) / longest >= self.similarity
+
+
+class FunctionRule(Rule):
+    is_loose = True
+
+    def __init__(self, function: Callable[[Any, Any], object], pattern: str) -> None:
+        super().__init__(Options())  # the function sees values that are not normalized
+        self.function, self.pattern = function, pattern
+        self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        if (predicted, gold) not in self.verdicts:
+            values = [json.loads(key) if type(key) is bytes else key for key in (predicted, gold)]
+            self.verdicts[predicted, gold] = self._verdict(*values)
+        return self.verdicts[predicted, gold]
+
+    def _verdict(self, predicted: Any, gold: Any) -> bool:
+        try:
+            return bool(self.function(predicted, gold))
+        except _VALUE_FAULTS:
+            pass
+        # The prediction is to blame only if the function can take gold in its place.
+        try:
+            self.function(gold, gold)
+        except _VALUE_FAULTS as fault:
+            raise BadGold(
+                f"the function for {self.pattern} fails on the gold value {shown(gold)}, with "
+                f"{fault!r}. Correct the value or the function."
+            ) from fault
+        return False
+
+
+class RuleBook:
+    """The rules of the option `fields`."""
+
+    def __init__(self, options: Options) -> None:
+        specs = options.fields or {}
+        self.exact = Rule(options)
+        self.met: dict[str, bool] = {}  # the patterns that some path has matched
+        self._rules = {
+            pattern: _rule_of(pattern, specs[pattern], options)
+            for pattern in sorted(specs, key=_precedence)
+        }
+        self._regexes = {
+            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
+        }
+
+    def rule_at(self, label: str) -> Rule:
+        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
+        self.met |= dict.fromkeys(patterns, True)
+        return self._rules[patterns[0]] if patterns else self.exact
+
+
+def _precedence(pattern: str) -> tuple[bool, int, str]:
+    return "*" in pattern, -len(pattern.replace("*", "")), pattern
+
+
+def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
+    """Only * is special. What is ignored takes all that is inside it along."""
+    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
+    regex = fnmatch.translate(escaped)
+    if isinstance(rule, IgnoreRule):
+        regex += "|" + fnmatch.translate(escaped + "[.[]*")
+    return re.compile(regex)
+
+
+def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
+    if not isinstance(spec, dict):
+        return FunctionRule(spec, pattern)
+    if spec["as"] == "number":
+        return NumberRule(spec)
+    if spec["as"] == "date":
+        return DateRule(spec.get("day_first"))
+    if "similarity" in spec:
+        return SimilarTextRule(options, spec["similarity"])
+    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
 # ---- engine/processes.py ----
@@ -3532,6 +4093,13 @@ def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
             f"{shown(theirs)}. If a key or column holds the record, name it with "
             "prediction_field or reference_field."
         )
+    if idle := [path for path in options.fields or () if path not in counts.survey.labels_met]:
+        yield (
+            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
+            f"prints it; references have {shown(theirs)}."
+        )
+    if ambiguous := counts.survey.predicted.first_ambiguous_value:
+        yield f"The predicted {ambiguous}. Such values count as wrong."
     if options.ordered_lists and not any("[]" in path for path in ours + theirs):
         yield "ordered_lists had no effect: no record has a list."
     if options.normalize and not any(side.has_strings for side in counts.survey.sides().values()):
@@ -4615,146 +5183,125 @@ def with_names_of_datasets(options: Options, survey: Survey) -> Options:
     return replace(options, label_names=tuple(json.loads(lists.pop())))
 
 
-# ---- engine/matching/row_costs.py ----
-"""What it costs to pair each predicted row with each gold row. The better a pair, the lower."""
+# ---- engine/matching/leaf_pairs.py ----
+"""Pair the leaves of two nodes that are not simply equal."""
 
-from array import array
+from typing import Any
+
+
+# The kind of outcome, the predicted field and the gold field. A side that has none has None.
+LeafPair = tuple[str, Any, Any]
+
+
+def differences(
+    predicted: frozenset[Field], gold: frozenset[Field]
+) -> list[tuple[str, list[Field], list[Field]]]:
+    """For each path, what only the prediction has and what only gold has."""
+    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
+    for field in predicted - gold:
+        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
+    for field in gold - predicted:
+        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
+    return list(by_path.values())
+
+
+def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
+    """What becomes of the fields that the sides do not share."""
+    found: list[LeafPair] = []
+    for _, ours, theirs in differences(predicted, gold):
+        if len(ours) == len(theirs) == 1:
+            key = theirs[0][1]
+            is_right = type(key) is Accepted and key.accepts(ours[0][1])
+            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
+            continue
+        if ours and theirs:
+            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
+            found += [("correct", *pair) for pair in right.items()]
+            ours = sorted(set(ours).difference(right), key=repr)
+            theirs = sorted(set(theirs).difference(right.values()), key=repr)
+            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
+        found += [("spurious", field, None) for field in ours[len(theirs) :]]
+        found += [("missed", None, field) for field in theirs[len(ours) :]]
+    return found
+
+
+def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
+    """As many items of a predicted list as can each have a gold item that accepts them."""
+    rows, columns = [], []
+    for column, (_, key, _) in enumerate(theirs):
+        if type(key) is Accepted:
+            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
+            columns += [column] * (len(rows) - len(columns))
+    if not rows:
+        return {}
+    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
+    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
+
+
+# ---- engine/matching/loose_costs.py ----
+"""The costs of pairing rows whose gold has tolerances or alternatives."""
+
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 
-# One more correct field outweighs any number of fields that merely line up.
-_CORRECT_WEIGHT = 2**26
-_STRIP_CELLS = 2_000_000  # bounds the memory that the costs of inner rows take
-# A mark is common if more gold rows than this have it, and over a sixteenth of them.
-_COMMON_HOLDERS = 64
 
+class LooseCosts:
+    """Ranks pairings by four aims. One step in an aim outweighs everything in those after it.
 
-class InnerLists(NamedTuple):
-    """The lists that one side's rows hold at one path."""
-
-    lists: list[list[Node]]  # each distinct one once; a row without one has an empty one
-    codes: Array  # for each outer row, the index of its list
-
-    def rows(self) -> list[Node]:
-        return [row for rows in self.lists for row in rows]
-
-
-def pair_cost(correct: int, lined_up: int) -> int:
-    """The cost of two rows. The fields that line up include the correct ones."""
-    return -correct * _CORRECT_WEIGHT - lined_up
-
-
-def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
-    """The costs if inner rows could trade their fields freely. None is above the true cost."""
-    return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
-
-
-def exact_costs(ours: list[Node], theirs: list[Node]) -> Array:
-    """The costs with the rows of every two inner lists paired at their best."""
-    costs = _field_costs([row.fields for row in ours], [row.fields for row in theirs])
-    for our_lists, their_lists in _inner_lists(ours, theirs):
-        list_costs = _list_costs(our_lists, their_lists)
-        for row, code in enumerate(our_lists.codes):
-            costs[row] += list_costs[code, their_lists.codes]
-    return costs
-
-
-def exact_work(ours: list[Node], theirs: list[Node]) -> tuple[int, int]:
-    """How many pairs of inner rows, and of inner lists, `exact_costs` would compare."""
-    row_pairs = list_pairs = 0
-    for our_lists, their_lists in _inner_lists(ours, theirs):
-        our_rows, their_rows = our_lists.rows(), their_lists.rows()
-        deeper_rows, deeper_lists = exact_work(our_rows, their_rows)
-        row_pairs += len(our_rows) * len(their_rows) + deeper_rows
-        list_pairs += len(our_lists.lists) * len(their_lists.lists) + deeper_lists
-    return row_pairs, list_pairs
-
-
-def _inner_lists(ours: list[Node], theirs: list[Node]) -> Iterator[tuple[InnerLists, InnerLists]]:
-    """Both sides' lists, for each path at which both have some."""
-    our_paths, their_paths = _children_by_path(ours), _children_by_path(theirs)
-    for path in our_paths.keys() & their_paths.keys():
-        yield (
-            _distinct_lists(our_paths[path], len(ours)),
-            _distinct_lists(their_paths[path], len(theirs)),
-        )
-
-
-def _children_by_path(rows: list[Node]) -> dict[str, dict[int, list[Field]]]:
-    found: dict[str, dict[int, list[Field]]] = defaultdict(lambda: defaultdict(list))
-    for index, row in enumerate(rows):
-        for child in row.children:
-            found[child[0]][index].append(child)
-    return found
-
-
-def _distinct_lists(children: dict[int, list[Field]], size: int) -> InnerLists:
-    codes, lists = encode([frozenset(children.get(index, ())) for index in range(size)])
-    return InnerLists([[row for _, row, _ in items] for items in lists], codes)
-
-
-def _list_costs(ours: InnerLists, theirs: InnerLists) -> Array:
-    """For every two lists, the cost of the best pairing of their rows."""
-    their_rows, their_slices = theirs.rows(), _list_slices(theirs.lists)
-    step = max(1, _STRIP_CELLS // (len(their_rows) * max(map(len, ours.lists))))
-    found = []
-    for first in range(0, len(ours.lists), step):
-        lists = ours.lists[first : first + step]
-        costs = exact_costs([row for rows in lists for row in rows], their_rows)
-        for rows in _list_slices(lists):
-            found.append([cheapest_total(costs[rows, columns]) for columns in their_slices])
-    return np.array(found)
-
-
-def _list_slices(lists: list[list[Node]]) -> list[slice]:
-    return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
-
-
-def _marks(fields: Iterable[Field]) -> tuple[list[Hashable], list[Hashable]]:
-    """A row's values, and the places that it fills. Repeats are numbered, so each is distinct."""
-    repeats: dict[Any, int] = {}
-    values: list[Hashable] = []
-    places: list[Hashable] = []
-    for path, value, _ in fields:
-        repeats[path, value] = nth = repeats.get((path, value), 0) + 1
-        values.append((path, value, nth))
-        repeats[path] = nth = repeats.get(path, 0) + 1
-        places.append((path, nth))
-    return values, places
-
-
-def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Field]]) -> Array:
-    """The cost of every two sets of fields, from the marks that they share.
-
-    {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).
-    A rare mark is counted by visiting its holders, and the common ones by one matrix product.
+    The aims are the most right fields, the fewest gold fields (alternatives differ in size), the
+    most fields that line up, and the most rows that are wholly right.
     """
-    our_marks = list(map(_marks, ours))
-    holders: dict[Hashable, array[int]] = defaultdict(lambda: array("q"))
-    for column, (values, places) in enumerate(map(_marks, theirs)):
-        for mark in values + places:
-            holders[mark].append(column)
-    many = max(_COMMON_HOLDERS, len(theirs) // 16)
-    common = [mark for mark, columns in holders.items() if len(columns) > many]
-    codes = {mark: code for code, mark in enumerate(common)}
-    held, worth = np.zeros((len(common), len(theirs))), np.zeros((len(ours), len(common)))
-    for mark, code in codes.items():
-        held[code, holders.pop(mark)] = 1
-    mark_costs = pair_cost(1, 0), pair_cost(0, 1)
-    for row, kinds in enumerate(our_marks if common else ()):
-        for marks, cost in zip(kinds, mark_costs):
-            worth[row, [codes[mark] for mark in marks if mark in codes]] = cost
-    costs = worth @ held
-    for row_costs, kinds in zip(costs, our_marks):
-        for marks, cost in zip(kinds, mark_costs):
-            if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
-                np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
-    return costs
+
+    def __init__(self, ours: list[Node], theirs: list[Node]) -> None:
+        self.ours, self.theirs = ours, theirs
+        self.our_fields = list(map(all_fields, ours))
+        self.their_fields = list(map(all_fields, theirs))
+        self.fewest = list(map(fewest_fields, theirs))
+        most = sum(map(len, self.their_fields))
+        self.lined_up_weight = min(len(ours), len(theirs)) + 1
+        self.size_weight = self.lined_up_weight * (most + 1)
+        self.correct_weight = self.size_weight * (most - sum(self.fewest) + 1)
+
+    def cost(self, row: int, column: int, correct: int, lined_up: int, gold: int) -> int:
+        """The cost of two rows that were compared. A gold row that stays alone is smallest."""
+        is_whole = correct == gold == len(self.our_fields[row])
+        return self._weighted(correct, gold - self.fewest[column], lined_up, is_whole)
+
+    def hopeful(self) -> Array:
+        """The costs if gold had all its alternatives for free. None is above the true cost."""
+        correct, lined_up = pair_counts(hopeful_costs(self.ours, self.theirs))
+        correct += self._accepting_fields()
+        np.minimum(correct, lined_up, out=correct)
+        sizes = np.array(list(map(len, self.our_fields)))[:, None]
+        may_be_whole = (correct >= sizes) & (sizes >= self.fewest)
+        return self._weighted(correct, 0, lined_up, may_be_whole)
+
+    def _weighted(self, correct: Any, extra_gold: int, lined_up: Any, is_whole: Any) -> Any:
+        gain = correct * self.correct_weight + lined_up * self.lined_up_weight + is_whole
+        return extra_gold * self.size_weight - gain
+
+    def _accepting_fields(self) -> Array:
+        """For every two rows, how many gold fields accept some value of the predicted row."""
+        holders: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row, fields in enumerate(self.our_fields):
+            for path, key, _ in fields:
+                holders[path][key].append(row)
+        counts = np.zeros((len(self.theirs), len(self.ours)))
+        accepted_rows: dict[tuple[str, Accepted], list[int]] = {}
+        for column, fields in enumerate(self.their_fields):
+            rows: list[int] = []
+            for path, key, _ in fields:
+                if type(key) is Accepted:
+                    if (path, key) not in accepted_rows:
+                        found = [held for ours, held in holders[path].items() if key.accepts(ours)]
+                        accepted_rows[path, key] = list(set().union(*found))
+                    rows += accepted_rows[path, key]
+            if rows:
+                counts[column] = np.bincount(rows, minlength=len(self.ours))
+        return counts.T
 
 
 # ---- engine/analysis/frames.py ----
@@ -4788,7 +5335,7 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
     score = column("score", np.nan, float)[order]
     table: Rows = {"example": example[order], "score": np.where(score == np.inf, np.nan, score)}
     table["id"] = pd.Series(ids[example[order]], dtype=object)
-    for name in OUTCOME_TEXTS:
+    for name in (*OUTCOME_TEXTS, "row"):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]
@@ -5538,8 +6085,10 @@ def as_numpy(values: Any) -> Array:
 # ---- engine/matching/fields.py ----
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
 
 
 MAX_ROW_PAIRS = 50_000_000
@@ -5548,41 +6097,44 @@ MAX_LIST_PAIRS = 250_000
 _MAX_ROUNDS = 6
 _MAX_RETRIED_FIELDS = 30_000
 
+FIELD_KINDS = ("correct", "wrong_value", "spurious", "missed")
+
 
 class Outcome:
-    __slots__ = ("correct", "missed", "spurious", "wrong_value")
+    """The fields of each kind, and how many rows gold has and how many are wholly right."""
+
+    __slots__ = (*FIELD_KINDS, "gold_rows", "right_rows")
 
     def __init__(self) -> None:
         self.correct: list[Field] = []
-        self.wrong_value: list[tuple[str, Any, Any]] = []  # path, predicted, gold
+        self.wrong_value: list[Field] = []
         self.spurious: list[Field] = []
         self.missed: list[Field] = []
+        self.gold_rows = self.right_rows = 0
 
     def extend(self, other: "Outcome") -> None:
         self.correct += other.correct
         self.wrong_value += other.wrong_value
         self.spurious += other.spurious
         self.missed += other.missed
+        self.gold_rows += other.gold_rows
+        self.right_rows += other.right_rows
 
-    def by_kind(self) -> dict[str, list[Any]]:
-        return {kind: getattr(self, kind) for kind in self.__slots__}
+    def by_kind(self) -> dict[str, list[Field]]:
+        return {kind: getattr(self, kind) for kind in FIELD_KINDS}
 
-    def shown_values(self) -> dict[str, dict[str, Array]]:
-        """For each kind and each side that it has, the values as JSON text."""
+    def errors(self) -> int:
+        return len(self.wrong_value) + len(self.spurious) + len(self.missed)
 
-        def texts(values: Iterable[Any]) -> Array:
-            return objects(list(map(shown_value, values)))
+    def sizes(self) -> tuple[int, int, int]:
+        """How many fields are right, how many line up (those too), and how many gold has."""
+        lined_up = len(self.correct) + len(self.wrong_value)
+        return len(self.correct), lined_up, lined_up + len(self.missed)
 
-        right = texts(value for _, value, _ in self.correct)
-        return {
-            "correct": {"predicted": right, "gold": right},
-            "wrong_value": {
-                "predicted": texts(ours for _, ours, _ in self.wrong_value),
-                "gold": texts(theirs for _, _, theirs in self.wrong_value),
-            },
-            "spurious": {"predicted": texts(value for _, value, _ in self.spurious)},
-            "missed": {"gold": texts(value for _, value, _ in self.missed)},
-        }
+
+class PairedLists(NamedTuple):
+    outcome: Outcome
+    pairs: list[tuple[Any, Any]]  # of the children that differ; None for a missing partner
 
 
 class TooManyRows(Exception):
@@ -5593,47 +6145,151 @@ class Comparison:
     """Compares one prediction with its reference."""
 
     def __init__(self) -> None:
-        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], Outcome] = {}
+        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
+        self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
         self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
 
     def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
+        """Add what becomes of each field and row to `outcome`."""
+        if gold.choices:
+            gold, _ = self.settled(predicted, gold)
+        earlier_errors = outcome.errors()
         outcome.correct += predicted.fields & gold.fields
-        for path, ours, theirs in _differences(predicted.fields, gold.fields):
-            if len(ours) > 1 or len(theirs) > 1:
-                ours, theirs = sorted(ours, key=repr), sorted(theirs, key=repr)
-            outcome.wrong_value += [(path, *values) for values in zip(ours, theirs)]
-            outcome.spurious += [(path, value, 0) for value in ours[len(theirs) :]]
-            outcome.missed += [(path, value, 0) for value in theirs[len(ours) :]]
+        if predicted.fields != gold.fields:
+            for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
+                getattr(outcome, kind).append(ours or theirs)
         if predicted.children or gold.children:
-            outcome.extend(self._compare_lists(predicted.children, gold.children))
+            outcome.extend(self.paired_lists(predicted.children, gold.children).outcome)
+        if gold.is_row:
+            outcome.gold_rows += 1
+            outcome.right_rows += outcome.errors() == earlier_errors
 
-    def _compare_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> Outcome:
+    def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
+        """Gold with the best alternative of each choice in place, and those alternatives.
+
+        Choices stand at different paths, so each can be made without regard to the others.
+        """
+        picks = [self._pick(predicted, choice) for choice in gold.choices]
+        parts = [gold, *(self.settled(predicted, pick)[0] for pick in picks)]
+        fields = frozenset(field for part in parts for field in part.fields)
+        children = frozenset(child for part in parts for child in part.children)
+        is_row = any(part.is_row for part in parts) and bool(fields or children)
+        return Node(fields, children, (), is_row, gold.is_loose), picks
+
+    def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
+        def merit(alternative: Node) -> tuple[int, ...]:
+            outcome = self._outcome(predicted, alternative)
+            correct, lined_up, gold = outcome.sizes()
+            return correct, -gold, lined_up, outcome.right_rows, -outcome.gold_rows
+
+        if (predicted, choice) not in self._picks:
+            self._picks[predicted, choice] = max(choice, key=merit)
+        return self._picks[predicted, choice]
+
+    def _outcome(self, predicted: Node, gold: Node) -> Outcome:
+        outcome = Outcome()
+        self.compare(predicted, gold, outcome)
+        return outcome
+
+    def paired_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> PairedLists:
+        """The best pairing of two nodes' children."""
         if (predicted, gold) in self._lists:
             return self._lists[predicted, gold]
-        outcome = self._lists[predicted, gold] = Outcome()
-        # No pairing gains by splitting two identical rows, so only the rest need the solver.
+        outcome, pairs = self._lists[predicted, gold] = PairedLists(Outcome(), [])
+        # No pairing gains by splitting two identical rows, so only the rest need the solver. That
+        # could fail for a loose gold row, but such a row never equals a predicted one.
         for _, row, _ in predicted & gold:
             outcome.correct += all_fields(row)
-        for path, ours, theirs in sorted(_differences(predicted, gold)):
-            pairs = [(0, 0)] if ours and theirs else []
-            if len(ours) * len(theirs) > 1:
-                # Sorted, so that ties fall the same way in whatever order the rows came.
-                ours, theirs = sorted(ours, key=sorting_key), sorted(theirs, key=sorting_key)
-                pairs = self._best_pairs(path, ours, theirs)
-            for row, partner in pairs:
-                self.compare(ours[row], theirs[partner], outcome)
-            for row in set(range(len(ours))).difference(row for row, _ in pairs):
-                outcome.spurious += all_fields(ours[row])
-            for row in set(range(len(theirs))).difference(partner for _, partner in pairs):
-                outcome.missed += all_fields(theirs[row])
-        return outcome
+            outcome.right_rows += count_rows(row)
+        outcome.gold_rows = outcome.right_rows
+        for path, ours, theirs in sorted(differences(predicted, gold)):
+            pairs += self._paired_rows(path, ours, theirs)
+        for ours, theirs in pairs:
+            if theirs is None:
+                outcome.spurious += all_fields(ours[1])
+            else:
+                self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
+        return self._lists[predicted, gold]
+
+    def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
+        if not ours or not theirs:
+            return [(row, None) for row in ours] + [(None, row) for row in theirs]
+        if len(ours) == len(theirs) == 1:
+            return [(ours[0], theirs[0])]
+        # Sorted, so that ties fall the same way in whatever order the rows came.
+        for side in (ours, theirs):
+            side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
+        partners = dict(self._best_pairs(path, [c[1] for c in ours], [c[1] for c in theirs]))
+        taken = set(partners.values())
+        return [
+            *((ours[row], theirs[partner]) for row, partner in partners.items()),
+            *((child, None) for row, child in enumerate(ours) if row not in partners),
+            *((None, child) for row, child in enumerate(theirs) if row not in taken),
+        ]
 
     def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
         if len(ours) * len(theirs) > MAX_ROW_PAIRS:
             raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
-        if pairs := self._pairs_from_hopeful_costs(ours, theirs):
+        if any(row.is_loose for row in theirs):
+            return self._best_loose_pairs(path, ours, theirs)
+
+        def true_cost(row: int, column: int) -> int:
+            return pair_cost(*self._outcome(ours[row], theirs[column]).sizes()[:2])
+
+        if pairs := self._proved_pairs(ours, theirs, hopeful_costs(ours, theirs), true_cost):
             return pairs
-        row_pairs, list_pairs = exact_work(ours, theirs)
+        self._spend(path, ours, theirs, *exact_work(ours, theirs))
+        return cheapest_pairs(exact_costs(ours, theirs))
+
+    def _best_loose_pairs(
+        self, path: str, ours: list[Node], theirs: list[Node]
+    ) -> list[tuple[int, int]]:
+        costs = LooseCosts(ours, theirs)
+
+        def true_cost(row: int, column: int) -> int:
+            return costs.cost(row, column, *self._outcome(ours[row], theirs[column]).sizes())
+
+        if pairs := self._proved_pairs(ours, theirs, costs.hopeful(), true_cost):
+            return pairs
+        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
+        table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
+        return cheapest_pairs(np.array(table, float))
+
+    def _proved_pairs(
+        self,
+        ours: list[Node],
+        theirs: list[Node],
+        costs: Array,
+        true_cost: Callable[[int, int], int],
+    ) -> list[tuple[int, int]] | None:
+        """The best pairing, if hopeful costs can prove it without comparing every two rows.
+
+        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
+        own costs are true, is the cheapest of all. Plain rows without inner rows need one round.
+        """
+        checked: set[tuple[int, int]] = set()
+        for _ in range(_MAX_ROUNDS):
+            pairs = cheapest_pairs(costs)
+            doubtful = [(a, b) for a, b in pairs if _may_cost_more(ours[a], theirs[b])]
+            unchecked = [pair for pair in doubtful if pair not in checked]
+            if checked and unchecked:
+                self._retried_fields += sum(
+                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
+                )
+                if self._retried_fields > _MAX_RETRIED_FIELDS:
+                    return None
+            true_costs = {pair: true_cost(*pair) for pair in unchecked}
+            if all(costs[pair] == cost for pair, cost in true_costs.items()):
+                return pairs
+            for pair, cost in true_costs.items():
+                costs[pair] = cost
+            checked.update(unchecked)
+        return None
+
+    def _spend(
+        self, path: str, ours: list[Node], theirs: list[Node], row_pairs: int, list_pairs: int
+    ) -> None:
+        """Count work towards the record's limits, before it is done."""
         self._inner_row_pairs += row_pairs
         self._list_pairs += list_pairs
         if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
@@ -5642,40 +6298,14 @@ class Comparison:
                 "rows, for rows that have no clear partner"
             )
             raise _too_many(path, ours, theirs, limit)
-        return cheapest_pairs(exact_costs(ours, theirs))
 
-    def _pairs_from_hopeful_costs(
-        self, ours: list[Node], theirs: list[Node]
-    ) -> list[tuple[int, int]] | None:
-        """The best pairing, if it can be proved without comparing every two rows' inner lists.
 
-        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
-        own costs are true, is the cheapest of all. Rows without inner rows need one round.
-        """
-        costs = hopeful_costs(ours, theirs)
-        checked: set[tuple[int, int]] = set()
-        for _ in range(_MAX_ROUNDS):
-            pairs = cheapest_pairs(costs)
-            nested = [(a, b) for a, b in pairs if ours[a].children and theirs[b].children]
-            unchecked = [pair for pair in nested if pair not in checked]
-            if checked and unchecked:
-                self._retried_fields += sum(
-                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
-                )
-                if self._retried_fields > _MAX_RETRIED_FIELDS:
-                    return None
-            true_costs = {(a, b): self._true_cost(ours[a], theirs[b]) for a, b in unchecked}
-            if all(costs[pair] == cost for pair, cost in true_costs.items()):
-                return pairs
-            for pair, cost in true_costs.items():
-                costs[pair] = cost
-            checked.update(unchecked)
-        return None
-
-    def _true_cost(self, predicted: Node, gold: Node) -> int:
-        outcome = Outcome()
-        self.compare(predicted, gold, outcome)
-        return pair_cost(len(outcome.correct), len(outcome.correct) + len(outcome.wrong_value))
+def _may_cost_more(predicted: Node, gold: Node) -> bool:
+    """Whether the true cost of two rows can be above the hopeful one."""
+    if gold.choices or (predicted.children and gold.children):
+        return True
+    # Two items of a plain list may both hope for the same predicted value.
+    return gold.is_loose and any(path.endswith("[]") for path, _, _ in gold.fields)
 
 
 def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
@@ -5683,18 +6313,6 @@ def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> To
         f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
         f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
     )
-
-
-def _differences(
-    predicted: frozenset[Field], gold: frozenset[Field]
-) -> list[tuple[str, list[Any], list[Any]]]:
-    """For each path, the values that only the prediction has and those that only gold has."""
-    by_path: dict[str, tuple[str, list[Any], list[Any]]] = {}
-    for path, value, _ in predicted - gold:
-        by_path.setdefault(path, (path, [], []))[1].append(value)
-    for path, value, _ in gold - predicted:
-        by_path.setdefault(path, (path, [], []))[2].append(value)
-    return list(by_path.values())
 
 
 # ---- engine/inputs/relations.py ----
@@ -5914,6 +6532,178 @@ def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Rea
     if isinstance(value, (Mapping, list, tuple)):
         items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
     return str(value)
+
+
+# ---- engine/matching/flattening.py ----
+"""Make nodes of JSON values, with the key that its rule gives each leaf."""
+
+import json
+import re
+from functools import cached_property
+from typing import Any
+
+
+
+class Spot(dict[str | int | None, "Spot"]):
+    """A path. `spot[step]` is the one below it: by a key, a position, or None for any item."""
+
+    def __init__(self, path: str, rules: RuleBook) -> None:
+        self.path, self.rules = path, rules
+
+    def __missing__(self, step: str | int | None) -> "Spot":
+        if not isinstance(step, str):
+            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
+        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
+            tail = f".{step}"
+        else:
+            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
+        self[step] = Spot(self.path + tail, self.rules)
+        return self[step]
+
+    @cached_property
+    def rule(self) -> Rule:
+        return self.rules.rule_at(path_label(self.path))
+
+
+class Draft:
+    """A node, with how and where its parts were written, which nodes leave out to be equal."""
+
+    __slots__ = ("choices", "is_loose", "node", "rows", "values")
+    node: Node
+
+    def __init__(self) -> None:
+        self.values: dict[Field, Any] = {}  # each field as it was written
+        self.rows: dict[Field, tuple[int, Draft]] = {}  # each child's position in its list
+        self.choices: dict[str, dict[Node, Draft]] = {}  # by path
+        self.is_loose = False
+
+
+class Flattener:
+    """Flattens the records of one side. Only in gold does `$one_of` have a meaning."""
+
+    def __init__(self, options: Options, rules: RuleBook, is_gold: bool) -> None:
+        self.is_ordered, self.is_gold = options.ordered_lists, is_gold
+        self.root = Spot("", rules)
+        self.first_ambiguous = ""  # a predicted value that is wrong for having two readings
+        # Where this rule holds, a string is its own key.
+        self._verbatim = None if options.normalize else rules.exact
+
+    def flatten(self, value: Any) -> Draft:
+        return self._draft(value, self.root, False)
+
+    def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
+        draft = Draft()
+        self._collect(value, spot, draft, is_item)
+        choices = ()
+        if draft.choices:
+            choices = tuple(
+                tuple(sorted(draft.choices[path], key=sorting_key))
+                for path in sorted(draft.choices)
+            )
+        is_row = is_item and type(value) is dict and spot.path not in draft.choices
+        fields, children = frozenset(draft.values), frozenset(draft.rows)
+        is_row = is_row and bool(fields or children or choices)
+        draft.node = Node(fields, children, choices, is_row, draft.is_loose)
+        return draft
+
+    def _collect(self, value: Any, spot: Spot, draft: Draft, is_item: bool = False) -> None:
+        if type(value) is dict and not (self.is_gold and value.get(ONE_OF) is not None):
+            values, verbatim = draft.values, self._verbatim
+            for name, item in value.items():
+                inner = spot[name]
+                if type(item) is str and inner.rule is verbatim:
+                    values[inner.path, item, 0] = item
+                else:
+                    self._collect(item, inner, draft)
+        elif type(value) is list:
+            self._collect_items(value, spot, draft)
+        elif type(value) is not dict or self._is_leaf(value, spot):
+            if (key := self._key(value, spot, draft)) is not None:
+                draft.values[spot.path, key, 0] = value
+        else:
+            drafts = [self._draft(other, spot, is_item) for other in _listed_choices(value, spot)]
+            if not all(_is_blank(other.node) for other in drafts):
+                draft.choices[spot.path] = {other.node: other for other in drafts}
+                draft.is_loose = True
+
+    def _collect_items(self, items: list[Any], outer: Spot, draft: Draft) -> None:
+        repeats: dict[Any, int] = {}
+        for position, item in enumerate(items):
+            spot = outer[position if self.is_ordered else None]
+            if self._is_leaf(item, spot):
+                if (key := self._key(item, spot, draft)) is not None:
+                    repeats[spot.path, key] = repeat = repeats.get((spot.path, key), -1) + 1
+                    draft.values[spot.path, key, repeat] = item
+                continue
+            row = self._draft(item, spot, True)
+            if spot.path in row.choices:
+                _refuse_plain_choices(item, spot)
+            if not _is_blank(row.node):
+                repeats[row.node] = repeat = repeats.get(row.node, -1) + 1
+                draft.rows[spot.path, row.node, repeat] = position, row
+                draft.is_loose |= row.is_loose
+
+    def _is_leaf(self, value: Any, spot: Spot) -> bool:
+        """A plain value, null, or a choice of plain values."""
+        if type(value) is not dict:
+            return type(value) is not list
+        if not self.is_gold or value.get(ONE_OF) is None:
+            return False
+        return all(map(_is_plain, _listed_choices(value, spot)))
+
+    def _key(self, value: Any, spot: Spot, draft: Draft) -> Any:
+        if value is None:
+            return None
+        if type(value) is dict:
+            keys = {self._read(other, spot) for other in _listed_choices(value, spot)}
+            keys = tuple(sorted(keys, key=repr))
+        else:
+            keys = (self._read(value, spot),)
+        if len(keys) == 1 and not (self.is_gold and spot.rule.is_loose):
+            return keys[0]
+        draft.is_loose = True
+        return Accepted(keys, spot.rule)
+
+    def _read(self, value: Any, spot: Spot) -> Any:
+        try:
+            return spot.rule.key(value)
+        except UnfitValue as reason:
+            problem = f"{shown(value)} in {path_label(spot.path)} {reason}"
+            if self.is_gold:
+                raise BadGold(f"{problem}. Correct the value, or its rule in fields.") from None
+            if isinstance(reason, Ambiguous):
+                self.first_ambiguous = self.first_ambiguous or problem
+            return Unread(repr(value))
+
+
+def _is_blank(node: Node) -> bool:
+    return not (node.fields or node.children or node.choices)
+
+
+def _is_plain(value: Any) -> bool:
+    return value is not None and type(value) not in (dict, list)
+
+
+def _listed_choices(value: Any, spot: Spot) -> list[Any]:
+    """The alternatives of a `$one_of`, and of those directly within it."""
+    if type(value) is not dict or (listed := value.get(ONE_OF)) is None:
+        return [value]
+    # A table gives every object every key, so nulls may stand beside it.
+    if type(listed) is not list or not listed or sum(v is not None for v in value.values()) > 1:
+        raise BadGold(
+            f"{ONE_OF} in {path_label(spot.path)} must be the only key of its object, and list at "
+            f"least one value. It is {shown(value)}."
+        )
+    return [choice for other in listed for choice in _listed_choices(other, spot)]
+
+
+def _refuse_plain_choices(item: Any, spot: Spot) -> None:
+    """The plain values and the rows of a list are paired apart, so an item cannot be either."""
+    if any(map(_is_plain, _listed_choices(item, spot))):
+        raise BadGold(
+            f"{ONE_OF} in {path_label(spot.path)} mixes plain values with null, objects or lists, "
+            f"which an item of a list cannot. Put {ONE_OF} around the whole list."
+        )
 
 
 # ---- engine/matching/value_table.py ----
@@ -6684,6 +7474,93 @@ def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideS
     return None
 
 
+# ---- engine/matching/field_explanations.py ----
+"""List what became of each field of a record, with its row and the values as they were written."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+
+class FieldLine(NamedTuple):
+    """One field. Lines sort by row, and within a row by label."""
+
+    order: tuple[tuple[str, bool, int], ...]  # by list: its name, if gold lacks the row, where
+    label: str
+    kind: str
+    predicted: str  # as JSON; empty if the side lacks the field
+    gold: str
+
+    def row(self) -> str:
+        """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
+        steps = (f"{name}[{'+' * is_extra}{position}]" for name, is_extra, position in self.order)
+        return "".join(steps).removeprefix(".")
+
+
+def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
+    comparison = Comparison()
+    comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
+    return sorted(_lines_within(comparison, predicted, gold, "", ()))
+
+
+def line_columns(lines: list[FieldLine]) -> Rows:
+    """The lines as `explain` gives them. What a line lacks is None."""
+    columns = {
+        "kind": [line.kind for line in lines],
+        "row": [line.row() or None for line in lines],
+        "predicted_label": [line.label if line.predicted else None for line in lines],
+        "predicted_text": [line.predicted or None for line in lines],
+        "gold_label": [line.label if line.gold else None for line in lines],
+        "gold_text": [line.gold or None for line in lines],
+    }
+    return {name: objects(values) for name, values in columns.items()}
+
+
+def _lines_within(
+    comparison: Comparison, predicted: Draft, gold: Draft, path: str, order: tuple[Any, ...]
+) -> Iterator[FieldLine]:
+    ours, gold = predicted.node, _settled_draft(comparison, predicted.node, gold)
+    theirs = gold.node
+    shared = [("correct", field, field) for field in ours.fields & theirs.fields]
+    for kind, our_field, their_field in shared + differing_leaves(ours.fields, theirs.fields):
+        texts = _as_json(predicted, our_field), _as_json(gold, their_field)
+        yield FieldLine(order, path_label((our_field or their_field)[0]), kind, *texts)
+    pairs = [(child, child) for child in ours.children & theirs.children]
+    if ours.children != theirs.children:
+        pairs += comparison.paired_lists(ours.children, theirs.children).pairs
+    for our_child, their_child in pairs:
+        our_position, our_row = predicted.rows.get(our_child) or (0, _blank_draft())
+        position, their_row = gold.rows.get(their_child) or (our_position, _blank_draft())
+        inner_path = (our_child or their_child)[0]
+        step = inner_path[len(path) : inner_path.rindex("[")], their_child is None, position
+        yield from _lines_within(comparison, our_row, their_row, inner_path, (*order, step))
+
+
+def _settled_draft(comparison: Comparison, predicted: Node, gold: Draft) -> Draft:
+    """Gold with the alternatives that the comparison picked."""
+    if not gold.choices:
+        return gold
+    settled = Draft()
+    settled.node, picks = comparison.settled(predicted, gold.node)
+    settled.values, settled.rows = dict(gold.values), dict(gold.rows)
+    for path, pick in zip(sorted(gold.choices), picks):
+        part = _settled_draft(comparison, predicted, gold.choices[path][pick])
+        settled.values |= part.values
+        settled.rows |= part.rows
+    return settled
+
+
+def _blank_draft() -> Draft:
+    draft = Draft()
+    draft.node = EMPTY_NODE
+    return draft
+
+
+def _as_json(draft: Draft, field: Field | None) -> str:
+    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+
+
 # ---- engine/matching/anls.py ----
 """ANLS* (Peer et al. 2024, arXiv:2402.03848): partial credit for values that are nearly right.
 
@@ -7427,6 +8304,59 @@ class Task(ABC, Generic[RunT, PartT]):
 AnyTask = Task[Any, Any]
 
 
+# ---- engine/matching/record_matcher.py ----
+"""Compare records one after another under one set of options, and gather what is counted."""
+
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+
+
+class RecordMatcher:
+    def __init__(self, options: Options) -> None:
+        self.rules = RuleBook(options)
+        self.predicted = Flattener(options, self.rules, is_gold=False)
+        self.gold = Flattener(options, self.rules, is_gold=True)
+        self._paths: dict[str, list[str]] = {kind: [] for kind in FIELD_KINDS}  # end to end
+        self._sizes: list[int] = []  # for each record, how many fields of each kind
+        self._rows: list[int] = []  # and how many right, predicted and gold rows
+
+    def add(self, predicted: Any, gold: Any) -> None:
+        ours, outcome = self.predicted.flatten(predicted).node, Outcome()
+        Comparison().compare(ours, self.gold.flatten(gold).node, outcome)
+        for kind, fields in outcome.by_kind().items():
+            self._paths[kind] += map(itemgetter(0), fields)
+            self._sizes.append(len(fields))
+        self._rows += outcome.right_rows, count_rows(ours), outcome.gold_rows
+
+    def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
+        """What became of each field of a record."""
+        return field_lines(self.predicted.flatten(predicted), self.gold.flatten(gold))
+
+    def located_fields(self) -> tuple[list[str], Tallies]:
+        """The labels, and for each kind the example and the label of each of its fields."""
+        sizes = integers(self._sizes).reshape(-1, len(FIELD_KINDS))
+        codes, paths = encode([path for found in self._paths.values() for path in found])
+        names = list(map(path_label, paths))
+        labels = sorted({"", *names})
+        order = {label: code for code, label in enumerate(labels)}
+        codes = integers([order[name] for name in names])[codes]
+        label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
+        located = zip(FIELD_KINDS, sizes.T, label_codes)
+        return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
+
+    def has_rows(self) -> tuple[bool, bool]:
+        """Whether some prediction has a row, and whether some reference has."""
+        return any(self._rows[1::3]), any(self._rows[2::3])
+
+    def row_tallies(self) -> Tallies:
+        names = ("row_correct", "row_predicted", "row_gold")
+        columns = np.array(self._rows, float).reshape(-1, len(names)).T
+        return {name: Tally.per_example(column) for name, column in zip(names, columns)}
+
+
 # ---- engine/matching/explanations.py ----
 """A table row for every pair that the matchers made and for every item that they left over."""
 
@@ -7886,7 +8816,6 @@ def score_tables(
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7913,8 +8842,8 @@ class Failure(NamedTuple):
 
 @dataclass
 class MatchedRecords:
-    fields: Outcome  # of all examples, end to end
-    located: Tallies  # for each kind in `fields`: the example and the path of each of its rows
+    matcher: RecordMatcher
+    located: Tallies  # for each kind of field: the example and the path of each
     failures: list[Failure]
     grades: Tallies  # each example's ANLS*, if it was asked for
 
@@ -7924,11 +8853,11 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     title = "JSON records"
     option_names = (
         *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
-        *("graded", "normalize", "per_label", "percent"),
+        *("graded", "fields", "normalize", "per_label", "percent"),
     )
     features = ("string",)
     subjects = {"field": "Fields"}
-    schemes = schemes_of(*subjects)
+    schemes = schemes_of("field", "row")
     score_titles = {
         "field_accuracy": "Field accuracy",
         "document_accuracy": "Document accuracy",
@@ -7972,8 +8901,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
-        fields, failures, ends = Outcome(), [], []
-        by_kind = fields.by_kind()
+        matcher, failures = RecordMatcher(options), []
         pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
         for example, (predicted, gold, given_as) in enumerate(pairs):
             if isinstance(predicted, Unparsed):
@@ -7983,17 +8911,20 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             elif check and (reason := check(predicted, given_as)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
-                Comparison().compare(flatten(predicted, options), flatten(gold, options), fields)
+                matcher.add(predicted, gold)
             except TooManyRows as problem:
                 raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
-            ends += map(len, by_kind.values())
-        sizes = np.diff(integers(ends).reshape(-1, len(by_kind)), axis=0, prepend=0)
-        labels, located = _locate_fields(by_kind, sizes)
+            except BadGold as problem:
+                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
+        labels, located = matcher.located_fields()
         survey = merge_surveys([run.survey for run in self.runs])
+        survey.labels_met |= matcher.rules.met
+        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
+        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
         survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
         survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
         grades = self._grades() if options.graded else {}
-        return Matching(labels, [MatchedRecords(fields, located, failures, grades)], survey)
+        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
 
     def _grades(self) -> Tallies:
         pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
@@ -8002,7 +8933,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     def count(self, part: MatchedRecords) -> Tallies:
         tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
-        tallies |= part.grades
+        tallies |= part.grades | part.matcher.row_tallies()
         for side, alone in (("predicted", "spurious"), ("gold", "missed")):
             parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
             tallies[f"field_{side}"] = Tally(
@@ -8024,14 +8955,13 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             {"example": np.array([example]), "kind": kind, "predicted_text": reason}
             for example, kind, reason in part.failures
         ]
-        for kind, texts in part.fields.shown_values().items():
-            example, label, _ = part.located[kind]
-            # Fields come out of sets, whose order differs from run to run.
-            order = np.lexsort([*texts.values(), label, example])
-            rows.append({"example": example[order], "kind": kind})
-            for side, text in texts.items():
-                rows[-1][f"{side}_label"] = objects(matching.labels)[label[order]]
-                rows[-1][f"{side}_text"] = text[order]
+        examples, lines = [], []
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
+        for example, (predicted, gold) in enumerate(pairs):
+            value = predicted.value if isinstance(predicted, Unparsed) else predicted
+            lines += part.matcher.lines(value, gold)
+            examples += [example] * (len(lines) - len(examples))
+        rows.append({"example": integers(examples)} | line_columns(lines))
         return [found | {"task": "field"} for found in rows]
 
     @staticmethod
@@ -8043,6 +8973,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         scores |= _field_scores(counts.overall)
         if options.graded:
             scores["anls_star"] = ratio(counts.overall("anls_star"), records)
+        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
+            scores |= scheme_scores(schemes_of("row"), counts.overall)
         return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
 
     @staticmethod
@@ -8071,20 +9003,6 @@ def _field_scores(counted: Counted) -> Scores:
     populated = counted("field_predicted") + counted("field_missed")
     accuracy = ratio(counted("field_correct"), populated)
     return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
-
-
-def _locate_fields(by_kind: dict[str, list[Any]], sizes: Array) -> tuple[list[str], Tallies]:
-    """`sizes` has a row for each example, and a column for each kind."""
-    codes, paths = encode(
-        [path for found in by_kind.values() for path in map(itemgetter(0), found)]
-    )
-    names = list(map(path_label, paths))
-    labels = sorted({"", *names})
-    order = {label: code for code, label in enumerate(labels)}
-    codes = integers([order[name] for name in names])[codes]
-    label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
-    located = zip(by_kind, sizes.T, label_codes)
-    return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
 
 
 # ---- engine/inputs/faults.py ----

@@ -2,12 +2,16 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import partial
+from numbers import Number
+from types import CodeType
 from typing import Any
 
+from .inputs.field_rules import RuleSpec, checked_fields
 from .option_checks import (
     Check,
     checked_choice,
@@ -112,6 +116,9 @@ class Options:
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
     )
+    fields: dict[str, RuleSpec] | None = _option(
+        None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
+    )
     ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
     graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
     normalize: Callable[[str], str] | None = _option(
@@ -176,11 +183,33 @@ def _described_object(value: object) -> str:
     if not callable(value):
         return str(value)
     described = getattr(value, "__qualname__", type(value).__name__)
-    if code := getattr(value, "__code__", None):
+    if isinstance(value, partial) or hasattr(value, "__code__"):
         # Every lambda has the same name, so a digest of its code tells them apart.
-        constants = [item for item in code.co_consts if isinstance(item, (str, int))]
-        described += "#" + _digest(repr((code.co_code, code.co_names, constants)))
+        described += "#" + _digest(repr(_fingerprint(value)))
     return described
+
+
+def _fingerprint(value: Any, depth: int = 0) -> object:
+    """A function's code and constants, without what differs between two runs of a program."""
+    if value is None or isinstance(value, (str, bytes, Number, re.Pattern)):
+        return value
+    if depth > 8:  # a function may refer to itself
+        return None
+    if isinstance(value, frozenset):
+        return sorted(repr(_fingerprint(item, depth + 1)) for item in value)
+    if isinstance(value, tuple):
+        parts = value
+    elif isinstance(value, partial):
+        parts = (value.func, value.args, *sorted(value.keywords.items()))
+    elif isinstance(value, CodeType):
+        parts = (value.co_code, value.co_names, value.co_consts)
+    elif hasattr(value, "__code__"):
+        enclosed = tuple(cell.cell_contents for cell in value.__closure__ or ())
+        defaults = (value.__defaults__, *sorted((value.__kwdefaults__ or {}).items()))
+        parts = (value.__code__, defaults, enclosed)
+    else:
+        return getattr(value, "__qualname__", type(value).__name__)
+    return [_fingerprint(part, depth + 1) for part in parts]
 
 
 def _digest(text: str) -> str:

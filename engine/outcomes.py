@@ -13,7 +13,7 @@ OUTCOME_OFFSETS = [
     for side in ("gold", "predicted")
     for name in ("start", "end", "tail_start", "tail_end")
 ]
-OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS]
+OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
 
 
 class Kind(NamedTuple):

@@ -44,6 +44,7 @@ SCHEMES = (
         "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
     ),
     Scheme("field", "Fields", "field", {"correct": 1}),
+    Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
 )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import cache
-from itertools import permutations
+from itertools import permutations, product
 
 COREFERENCE = ("Corefer-Symbol", "Corefer-Description")
 
@@ -116,13 +116,73 @@ def compare_values(ours, theirs, ordered):
     return int(ours == theirs and isinstance(ours, bool) == isinstance(theirs, bool)), 1
 
 
+def rows_in(value, is_item=False):
+    if isinstance(value, list):
+        return sum(rows_in(item, True) for item in value)
+    if isinstance(value, dict):
+        return (is_item and leaves(value) > 0) + sum(map(rows_in, value.values()))
+    return 0
+
+
+def same_leaf(path, ours, theirs):
+    return ours == theirs and isinstance(ours, bool) == isinstance(theirs, bool)
+
+
+def best_outcomes(ours, theirs, ordered, agrees=same_leaf, path="", is_item=False):
+    """Try every alternative and every pairing, and return the set of those that tie for best.
+
+    Each is (right fields, minus gold fields, lined-up fields, right rows, gold rows).
+    """
+
+    def best(outcomes):
+        top = max(outcome[:3] for outcome in outcomes)
+        return {outcome for outcome in outcomes if outcome[:3] == top}
+
+    def together(parts):
+        return {tuple(map(sum, zip((0,) * 5, *picked))) for picked in product(*parts)}
+
+    def within(a, b, step="", is_item=False):
+        return best_outcomes(a, b, ordered, agrees, path + step, is_item)
+
+    if isinstance(theirs, dict) and "$one_of" in theirs:
+        return best({o for other in theirs["$one_of"] for o in within(ours, other, "", is_item)})
+    if isinstance(theirs, dict):
+        own = ours if isinstance(ours, dict) else {}
+        found = together(within(own.get(key), item, f".{key}") for key, item in theirs.items())
+        right, gold, *_ = next(iter(found))
+        is_row = is_item and gold != 0
+        is_whole = is_row and right == -gold == leaves(ours)
+        return together([found, [(0, 0, 0, is_whole, is_row)]])
+    if isinstance(theirs, list):
+        own = ours if isinstance(ours, list) else []
+        own = own + [None] * (len(theirs) - len(own))
+        table = [[within(a, b, "[]", True) for a in own] for b in theirs]
+        orders = [range(len(own))] if ordered else permutations(range(len(own)), len(theirs))
+        return best({o for order in orders for o in together(map(list.__getitem__, table, order))})
+    if theirs is None or ours is None or isinstance(ours, (dict, list)):
+        return {(0, -(theirs is not None), 0, 0, 0)}
+    return {(int(agrees(path, ours, theirs)), -1, 1, 0, 0)}
+
+
+def score_rows(predictions, references, ordered):
+    right = sum(max(best_outcomes(p, g, ordered))[3] for p, g in zip(predictions, references))
+    predicted, gold = sum(map(rows_in, predictions)), sum(map(rows_in, references))
+    if not predicted + gold:
+        return {}
+    return {
+        "row_precision": divide(right, predicted),
+        "row_recall": divide(right, gold),
+        "row_f1": divide(2 * right, predicted + gold),
+    }
+
+
 def score_records(predictions, references, ordered):
     rows = [
         (*compare_values(p, g, ordered), leaves(p), leaves(g))
         for p, g in zip(predictions, references)
     ]
     right, aligned, predicted, gold = map(sum, zip(*rows))
-    return {
+    return score_rows(predictions, references, ordered) | {
         "json_validity": 1.0,
         "field_accuracy": divide(right, predicted + gold - aligned),
         "field_precision": divide(right, predicted),

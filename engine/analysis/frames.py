@@ -32,7 +32,7 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
     score = column("score", np.nan, float)[order]
     table: Rows = {"example": example[order], "score": np.where(score == np.inf, np.nan, score)}
     table["id"] = pd.Series(ids[example[order]], dtype=object)
-    for name in OUTCOME_TEXTS:
+    for name in (*OUTCOME_TEXTS, "row"):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]

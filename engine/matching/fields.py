@@ -1,11 +1,15 @@
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from ..arrays import Array, objects
+import numpy as np
+
+from ..arrays import Array
 from .assignment import cheapest_pairs
-from .nodes import Field, Node, all_fields, path_label, shown_value, sorting_key
+from .leaf_pairs import differences, differing_leaves
+from .loose_costs import LooseCosts
+from .nodes import EMPTY_NODE, Field, Node, all_fields, count_rows, path_label, sorting_key
 from .row_costs import exact_costs, exact_work, hopeful_costs, pair_cost
 
 MAX_ROW_PAIRS = 50_000_000
@@ -14,41 +18,44 @@ MAX_LIST_PAIRS = 250_000
 _MAX_ROUNDS = 6
 _MAX_RETRIED_FIELDS = 30_000
 
+FIELD_KINDS = ("correct", "wrong_value", "spurious", "missed")
+
 
 class Outcome:
-    __slots__ = ("correct", "missed", "spurious", "wrong_value")
+    """The fields of each kind, and how many rows gold has and how many are wholly right."""
+
+    __slots__ = (*FIELD_KINDS, "gold_rows", "right_rows")
 
     def __init__(self) -> None:
         self.correct: list[Field] = []
-        self.wrong_value: list[tuple[str, Any, Any]] = []  # path, predicted, gold
+        self.wrong_value: list[Field] = []
         self.spurious: list[Field] = []
         self.missed: list[Field] = []
+        self.gold_rows = self.right_rows = 0
 
     def extend(self, other: "Outcome") -> None:
         self.correct += other.correct
         self.wrong_value += other.wrong_value
         self.spurious += other.spurious
         self.missed += other.missed
+        self.gold_rows += other.gold_rows
+        self.right_rows += other.right_rows
 
-    def by_kind(self) -> dict[str, list[Any]]:
-        return {kind: getattr(self, kind) for kind in self.__slots__}
+    def by_kind(self) -> dict[str, list[Field]]:
+        return {kind: getattr(self, kind) for kind in FIELD_KINDS}
 
-    def shown_values(self) -> dict[str, dict[str, Array]]:
-        """For each kind and each side that it has, the values as JSON text."""
+    def errors(self) -> int:
+        return len(self.wrong_value) + len(self.spurious) + len(self.missed)
 
-        def texts(values: Iterable[Any]) -> Array:
-            return objects(list(map(shown_value, values)))
+    def sizes(self) -> tuple[int, int, int]:
+        """How many fields are right, how many line up (those too), and how many gold has."""
+        lined_up = len(self.correct) + len(self.wrong_value)
+        return len(self.correct), lined_up, lined_up + len(self.missed)
 
-        right = texts(value for _, value, _ in self.correct)
-        return {
-            "correct": {"predicted": right, "gold": right},
-            "wrong_value": {
-                "predicted": texts(ours for _, ours, _ in self.wrong_value),
-                "gold": texts(theirs for _, _, theirs in self.wrong_value),
-            },
-            "spurious": {"predicted": texts(value for _, value, _ in self.spurious)},
-            "missed": {"gold": texts(value for _, value, _ in self.missed)},
-        }
+
+class PairedLists(NamedTuple):
+    outcome: Outcome
+    pairs: list[tuple[Any, Any]]  # of the children that differ; None for a missing partner
 
 
 class TooManyRows(Exception):
@@ -59,47 +66,151 @@ class Comparison:
     """Compares one prediction with its reference."""
 
     def __init__(self) -> None:
-        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], Outcome] = {}
+        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
+        self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
         self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
 
     def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
+        """Add what becomes of each field and row to `outcome`."""
+        if gold.choices:
+            gold, _ = self.settled(predicted, gold)
+        earlier_errors = outcome.errors()
         outcome.correct += predicted.fields & gold.fields
-        for path, ours, theirs in _differences(predicted.fields, gold.fields):
-            if len(ours) > 1 or len(theirs) > 1:
-                ours, theirs = sorted(ours, key=repr), sorted(theirs, key=repr)
-            outcome.wrong_value += [(path, *values) for values in zip(ours, theirs)]
-            outcome.spurious += [(path, value, 0) for value in ours[len(theirs) :]]
-            outcome.missed += [(path, value, 0) for value in theirs[len(ours) :]]
+        if predicted.fields != gold.fields:
+            for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
+                getattr(outcome, kind).append(ours or theirs)
         if predicted.children or gold.children:
-            outcome.extend(self._compare_lists(predicted.children, gold.children))
+            outcome.extend(self.paired_lists(predicted.children, gold.children).outcome)
+        if gold.is_row:
+            outcome.gold_rows += 1
+            outcome.right_rows += outcome.errors() == earlier_errors
 
-    def _compare_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> Outcome:
+    def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
+        """Gold with the best alternative of each choice in place, and those alternatives.
+
+        Choices stand at different paths, so each can be made without regard to the others.
+        """
+        picks = [self._pick(predicted, choice) for choice in gold.choices]
+        parts = [gold, *(self.settled(predicted, pick)[0] for pick in picks)]
+        fields = frozenset(field for part in parts for field in part.fields)
+        children = frozenset(child for part in parts for child in part.children)
+        is_row = any(part.is_row for part in parts) and bool(fields or children)
+        return Node(fields, children, (), is_row, gold.is_loose), picks
+
+    def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
+        def merit(alternative: Node) -> tuple[int, ...]:
+            outcome = self._outcome(predicted, alternative)
+            correct, lined_up, gold = outcome.sizes()
+            return correct, -gold, lined_up, outcome.right_rows, -outcome.gold_rows
+
+        if (predicted, choice) not in self._picks:
+            self._picks[predicted, choice] = max(choice, key=merit)
+        return self._picks[predicted, choice]
+
+    def _outcome(self, predicted: Node, gold: Node) -> Outcome:
+        outcome = Outcome()
+        self.compare(predicted, gold, outcome)
+        return outcome
+
+    def paired_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> PairedLists:
+        """The best pairing of two nodes' children."""
         if (predicted, gold) in self._lists:
             return self._lists[predicted, gold]
-        outcome = self._lists[predicted, gold] = Outcome()
-        # No pairing gains by splitting two identical rows, so only the rest need the solver.
+        outcome, pairs = self._lists[predicted, gold] = PairedLists(Outcome(), [])
+        # No pairing gains by splitting two identical rows, so only the rest need the solver. That
+        # could fail for a loose gold row, but such a row never equals a predicted one.
         for _, row, _ in predicted & gold:
             outcome.correct += all_fields(row)
-        for path, ours, theirs in sorted(_differences(predicted, gold)):
-            pairs = [(0, 0)] if ours and theirs else []
-            if len(ours) * len(theirs) > 1:
-                # Sorted, so that ties fall the same way in whatever order the rows came.
-                ours, theirs = sorted(ours, key=sorting_key), sorted(theirs, key=sorting_key)
-                pairs = self._best_pairs(path, ours, theirs)
-            for row, partner in pairs:
-                self.compare(ours[row], theirs[partner], outcome)
-            for row in set(range(len(ours))).difference(row for row, _ in pairs):
-                outcome.spurious += all_fields(ours[row])
-            for row in set(range(len(theirs))).difference(partner for _, partner in pairs):
-                outcome.missed += all_fields(theirs[row])
-        return outcome
+            outcome.right_rows += count_rows(row)
+        outcome.gold_rows = outcome.right_rows
+        for path, ours, theirs in sorted(differences(predicted, gold)):
+            pairs += self._paired_rows(path, ours, theirs)
+        for ours, theirs in pairs:
+            if theirs is None:
+                outcome.spurious += all_fields(ours[1])
+            else:
+                self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
+        return self._lists[predicted, gold]
+
+    def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
+        if not ours or not theirs:
+            return [(row, None) for row in ours] + [(None, row) for row in theirs]
+        if len(ours) == len(theirs) == 1:
+            return [(ours[0], theirs[0])]
+        # Sorted, so that ties fall the same way in whatever order the rows came.
+        for side in (ours, theirs):
+            side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
+        partners = dict(self._best_pairs(path, [c[1] for c in ours], [c[1] for c in theirs]))
+        taken = set(partners.values())
+        return [
+            *((ours[row], theirs[partner]) for row, partner in partners.items()),
+            *((child, None) for row, child in enumerate(ours) if row not in partners),
+            *((None, child) for row, child in enumerate(theirs) if row not in taken),
+        ]
 
     def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
         if len(ours) * len(theirs) > MAX_ROW_PAIRS:
             raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
-        if pairs := self._pairs_from_hopeful_costs(ours, theirs):
+        if any(row.is_loose for row in theirs):
+            return self._best_loose_pairs(path, ours, theirs)
+
+        def true_cost(row: int, column: int) -> int:
+            return pair_cost(*self._outcome(ours[row], theirs[column]).sizes()[:2])
+
+        if pairs := self._proved_pairs(ours, theirs, hopeful_costs(ours, theirs), true_cost):
             return pairs
-        row_pairs, list_pairs = exact_work(ours, theirs)
+        self._spend(path, ours, theirs, *exact_work(ours, theirs))
+        return cheapest_pairs(exact_costs(ours, theirs))
+
+    def _best_loose_pairs(
+        self, path: str, ours: list[Node], theirs: list[Node]
+    ) -> list[tuple[int, int]]:
+        costs = LooseCosts(ours, theirs)
+
+        def true_cost(row: int, column: int) -> int:
+            return costs.cost(row, column, *self._outcome(ours[row], theirs[column]).sizes())
+
+        if pairs := self._proved_pairs(ours, theirs, costs.hopeful(), true_cost):
+            return pairs
+        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
+        table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
+        return cheapest_pairs(np.array(table, float))
+
+    def _proved_pairs(
+        self,
+        ours: list[Node],
+        theirs: list[Node],
+        costs: Array,
+        true_cost: Callable[[int, int], int],
+    ) -> list[tuple[int, int]] | None:
+        """The best pairing, if hopeful costs can prove it without comparing every two rows.
+
+        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
+        own costs are true, is the cheapest of all. Plain rows without inner rows need one round.
+        """
+        checked: set[tuple[int, int]] = set()
+        for _ in range(_MAX_ROUNDS):
+            pairs = cheapest_pairs(costs)
+            doubtful = [(a, b) for a, b in pairs if _may_cost_more(ours[a], theirs[b])]
+            unchecked = [pair for pair in doubtful if pair not in checked]
+            if checked and unchecked:
+                self._retried_fields += sum(
+                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
+                )
+                if self._retried_fields > _MAX_RETRIED_FIELDS:
+                    return None
+            true_costs = {pair: true_cost(*pair) for pair in unchecked}
+            if all(costs[pair] == cost for pair, cost in true_costs.items()):
+                return pairs
+            for pair, cost in true_costs.items():
+                costs[pair] = cost
+            checked.update(unchecked)
+        return None
+
+    def _spend(
+        self, path: str, ours: list[Node], theirs: list[Node], row_pairs: int, list_pairs: int
+    ) -> None:
+        """Count work towards the record's limits, before it is done."""
         self._inner_row_pairs += row_pairs
         self._list_pairs += list_pairs
         if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
@@ -108,40 +219,14 @@ class Comparison:
                 "rows, for rows that have no clear partner"
             )
             raise _too_many(path, ours, theirs, limit)
-        return cheapest_pairs(exact_costs(ours, theirs))
 
-    def _pairs_from_hopeful_costs(
-        self, ours: list[Node], theirs: list[Node]
-    ) -> list[tuple[int, int]] | None:
-        """The best pairing, if it can be proved without comparing every two rows' inner lists.
 
-        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
-        own costs are true, is the cheapest of all. Rows without inner rows need one round.
-        """
-        costs = hopeful_costs(ours, theirs)
-        checked: set[tuple[int, int]] = set()
-        for _ in range(_MAX_ROUNDS):
-            pairs = cheapest_pairs(costs)
-            nested = [(a, b) for a, b in pairs if ours[a].children and theirs[b].children]
-            unchecked = [pair for pair in nested if pair not in checked]
-            if checked and unchecked:
-                self._retried_fields += sum(
-                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
-                )
-                if self._retried_fields > _MAX_RETRIED_FIELDS:
-                    return None
-            true_costs = {(a, b): self._true_cost(ours[a], theirs[b]) for a, b in unchecked}
-            if all(costs[pair] == cost for pair, cost in true_costs.items()):
-                return pairs
-            for pair, cost in true_costs.items():
-                costs[pair] = cost
-            checked.update(unchecked)
-        return None
-
-    def _true_cost(self, predicted: Node, gold: Node) -> int:
-        outcome = Outcome()
-        self.compare(predicted, gold, outcome)
-        return pair_cost(len(outcome.correct), len(outcome.correct) + len(outcome.wrong_value))
+def _may_cost_more(predicted: Node, gold: Node) -> bool:
+    """Whether the true cost of two rows can be above the hopeful one."""
+    if gold.choices or (predicted.children and gold.children):
+        return True
+    # Two items of a plain list may both hope for the same predicted value.
+    return gold.is_loose and any(path.endswith("[]") for path, _, _ in gold.fields)
 
 
 def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
@@ -149,15 +234,3 @@ def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> To
         f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
         f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
     )
-
-
-def _differences(
-    predicted: frozenset[Field], gold: frozenset[Field]
-) -> list[tuple[str, list[Any], list[Any]]]:
-    """For each path, the values that only the prediction has and those that only gold has."""
-    by_path: dict[str, tuple[str, list[Any], list[Any]]] = {}
-    for path, value, _ in predicted - gold:
-        by_path.setdefault(path, (path, [], []))[1].append(value)
-    for path, value, _ in gold - predicted:
-        by_path.setdefault(path, (path, [], []))[2].append(value)
-    return list(by_path.values())

@@ -1,18 +1,11 @@
 """A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
 
-import json
 import re
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..inputs.json_values import as_whole
-from ..options import Options
+POSITION_MARK = "\0"  # marks an index inside a path; a key that holds it is quoted
 
-# Python has True == 1, which JSON does not.
-_BOOLEANS = {True: b"true", False: b"false"}
-_POSITION = "\0"  # marks an index inside a path; a key that holds it is quoted
-
-# A path, a value, and which repeat it is: with repeats numbered, a multiset is a plain set.
+# A path, a key, and which repeat it is: with repeats numbered, a multiset is a plain set.
 Field = tuple[str, Any, int]
 
 
@@ -20,7 +13,10 @@ class Node(NamedTuple):
     """A record or an item of a list. Nested objects are flattened into its fields."""
 
     fields: frozenset[Field]
-    children: frozenset[Field]  # their values are the rows of this row's lists
+    children: frozenset[Field]  # in place of a key, each has the node of an item of a list
+    choices: tuple[tuple["Node", ...], ...] = ()  # in gold: of each, one node is part of this one
+    is_row: bool = False  # an object in a list
+    is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
 
 
 EMPTY_NODE = Node(frozenset(), frozenset())
@@ -28,67 +24,36 @@ EMPTY_NODE = Node(frozenset(), frozenset())
 
 def path_label(path: str) -> str:
     """The name of a field's line: `menu[].price` for every row of the menu."""
-    return re.sub(_POSITION + r"\d+", "", path).removeprefix(".") or "(root)"
-
-
-def shown_value(value: Any) -> str:
-    return value.decode() if type(value) is bytes else json.dumps(value, ensure_ascii=False)
-
-
-@lru_cache(maxsize=2**14)
-def _child_path(path: str, key: str) -> str:
-    if key and key.isprintable() and not re.search(r'[.\[\]"()]', key):
-        return f"{path}.{key}"
-    return f"{path}[{json.dumps(key, ensure_ascii=False)}]"
-
-
-def flatten(value: Any, options: Options, path: str = "") -> Node:
-    fields: list[Field] = []
-    children: list[Field] = []
-    _collect(value, path, fields, children, options)
-    return Node(frozenset(fields), frozenset(children))
-
-
-def _collect(
-    value: Any, path: str, fields: list[Field], children: list[Field], options: Options
-) -> None:
-    if type(value) is dict:
-        for key, item in value.items():
-            _collect(item, _child_path(path, key), fields, children, options)
-    elif type(value) is not list:
-        if value is not None:
-            fields.append((path, _leaf(value, options), 0))
-    elif options.ordered_lists:
-        for position, item in enumerate(value):
-            _collect(item, f"{path}[{_POSITION}{position}]", fields, children, options)
-    else:
-        path += "[]"
-        repeats: dict[Any, int] = {}
-        for item in value:
-            is_row = type(item) in (dict, list)
-            item = flatten(item, options, path) if is_row else _leaf(item, options)
-            if item is not None and item != EMPTY_NODE:
-                repeats[item] = repeat = repeats.get(item, -1) + 1
-                (children if is_row else fields).append((path, item, repeat))
-
-
-def _leaf(value: Any, options: Options) -> Any:
-    if type(value) is str:
-        return options.normalized(value) if options.normalize else value
-    if type(value) is float:
-        return as_whole(value)
-    return _BOOLEANS[value] if type(value) is bool else value
+    return re.sub(POSITION_MARK + r"\d+", "", path).removeprefix(".") or "(root)"
 
 
 def all_fields(row: Node) -> list[Field]:
-    """The fields of a row and of the rows within it, at any depth."""
+    """The fields of a row and of the rows within it, at any depth and in every alternative."""
     found = list(row.fields)
     for _, child, _ in row.children:
         found += all_fields(child)
+    for choice in row.choices:
+        for alternative in choice:
+            found += all_fields(alternative)
     return found
 
 
-def sorting_key(row: Node) -> tuple[list[str], list[Any]]:
+def fewest_fields(row: Node) -> int:
+    """How many fields a row has with the smallest of its alternatives."""
+    inner = sum(fewest_fields(child) for _, child, _ in row.children)
+    return len(row.fields) + inner + sum(min(map(fewest_fields, choice)) for choice in row.choices)
+
+
+def count_rows(node: Node) -> int:
+    """How many rows a node without choices is and holds."""
+    count = int(node.is_row)
+    for _, child, _ in node.children:
+        count += count_rows(child) if child.children else child.is_row
+    return count
+
+
+def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
     """The same for equal rows, in whatever order their keys and items came."""
     children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
-    return sorted(map(repr, row.fields)), children
+    choices = [list(map(sorting_key, choice)) for choice in row.choices]
+    return sorted(map(repr, row.fields)), children, choices

@@ -34,6 +34,11 @@ def pair_cost(correct: int, lined_up: int) -> int:
     return -correct * _CORRECT_WEIGHT - lined_up
 
 
+def pair_counts(costs: Array) -> tuple[Array, Array]:
+    """The numbers of correct and of lined-up fields that costs were made of."""
+    return np.divmod(-costs, _CORRECT_WEIGHT)
+
+
 def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
     """The costs if inner rows could trade their fields freely. None is above the true cost."""
     return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))

@@ -28,6 +28,13 @@ def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
             f"{shown(theirs)}. If a key or column holds the record, name it with "
             "prediction_field or reference_field."
         )
+    if idle := [path for path in options.fields or () if path not in counts.survey.labels_met]:
+        yield (
+            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
+            f"prints it; references have {shown(theirs)}."
+        )
+    if ambiguous := counts.survey.predicted.first_ambiguous_value:
+        yield f"The predicted {ambiguous}. Such values count as wrong."
     if options.ordered_lists and not any("[]" in path for path in ours + theirs):
         yield "ordered_lists had no effect: no record has a list."
     if options.normalize and not any(side.has_strings for side in counts.survey.sides().values()):

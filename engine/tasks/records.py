@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, encode, integers, objects, owners
+from ..arrays import Array, integers
 from ..counts import Counts, Tallies, Tally
 from ..errors import Place
 from ..inputs.alignment import Aligned
@@ -16,8 +15,10 @@ from ..inputs.record_rows import read_records, record_container
 from ..inputs.schemas import schema_checker
 from ..inputs.survey import Survey, merge_surveys
 from ..matching.anls import anls_stars
-from ..matching.fields import Comparison, Outcome, TooManyRows
-from ..matching.nodes import flatten, path_label
+from ..matching.field_explanations import line_columns
+from ..matching.fields import TooManyRows
+from ..matching.record_matcher import RecordMatcher
+from ..matching.rules import BadGold
 from ..options import Options
 from ..outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows
 from ..schemes import schemes_of
@@ -46,8 +47,8 @@ class Failure(NamedTuple):
 
 @dataclass
 class MatchedRecords:
-    fields: Outcome  # of all examples, end to end
-    located: Tallies  # for each kind in `fields`: the example and the path of each of its rows
+    matcher: RecordMatcher
+    located: Tallies  # for each kind of field: the example and the path of each
     failures: list[Failure]
     grades: Tallies  # each example's ANLS*, if it was asked for
 
@@ -57,11 +58,11 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     title = "JSON records"
     option_names = (
         *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
-        *("graded", "normalize", "per_label", "percent"),
+        *("graded", "fields", "normalize", "per_label", "percent"),
     )
     features = ("string",)
     subjects = {"field": "Fields"}
-    schemes = schemes_of(*subjects)
+    schemes = schemes_of("field", "row")
     score_titles = {
         "field_accuracy": "Field accuracy",
         "document_accuracy": "Document accuracy",
@@ -105,8 +106,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
-        fields, failures, ends = Outcome(), [], []
-        by_kind = fields.by_kind()
+        matcher, failures = RecordMatcher(options), []
         pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
         for example, (predicted, gold, given_as) in enumerate(pairs):
             if isinstance(predicted, Unparsed):
@@ -116,17 +116,20 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             elif check and (reason := check(predicted, given_as)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
-                Comparison().compare(flatten(predicted, options), flatten(gold, options), fields)
+                matcher.add(predicted, gold)
             except TooManyRows as problem:
                 raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
-            ends += map(len, by_kind.values())
-        sizes = np.diff(integers(ends).reshape(-1, len(by_kind)), axis=0, prepend=0)
-        labels, located = _locate_fields(by_kind, sizes)
+            except BadGold as problem:
+                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
+        labels, located = matcher.located_fields()
         survey = merge_surveys([run.survey for run in self.runs])
+        survey.labels_met |= matcher.rules.met
+        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
+        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
         survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
         survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
         grades = self._grades() if options.graded else {}
-        return Matching(labels, [MatchedRecords(fields, located, failures, grades)], survey)
+        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
 
     def _grades(self) -> Tallies:
         pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
@@ -135,7 +138,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     def count(self, part: MatchedRecords) -> Tallies:
         tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
-        tallies |= part.grades
+        tallies |= part.grades | part.matcher.row_tallies()
         for side, alone in (("predicted", "spurious"), ("gold", "missed")):
             parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
             tallies[f"field_{side}"] = Tally(
@@ -157,14 +160,13 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             {"example": np.array([example]), "kind": kind, "predicted_text": reason}
             for example, kind, reason in part.failures
         ]
-        for kind, texts in part.fields.shown_values().items():
-            example, label, _ = part.located[kind]
-            # Fields come out of sets, whose order differs from run to run.
-            order = np.lexsort([*texts.values(), label, example])
-            rows.append({"example": example[order], "kind": kind})
-            for side, text in texts.items():
-                rows[-1][f"{side}_label"] = objects(matching.labels)[label[order]]
-                rows[-1][f"{side}_text"] = text[order]
+        examples, lines = [], []
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
+        for example, (predicted, gold) in enumerate(pairs):
+            value = predicted.value if isinstance(predicted, Unparsed) else predicted
+            lines += part.matcher.lines(value, gold)
+            examples += [example] * (len(lines) - len(examples))
+        rows.append({"example": integers(examples)} | line_columns(lines))
         return [found | {"task": "field"} for found in rows]
 
     @staticmethod
@@ -176,6 +178,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         scores |= _field_scores(counts.overall)
         if options.graded:
             scores["anls_star"] = ratio(counts.overall("anls_star"), records)
+        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
+            scores |= scheme_scores(schemes_of("row"), counts.overall)
         return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
 
     @staticmethod
@@ -204,17 +208,3 @@ def _field_scores(counted: Counted) -> Scores:
     populated = counted("field_predicted") + counted("field_missed")
     accuracy = ratio(counted("field_correct"), populated)
     return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
-
-
-def _locate_fields(by_kind: dict[str, list[Any]], sizes: Array) -> tuple[list[str], Tallies]:
-    """`sizes` has a row for each example, and a column for each kind."""
-    codes, paths = encode(
-        [path for found in by_kind.values() for path in map(itemgetter(0), found)]
-    )
-    names = list(map(path_label, paths))
-    labels = sorted({"", *names})
-    order = {label: code for code, label in enumerate(labels)}
-    codes = integers([order[name] for name in names])[codes]
-    label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
-    located = zip(by_kind, sizes.T, label_codes)
-    return labels, {kind: Tally(owners(size), label) for kind, size, label in located}

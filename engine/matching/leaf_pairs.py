@@ -1,0 +1,56 @@
+"""Pair the leaves of two nodes that are not simply equal."""
+
+from typing import Any
+
+from ..arrays import integers
+from .nodes import Field
+from .pairing import Pairs, most_pairs
+from .rules import Accepted
+
+# The kind of outcome, the predicted field and the gold field. A side that has none has None.
+LeafPair = tuple[str, Any, Any]
+
+
+def differences(
+    predicted: frozenset[Field], gold: frozenset[Field]
+) -> list[tuple[str, list[Field], list[Field]]]:
+    """For each path, what only the prediction has and what only gold has."""
+    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
+    for field in predicted - gold:
+        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
+    for field in gold - predicted:
+        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
+    return list(by_path.values())
+
+
+def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
+    """What becomes of the fields that the sides do not share."""
+    found: list[LeafPair] = []
+    for _, ours, theirs in differences(predicted, gold):
+        if len(ours) == len(theirs) == 1:
+            key = theirs[0][1]
+            is_right = type(key) is Accepted and key.accepts(ours[0][1])
+            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
+            continue
+        if ours and theirs:
+            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
+            found += [("correct", *pair) for pair in right.items()]
+            ours = sorted(set(ours).difference(right), key=repr)
+            theirs = sorted(set(theirs).difference(right.values()), key=repr)
+            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
+        found += [("spurious", field, None) for field in ours[len(theirs) :]]
+        found += [("missed", None, field) for field in theirs[len(ours) :]]
+    return found
+
+
+def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
+    """As many items of a predicted list as can each have a gold item that accepts them."""
+    rows, columns = [], []
+    for column, (_, key, _) in enumerate(theirs):
+        if type(key) is Accepted:
+            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
+            columns += [column] * (len(rows) - len(columns))
+    if not rows:
+        return {}
+    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
+    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
