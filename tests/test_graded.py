@@ -26,7 +26,7 @@ def random_value(generator, depth, has_choices):
     if kind < 0.6:
         return dict(zip(generator.sample("abc", 3), some(0)))
     if kind < 0.7 and has_choices:
-        return {"$one_of": generator.sample(LEAVES, 2)}
+        return {"$one_of": generator.sample(LEAVES[:-1], 2)}  # no null, which lists refuse
     return generator.choice(LEAVES)
 
 
