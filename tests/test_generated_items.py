@@ -207,3 +207,17 @@ def test_half_a_surrogate_pair_can_be_reported(metric, records):
     assert analysis.scores["relation_fp"] == 1 and "ud83d" in analysis.to_html()
     analysis = records.analyze(predictions=[{"a": "\ud83d", "\ud83d": 1}], references=[{"a": "b"}])
     assert "ud83d" in analysis.to_html()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_no_content_passes_for_an_empty_answer(metric):
+    full = [
+        '{"entities": [], "facts": [["a", "r", "b"]]}',
+        '{"Ann": "PER"}',
+        '{"tags": ["B-X"]}',
+        None,
+    ]
+    empty = ['{"entities": [], "reasoning": "none here"}', "{}", "[]", '{"PER": []}']
+    data = {"predictions": full + empty, "references": [[]] * 8}
+    assert metric.reward()(data["predictions"], references=data["references"]) == [0] * 4 + [1] * 4
+    assert metric.compute(**data)["json_validity"] == 7 / 8

@@ -31,7 +31,9 @@ def document_scores(counts: Counts, options: Options) -> Scores:
     has_generated = counts.survey.predicted.has_generated
     if has_generated:
         examples = counts.overall("examples")
-        scores["json_validity"] = ratio(examples - counts.overall("unparsed"), examples)
+        scores["json_validity"] = ratio(
+            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
+        )
     if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
         predicted = counts["entity_predicted"] + counts["relation_predicted"]
         is_malformed = [label == MALFORMED for label in counts.labels]

@@ -8,7 +8,7 @@ from ..answers import read_answer
 from ..envelopes import unwrapped
 from ..items import is_mentions_by_label, mentions_by_label
 from ..looks import annotation_field, field_of
-from ..names import ANNOTATION_FIELDS, ANNOTATION_NAMES
+from ..names import ANNOTATION_NAMES
 from .adapter import GENERATED, Adapter, Document, Role, Unreadable, has_annotations
 
 _MAX_ITEM_DEPTH = 20
@@ -53,14 +53,17 @@ def _shallow(value: Any, depth: int) -> Any:
 def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
     """Each item with its field. Where the answer does not name the field, the gold does."""
     if isinstance(value, dict) and not _is_lone_item(value):
-        is_by_label = not has_annotations(value) and is_mentions_by_label(value)
+        is_document = has_annotations(value)
+        is_by_label = not is_document and is_mentions_by_label(value)
         for name, group in [("entities", value)] if is_by_label else value.items():
-            named = next(
-                (k for k in ("entities", "relations") if name in ANNOTATION_FIELDS[k]), None
-            )
-            if named or (not has_annotations(value) and isinstance(group, (list, dict))):
+            named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
+            is_group = isinstance(group, (list, dict))
+            if named or (annotation_field(group) if is_document else is_group):
                 for item in _group_items(group, named):
                     yield named or wanted or _field_of_answer(item), item
+        if not is_document and not any(isinstance(group, (list, dict)) for group in value.values()):
+            # An object that holds no list at all is an item that went wrong.
+            yield from [(wanted or "entities", value)] if any(value.values()) else ()
     elif value is not None:
         for item in value if isinstance(value, list) else [value]:
             yield wanted or _field_of_answer(item), item
