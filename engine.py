@@ -248,14 +248,14 @@ def squeezed(text: str) -> str:
 """The one form of a document: its fields, those of its items, and the other names they go by."""
 
 import re
-from itertools import chain
 
 ANNOTATION_FIELDS = {
     "entities": ("entities", "entity", "ents"),
     "relations": ("relations", "relation", "triples", "rels"),
     "tags": ("tags", "ner_tags"),
 }
-ANNOTATION_NAMES = frozenset(chain.from_iterable(ANNOTATION_FIELDS.values()))
+MEANINGS = {name: meaning for meaning, names in ANNOTATION_FIELDS.items() for name in names}
+ANNOTATION_NAMES = frozenset(MEANINGS)
 CONTEXT_NAMES = frozenset(("id", "text", "tokens"))
 
 # Where an item has several names of one field, the first counts.

@@ -8,7 +8,7 @@ from ..answers import read_answer
 from ..envelopes import unwrapped
 from ..items import is_mentions_by_label, mentions_by_label
 from ..looks import annotation_field, field_of
-from ..names import ANNOTATION_NAMES
+from ..names import ANNOTATION_NAMES, MEANINGS
 from .adapter import GENERATED, Adapter, Document, Role, Unreadable, has_annotations
 
 _MAX_ITEM_DEPTH = 20
