@@ -13,6 +13,10 @@ OUTCOME_OFFSETS = [
     for side in ("gold", "predicted")
     for name in ("start", "end", "tail_start", "tail_end")
 ]
+# These are columns only if some span is discontinuous.
+OUTCOME_FRAGMENTS = [
+    f"{side}_{part}fragments" for side in ("gold", "predicted") for part in ("", "tail_")
+]
 OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
 
 

@@ -7,7 +7,14 @@ import pandas as pd
 
 from ..arrays import Array, run_starts
 from ..options import Options
-from ..outcomes import OUTCOME_COLUMNS, OUTCOME_OFFSETS, OUTCOME_TEXTS, Rows, Sweep
+from ..outcomes import (
+    OUTCOME_COLUMNS,
+    OUTCOME_FRAGMENTS,
+    OUTCOME_OFFSETS,
+    OUTCOME_TEXTS,
+    Rows,
+    Sweep,
+)
 from ..scores import in_percent, precision_recall_f1
 
 _THRESHOLD_COLUMNS = [
@@ -32,12 +39,17 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
     score = column("score", np.nan, float)[order]
     table: Rows = {"example": example[order], "score": np.where(score == np.inf, np.nan, score)}
     table["id"] = pd.Series(ids[example[order]], dtype=object)
-    for name in (*OUTCOME_TEXTS, "row"):
+    split = (
+        OUTCOME_FRAGMENTS
+        if any(name in part for part in parts for name in OUTCOME_FRAGMENTS)
+        else []
+    )
+    for name in (*OUTCOME_TEXTS, "row", *split):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]
         table[name] = pd.arrays.IntegerArray(offsets, offsets < 0)
-    return pd.DataFrame({name: table[name] for name in OUTCOME_COLUMNS}, copy=False)
+    return pd.DataFrame({name: table[name] for name in (*OUTCOME_COLUMNS, *split)}, copy=False)
 
 
 def threshold_frame(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:

@@ -15,8 +15,9 @@ from .choices import read_listed
 from .columns import Batch, Mentions, Side, Vocabularies, interleave
 from .faults import refuse_faults
 from .items import ENTITY, RELATION, gather_items
-from .mentions import Reading, add_surfaces
+from .mentions import add_surfaces
 from .probes import compare_texts, probe_ends
+from .reading import Reading
 from .relations import read_relations
 from .rows import Column, all_of, fill_gaps, plain
 from .shapes import Shapes, split_examples

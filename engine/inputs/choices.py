@@ -9,8 +9,9 @@ import numpy as np
 from ..arrays import Array, first_rows, integers, owners
 from .adapters.adapter import Document, without
 from .items import ENTITY, Items, row_items
-from .mentions import Listed, Reading, read_mentions
+from .mentions import Listed, read_mentions
 from .names import MENTION_TEXT
+from .reading import Reading
 from .rows import plain
 
 ONE_OF = "$one_of"

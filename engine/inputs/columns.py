@@ -14,6 +14,7 @@ from .survey import Survey, merge_surveys
 
 UNTYPED = 0  # the entity label code of an argument that has no label
 NO_OFFSET = -1
+MAX_OFFSET = 2**62 - 1
 NOWHERE = 2**62  # among spans, a mention without offsets starts here or later
 NO_TEXT = -1
 IN_PLACE = -1
@@ -33,6 +34,8 @@ class Mentions:
     label: Array  # a code in `Vocabularies.entity`
     score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
     text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
+    # The (start, end) pairs of a discontinuous mention, else None. `start` and `end` enclose them.
+    fragments: Array | None = None
     # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
     variant_of: Array | None = None
 
@@ -104,7 +107,7 @@ class Batch:
             if (table.score == np.inf).all():
                 table.score = np.broadcast_to(np.inf, len(table.score))
             for name, column in row_columns(table).items():
-                if name != "score" and column.max() < 2**30:
+                if column.dtype == np.int64 and column.max() < 2**30:
                     setattr(table, name, column.astype(np.int32))
 
     def cut(self, start: int, stop: int) -> "Batch":
@@ -146,6 +149,7 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
 _PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
+_WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:
@@ -210,8 +214,11 @@ def _end_to_end(tables: Sequence[ItemTable], counts: Array) -> ItemTable:
     columns = {}
     for name in vars(tables[0]).keys() - {"counts"}:
         parts = list(map(attrgetter(name), tables))
-        if name == "text" and any(part is not None for part in parts):
-            parts = [table.texts() for table in tables if isinstance(table, Mentions)]
+        if name in _WHERE_MISSING and any(part is not None for part in parts):
+            sizes = (table.counts.sum() for table in tables)
+            parts = [
+                np.full(n, _WHERE_MISSING[name]) if p is None else p for p, n in zip(parts, sizes)
+            ]
         columns[name] = None if parts[0] is None else np.concatenate(parts)
     return replace(tables[0], counts=counts, **columns)
 

@@ -49,7 +49,7 @@ def _examples_with_offsets(side: SideInput) -> Array:
     size = len(side.reading.place.ids)
     found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
     for items in (listed.items for listed in side.listed()):
-        starts = items.fields.get(*START) or ()
+        starts = items.fields.get(*START, "spans") or ()
         rows = [row for row, start in enumerate(starts) if start is not None]
         found[owners(items.counts)[rows]] = True
     return found

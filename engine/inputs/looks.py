@@ -31,7 +31,7 @@ def common_field(firsts: Column) -> str | None:
 
 def field_of_dicts(fields: Fields) -> str | None:
     """The field of items, unless they differ, or may be messages or broken."""
-    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START)
+    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START, "spans")
     if starts and not has_gaps(starts):
         return "entities"
     if arguments is None or all_of(arguments, NoneType):
@@ -112,7 +112,7 @@ def _item_field(item: Any) -> str | None:
             and not names.isdisjoint(RELATION_LABEL)
         ):
             return "relations"
-        is_mention = not names.isdisjoint((*START, *MENTION_TEXT))
+        is_mention = not names.isdisjoint((*START, "spans", *MENTION_TEXT))
         return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None
     if isinstance(item, list) and len(item) >= 3:
         kinds = list(map(type, item[:5]))

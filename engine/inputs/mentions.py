@@ -1,6 +1,5 @@
 """Check entities and read them into columns."""
 
-import struct
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,35 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, encode_unchecked, filled, integers, look_up, objects, owners
-from ..errors import Place, shown
+from ..arrays import Array, encode_unchecked, filled, look_up, objects, owners
+from ..errors import shown
 from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies, known_scores
 from .items import Items
-from .names import CONFIDENCE, END, ENTITY_LABEL, MENTION_TEXT, START
+from .names import CONFIDENCE, ENTITY_LABEL, MENTION_TEXT
+from .offsets import read_offsets
+from .reading import Reading
 from .rows import Column, all_of, are_given, fill_gaps, plain
 
-MAX_OFFSET = 2**62 - 1
 MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
-
-
-@dataclass
-class Reading:
-    """What the readers of one side need besides the items."""
-
-    place: Place
-    vocabularies: Vocabularies
-    texts: bool  # whether mentions with offsets need their text too
-    inclusive_ends: bool
-    counts_tokens: bool  # whether the user said so, which picks `start` over `start_char`
-    answers: Column | None  # per example: an `Answer` if it is what a model wrote
-
-    @property
-    def predicted(self) -> bool:
-        return self.place.side == "predictions"
-
-    def generated_rows(self, items: Items) -> Array:
-        """Mark the items that a model wrote as text."""
-        return are_given(self.answers or [None] * len(items.counts)).repeat(items.counts)
 
 
 @dataclass
@@ -50,92 +30,21 @@ class Listed:
 
 def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
     """An item with a fault becomes a mention that nothing can match."""
-    order = -1 if reading.counts_tokens else 1
-    start, end = _offsets(items, START[::order], "start"), _offsets(items, END[::order], "end")
-    if reading.inclusive_ends:
-        end = end + (end != NO_OFFSET)
-    unplaced = _unplaced_rows(items, start, end, reading)
-    if items.faults and reading.answers:
-        start, end, unplaced = _without_broken_offsets(items, start, end, reading)
+    start, end, fragments, unplaced = read_offsets(items, reading)
     labels = items.fields.get(*ENTITY_LABEL)
     if labels or need_labels:
         labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
         label = read_labels(items, labels, reading.vocabularies.entity)
     else:
         label = np.zeros(len(start), np.int64)
-    mentions = Mentions(items.counts, start, end, label, read_scores(items, reading), None)
+    mentions = Mentions(
+        items.counts, start, end, label, read_scores(items, reading), None, fragments
+    )
     if len(unplaced) or reading.texts:
         mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
     if items.faults:
         mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
     return mentions
-
-
-def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
-    values = items.fields.get(*names)
-    if values is None:
-        return filled(items.size, NO_OFFSET)
-    try:
-        offsets = integers(values)
-    except (struct.error, TypeError):
-        return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
-    # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
-    for row in ((offsets - 2).view(np.uint64) > MAX_OFFSET - 2).nonzero()[0].tolist():
-        if type(values[row]) is not int or not 0 <= values[row] <= 1:
-            _offset(items, row, name, values[row])
-    return offsets
-
-
-def _offset(items: Items, row: int, name: str, value: Any) -> int:
-    if value is None:
-        return NO_OFFSET
-    value = plain(value)
-    if type(value) not in (int, float) or value % 1 != 0:
-        problem = f"{name} is {shown(value)}. Offsets must be whole numbers."
-    elif not 0 <= value <= MAX_OFFSET:
-        problem = f"{name} is {'negative' if value < 0 else 'too large'}. Offsets count from 0."
-    else:
-        return int(value)
-    items.reject(row, problem, is_in_offsets=True)
-    return NO_OFFSET
-
-
-def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> Array:
-    """Reject broken spans, and return the rows that have no offsets at all."""
-    suspect = ((end <= start) | (start == NO_OFFSET)).nonzero()[0]
-    if not len(suspect):
-        return suspect
-    is_broken = (start[suspect] != NO_OFFSET) | (end[suspect] != NO_OFFSET)
-    for row in suspect[is_broken].tolist():
-        if NO_OFFSET in (start[row], end[row]):
-            missing = "start" if start[row] == NO_OFFSET else "end"
-            problem = f"{missing!r} is missing. Give both 'start' and 'end'."
-        elif reading.inclusive_ends:
-            problem = f"end ({end[row] - 1}) lies before start ({start[row]})."
-        else:
-            problem = (
-                f"end ({end[row]}) must be greater than start ({start[row]}). Ends are exclusive: "
-                f'add 1 to an inclusive end, or pass inclusive_ends="{reading.place.side}".'
-            )
-        items.reject(row, problem, is_in_offsets=True)
-    return suspect[~is_broken]
-
-
-def _without_broken_offsets(
-    items: Items, start: Array, end: Array, reading: Reading
-) -> tuple[Array, Array, Array]:
-    """Language models count badly. A mention that one wrote may still be right by its text."""
-    texts, is_generated = items.fields.get(*MENTION_TEXT), reading.generated_rows(items)
-    rows = [
-        row
-        for row, fault in items.faults.items()
-        if fault.is_in_offsets and is_generated[row] and texts and texts[row] is not None
-    ]
-    for row in rows:
-        del items.faults[row]
-    start, end = start.copy(), end.copy()
-    start[rows] = end[rows] = NO_OFFSET
-    return start, end, (start == NO_OFFSET).nonzero()[0]
 
 
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
@@ -213,6 +122,8 @@ def _with_faults_unmatched(mentions: Mentions, items: Items, known: Vocabularies
     start[rows] = end[rows] = NO_OFFSET
     label[rows] = known.entity[MALFORMED]
     text[rows] = look_up([f"⚠ {shown(item)}" for item in items.as_given(rows)], known.phrase)
+    if mentions.fragments is not None:
+        mentions.fragments[rows] = None
     return replace(mentions, start=start, end=end, label=label, text=text)
 
 
@@ -242,7 +153,11 @@ def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
 def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:
     """Slice each mention from its example's text or tokens."""
     source_of = objects(sources)[owners(mentions.counts)].tolist()
-    return list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
+    texts = list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
+    for row, pieces in enumerate(() if mentions.fragments is None else mentions.fragments):
+        if pieces and texts[row] is not None:
+            texts[row] = " ".join(surface(source_of[row], *piece) or "" for piece in pieces)
+    return texts
 
 
 def surface(source: str | list[str] | None, start: int, end: int) -> str | None:

@@ -28,6 +28,7 @@ ITEM_NAMES = frozenset(
     (
         "source",
         "target",
+        "spans",
         *START,
         *END,
         *ENTITY_LABEL,

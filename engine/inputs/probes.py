@@ -8,7 +8,8 @@ from typing import Any
 from ..errors import Place, shown
 from ..texts import squeezed
 from .columns import NO_OFFSET
-from .mentions import Listed, Reading, surface
+from .mentions import Listed, surface
+from .reading import Reading
 from .rows import Column, fill_gaps
 from .shapes import Shapes
 from .survey import SideSurvey, Survey

@@ -9,10 +9,11 @@ import numpy as np
 from ..arrays import Array, encode, filled, first_rows, integers, mask, owners
 from ..errors import shown
 from .choices import choices_in, read_listed
-from .columns import IN_PLACE, NO_OFFSET, Mentions, Relations
+from .columns import IN_PLACE, MAX_OFFSET, NO_OFFSET, Mentions, Relations
 from .items import ENTITY, RELATION, Items, row_items
-from .mentions import MALFORMED, MAX_OFFSET, Listed, Reading, read_labels, read_scores
+from .mentions import MALFORMED, Listed, read_labels, read_scores
 from .names import HEAD_PHRASE, HEAD_POINTER, RELATION_LABEL, TAIL_PHRASE, TAIL_POINTER
+from .reading import Reading
 from .rows import Column, Fields, all_of, fill_gaps, has_gaps, plain
 
 _SCALARS = (int, str, float, np.generic)
@@ -149,6 +150,8 @@ def _settle_repeated_ids(
     differ = (entities.start[first] == NO_OFFSET) & (text[first] != text[second])
     for column in (entities.start, entities.end, entities.label):
         differ |= column[first] != column[second]
+    if entities.fragments is not None:
+        differ |= entities.fragments[first] != entities.fragments[second]
     for row in second[differ].tolist():
         problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
         items.reject(row, problem)

@@ -7,8 +7,9 @@ from ..arrays import integers, owners
 from ..options import Options
 from .columns import NO_OFFSET, Relations, Tags
 from .items import Items
-from .mentions import Listed, Reading
+from .mentions import Listed
 from .names import START
+from .reading import Reading
 from .rows import Column, fill_gaps
 from .shapes import Shapes
 from .survey import SideSurvey
@@ -57,7 +58,7 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
     names = set().union(*(listed.items.fields.names for side in sides for listed in side.listed()))
     may_differ = any(side.tags or side.shapes.tokens for side in sides)
     may_differ |= bool(options.prediction_offsets or options.reference_offsets)
-    if not names.isdisjoint(START) and (may_differ or {"start", "start_char"} <= names):
+    if not names.isdisjoint((*START, "spans")) and (may_differ or {"start", "start_char"} <= names):
         views = [_example_sides(side, options) for side in sides]
         for example, pair in enumerate(zip(*views)):
             if pair[0].spans or pair[1].spans:

@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, first_rows, integers, owners
+from ..arrays import Array, first_rows, integers, objects, owners
 from .columns import NO_OFFSET, Mentions
+from .fragments import one_row_each
 from .mentions import surface
 
 CHARACTERS, TOKENS = "characters", "tokens"
@@ -185,6 +187,8 @@ def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mention
     known = [found for found in bounds if found is not None]
     if not known:
         return mentions
+    if mentions.fragments is not None:
+        mentions = replace(mentions, fragments=_fragments_in_characters(mentions, bounds))
     sizes = integers([0 if found is None else len(found) for found in bounds])
     example = owners(mentions.counts)
     rows = ((sizes[example] > 0) & (mentions.start != NO_OFFSET)).nonzero()[0]
@@ -200,3 +204,12 @@ def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mention
 
     start = moved(mentions.start, mentions.start[rows], starts)
     return replace(mentions, start=start, end=moved(mentions.end, mentions.end[rows] - 1, ends))
+
+
+def _fragments_in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Array:
+    pieces, rows, sizes = one_row_each(mentions)
+    pieces = in_characters(pieces, bounds)
+    moved = zip(pieces.start.tolist(), pieces.end.tolist())
+    fragments = np.full(len(mentions.start), None)
+    fragments[rows] = objects([tuple(islice(moved, size)) for size in sizes.tolist()])
+    return fragments

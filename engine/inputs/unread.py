@@ -27,7 +27,7 @@ SIDE_NAMES = {
 }
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
 _UNREAD_IN_ITEMS = {
-    "entity": ("spans", "fragments", "offsets", "locations"),
+    "entity": ("fragments", "offsets", "locations"),
     "relation": ("arg2", "arg3", "args", "arguments"),
 }
 _SCALARS_AND_NONE = {str, int, float, bool, NoneType}

@@ -120,6 +120,8 @@ def _describe(spans: Spans, side: str, units: Array, text: Array, triples: Tripl
         if spans.has_offsets:
             rows[f"{side}_{prefix}start"] = np.where(start < NOWHERE, start, NO_OFFSET)
             rows[f"{side}_{prefix}end"] = np.where(start < NOWHERE, end, NO_OFFSET)
+            if spans.fragments is not None:
+                rows[f"{side}_{prefix}fragments"] = spans.fragments[part]
             blank = (found == None).nonzero()[0]  # noqa: E711
             found[blank] = [
                 f"[{a}:{b}]" for a, b in zip(start[blank].tolist(), end[blank].tolist())

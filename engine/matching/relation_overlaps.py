@@ -45,7 +45,7 @@ def overlapping_relations(spans: Spans, triples: Triples) -> Pairs:
     theirs = _Links(*map(np.concatenate, zip(theirs, (turned.unit, turned.tail, turned.head))))
 
     our_sizes, their_sizes = (np.bincount(s.head, minlength=len(spans)) for s in (ours, theirs))
-    heads = overlapping(spans.reach, our_sizes > 0, their_sizes > 0)
+    heads = spans.overlaps(ours.head, theirs.head)
     # A head's relations are copied for each head that it overlaps, so a large hub is not the one.
     is_hub = our_sizes[heads.predicted] > 8 * their_sizes[heads.gold]
     pairs = Pairs(*_join_tails(ours, theirs, *heads.where(~is_hub), spans, match.label))
@@ -75,4 +75,6 @@ def _join_tails(
     order = sort_order(start)
     start, tail, units, is_host = start[order], tail[order], units[order], order >= len(guests.unit)
     rows = overlapping(start.searchsorted(start + spans.reach[tail] - tail), ~is_host, is_host)
+    if spans.fragments is not None:
+        rows = rows.where(spans.meet(tail[rows.predicted], tail[rows.gold]))
     return units[rows.predicted], units[rows.gold]

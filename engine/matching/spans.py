@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array, distinct, first_rows, mask, owners, pack, run_starts
 from ..inputs.columns import Mentions
 from .alternatives import Choices, match_choices
+from .gaps import fragment_codes, truly_overlap
 from .pairing import Match, Pairs, most_pairs, overlapping, pair_equal
 
 
@@ -54,6 +55,7 @@ class Spans:
     predicted: SideUnits
     gold: SideUnits
     has_offsets: bool  # if not, each distinct text was given a span of its own
+    fragments: Array | None  # per unit, as in `Mentions`; None if no span is discontinuous
 
     def __len__(self) -> int:
         return len(self.label)
@@ -63,6 +65,16 @@ class Spans:
         """The first unit that starts at or after each unit's end, or in a later example."""
         axis = pack(np.tile(self.example, 2), np.concatenate([self.start, self.end]))
         return axis[: len(self)].searchsorted(axis[len(self) :])
+
+    def overlaps(self, predicted: Array, gold: Array) -> Pairs:
+        """The pairs of these predicted and these gold units that overlap."""
+        pairs = overlapping(self.reach, mask(len(self), predicted), mask(len(self), gold))
+        return pairs if self.fragments is None else pairs.where(self.meet(*pairs))
+
+    def meet(self, ours: Array, theirs: Array) -> Array:
+        """Of pairs of units whose extents overlap, mark those that do so outside any gap."""
+        assert self.fragments is not None
+        return truly_overlap(self.fragments, self.start, self.end, ours, theirs)
 
 
 def number_spans(predicted: SideMentions, gold: SideMentions, has_offsets: bool) -> Spans:
@@ -74,12 +86,28 @@ def number_spans(predicted: SideMentions, gold: SideMentions, has_offsets: bool)
         for name in ("start", "end", "label")
     )
     offsets = pack(example, start, end - start)
+    fragments = None
+    if any(table.fragments is not None for table in tables):
+        parts = [
+            np.full(len(t.label), None) if t.fragments is None else t.fragments for t in tables
+        ]
+        fragments = np.concatenate(parts)
+        offsets = pack(offsets, fragment_codes(fragments))
     unit, rows = distinct(pack(offsets, label))
     span = np.maximum.accumulate(np.arange(len(rows)) * run_starts(offsets[rows]))
     of_rows = np.split(unit, np.cumsum([len(table.label) for table in tables])[:-1])
     ours, theirs = SideUnits(predicted, *of_rows[:3]), SideUnits(gold, *of_rows[3:])
+    fragments = None if fragments is None else fragments[rows]
     return Spans(
-        example[rows], start[rows], end[rows], label[rows], span, ours, theirs, has_offsets
+        example[rows],
+        start[rows],
+        end[rows],
+        label[rows],
+        span,
+        ours,
+        theirs,
+        has_offsets,
+        fragments,
     )
 
 
@@ -124,7 +152,7 @@ def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Mat
         return match
 
     size = len(spans)
-    overlaps = overlapping(spans.reach, mask(size, match.predicted), mask(size, match.gold))
+    overlaps = spans.overlaps(match.predicted, match.gold)
     # Giving up one pair of identical spans frees at most two half credits, so they go first.
     left = [mask(size, side) for side in match.unpaired(*pairs.values())]
     free = overlaps.where(left[0][overlaps.predicted] & left[1][overlaps.gold])
@@ -139,10 +167,8 @@ def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
     item = np.append(np.arange(len(listed)), spans.gold.variant_owners())
     unit = np.append(listed, spans.gold.of_variants)
     is_kept = (item < len(listed)) & ~ignored[spans.label[unit]]
-    choices, size = Choices(item[is_kept], unit[is_kept]), len(spans)
-    ours, theirs = overlaps = overlapping(
-        spans.reach, mask(size, match.predicted), mask(size, choices.unit)
-    )
+    choices = Choices(item[is_kept], unit[is_kept])
+    ours, theirs = overlaps = spans.overlaps(match.predicted, choices.unit)
     is_same_span = spans.span[ours] == spans.span[theirs]
     kinds = {"correct": ours == theirs, "wrong_type": is_same_span & (ours != theirs)}
     if spans.has_offsets:

@@ -54,7 +54,7 @@ class TextSpans:
         if from_tokens.any():  # tokens do not say where the spaces were
             spaceless = self._normal_codes(spaceless=True)[texts]
             codes = np.where(from_tokens.repeat(mentions.counts), spaceless, codes)
-        return replace(mentions, start=codes, end=codes + 1)
+        return replace(mentions, start=codes, end=codes + 1, fragments=None)
 
     def _normal_codes(self, spaceless: bool) -> Array:
         """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
