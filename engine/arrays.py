@@ -129,4 +129,4 @@ def distinct(key: Array) -> tuple[Array, Array]:
 
 
 def _bits(column: Array) -> int:
-    return int(column.max(initial=0)).bit_length()
+    return int(column[column.argmax()]).bit_length() if len(column) else 0  # quicker than max()

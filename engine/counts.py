@@ -1,7 +1,7 @@
 """What the matchers counted, by label. Counts add up over batches and over processes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class Counts:
     labels: list[str]
     totals: dict[str, Array]  # floats; the last axis is the label, one before it a resample
     survey: Survey  # which kinds of input were met, and so which scores apply
+    _sums: dict[str, Array] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> Array:
         """A count by label. One that nothing added to is zero."""
@@ -42,7 +43,9 @@ class Counts:
 
     def overall(self, name: str) -> Array:
         """A count over all labels."""
-        return self[name].sum(axis=-1)
+        if name not in self._sums:
+            self._sums[name] = np.add.reduce(self[name], axis=-1)
+        return self._sums[name]
 
 
 def add_up(labels: list[str], parts: Iterable[Tallies], survey: Survey) -> Counts:

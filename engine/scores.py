@@ -18,7 +18,7 @@ Counted = Callable[[str], Array]
 
 def ratio(part: Array, whole: Array) -> Array:
     """Divide, with 0 where the whole is 0."""
-    return part / np.where(whole > 0, whole, np.inf)
+    return part / np.where(whole, whole, np.inf)
 
 
 def precision_recall_f1(credit: Array, predicted: Array, gold: Array) -> Scores:
@@ -33,10 +33,9 @@ def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
     """Each scheme's precision, recall and F1."""
     scores = {}
     for scheme in schemes:
-        credit = np.add.reduce(
-            [weight * counted(f"{scheme.subject}_{kind}") for kind, weight in scheme.credit.items()]
-        )
-        credit = credit + counted(f"{scheme.key}_regained")
+        credit = counted(f"{scheme.key}_regained")
+        for kind, weight in scheme.credit.items():
+            credit = credit + weight * counted(f"{scheme.subject}_{kind}")
         predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
         for name, value in precision_recall_f1(credit, predicted, gold).items():
             scores[f"{scheme.key}_{name}"] = value

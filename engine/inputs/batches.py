@@ -3,8 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
-from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,7 @@ from .mentions import add_surfaces
 from .probes import compare_texts, probe_ends
 from .reading import Reading
 from .relations import read_relations
-from .rows import Column, all_of, fill_gaps, plain
+from .rows import Column, all_of, are_given, fill_gaps, plain
 from .shapes import Shapes, split_examples
 from .sources import SideInput, settle_sources
 from .survey import SideSurvey, Survey
@@ -30,7 +28,7 @@ from .unread import account_for_item_fields
 _SIDES = ("predictions", "references")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Wanted:
     """What to keep besides spans, labels and scores."""
 
@@ -130,15 +128,15 @@ def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
 
 def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
     """What a model happens to write does not decide which scores there are."""
-    found.has_generated = bool(shapes.answers)
-    given = [
-        name
-        for name, groups in shapes.groups.items()
-        if not shapes.answers
-        or any(g is not None and a is None for g, a in zip(groups, shapes.answers))
-    ]
+    given = shapes.groups
+    if answers := shapes.answers:
+        found.has_generated, found.has_generated_relations = True, "relations" in given
+        given = [
+            name
+            for name, groups in given.items()
+            if (are_given(groups) & ~are_given(answers)).any()
+        ]
     found.has_entities, found.has_relations = "entities" in given, "relations" in given
-    found.has_generated_relations = "relations" in shapes.groups
 
 
 def _finished(side: SideInput, wanted: Wanted) -> Side:
@@ -150,9 +148,13 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
     if not wanted.texts:
         sources = [None] * len(sources)
     elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
-        has_bounds = map(is_not, side.bounds, repeat(None))
-        sources = [s if kept or type(s) is list else None for s, kept in zip(sources, has_bounds)]
-    entities, in_place = (listed and listed.mentions for listed in (side.entities, side.in_place))
+        sources = [
+            s if type(s) is list or b is not None else None for s, b in zip(sources, side.bounds)
+        ]
+    entities, in_place = (
+        side.entities and side.entities.mentions,
+        side.in_place and side.in_place.mentions,
+    )
     answers = side.shapes.answers or [None] * len(sources)
     return Side(
         entities,
@@ -174,10 +176,8 @@ def _given_marks(column: Any, size: int) -> list[bool]:
 
 
 def _variants(side: SideInput) -> Mentions | None:
-    ours, theirs = (
-        listed and listed.variants and listed.variants.mentions
-        for listed in (side.entities, side.in_place)
-    )
+    ours = side.entities and side.entities.variants and side.entities.variants.mentions
+    theirs = side.in_place and side.in_place.variants and side.in_place.variants.mentions
     if theirs and theirs.variant_of is not None:
         theirs.variant_of = ~theirs.variant_of
     return interleave(ours, theirs) if ours and theirs else ours or theirs

@@ -121,12 +121,21 @@ class Batch:
         return Batch(self.first + start, self.ids[start:stop], predicted, gold, self.survey)
 
 
+class LabelCodes(dict[str, int]):
+    """Gives each new string the next code when it is looked up, and takes nothing else."""
+
+    def __missing__(self, label: object) -> int:
+        if type(label) is not str:
+            raise TypeError
+        return self.setdefault(label, len(self))
+
+
 @dataclass(eq=False)
 class Vocabularies:
     """The codes of the strings that were read. They only grow."""
 
-    entity: dict[str, int] = field(default_factory=lambda: vocabulary(""))
-    relation: dict[str, int] = field(default_factory=vocabulary)
+    entity: dict[str, int] = field(default_factory=lambda: LabelCodes({"": UNTYPED}))
+    relation: dict[str, int] = field(default_factory=LabelCodes)
     tag: dict[str, int] = field(default_factory=vocabulary)
     phrase: dict[str, int] = field(default_factory=vocabulary)
 
@@ -143,7 +152,8 @@ class Vocabularies:
 
 
 def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    return Vocabularies(**{name: vocabulary(*strings) for name, strings in known.items()})
+    entity, relation = (LabelCodes(vocabulary(*known[name])) for name in ("entity", "relation"))
+    return Vocabularies(entity, relation, vocabulary(*known["tag"]), vocabulary(*known["phrase"]))
 
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)

@@ -9,7 +9,7 @@ from ..options import Options
 from .adapters.adapter import CHOSEN, Document, Role, Unreadable, has_annotations
 from .adapters.table import adapter_for
 from .looks import annotation_field, field_of
-from .names import ANNOTATION_FIELDS, ANNOTATION_NAMES, CONTEXT_NAMES
+from .names import ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
 from .rows import plain
 from .unread import account_for_unchosen, field_option
 
@@ -58,9 +58,8 @@ def _from_chosen_fields(example: Document, role: Role, options: Options) -> Docu
 
 def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
     value = plain(example[name])
-    for meaning, names in ANNOTATION_FIELDS.items():
-        if name in names:
-            return {meaning: value}
+    if name in MEANINGS:
+        return {MEANINGS[name]: value}
     if isinstance(value, Mapping) and not has_annotations(value):
         first = next(filter(None, value.values()), None)
         if isinstance(first, Mapping) and (meaning := annotation_field([first])):

@@ -1,6 +1,6 @@
 """Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -16,9 +16,13 @@ def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
 
     Offsets come from the user's code, whereas mentions and triples are what a model wrote.
     """
-    for items, noun in _faulty(theirs):
-        raise _fault_error(items, noun, min(items.faults), theirs)
-    for items, noun in _faulty(ours):
+    for items, noun in _items_of(theirs):
+        if items.faults:
+            raise _fault_error(items, noun, min(items.faults), theirs)
+    for items, noun in _items_of(ours):
+        ours.found.has_sound_items |= len(items.faults) < items.size
+        if not items.faults:
+            continue
         has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
             items.counts
         )
@@ -28,16 +32,13 @@ def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
             if items.faults[row].is_in_offsets or has_offsets[row]:
                 raise _fault_error(items, noun, row, ours)
         _note_foreign_item(items, noun, rows, ours)
-    ours.found.has_sound_items = any(len(items.faults) < items.size for items, _ in _items_of(ours))
 
 
-def _items_of(side: SideInput) -> list[tuple[Items, str]]:
-    found = [(side.entities and side.entities.items, ENTITY), (side.relation_items, RELATION)]
-    return [(items, layout.noun) for items, layout in found if items]
-
-
-def _faulty(side: SideInput) -> list[tuple[Items, str]]:
-    return [(items, noun) for items, noun in _items_of(side) if items.faults]
+def _items_of(side: SideInput) -> Iterator[tuple[Items, str]]:
+    if side.entities:
+        yield side.entities.items, ENTITY.noun
+    if side.relation_items:
+        yield side.relation_items, RELATION.noun
 
 
 def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:

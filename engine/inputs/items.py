@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from operator import itemgetter
+from operator import countOf, itemgetter
 from typing import Any, NamedTuple, SupportsInt
 
 from ..arrays import Array, integers, owner
@@ -52,7 +52,7 @@ class Items:
 
     counts: Array  # per example
     rows: Column | None  # as they were given, unless they came as columns
-    fields: Fields = field(default_factory=lambda: NO_FIELDS)
+    fields: Fields = NO_FIELDS
     keys: Column | None = None  # the ids, where items came keyed by id
     # By row. Reading goes on past a fault, since a model's mistake is only a wrong answer.
     faults: dict[int, Fault] = field(default_factory=dict)
@@ -84,10 +84,11 @@ def item_error(
 def row_items(counts: Array, rows: Column, layout: Layout, keys: Column | None = None) -> Items:
     """Items that are dicts, tuples or a mixture of them."""
     items = Items(counts, rows, keys=keys)
-    kinds = set(map(type, rows))
-    if kinds <= {dict}:
+    if all_of(rows, dict):
         items.fields = dict_fields(rows)
-    elif kinds <= {tuple, list} and set(map(len, rows)) == {len(layout.positions)}:
+    elif (all_of(rows, tuple) or all_of(rows, list)) and countOf(
+        map(len, rows), len(layout.positions)
+    ) == len(rows):
         getters = {name: itemgetter(index) for index, name in enumerate(layout.positions)}
         items.fields = Fields(getters.keys(), lambda name: list(map(getters[name], rows)))
     else:
@@ -127,7 +128,7 @@ def gather_items(groups: Column | Groups, layout: Layout, place: Place) -> Items
     if not all_of(groups, dict):
         groups = [_checked_group(n, group, layout, place) for n, group in enumerate(groups)]
     elif all_of(rows := joined(map(dict.values, groups)), dict):
-        return row_items(integers(list(map(len, groups))), rows, layout, joined(groups))
+        return Items(integers(list(map(len, groups))), rows, dict_fields(rows), joined(groups))
     if all(_is_columns(group) or not group for group in groups):
         return _column_items([group or {} for group in groups], layout, place)
     keyed = [_keyed_rows(group, n, layout, place) for n, group in enumerate(groups)]

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, encode_unchecked, filled, look_up, objects, owners
+from ..arrays import Array, filled, look_up, objects, owners
 from ..errors import shown
 from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies, known_scores
 from .items import Items
 from .names import CONFIDENCE, ENTITY_LABEL, MENTION_TEXT
 from .offsets import read_offsets
 from .reading import Reading
-from .rows import Column, all_of, are_given, fill_gaps, plain
+from .rows import Column, are_given, fill_gaps, plain
 
 MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
 
@@ -49,19 +49,21 @@ def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> M
 
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
     """The code of each item's label."""
-    codes, names = encode_unchecked(labels or [None] * items.size)
-    if not all_of(names, str):
-        problems = {}
-        for code, name in enumerate(names := list(map(plain, names))):
-            if isinstance(name, str):
-                names[code] = str.__str__(name)  # str() of a string enum is its qualified name
-            elif isinstance(name, int) and not isinstance(name, bool):
-                names[code] = str(int(name))
-            else:
-                names[code], problems[code] = MALFORMED, _label_problem(name, items)
-        for row in np.isin(codes, list(problems)).nonzero()[0].tolist() if problems else ():
-            items.reject(row, problems[codes[row]])
-    return look_up(names, vocabulary)[codes]
+    labels = labels or [None] * items.size
+    try:
+        return look_up(labels, vocabulary)
+    except TypeError:  # some are not plain strings
+        return look_up([_label(label, row, items) for row, label in enumerate(labels)], vocabulary)
+
+
+def _label(label: Any, row: int, items: Items) -> str:
+    label = label if type(label) in (str, int) else plain(label)
+    if isinstance(label, str):
+        return str.__str__(label)  # str() of a string enum is its qualified name
+    if isinstance(label, int) and not isinstance(label, bool):
+        return str(int(label))
+    items.reject(row, _label_problem(label, items))
+    return MALFORMED
 
 
 def _label_problem(label: object, items: Items) -> str:
@@ -130,7 +132,7 @@ def _with_faults_unmatched(mentions: Mentions, items: Items, known: Vocabularies
 def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]) -> None:
     """A mention without its own text gets its slice of the document, else a pipeline's `word`."""
     mentions = listed.mentions
-    if mentions.text is not None and mentions.text.min() != NO_TEXT:
+    if mentions.text is not None and not np.count_nonzero(mentions.text == NO_TEXT):
         return
     texts = surfaces(mentions, sources) if any(sources) else None
     if texts := fill_gaps(texts, listed.items.fields.get("word")):

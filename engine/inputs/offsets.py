@@ -14,6 +14,8 @@ from .names import END, MENTION_TEXT, START
 from .reading import Reading
 from .rows import plain
 
+_TWO, _LARGEST = np.array(2, np.uint64), np.array(MAX_OFFSET - 2, np.uint64)
+
 
 def read_offsets(items: Items, reading: Reading) -> tuple[Array, Array, Array | None, Array]:
     """The starts, the exclusive ends, any fragments, and the rows that have no offsets."""
@@ -39,7 +41,7 @@ def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
     except (struct.error, TypeError):
         return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
     # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
-    for row in ((offsets - 2).view(np.uint64) > MAX_OFFSET - 2).nonzero()[0].tolist():
+    for row in (offsets.view(np.uint64) - _TWO > _LARGEST).nonzero()[0].tolist():
         if type(values[row]) is not int or not 0 <= values[row] <= 1:
             _offset(items, row, name, values[row])
     return offsets

@@ -10,33 +10,40 @@ from ..texts import squeezed
 from .columns import NO_OFFSET
 from .mentions import Listed, surface
 from .reading import Reading
-from .rows import Column, fill_gaps
+from .rows import Column, fill_gaps, has_gaps
 from .shapes import Shapes
 from .survey import SideSurvey, Survey
 
 
 def probe_ends(listed: Listed, sources: Column, reading: Reading, found: SideSurvey) -> None:
     """Count the examples in which most entities' `text` would fit if they ended one further."""
-    texts = listed.items.fields.get("text")
-    if texts is None:
+    items, mentions = listed.items, listed.mentions
+    if "text" not in items.fields.names:
         return
-    mentions, shift = listed.mentions, -1 if reading.inclusive_ends else 1
+    shift, starts, ends = (
+        -1 if reading.inclusive_ends else 1,
+        mentions.start.item,
+        mentions.end.item,
+    )
+    texts = items.fields.cells("text")
 
     def is_off(row: int, source: Any) -> bool:
-        text, start, end = texts[row], mentions.start.item(row), mentions.end.item(row)
+        text, start, end = texts(row), starts(row), ends(row)
         if type(text) is not str or start == NO_OFFSET:
             return False
         if source is None:
             return len(text) == end + shift - start
         return text == surface(source, start, end + shift) != surface(source, start, end)
 
-    first = 0
+    stop = 0
     for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
-        rows, first = range(first, first + count), first + count
-        if not count or texts[rows[0]] is None or (reading.answers and reading.answers[example]):
+        first, stop = stop, stop + count
+        text = texts(first) if count else None
+        if type(text) is not str or (reading.answers and reading.answers[example]):
             continue
-        # Only if the first entity is off are the others worth a look.
-        if not is_off(rows[0], source) or 2 * sum(is_off(row, source) for row in rows) <= count:
+        # Only if the first entity may be off are the others worth a look.
+        may_be_off = type(source) is list or len(text) == ends(first) + shift - starts(first)
+        if not may_be_off or 2 * sum(is_off(row, source) for row in range(first, stop)) <= count:
             found.ends_probed += 1
             continue
         weight = 1 if source else min(count, 3)  # without a source, it takes three entities
@@ -44,10 +51,9 @@ def probe_ends(listed: Listed, sources: Column, reading: Reading, found: SideSur
         found.ends_off += weight
         found.ends_off_in_text += bool(source)
         if not found.first_end_off:
-            start, end = mentions.start[rows[0]], mentions.end[rows[0]] - reading.inclusive_ends
             found.first_end_off = (
-                f"{shown(texts[rows[0]])} is given as {start} to {end} in "
-                f"{reading.place.name(example)}"
+                f"{shown(text)} is given as {starts(first)} to "
+                f"{ends(first) - reading.inclusive_ends} in {reading.place.name(example)}"
             )
 
 
@@ -57,7 +63,7 @@ def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Sur
     if ours is None or theirs is None:
         return
     survey.predicted.texts_compared = len(ours)
-    if ours == theirs:
+    if all(side.ids and not has_gaps(side.ids) for side in shapes) or ours == theirs:
         return
     ids = [side.ids or repeat(None) for side in shapes]
     for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):

@@ -1,22 +1,22 @@
 """Check relations and read them into columns, finding the entity that each argument names."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, encode, filled, first_rows, integers, mask, owners
+from ..arrays import Array, filled, integers, owners
 from ..errors import shown
 from .choices import choices_in, read_listed
-from .columns import IN_PLACE, MAX_OFFSET, NO_OFFSET, Mentions, Relations
+from .columns import IN_PLACE, NO_OFFSET, Relations
 from .items import ENTITY, RELATION, Items, row_items
 from .mentions import MALFORMED, Listed, read_labels, read_scores
 from .names import HEAD_PHRASE, HEAD_POINTER, RELATION_LABEL, TAIL_PHRASE, TAIL_POINTER
+from .pointers import entity_ids, find_entities
 from .reading import Reading
-from .rows import Column, Fields, all_of, fill_gaps, has_gaps, plain
+from .rows import Column, Fields, all_of, fill_gaps, plain
 
-_SCALARS = (int, str, float, np.generic)
 _ROLES = ("head", "tail")
 
 
@@ -25,9 +25,9 @@ def read_relations(
 ) -> tuple[Relations, Listed | None]:
     """Return the relations, and those of their arguments that are written in place."""
     pointers = _pointers(items)
-    ids = _ids(entities.items) if pointers and entities else None
+    ids = entity_ids(entities.items) if pointers and entities else None
     if pointers and entities:
-        targets = _find(pointers, items.counts, ids, entities.items, entities.mentions)
+        targets = integers(find_entities(pointers, items.counts, ids, entities))
     else:
         targets = filled(2 * items.size, IN_PLACE)
 
@@ -38,6 +38,7 @@ def read_relations(
     known = reading.vocabularies.relation
     label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
     if items.faults:
+        label = label.copy()
         label[list(items.faults)] = known[MALFORMED]
     scores = read_scores(items, reading)
     return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
@@ -79,83 +80,6 @@ def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Arr
     if items.keys:
         marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
     return marked
-
-
-def _ids(entities: Items) -> Column | None:
-    keys = entities.keys
-    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
-
-
-def _find(
-    pointers: Column, counts: Array, ids: Column | None, items: Items, entities: Mentions
-) -> Array:
-    """Return the index in its example of the entity that each pointer names, or IN_PLACE."""
-    given = ids + pointers if ids else pointers
-    try:
-        codes, names = encode(given)
-    except TypeError:  # spans in place, or ids that are lists
-        codes, names = encode([None if type(name) is dict else _hashable(name) for name in given])
-    wanted = codes[len(given) - len(pointers) :]
-    counts = 2 * counts
-
-    def by_index() -> Array:
-        index = integers(list(map(_index, names)))[wanted]
-        return np.where(index < entities.counts.repeat(counts), index, IN_PLACE)
-
-    if not ids:
-        return by_index()
-    # An entity's key is its example and its id.
-    examples = np.arange(len(counts)) * len(names)
-    keys = examples.repeat(entities.counts) + codes[: len(ids)]
-    rows = keys.argsort(kind="stable")
-    unnamed = next((code for code, name in enumerate(names) if name is None), None)
-    if unnamed is not None:
-        rows = rows[codes[rows] != unnamed]
-        if not len(rows):
-            return by_index()
-    keys, wanted_keys = keys[rows], examples.repeat(counts) + wanted
-    if np.count_nonzero(keys[1:] == keys[:-1]):
-        rows = _settle_repeated_ids(keys, rows, ids, items, entities)
-    found = keys.searchsorted(wanted_keys)
-    targets = rows.take(found, mode="clip") - first_rows(entities.counts).repeat(counts)
-    targets[keys.take(found, mode="clip") != wanted_keys] = IN_PLACE
-    if unnamed is None:
-        return targets
-    has_ids = mask(len(counts), owners(entities.counts)[rows])
-    return np.where(has_ids.repeat(counts), targets, by_index())
-
-
-def _hashable(value: Any) -> Any:
-    if type(value) is not list and type(value) is not tuple:
-        value = plain(value)
-    if isinstance(value, (list, tuple)):
-        return tuple(value) if all(map(isinstance, value, repeat(_SCALARS))) else repr(list(value))
-    return value if isinstance(value, Hashable) else None
-
-
-def _index(name: Any) -> int:
-    if type(name) not in (int, str, tuple):
-        name = plain(name)
-    is_index = type(name) in (int, float) and 0 <= name <= MAX_OFFSET and name % 1 == 0
-    return int(name) if is_index else IN_PLACE
-
-
-def _settle_repeated_ids(
-    keys: Array, rows: Array, ids: Column, items: Items, entities: Mentions
-) -> Array:
-    """Only exact repeats may share an id, which then names the one with the highest score."""
-    repeats = (keys[1:] == keys[:-1]).nonzero()[0]
-    first, second = rows[repeats], rows[repeats + 1]
-    text = entities.texts()
-    differ = (entities.start[first] == NO_OFFSET) & (text[first] != text[second])
-    for column in (entities.start, entities.end, entities.label):
-        differ |= column[first] != column[second]
-    if entities.fragments is not None:
-        differ |= entities.fragments[first] != entities.fragments[second]
-    for row in second[differ].tolist():
-        problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
-        items.reject(row, problem)
-    return rows[np.lexsort([-entities.score[rows], keys])]
 
 
 def _read_in_place(

@@ -15,19 +15,26 @@ from .arrow import Structs
 Column = list[Any]
 
 
-@dataclass
+@dataclass(eq=False)
 class Fields:
     """Rows, however they are held, as columns."""
 
     names: Set[Any]  # of the fields that any row has
     column: Callable[[Any], Column]  # by one of the names; None where a row lacks it
+    dicts: Sequence[dict[Any, Any]] | None = None  # the rows, if they are dicts
+
+    def cells(self, name: str) -> Callable[[int], Any]:
+        """A function from a row to its value, for when only a few are wanted."""
+        dicts = self.dicts
+        return self.column(name).__getitem__ if dicts is None else lambda row: dicts[row].get(name)
 
     def get(self, *names: str) -> Column | None:
         """Read a field that goes by several names. None means that no row has it."""
         values = None
         for name in names:
             if name in self.names:
-                values = fill_gaps(values, self.column(name))
+                found = self.column(name)
+                values = found if values is None else fill_gaps(values, found)
         return values
 
 
@@ -46,7 +53,7 @@ def dict_fields(rows: Sequence[dict[Any, Any]]) -> Fields:
         except KeyError:
             return [row.get(name) for row in rows]
 
-    return Fields(names, column)
+    return Fields(names, column, rows)
 
 
 def struct_fields(structs: Structs) -> Fields:

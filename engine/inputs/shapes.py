@@ -20,7 +20,7 @@ from .adapters.table import ADAPTER_KEYS
 from .arrow import Groups, Structs
 from .documents import as_document
 from .looks import common_field, field_of_dicts, looks_like_tags
-from .names import ANNOTATION_FIELDS, ANNOTATION_NAMES, CONTEXT_NAMES
+from .names import ANNOTATION_FIELDS, ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
 from .rows import Column, Fields, all_of, dict_fields, fill_gaps, has_gaps, plain, struct_fields
 from .survey import SideSurvey
 from .unread import account_for_fields, field_option, stray_field, unread_error
@@ -51,7 +51,7 @@ def split_examples(
     examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
 ) -> Shapes:
     """Find each example's annotations, and account for the fields that are left."""
-    role = Role(place.side, getattr(options, field_option(place.side)), options.extract)
+    chosen = getattr(options, field_option(place.side))
     if isinstance(examples, np.ndarray):
         return Shapes(examples, {"tags": examples})
     documents = examples
@@ -68,8 +68,8 @@ def split_examples(
         if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
             return Shapes(examples, bare)
         fields = dict_fields(examples) if kinds == {dict} else None
-    if fields is None or role.chosen or _may_need_adapters(fields):
-        documents = _converted(examples, role, place, options, gold)
+    if fields is None or chosen or _may_need_adapters(fields):
+        documents = _converted(examples, chosen, place, options, gold)
         fields = dict_fields(documents)
         found.has_chosen_field = any(fields.get(CHOSEN) or ())
 
@@ -83,7 +83,7 @@ def split_examples(
     if theirs := {*options.prediction_field, *options.reference_field}:
         fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
     account_for_fields(fields, is_annotated, place, found)
-    if not groups and not role.chosen:
+    if not groups and not chosen:
         found.first_stray_field = stray_field(documents, place)
     return Shapes(
         examples,
@@ -123,13 +123,13 @@ _FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
 
 
 def _converted(
-    examples: Any, role: Role, place: Place, options: Options, gold: Shapes | None
+    examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
 ) -> list[Document]:
     documents: list[Document] = []
     try:
         for example, reference in zip(examples, gold.in_one_form() if gold else repeat({})):
-            own_role = Role(role.side, role.chosen, role.extract, reference)
-            documents.append(as_document(example, own_role, options))
+            role = Role(place.side, chosen, options.extract, reference)
+            documents.append(as_document(example, role, options))
     except Unreadable as problem:
         raise place.error(len(documents), str(problem)) from None
     return documents
@@ -145,13 +145,13 @@ def _annotation_groups(
     if "tags" in columns and len(columns) > 1:
         columns["tags"] = _without_keywords(columns, tokens)
     groups = {}
-    for meaning, names in ANNOTATION_FIELDS.items():
-        for name in [name for name in names if name in columns]:
-            values = columns[name] if type(columns[name]) in (list, Groups) else list(columns[name])
-            if meaning in groups:
-                values = _either(list(groups[meaning]), list(values), name, place)
-            if type(values) is Groups or not all_of(values, NoneType):
-                groups[meaning] = values
+    for name in [name for name in MEANINGS if name in columns]:
+        meaning, values = MEANINGS[name], columns[name]
+        values = values if type(values) in (list, Groups) else list(values)
+        if meaning in groups:
+            values = _either(list(groups[meaning]), list(values), name, place)
+        if type(values) is Groups or not all_of(values, NoneType):
+            groups[meaning] = values
     if "tags" in groups and "entities" in groups:
         groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
     return groups

@@ -41,8 +41,12 @@ class SideInput:
     bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
 
     def listed(self) -> list[Listed]:
-        found = [listed for listed in (self.entities, self.in_place) if listed]
-        return found + [listed.variants for listed in found if listed.variants]
+        found = []
+        for listed in (self.entities, self.in_place):
+            while listed:
+                found.append(listed)
+                listed = listed.variants
+        return found
 
 
 def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
@@ -55,9 +59,11 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
             has_tags = (side.tags.counts > 0).tolist()
             texts = texts and [None if tagged else text for text, tagged in zip(texts, has_tags)]
         side.sources, side.bounds = [*(fill_gaps(texts, tokens) or [None] * size)], [None] * size
-    names = set().union(*(listed.items.fields.names for side in sides for listed in side.listed()))
-    may_differ = any(side.tags or side.shapes.tokens for side in sides)
-    may_differ |= bool(options.prediction_offsets or options.reference_offsets)
+    names = {
+        name for side in sides for listed in side.listed() for name in listed.items.fields.names
+    }
+    may_differ = ours.tags or theirs.tags or ours.shapes.tokens or theirs.shapes.tokens
+    may_differ = may_differ or options.prediction_offsets or options.reference_offsets
     if not names.isdisjoint((*START, "spans")) and (may_differ or {"start", "start_char"} <= names):
         views = [_example_sides(side, options) for side in sides]
         for example, pair in enumerate(zip(*views)):

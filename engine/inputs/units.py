@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ CHARACTERS, TOKENS = "characters", "tokens"
 _TOKENIZER_MARKS = re.compile(r"##|[\s▁\u0300-\u036f]")
 
 
+@cache
 def unit_option(side: str) -> str:
     """The option that says what a side's offsets count."""
     return f"{side.removesuffix('s')}_offsets"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import NoneType
 from typing import Any, Literal
 
@@ -33,6 +33,7 @@ _UNREAD_IN_ITEMS = {
 _SCALARS_AND_NONE = {str, int, float, bool, NoneType}
 
 
+@cache
 def field_option(side: str) -> str:
     """The option that names the field of a side's annotations."""
     return f"{side.removesuffix('s')}_field"
@@ -55,16 +56,22 @@ def _role_of(
     return "answer" if _ANSWERS.fullmatch(name) else "unknown"
 
 
+@lru_cache(maxsize=256)
+def _unread_fields(names: frozenset[object], side: str) -> list[tuple[object, str]]:
+    roles = {
+        name: _role_of(name, side)
+        for name in sorted(names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str)
+    }
+    return [(name, role) for name, role in roles.items() if role != "passes"]
+
+
 def account_for_fields(
     fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
 ) -> None:
     """Refuse unread annotations, and note in `found` what only the whole side can settle."""
-    for name in sorted(fields.names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str):
-        role = _role_of(name, place.side)
-        if role == "passes":
-            continue
+    for name, role in _unread_fields(frozenset(fields.names), place.side):
         values = fields.column(name)
-        if role == "unknown" and set(map(type, values)) <= _SCALARS_AND_NONE:
+        if role == "unknown" and _SCALARS_AND_NONE.issuperset(map(type, values)):
             continue
         for example, value in enumerate(map(plain, values)):
             if value is None:

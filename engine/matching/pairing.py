@@ -94,7 +94,7 @@ def refuse_crowding(pairs: int) -> None:
         raise TooCrowded
 
 
-def most_pairs(candidates: Pairs) -> Pairs:
+def most_pairs(candidates: Pairs, rounds: int = 3) -> Pairs:
     """Choose as many candidates as possible while using no unit twice on its side.
 
     Of (0, 7), (0, 8) and (1, 7), it keeps (0, 8) and (1, 7).
@@ -112,7 +112,9 @@ def most_pairs(candidates: Pairs) -> Pairs:
     rivals = candidates.where(~(is_taken[0] | is_taken[1]))
     if not len(rivals.gold):
         return settled
-    return Pairs(*map(np.concatenate, zip(settled, _pairs_by_flow(rivals))))
+    # What is left may have only choices again. If that goes on, the solver is the quicker way.
+    rest = most_pairs(rivals, rounds - 1) if rounds and len(rows) else _pairs_by_flow(rivals)
+    return Pairs(*map(np.concatenate, zip(settled, rest)))
 
 
 def _pairs_by_flow(candidates: Pairs) -> Pairs:

@@ -1,7 +1,8 @@
 """Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, count, islice
+from operator import not_
 
 import numpy as np
 
@@ -61,12 +62,15 @@ class TextSpans:
         codes = self._codes[spaceless]
         if len(codes) < len(self._phrases):
             new = [*islice(reversed(self._phrases), len(self._phrases) - len(codes))][::-1]
-            if self._options.normalize or not all(map(str.isascii, new)):
-                new = list(
-                    map(self._options.normalized if self._options.normalize else canonical, new)
-                )
-            forms = list(map(squeezed, new)) if spaceless else new
-            codes = self._codes[spaceless] = np.append(codes, look_up(forms, self._forms))
+            if self._options.normalize:
+                new = list(map(self._options.normalized, new))
+            if spaceless or self._options.normalize:
+                found = look_up(list(map(squeezed, new)) if spaceless else new, self._forms)
+            else:  # nearly every phrase is its own form
+                found = np.arange(len(codes), len(self._phrases))
+                for row in compress(count(), map(not_, map(str.isascii, new))):
+                    found[row] = self._phrases[canonical(new[row])]
+            codes = self._codes[spaceless] = np.append(codes, found)
         return codes
 
 
