@@ -113,6 +113,7 @@ class Options:
     extract: bool = _flag(
         "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
     )
+    singletons: bool = _flag("Singletons", "score mentions that corefer with no other", True)
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
     )

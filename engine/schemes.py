@@ -12,6 +12,7 @@ class Scheme:
     credit: Mapping[str, float]  # for each kind of pair that the matcher makes
     needs_offsets: bool = False
     uses_labels: bool = True  # if not, it has no lines for each label
+    recall_kind: str | None = None  # where recall has a credit of its own
 
 
 # The first scheme of each subject is its strict one.
@@ -45,6 +46,13 @@ SCHEMES = (
     ),
     Scheme("field", "Fields", "field", {"correct": 1}),
     Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
+    Scheme("mention", "Mentions", "mention", {"correct": 1}),
+    Scheme("muc", "MUC", "muc", {"correct": 1}),
+    Scheme("bcubed", "B-cubed", "bcubed", {"correct": 1}, recall_kind="found"),
+    Scheme("ceafm", "CEAF-m", "ceafm", {"correct": 1}),
+    Scheme("ceafe", "CEAF-e", "ceafe", {"correct": 1}),
+    Scheme("blanc", "BLANC", "blanc", {}),  # a mean of two, which its task works out
+    Scheme("lea", "LEA", "lea", {"correct": 1}, recall_kind="found"),
 )
 
 

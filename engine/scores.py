@@ -37,7 +37,14 @@ def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
         for kind, weight in scheme.credit.items():
             credit = credit + weight * counted(f"{scheme.subject}_{kind}")
         predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
-        for name, value in precision_recall_f1(credit, predicted, gold).items():
+        rates = precision_recall_f1(credit, predicted, gold)
+        if scheme.recall_kind:
+            precision, recall = (
+                rates["precision"],
+                ratio(counted(f"{scheme.subject}_{scheme.recall_kind}"), gold),
+            )
+            rates |= {"recall": recall, "f1": ratio(2 * precision * recall, precision + recall)}
+        for name, value in rates.items():
             scores[f"{scheme.key}_{name}"] = value
     return scores
 

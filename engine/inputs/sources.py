@@ -24,6 +24,8 @@ from .units import (
     unit_option,
 )
 
+_NAMES_OF_UNITS = ("text", "word", "start_char", "entity_group")  # an item's fields that show one
+
 
 @dataclass
 class SideInput:
@@ -63,6 +65,8 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
         name for side in sides for listed in side.listed() for name in listed.items.fields.names
     }
     may_differ = ours.tags or theirs.tags or ours.shapes.tokens or theirs.shapes.tokens
+    if names.isdisjoint(_NAMES_OF_UNITS) and all(map(_has_only_tokens, sides)):
+        may_differ = False
     may_differ = may_differ or options.prediction_offsets or options.reference_offsets
     if not names.isdisjoint((*START, "spans")) and (may_differ or {"start", "start_char"} <= names):
         views = [_example_sides(side, options) for side in sides]
@@ -78,6 +82,11 @@ def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_gue
         for side in sides:
             for listed in side.listed():
                 _trim_pipeline_spans(listed, side.sources)
+
+
+def _has_only_tokens(side: SideInput) -> bool:
+    shapes = side.shapes
+    return not side.tags and all(shapes.tokens or [None]) and not any(shapes.texts or ())
 
 
 def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:

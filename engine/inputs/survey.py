@@ -25,6 +25,8 @@ class SideSurvey:
     has_strings: bool = False  # among the values of records
     has_rows: bool = False  # objects in the lists of records
     first_ambiguous_value: str = ""  # of a record: one that its rule could read in two ways
+    has_both_sides: bool = False  # some row holds predicted clusters beside the gold's
+    first_with_gold_only: str = ""
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read

@@ -150,3 +150,7 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
 def is_named_for_a_side(name: object) -> bool:
     """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
     return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
+
+
+def is_of_other_side(name: object, side: str) -> bool:
+    return is_named_for_a_side(name) and not SIDE_NAMES[side].fullmatch(str(name))

@@ -12,7 +12,8 @@ import numpy as np
 from ..arrays import Array, first_rows, integers, mask, owners, ranges, run_starts, sort_order
 from ..inputs.rows import joined
 from ..schemes import Scheme, schemes_of
-from .pairing import Match, Pairs, heaviest_pairs, most_pairs, refuse_crowding
+from .pairing import Match, Pairs, most_pairs, refuse_crowding
+from .weighted_pairing import heaviest_pairs
 
 
 class Choices(NamedTuple):

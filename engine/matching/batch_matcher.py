@@ -50,7 +50,7 @@ class BatchMatcher:
         by_text: bool,
     ) -> None:
         self._phrases = vocabularies.phrase
-        self._grammar, self._labels, self._options = grammar, labels, options
+        self._grammar, self.labels, self._options = grammar, labels, options
         self._text_spans = TextSpans(vocabularies.phrase, options) if by_text else None
 
     def match(self, batch: Batch) -> Iterator[MatchedBatch]:
@@ -73,26 +73,30 @@ class BatchMatcher:
 
     def _match_whole(self, batch: Batch) -> MatchedBatch:
         threshold = self._options.threshold
-        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
-        if self._text_spans:
-            predicted, gold = self._text_spans.place(predicted, gold, batch)
-        else:
-            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
-        spans = number_spans(predicted, gold, has_offsets=not self._text_spans)
-        entities = match_entities(spans, self._labels.ignored_entity, threshold)
+        spans = self.spans(batch)
+        entities = match_entities(spans, self.labels.ignored_entity, threshold)
         triples = None
         if batch.predicted.relations or batch.gold.relations:
             ours, theirs = (s.relations or no_relations(len(batch)) for s, _ in batch.sides())
-            triples = match_relations(spans, ours, theirs, entities, self._labels, threshold)
+            triples = match_relations(spans, ours, theirs, entities, self.labels, threshold)
         right_tags = None
         if gold_tags := batch.gold.tags:
             right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
         return MatchedBatch(batch, spans, entities, triples, right_tags)
 
+    def spans(self, batch: Batch) -> Spans:
+        """The distinct mentions of both sides."""
+        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
+        if self._text_spans:
+            predicted, gold = self._text_spans.place(predicted, gold, batch)
+        else:
+            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
+        return number_spans(predicted, gold, has_offsets=not self._text_spans)
+
     def _mentions(self, side: Side) -> SideMentions:
         entities = self._relabelled(side.entities, len(side.sources))
         if side.tags:
-            tagged = in_characters(self._grammar.spans(side.tags, self._labels.codes), side.bounds)
+            tagged = in_characters(self._grammar.spans(side.tags, self.labels.codes), side.bounds)
             if any(side.sources):
                 tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
             # Listed entities stay first in their example, where relations expect them.
@@ -105,7 +109,7 @@ class BatchMatcher:
     def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
         if not mentions:
             return no_mentions(examples)
-        label, score = self._labels.of_entity[mentions.label], known_scores(mentions.score)
+        label, score = self.labels.of_entity[mentions.label], known_scores(mentions.score)
         return replace(mentions, label=label, score=score)
 
 

@@ -22,8 +22,8 @@ def explain_batches(
     for part in parts:
         spans, entities = part.spans, part.entities
         texts = {
-            "predicted": by_code[_span_texts(spans, spans.predicted, spans.gold)],
-            "gold": by_code[_span_texts(spans, spans.gold, spans.predicted)],
+            "predicted": by_code[span_texts(spans, spans.predicted, spans.gold)],
+            "gold": by_code[span_texts(spans, spans.gold, spans.predicted)],
         }
         kinds = {kind: pairs for kind, pairs in entities.pairs.items() if kind != "type"}
         groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
@@ -36,7 +36,7 @@ def explain_batches(
                 for side, units in sides.items():
                     rows["example"] = match.example[units] + part.batch.first
                     rows[f"{side}_label"] = names[match.label[units]]
-                    rows |= _describe(
+                    rows |= describe_units(
                         spans,
                         side,
                         units if triples else match.original(units),
@@ -61,7 +61,7 @@ def _failed_answers(batch: Batch) -> Iterator[Rows]:
             }
 
 
-def _span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
+def span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
     """One side's text for every unit. A span that only the other side wrote takes that text."""
     text = np.full(len(spans), NO_TEXT)
     for side in (other, own):  # what is written later wins
@@ -111,7 +111,10 @@ def _with_leftovers(
     return kinds | {"missed": {"gold": missed}}
 
 
-def _describe(spans: Spans, side: str, units: Array, text: Array, triples: Triples | None) -> Rows:
+def describe_units(
+    spans: Spans, side: str, units: Array, text: Array, triples: Triples | None
+) -> Rows:
+    """One side's columns of offsets and text. `units` are relations if `triples` is given."""
     parts = {"": triples.head[units], "tail_": triples.tail[units]} if triples else {"": units}
     rows: Rows = {}
     words = []

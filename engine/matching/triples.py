@@ -23,8 +23,8 @@ def match_relations(
 ) -> Triples:
     """Pair the predicted relations with the gold ones in every way that a scheme needs."""
     sides = [
-        _resolve(spans, spans.predicted, our_relations, labels),
-        _resolve(spans, spans.gold, their_relations, labels),
+        resolve_relations(spans, spans.predicted, our_relations, labels),
+        resolve_relations(spans, spans.gold, their_relations, labels),
     ]
     arguments, label, scores, has_phrase, item = (
         np.concatenate(columns) for columns in zip(*sides)
@@ -78,7 +78,7 @@ def _match_relation_choices(
     )
 
 
-class _Resolved(NamedTuple):
+class ResolvedRelations(NamedTuple):
     arguments: Array  # (head, tail) as units of the spans
     label: Array
     score: Array  # the lowest of the relation's and its arguments'
@@ -86,7 +86,9 @@ class _Resolved(NamedTuple):
     item: Array  # the relation's row; it stands once for each choice of its arguments
 
 
-def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels) -> _Resolved:
+def resolve_relations(
+    spans: Spans, side: SideUnits, relations: Relations, labels: Labels
+) -> ResolvedRelations:
     """One side's relations, without the ignored ones."""
     listed, written = side.of_entities, np.append(side.of_in_place, side.of_variants)
     entities, in_place, variants = side.mentions
@@ -115,11 +117,13 @@ def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels
     argument_scores = np.concatenate([entities.score, written_scores])[rows]
     label = labels.of_relation[relations.label[item]]
     scores = np.minimum(known_scores(relations.score[item]), np.minimum(*argument_scores.T))
-    resolved = _Resolved(arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]], item)
+    resolved = ResolvedRelations(
+        arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]], item
+    )
     if labels.ignored_entity.any() or labels.ignored_relation.any():
         dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
         keep = ~(dropped | labels.ignored_relation[label])
-        return _Resolved(*(column[keep] for column in resolved))
+        return ResolvedRelations(*(column[keep] for column in resolved))
     return resolved
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.errors import shown
+from ...engine.inputs.clusters import has_both_sides
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, TAG
 from ..examples import Examples
@@ -16,7 +17,16 @@ from .keys import with_ids
 _WRAPPED = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
 _OPENING = re.compile(r"\s*([\[{][^\n]{0,200})")
 _LONE_VALUE = re.compile(r'\s*(?:null|"(?:[^"\\\n]|\\.)*")[ \t]*(?:\n|$)')
-_DOCUMENT_FIELDS = (*ANNOTATION_NAMES, "sentences", "predicted_ner", "tokens", "spans", "labels")
+_DOCUMENT_FIELDS = (
+    *ANNOTATION_NAMES,
+    "sentences",
+    "predicted_ner",
+    "clusters",
+    "predicted_clusters",
+    "tokens",
+    "spans",
+    "labels",
+)
 
 
 def is_json(source: Source) -> bool:
@@ -56,7 +66,8 @@ def json_examples(source: Source) -> Examples:
 
 def _read(source: Source, request: Request) -> Examples:
     examples = source.parsed(json_examples)
-    source.check_sides_differ()
+    if not (source.settings.config == "coreference" and any(map(has_both_sides, examples.values))):
+        source.check_sides_differ()
     if source.settings.config == "records":
         examples = replace(examples, noun="record")
     return with_ids(examples, source.settings, request.side)
@@ -70,6 +81,11 @@ def _holds_examples(source: Source, value: Any) -> bool:
     if settings.format == "json" or not value:
         return True
     chosen = (*settings.fields(GOLD), *settings.fields(PREDICTIONS))
+    if isinstance(value, list) and settings.config == "coreference":
+        first = next(filter(None, value), None)  # of one example, that is a cluster of spans
+        return not (
+            type(first) is list and type(first[0]) is list and first[0] and type(first[0][0]) is int
+        )
     if isinstance(value, list):
         return settings.config == "records" or _is_list_of_examples(source, value, chosen)
     if any(field in value for field in chosen):
@@ -108,5 +124,7 @@ def _two_readings(source: Source, one: str, several: str) -> ValueError:
     return source.error(1, f"this could be {one} or {several}. {cure}")
 
 
-JSON = Format("json", ("default", "records"), is_json, _read, suffixes=(".json", ".jsonl"))
+JSON = Format(
+    "json", ("default", "records", "coreference"), is_json, _read, suffixes=(".json", ".jsonl")
+)
 JSON_LINES = replace(JSON, name="jsonl")

@@ -1,6 +1,7 @@
 """The formats. A new one is a module beside this one, and an entry here."""
 
 from .conll import CONLL, CONLLEVAL
+from .conll_coreference import CONLL_2012
 from .delimited import CSV
 from .dygie import DYGIE
 from .excel import EXCEL
@@ -12,7 +13,18 @@ from .tag_lines import TAG_LINES
 # The first that recognises a file reads it. So binary formats lead, and the loosest comes last.
 FORMATS = {
     format.name: format
-    for format in (PARQUET, EXCEL, DYGIE, JSON, JSON_LINES, CSV, TAG_LINES, CONLL, CONLLEVAL)
+    for format in (
+        PARQUET,
+        EXCEL,
+        DYGIE,
+        JSON,
+        JSON_LINES,
+        CSV,
+        TAG_LINES,
+        CONLL,
+        CONLLEVAL,
+        CONLL_2012,
+    )
 }
 
 
