@@ -202,9 +202,10 @@ def _token_lists(tokens: Column | None) -> Column | None:
     """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
     if tokens is None:
         return None
-    return [
+    lists = [
         list(words)
         if isinstance(words, (list, tuple)) and words and type(words[0]) is str
         else None
         for words in (tokens if all_of(tokens, list) else map(plain, tokens))
     ]
+    return lists if any(lists) else None

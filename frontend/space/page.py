@@ -31,6 +31,7 @@ _EXAMPLES = {
     "BIO tags": ("tags", ".conll", Settings()),
     "Generated triples": ("triples", ".jsonl", Settings(typed={"normalize": "lower"})),
     "JSON records": ("records", ".jsonl", Settings("records")),
+    "Coreference": ("coreference", ".jsonl", Settings("coreference")),
 }
 _HINTS = (
     "Paste Symlink JSON, JSON Lines, CoNLL columns, CSV or DyGIE++ lines.",
