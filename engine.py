@@ -179,7 +179,7 @@ def distinct(key: Array) -> tuple[Array, Array]:
 
 
 def _bits(column: Array) -> int:
-    return int(column.max(initial=0)).bit_length()
+    return int(column[column.argmax()]).bit_length() if len(column) else 0  # quicker than max()
 
 
 # ---- engine/notices.py ----
@@ -275,6 +275,7 @@ ITEM_NAMES = frozenset(
     (
         "source",
         "target",
+        "spans",
         *START,
         *END,
         *ENTITY_LABEL,
@@ -395,6 +396,7 @@ class Scheme:
     credit: Mapping[str, float]  # for each kind of pair that the matcher makes
     needs_offsets: bool = False
     uses_labels: bool = True  # if not, it has no lines for each label
+    recall_kind: str | None = None  # where recall has a credit of its own
 
 
 # The first scheme of each subject is its strict one.
@@ -428,6 +430,13 @@ SCHEMES = (
     ),
     Scheme("field", "Fields", "field", {"correct": 1}),
     Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
+    Scheme("mention", "Mentions", "mention", {"correct": 1}),
+    Scheme("muc", "MUC", "muc", {"correct": 1}),
+    Scheme("bcubed", "B-cubed", "bcubed", {"correct": 1}, recall_kind="found"),
+    Scheme("ceafm", "CEAF-m", "ceafm", {"correct": 1}),
+    Scheme("ceafe", "CEAF-e", "ceafe", {"correct": 1}),
+    Scheme("blanc", "BLANC", "blanc", {}),  # a mean of two, which its task works out
+    Scheme("lea", "LEA", "lea", {"correct": 1}, recall_kind="found"),
 )
 
 
@@ -965,7 +974,7 @@ def refuse_crowding(pairs: int) -> None:
         raise TooCrowded
 
 
-def most_pairs(candidates: Pairs) -> Pairs:
+def most_pairs(candidates: Pairs, rounds: int = 3) -> Pairs:
     """Choose as many candidates as possible while using no unit twice on its side.
 
     Of (0, 7), (0, 8) and (1, 7), it keeps (0, 8) and (1, 7).
@@ -983,7 +992,9 @@ def most_pairs(candidates: Pairs) -> Pairs:
     rivals = candidates.where(~(is_taken[0] | is_taken[1]))
     if not len(rivals.gold):
         return settled
-    return Pairs(*map(np.concatenate, zip(settled, _pairs_by_flow(rivals))))
+    # What is left may have only choices again. If that goes on, the solver is the quicker way.
+    rest = most_pairs(rivals, rounds - 1) if rounds and len(rows) else _pairs_by_flow(rivals)
+    return Pairs(*map(np.concatenate, zip(settled, rest)))
 
 
 def _pairs_by_flow(candidates: Pairs) -> Pairs:
@@ -1008,47 +1019,6 @@ def _pairs_by_flow(candidates: Pairs) -> Pairs:
     return Pairs(ours[paired], theirs[flow.indices[carrying] - len(ours)])
 
 
-def heaviest_pairs(candidates: Pairs, weights: Array) -> tuple[Pairs, Array]:
-    """The one-to-one pairs with the highest total weight, and their weights.
-
-    Of (0, 7), (0, 8) and (1, 7) with the weights [3, 1, 1], it keeps (0, 7). Only candidates that
-    contend with others go to the solver, each group of rivals on its own.
-    """
-    rows = (weights > 0).nonzero()[0]
-    ours, theirs = (distinct(units[rows])[0] for units in candidates)
-    is_contested = np.bincount(ours)[ours] + np.bincount(theirs)[theirs] > 2
-    chosen = [rows[~is_contested]]
-    if is_contested.any():
-        from scipy.sparse import csr_matrix
-        from scipy.sparse.csgraph import connected_components
-
-        rows, ours, theirs = rows[is_contested], ours[is_contested], theirs[is_contested]
-        nodes = ours.max() + theirs.max() + 2
-        graph = csr_matrix((np.ones(len(rows)), (ours, theirs + ours.max() + 1)), (nodes, nodes))
-        group = connected_components(graph, directed=False)[1][ours].astype(np.int64)
-        order = sort_order(group)
-        for rivals in np.split(order, run_starts(group[order]).nonzero()[0][1:]):
-            chosen.append(
-                rows[rivals[_assign(ours[rivals], theirs[rivals], weights[rows[rivals]])]]
-            )
-    rows = np.concatenate(chosen)
-    return Pairs(candidates.predicted[rows], candidates.gold[rows]), weights[rows]
-
-
-def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
-    """The rows of the heaviest pairing among candidates that contend with each other."""
-    from scipy.optimize import linear_sum_assignment
-
-    ours, theirs = (np.unique(units, return_inverse=True)[1] for units in (ours, theirs))
-    shape = (ours.max() + 1, theirs.max() + 1)
-    refuse_crowding(shape[0] * shape[1])
-    row_of = np.full(shape, -1)
-    lightest_first = weights.argsort(kind="stable")  # so a repeated pair keeps its highest weight
-    row_of[ours[lightest_first], theirs[lightest_first]] = lightest_first
-    found = row_of[linear_sum_assignment(np.append(weights, 0)[row_of], maximize=True)]
-    return found[found >= 0]
-
-
 # ---- engine/outcomes.py ----
 """How a task explains its scores: rows for what was paired and for what was left over."""
 
@@ -1063,6 +1033,10 @@ OUTCOME_OFFSETS = [
     f"{side}_{name}"
     for side in ("gold", "predicted")
     for name in ("start", "end", "tail_start", "tail_end")
+]
+# These are columns only if some span is discontinuous.
+OUTCOME_FRAGMENTS = [
+    f"{side}_{part}fragments" for side in ("gold", "predicted") for part in ("", "tail_")
 ]
 OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
 
@@ -1628,19 +1602,26 @@ import numpy as np
 Column = list[Any]
 
 
-@dataclass
+@dataclass(eq=False)
 class Fields:
     """Rows, however they are held, as columns."""
 
     names: Set[Any]  # of the fields that any row has
     column: Callable[[Any], Column]  # by one of the names; None where a row lacks it
+    dicts: Sequence[dict[Any, Any]] | None = None  # the rows, if they are dicts
+
+    def cells(self, name: str) -> Callable[[int], Any]:
+        """A function from a row to its value, for when only a few are wanted."""
+        dicts = self.dicts
+        return self.column(name).__getitem__ if dicts is None else lambda row: dicts[row].get(name)
 
     def get(self, *names: str) -> Column | None:
         """Read a field that goes by several names. None means that no row has it."""
         values = None
         for name in names:
             if name in self.names:
-                values = fill_gaps(values, self.column(name))
+                found = self.column(name)
+                values = found if values is None else fill_gaps(values, found)
         return values
 
 
@@ -1659,7 +1640,7 @@ def dict_fields(rows: Sequence[dict[Any, Any]]) -> Fields:
         except KeyError:
             return [row.get(name) for row in rows]
 
-    return Fields(names, column)
+    return Fields(names, column, rows)
 
 
 def struct_fields(structs: Structs) -> Fields:
@@ -1855,6 +1836,88 @@ def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Fiel
             if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
                 np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
     return costs
+
+
+# ---- engine/matching/weighted_pairing.py ----
+"""The one-to-one pairing with the highest total weight."""
+
+import numpy as np
+
+
+MAX_RIVAL_CELLS = 50_000_000
+
+
+def heaviest_pairs(candidates: Pairs, weights: Array) -> tuple[Pairs, Array]:
+    """The pairs with the highest total weight, and their weights.
+
+    Of (0, 7), (0, 8) and (1, 7) with the weights [3, 1, 1], it keeps (0, 7). Only candidates that
+    are in real doubt go to the solver, each group of rivals on its own.
+    """
+    rows = (weights > 0).nonzero()[0]
+    rows = rows[(-weights[rows]).argsort(kind="stable")]
+    chosen = [rows[:0]]
+    while len(rows):
+        ours, theirs = candidates.predicted[rows], candidates.gold[rows]
+        # A pair that outweighs the best other pair of each of its units together is always safe.
+        is_safe = weights[rows] >= _next_best(ours, weights[rows]) + _next_best(
+            theirs, weights[rows]
+        )
+        chosen.append(rows[is_safe])
+        is_taken = [mask(units.max() + 1, units[is_safe])[units] for units in (ours, theirs)]
+        before, rows = len(rows), rows[~(is_taken[0] | is_taken[1])]
+        if len(rows) > 0.9 * before:
+            break
+    for rivals in _groups_of_rivals(candidates.predicted[rows], candidates.gold[rows]):
+        own = rows[rivals]
+        chosen.append(own[_assign(candidates.predicted[own], candidates.gold[own], weights[own])])
+    rows = np.concatenate(chosen)
+    return Pairs(candidates.predicted[rows], candidates.gold[rows]), weights[rows]
+
+
+def _next_best(units: Array, weights: Array) -> Array:
+    """For each unit's first pair, the weight of its second or 0. For later pairs, infinity.
+
+    The pairs are sorted from the heaviest. [4, 4, 5] and [3, 2, 1] give [2, inf, 0].
+    """
+    order = sort_order(units)
+    is_first = run_starts(units[order])
+    following = np.append(np.where(is_first[1:], 0, weights[order][1:]), 0)
+    found = np.empty(len(units))
+    found[order] = np.where(is_first, following, np.inf)
+    return found
+
+
+def _groups_of_rivals(ours: Array, theirs: Array) -> list[Array]:
+    """Split the rows of pairs so that no two groups share a unit."""
+    if not len(ours):
+        return []
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    nodes = ours.max() + theirs.max() + 2
+    graph = csr_matrix((np.ones(len(ours)), (ours, theirs + ours.max() + 1)), (nodes, nodes))
+    group = connected_components(graph, directed=False)[1][ours].astype(np.int64)
+    order = sort_order(group)
+    return np.split(order, run_starts(group[order]).nonzero()[0][1:])
+
+
+def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
+    """The rows of the heaviest pairing among rivals, which are sorted from the heaviest."""
+    from scipy.optimize import linear_sum_assignment
+
+    (ours, rows), (theirs, columns) = distinct(ours), distinct(theirs)
+    if len(rows) * len(columns) > MAX_RIVAL_CELLS:
+        raise InputError(
+            f"{len(rows):,} predicted and {len(columns):,} gold items of one example contend with "
+            f"each other, which passes the limit of {MAX_RIVAL_CELLS:,} pairs. Split the document."
+        )
+    first = distinct(pack(ours, theirs))[1]  # a repeated pair keeps its highest weight
+    costs = np.zeros((len(rows), len(columns)))
+    costs[ours[first], theirs[first]] = -weights[first]
+    paired, partners = linear_sum_assignment(costs)
+    partner = np.full(len(rows), -1)
+    partner[paired] = partners
+    return first[partner[ours[first]] == theirs[first]]
 
 
 # ---- engine/option_checks.py ----
@@ -2103,7 +2166,7 @@ def _word(value: Any, key: str) -> str | None:
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from operator import itemgetter
+from operator import countOf, itemgetter
 from typing import Any, NamedTuple, SupportsInt
 
 
@@ -2138,7 +2201,7 @@ class Items:
 
     counts: Array  # per example
     rows: Column | None  # as they were given, unless they came as columns
-    fields: Fields = field(default_factory=lambda: NO_FIELDS)
+    fields: Fields = NO_FIELDS
     keys: Column | None = None  # the ids, where items came keyed by id
     # By row. Reading goes on past a fault, since a model's mistake is only a wrong answer.
     faults: dict[int, Fault] = field(default_factory=dict)
@@ -2170,10 +2233,11 @@ def item_error(
 def row_items(counts: Array, rows: Column, layout: Layout, keys: Column | None = None) -> Items:
     """Items that are dicts, tuples or a mixture of them."""
     items = Items(counts, rows, keys=keys)
-    kinds = set(map(type, rows))
-    if kinds <= {dict}:
+    if all_of(rows, dict):
         items.fields = dict_fields(rows)
-    elif kinds <= {tuple, list} and set(map(len, rows)) == {len(layout.positions)}:
+    elif (all_of(rows, tuple) or all_of(rows, list)) and countOf(
+        map(len, rows), len(layout.positions)
+    ) == len(rows):
         getters = {name: itemgetter(index) for index, name in enumerate(layout.positions)}
         items.fields = Fields(getters.keys(), lambda name: list(map(getters[name], rows)))
     else:
@@ -2213,7 +2277,7 @@ def gather_items(groups: Column | Groups, layout: Layout, place: Place) -> Items
     if not all_of(groups, dict):
         groups = [_checked_group(n, group, layout, place) for n, group in enumerate(groups)]
     elif all_of(rows := joined(map(dict.values, groups)), dict):
-        return row_items(integers(list(map(len, groups))), rows, layout, joined(groups))
+        return Items(integers(list(map(len, groups))), rows, dict_fields(rows), joined(groups))
     if all(_is_columns(group) or not group for group in groups):
         return _column_items([group or {} for group in groups], layout, place)
     keyed = [_keyed_rows(group, n, layout, place) for n, group in enumerate(groups)]
@@ -2296,6 +2360,41 @@ def _column_length(group: dict[str, Any], example: int, layout: Layout, place: P
         problem = f"expected a list, or a dict of equally long lists, not {shown(group)}."
         raise place.error(example, problem, f"{layout.noun} field")
     return max(lengths, default=0)
+
+
+# ---- engine/matching/gaps.py ----
+"""Discontinuous spans. They are matched by what encloses them, and then told apart here."""
+
+import numpy as np
+
+
+
+def fragment_codes(fragments: Array) -> Array:
+    """0 for a mention in one piece, else a number for its fragments that keeps their order."""
+    known = sorted(set(fragments.tolist()) - {None})
+    return look_up(fragments.tolist(), vocabulary(None, *known))
+
+
+def truly_overlap(fragments: Array, start: Array, end: Array, ours: Array, theirs: Array) -> Array:
+    """Mark the pairs of units that have overlapping fragments, among those whose extents overlap.
+
+    (0, 2) + (8, 9) overlaps (1, 3), but not (4, 5), which lies in its gap.
+    """
+    is_split = are_given(fragments.tolist())
+    doubtful = (is_split[ours] | is_split[theirs]).nonzero()[0]
+    pieces = [own or (whole,) for own, whole in zip(fragments, zip(start.tolist(), end.tolist()))]
+    sizes = integers(list(map(len, pieces)))
+    starts, ends = integers(joined(joined(pieces))).reshape(-1, 2).T
+    ours, theirs, verdict = ours[doubtful], theirs[doubtful], np.ones(len(ours), bool)
+    refuse_crowding((sizes[ours] * sizes[theirs]).sum())
+
+    # Each pair stands once for every two fragments of its units.
+    pair = owners(sizes[ours])
+    our_piece = ranges(first_rows(sizes)[ours], sizes[ours]).repeat(sizes[theirs[pair]])
+    their_piece = ranges(first_rows(sizes)[theirs[pair]], sizes[theirs[pair]])
+    meets = (starts[our_piece] < ends[their_piece]) & (starts[their_piece] < ends[our_piece])
+    verdict[doubtful] = mask(len(doubtful), pair.repeat(sizes[theirs[pair]])[meets])
+    return verdict
 
 
 # ---- engine/matching/alternatives.py ----
@@ -2497,6 +2596,7 @@ class Options:
     extract: bool = _flag(
         "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
     )
+    singletons: bool = _flag("Singletons", "score mentions that corefer with no other", True)
     schema: Any = _option(
         None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
     )
@@ -2766,7 +2866,7 @@ def common_field(firsts: Column) -> str | None:
 
 def field_of_dicts(fields: Fields) -> str | None:
     """The field of items, unless they differ, or may be messages or broken."""
-    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START)
+    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START, "spans")
     if starts and not has_gaps(starts):
         return "entities"
     if arguments is None or all_of(arguments, NoneType):
@@ -2793,6 +2893,8 @@ def field_of(items: Sequence[Any], wanted: str | None = None) -> str:
     first = parts[0]
     if not isinstance(first, list) or len(first) < 3:
         return wanted or "entities"
+    if all_of(first[1:3], int):
+        return "entities"  # with the label first, which is refused
     has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
     return "relations" if has_words or first[:2] == [None, None] else "entities"
 
@@ -2819,7 +2921,9 @@ def looks_like_tags(value: Any) -> bool:
 def annotation_field(value: Any, depth: int = 3) -> str | None:
     """The field that a value under an unknown name would be, if it looks like annotations."""
     value = plain(value)
-    if looks_like_tags(value):
+    if looks_like_tags(value) or (
+        type(value) is list and all_of(value, str) and 2 * value.count("O") >= len(value) > 0
+    ):
         return "tags"
     if isinstance(value, Mapping):
         if any(isinstance(plain(value.get(name)), list) for name in ("start", "head", "subject")):
@@ -2847,7 +2951,7 @@ def _item_field(item: Any) -> str | None:
             and not names.isdisjoint(RELATION_LABEL)
         ):
             return "relations"
-        is_mention = not names.isdisjoint((*START, *MENTION_TEXT))
+        is_mention = not names.isdisjoint((*START, "spans", *MENTION_TEXT))
         return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None
     if isinstance(item, list) and len(item) >= 3:
         kinds = list(map(type, item[:5]))
@@ -2864,6 +2968,7 @@ def _item_field(item: Any) -> str | None:
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import Any
 
 
 
@@ -2871,8 +2976,8 @@ from operator import itemgetter
 class SideSurvey:
     """One side's findings. A `first_` names the first example that showed the thing, or is empty.
 
-    Over several runs of examples, numbers add up, dicts are joined, and of the rest the first
-    finding stays. So no conclusion depends on how the examples were split.
+    Over several runs of examples, numbers add up and of the rest the first finding stays, also
+    within dicts. So no conclusion depends on how the examples were split.
     """
 
     has_entities: bool = False  # some example has the field, even if it is empty
@@ -2885,10 +2990,13 @@ class SideSurvey:
     has_strings: bool = False  # among the values of records
     has_rows: bool = False  # objects in the lists of records
     first_ambiguous_value: str = ""  # of a record: one that its rule could read in two ways
+    has_both_sides: bool = False  # some row holds predicted clusters beside the gold's
+    first_with_gold_only: str = ""
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
     first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
+    uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
     other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
     class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
 
@@ -2899,11 +3007,11 @@ class SideSurvey:
     first_assumed_unit: str = ""
     first_unaligned: str = ""  # characters that could not be set beside the other side's tokens
 
-    # Examples whose entities' own text shows where they end:
-    ends_probed: int = 0
-    ends_off: int = 0  # by one, as the other convention would have it
-    ends_off_in_text: int = 0  # and the document's text confirms that
-    first_end_off: str = ""
+    # Examples whose text could show the convention of their offsets, and by `Sign` what it showed:
+    spans_probed: int = 0
+    signs: dict[str, int] = field(default_factory=dict)  # in how many examples
+    evidence: dict[str, int] = field(default_factory=dict)  # with what weight
+    first_signs: dict[str, str] = field(default_factory=dict)
 
     # Pairs without ids whose texts differ, by a digest of this side's:
     texts_compared: int = 0
@@ -2946,16 +3054,19 @@ def merge_surveys(surveys: Sequence[Survey]) -> Survey:
 
 def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
     merged = SideSurvey()
-    findings = vars(merged)
-    for side in reversed(sides):  # so that the first finding is written last
-        for name, found in filter(itemgetter(1), vars(side).items()):
-            if type(found) is int:
-                findings[name] += found
-            elif type(found) is dict:
-                findings[name] |= found
-            else:
-                findings[name] = found
+    for side in reversed(sides):
+        _put_before(vars(side), vars(merged))
     return merged
+
+
+def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
+    for name, found in filter(itemgetter(1), earlier.items()):
+        if type(found) is int:
+            later[name] = later.get(name, 0) + found
+        elif type(found) is dict:
+            _put_before(found, later[name])
+        else:
+            later[name] = found
 
 
 # ---- engine/matching/renaming.py ----
@@ -3292,7 +3403,7 @@ GENERATED_ADAPTERS = (
 """What the matchers counted, by label. Counts add up over batches and over processes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -3322,6 +3433,7 @@ class Counts:
     labels: list[str]
     totals: dict[str, Array]  # floats; the last axis is the label, one before it a resample
     survey: Survey  # which kinds of input were met, and so which scores apply
+    _sums: dict[str, Array] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> Array:
         """A count by label. One that nothing added to is zero."""
@@ -3331,7 +3443,9 @@ class Counts:
 
     def overall(self, name: str) -> Array:
         """A count over all labels."""
-        return self[name].sum(axis=-1)
+        if name not in self._sums:
+            self._sums[name] = np.add.reduce(self[name], axis=-1)
+        return self._sums[name]
 
 
 def add_up(labels: list[str], parts: Iterable[Tallies], survey: Survey) -> Counts:
@@ -3372,6 +3486,7 @@ import numpy as np
 
 UNTYPED = 0  # the entity label code of an argument that has no label
 NO_OFFSET = -1
+MAX_OFFSET = 2**62 - 1
 NOWHERE = 2**62  # among spans, a mention without offsets starts here or later
 NO_TEXT = -1
 IN_PLACE = -1
@@ -3391,6 +3506,8 @@ class Mentions:
     label: Array  # a code in `Vocabularies.entity`
     score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
     text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
+    # The (start, end) pairs of a discontinuous mention, else None. `start` and `end` enclose them.
+    fragments: Array | None = None
     # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
     variant_of: Array | None = None
 
@@ -3462,7 +3579,7 @@ class Batch:
             if (table.score == np.inf).all():
                 table.score = np.broadcast_to(np.inf, len(table.score))
             for name, column in row_columns(table).items():
-                if name != "score" and column.max() < 2**30:
+                if column.dtype == np.int64 and column.max() < 2**30:
                     setattr(table, name, column.astype(np.int32))
 
     def cut(self, start: int, stop: int) -> "Batch":
@@ -3476,12 +3593,21 @@ class Batch:
         return Batch(self.first + start, self.ids[start:stop], predicted, gold, self.survey)
 
 
+class LabelCodes(dict[str, int]):
+    """Gives each new string the next code when it is looked up, and takes nothing else."""
+
+    def __missing__(self, label: object) -> int:
+        if type(label) is not str:
+            raise TypeError
+        return self.setdefault(label, len(self))
+
+
 @dataclass(eq=False)
 class Vocabularies:
     """The codes of the strings that were read. They only grow."""
 
-    entity: dict[str, int] = field(default_factory=lambda: vocabulary(""))
-    relation: dict[str, int] = field(default_factory=vocabulary)
+    entity: dict[str, int] = field(default_factory=lambda: LabelCodes({"": UNTYPED}))
+    relation: dict[str, int] = field(default_factory=LabelCodes)
     tag: dict[str, int] = field(default_factory=vocabulary)
     phrase: dict[str, int] = field(default_factory=vocabulary)
 
@@ -3498,12 +3624,14 @@ class Vocabularies:
 
 
 def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    return Vocabularies(**{name: vocabulary(*strings) for name, strings in known.items()})
+    entity, relation = (LabelCodes(vocabulary(*known[name])) for name in ("entity", "relation"))
+    return Vocabularies(entity, relation, vocabulary(*known["tag"]), vocabulary(*known["phrase"]))
 
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
 _PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
+_WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:
@@ -3568,8 +3696,11 @@ def _end_to_end(tables: Sequence[ItemTable], counts: Array) -> ItemTable:
     columns = {}
     for name in vars(tables[0]).keys() - {"counts"}:
         parts = list(map(attrgetter(name), tables))
-        if name == "text" and any(part is not None for part in parts):
-            parts = [table.texts() for table in tables if isinstance(table, Mentions)]
+        if name in _WHERE_MISSING and any(part is not None for part in parts):
+            sizes = (table.counts.sum() for table in tables)
+            parts = [
+                np.full(n, _WHERE_MISSING[name]) if p is None else p for p, n in zip(parts, sizes)
+            ]
         columns[name] = None if parts[0] is None else np.concatenate(parts)
     return replace(tables[0], counts=counts, **columns)
 
@@ -3586,14 +3717,12 @@ def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from types import NoneType
 from typing import Any, Literal
 
 
-_METADATA = re.compile(
-    r"(?i)sents|sentences|words|meta(data)?|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?"
-)
+_METADATA = re.compile(r"(?i)sents|sentences|words|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?")
 _OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
 SIDE_NAMES = {
     "predictions": re.compile(
@@ -3602,13 +3731,17 @@ SIDE_NAMES = {
     "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
 }
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
+_ITEM_WORDS = re.compile(r"(?i)(.*_)?(entities|relations|triples|triplets|mentions|links|edges)")
+_OFFSET_NAMES = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
+_ARGUMENT_LABELS = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
 _UNREAD_IN_ITEMS = {
-    "entity": ("spans", "fragments", "offsets", "locations"),
+    "entity": ("fragments", "offsets", "locations", "children", "nested", "entities", "mentions"),
     "relation": ("arg2", "arg3", "args", "arguments"),
 }
 _SCALARS_AND_NONE = {str, int, float, bool, NoneType}
 
 
+@cache
 def field_option(side: str) -> str:
     """The option that names the field of a side's annotations."""
     return f"{side.removesuffix('s')}_field"
@@ -3617,9 +3750,9 @@ def field_option(side: str) -> str:
 @lru_cache(maxsize=4096)
 def _role_of(
     name: object, side: str
-) -> Literal["passes", "other task", "own", "answer", "unknown"]:
+) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
     """What a field's name alone says of it."""
-    name = str(name)
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", str(name))
     if name in (CHOSEN, GENERATED):
         return "passes"
     if _OTHER_TASKS.fullmatch(name):
@@ -3628,19 +3761,27 @@ def _role_of(
         return "own"
     if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in SIDE_NAMES.values()):
         return "passes"
+    if _ITEM_WORDS.fullmatch(name):
+        return "items"
     return "answer" if _ANSWERS.fullmatch(name) else "unknown"
+
+
+@lru_cache(maxsize=256)
+def _unread_fields(names: frozenset[object], side: str) -> list[tuple[object, str]]:
+    roles = {
+        name: _role_of(name, side)
+        for name in sorted(names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str)
+    }
+    return [(name, role) for name, role in roles.items() if role != "passes"]
 
 
 def account_for_fields(
     fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
 ) -> None:
     """Refuse unread annotations, and note in `found` what only the whole side can settle."""
-    for name in sorted(fields.names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str):
-        role = _role_of(name, place.side)
-        if role == "passes":
-            continue
+    for name, role in _unread_fields(frozenset(fields.names), place.side):
         values = fields.column(name)
-        if role == "unknown" and set(map(type, values)) <= _SCALARS_AND_NONE:
+        if role in ("unknown", "items") and _SCALARS_AND_NONE.issuperset(map(type, values)):
             continue
         for example, value in enumerate(map(plain, values)):
             if value is None:
@@ -3657,6 +3798,10 @@ def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
         return True  # even an empty list: beside a copy of the gold, it means nothing was found
     if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
         return True
+    if role == "answer" and isinstance(value, (list, tuple)):
+        return True
+    if role == "items" and isinstance(value, (list, tuple)):
+        return any(isinstance(item, (list, tuple, Mapping)) for item in value[:1])
     if role in ("own", "answer") and not is_annotated:
         return isinstance(value, (str, list, tuple, Mapping))
     return annotation_field(value) is not None
@@ -3687,14 +3832,41 @@ def account_for_unchosen(
     return None
 
 
-def account_for_item_fields(items: Items, noun: str, side: str) -> None:
+def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurvey) -> None:
     """Reject the items that have a field which would make them other items."""
-    for name in items.fields.names - ITEM_NAMES:
+    fields = items.fields
+    for name, concern in _item_concerns(frozenset(fields.names), noun, side):
+        if concern == "uncompared":
+            found.uncompared_fields[name] = True
+            continue
+        starts = fields.get("start", "start_char", "spans") or [None] * items.size
+        has_offsets = fill_gaps(starts, fields.get("start_offset")) or []
+        for row, value in enumerate(map(plain, fields.column(name))):
+            matters = {
+                "always": value != [],
+                "offsets": has_offsets[row] is None and not isinstance(value, str),
+                "second start": concern == "second start" and starts[row] not in (None, value),
+                "direction": isinstance(value, str)
+                and value.lower() not in ("right", "forward", ""),
+            }
+            if value is not None and matters[concern]:
+                items.reject(row, f"its field {name!r} is not read. Rename or remove it.", True)
+
+
+@lru_cache(maxsize=256)
+def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[str, str]]:
+    """The fields that are not read and may matter, each with when it does."""
+    concerns = [("start_offset", "second start")] if names >= {"start", "start_offset"} else []
+    for name in sorted(name for name in names - ITEM_NAMES if isinstance(name, str)):
         if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
-            for row, value in enumerate(items.fields.column(name)):
-                if value is not None:
-                    problem = f"its field {name!r} is not read. Rename or remove it."
-                    items.reject(row, problem, is_in_offsets=True)
+            concerns.append((name, "always"))
+        elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
+            concerns.append((name, "offsets"))
+        elif noun == "relation" and name == "direction":
+            concerns.append((name, "direction"))
+        elif _ARGUMENT_LABELS.fullmatch(name):
+            concerns.append((name, "uncompared"))
+    return concerns
 
 
 def stray_field(examples: Iterable[Any], place: Place) -> str:
@@ -3719,6 +3891,10 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
 def is_named_for_a_side(name: object) -> bool:
     """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
     return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
+
+
+def is_of_other_side(name: object, side: str) -> bool:
+    return is_named_for_a_side(name) and not SIDE_NAMES[side].fullmatch(str(name))
 
 
 # ---- engine/matching/rules.py ----
@@ -4010,7 +4186,7 @@ Counted = Callable[[str], Array]
 
 def ratio(part: Array, whole: Array) -> Array:
     """Divide, with 0 where the whole is 0."""
-    return part / np.where(whole > 0, whole, np.inf)
+    return part / np.where(whole, whole, np.inf)
 
 
 def precision_recall_f1(credit: Array, predicted: Array, gold: Array) -> Scores:
@@ -4025,12 +4201,18 @@ def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
     """Each scheme's precision, recall and F1."""
     scores = {}
     for scheme in schemes:
-        credit = np.add.reduce(
-            [weight * counted(f"{scheme.subject}_{kind}") for kind, weight in scheme.credit.items()]
-        )
-        credit = credit + counted(f"{scheme.key}_regained")
+        credit = counted(f"{scheme.key}_regained")
+        for kind, weight in scheme.credit.items():
+            credit = credit + weight * counted(f"{scheme.subject}_{kind}")
         predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
-        for name, value in precision_recall_f1(credit, predicted, gold).items():
+        rates = precision_recall_f1(credit, predicted, gold)
+        if scheme.recall_kind:
+            precision, recall = (
+                rates["precision"],
+                ratio(counted(f"{scheme.subject}_{scheme.recall_kind}"), gold),
+            )
+            rates |= {"recall": recall, "f1": ratio(2 * precision * recall, precision + recall)}
+        for name, value in rates.items():
             scores[f"{scheme.key}_{name}"] = value
     return scores
 
@@ -4109,20 +4291,78 @@ def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
         yield "normalize had no effect: no value is a string, and it does not apply to keys."
 
 
-# ---- engine/inputs/mentions.py ----
-"""Check entities and read them into columns."""
+# ---- engine/inputs/fragments.py ----
+"""Discontinuous entities: {"spans": [[0, 4], [9, 12]], "label": ...}."""
 
-import struct
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 
-MAX_OFFSET = 2**62 - 1
-MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
+Fragments = tuple[tuple[int, int], ...]  # distinct and in order
+
+
+def read_fragments(
+    items: Items, start: Array, end: Array, inclusive_ends: bool
+) -> tuple[Array, Array, Array | None]:
+    """Return starts and ends that enclose the fragments, and each row's if it has several."""
+    starts, ends, found = start.copy(), end.copy(), np.full(len(start), None)
+    for row, given in enumerate(items.fields.column("spans")):
+        if given is None:
+            continue
+        pieces = _pieces(plain(given), inclusive_ends)
+        if not pieces:
+            problem = f"'spans' is {shown(given)}. Give [start, end] for each, with end > start."
+            items.reject(row, problem, is_in_offsets=True)
+            continue
+        starts[row], ends[row] = pieces[0][0], max(stop for _, stop in pieces)
+        if start[row] not in (NO_OFFSET, starts[row]) or end[row] not in (NO_OFFSET, ends[row]):
+            problem = "'start' and 'end' are not the ends of its 'spans'. Remove one or the other."
+            items.reject(row, problem, is_in_offsets=True)
+        elif len(pieces) > 1:
+            found[row] = pieces
+    return starts, ends, found if any(found) else None
+
+
+def _pieces(given: Any, inclusive_ends: bool) -> Fragments | None:
+    if isinstance(given, Mapping):  # as `datasets` can hold a list of dicts
+        starts, ends = plain(given.get("start")), plain(given.get("end"))
+        is_columns = type(starts) is list and type(ends) is list and len(starts) == len(ends)
+        given = list(zip(starts, ends)) if is_columns else None
+    if not isinstance(given, (list, tuple, set, frozenset)):
+        return None
+    pieces = set()
+    for piece in map(plain, given):
+        piece = (piece.get("start"), piece.get("end")) if isinstance(piece, Mapping) else piece
+        if not isinstance(piece, (list, tuple)) or len(piece) != 2:
+            return None
+        start, end = map(plain, piece)
+        if any(type(offset) not in (int, float) or offset % 1 != 0 for offset in (start, end)):
+            return None
+        if not 0 <= start < end + inclusive_ends <= MAX_OFFSET:
+            return None
+        pieces.add((int(start), int(end) + inclusive_ends))
+    return tuple(sorted(pieces))
+
+
+def one_row_each(mentions: Mentions) -> tuple[Mentions, Array, Array]:
+    """The fragments as mentions of their own, the rows that they are of, and how many each has."""
+    assert mentions.fragments is not None
+    rows = are_given(mentions.fragments.tolist()).nonzero()[0]
+    sizes = integers(list(map(len, mentions.fragments[rows])))
+    start, end = integers(joined(joined(mentions.fragments[rows]))).reshape(-1, 2).T
+    counts = np.bincount(
+        owners(mentions.counts)[rows].repeat(sizes), minlength=len(mentions.counts)
+    )
+    return Mentions(counts, start, end, start, start, None), rows, sizes
+
+
+# ---- engine/inputs/reading.py ----
+"""What the readers of items share."""
+
+from dataclasses import dataclass
+
 
 
 @dataclass
@@ -4145,218 +4385,6 @@ class Reading:
         return are_given(self.answers or [None] * len(items.counts)).repeat(items.counts)
 
 
-@dataclass
-class Listed:
-    """Mentions, with the items that they were read from."""
-
-    items: Items
-    mentions: Mentions
-    variants: "Listed | None" = None  # the further alternatives of those that have some
-
-
-def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
-    """An item with a fault becomes a mention that nothing can match."""
-    order = -1 if reading.counts_tokens else 1
-    start, end = _offsets(items, START[::order], "start"), _offsets(items, END[::order], "end")
-    if reading.inclusive_ends:
-        end = end + (end != NO_OFFSET)
-    unplaced = _unplaced_rows(items, start, end, reading)
-    if items.faults and reading.answers:
-        start, end, unplaced = _without_broken_offsets(items, start, end, reading)
-    labels = items.fields.get(*ENTITY_LABEL)
-    if labels or need_labels:
-        labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
-        label = read_labels(items, labels, reading.vocabularies.entity)
-    else:
-        label = np.zeros(len(start), np.int64)
-    mentions = Mentions(items.counts, start, end, label, read_scores(items, reading), None)
-    if len(unplaced) or reading.texts:
-        mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
-    if items.faults:
-        mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
-    return mentions
-
-
-def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
-    values = items.fields.get(*names)
-    if values is None:
-        return filled(items.size, NO_OFFSET)
-    try:
-        offsets = integers(values)
-    except (struct.error, TypeError):
-        return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
-    # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
-    for row in ((offsets - 2).view(np.uint64) > MAX_OFFSET - 2).nonzero()[0].tolist():
-        if type(values[row]) is not int or not 0 <= values[row] <= 1:
-            _offset(items, row, name, values[row])
-    return offsets
-
-
-def _offset(items: Items, row: int, name: str, value: Any) -> int:
-    if value is None:
-        return NO_OFFSET
-    value = plain(value)
-    if type(value) not in (int, float) or value % 1 != 0:
-        problem = f"{name} is {shown(value)}. Offsets must be whole numbers."
-    elif not 0 <= value <= MAX_OFFSET:
-        problem = f"{name} is {'negative' if value < 0 else 'too large'}. Offsets count from 0."
-    else:
-        return int(value)
-    items.reject(row, problem, is_in_offsets=True)
-    return NO_OFFSET
-
-
-def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> Array:
-    """Reject broken spans, and return the rows that have no offsets at all."""
-    suspect = ((end <= start) | (start == NO_OFFSET)).nonzero()[0]
-    if not len(suspect):
-        return suspect
-    is_broken = (start[suspect] != NO_OFFSET) | (end[suspect] != NO_OFFSET)
-    for row in suspect[is_broken].tolist():
-        if NO_OFFSET in (start[row], end[row]):
-            missing = "start" if start[row] == NO_OFFSET else "end"
-            problem = f"{missing!r} is missing. Give both 'start' and 'end'."
-        elif reading.inclusive_ends:
-            problem = f"end ({end[row] - 1}) lies before start ({start[row]})."
-        else:
-            problem = (
-                f"end ({end[row]}) must be greater than start ({start[row]}). Ends are exclusive: "
-                f'add 1 to an inclusive end, or pass inclusive_ends="{reading.place.side}".'
-            )
-        items.reject(row, problem, is_in_offsets=True)
-    return suspect[~is_broken]
-
-
-def _without_broken_offsets(
-    items: Items, start: Array, end: Array, reading: Reading
-) -> tuple[Array, Array, Array]:
-    """Language models count badly. A mention that one wrote may still be right by its text."""
-    texts, is_generated = items.fields.get(*MENTION_TEXT), reading.generated_rows(items)
-    rows = [
-        row
-        for row, fault in items.faults.items()
-        if fault.is_in_offsets and is_generated[row] and texts and texts[row] is not None
-    ]
-    for row in rows:
-        del items.faults[row]
-    start, end = start.copy(), end.copy()
-    start[rows] = end[rows] = NO_OFFSET
-    return start, end, (start == NO_OFFSET).nonzero()[0]
-
-
-def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
-    """The code of each item's label."""
-    codes, names = encode_unchecked(labels or [None] * items.size)
-    if not all_of(names, str):
-        problems = {}
-        for code, name in enumerate(names := list(map(plain, names))):
-            if isinstance(name, str):
-                names[code] = str.__str__(name)  # str() of a string enum is its qualified name
-            elif isinstance(name, int) and not isinstance(name, bool):
-                names[code] = str(int(name))
-            else:
-                names[code], problems[code] = MALFORMED, _label_problem(name, items)
-        for row in np.isin(codes, list(problems)).nonzero()[0].tolist() if problems else ():
-            items.reject(row, problems[codes[row]])
-    return look_up(names, vocabulary)[codes]
-
-
-def _label_problem(label: object, items: Items) -> str:
-    if label is not None:
-        return f"the label is {shown(label)}. A label must be a string or an integer."
-    problem = "'label' is missing. Give every item a label."
-    if "entity" in items.fields.names:
-        problem += " A transformers pipeline needs aggregation_strategy= to give one."
-    return problem
-
-
-def read_scores(items: Items, reading: Reading) -> Array:
-    """Each prediction's confidence: infinite if it has none, and NaN if it is not a number."""
-    values = items.fields.get(*CONFIDENCE) if reading.predicted else None
-    if values is None:
-        return filled(items.size, np.inf)
-    if not set(map(type, values)) <= {float, np.float32, np.float64}:
-        values = list(map(_confidence, values))
-    scores = np.array(values, np.float64)
-    return (
-        np.where(reading.generated_rows(items), known_scores(scores), scores)
-        if reading.answers
-        else scores
-    )
-
-
-def _confidence(value: Any) -> float:
-    try:
-        return np.inf if value is None else float(plain(value) + 0)
-    except (TypeError, OverflowError):
-        return np.nan
-
-
-def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array | None:
-    """Beside offsets only `text` is trusted: a pipeline's `word` has been through a tokenizer."""
-    texts = items.fields.get("text")
-    if texts and type(texts[0]) is str:
-        with suppress(TypeError):  # unless some are missing, or are numbers
-            return _stripped_codes(texts, phrases)
-    if len(unplaced):
-        named = items.fields.get(*MENTION_TEXT) or [None] * items.size
-        texts = [*texts] if texts else [None] * items.size
-        for row in unplaced.tolist():
-            texts[row] = named[row]
-            if isinstance(texts[row], (set, frozenset, Mapping)):
-                items.reject(row, f"{shown(texts[row])} is not text.")
-            elif texts[row] is None:
-                problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
-                items.reject(row, problem)
-    return phrase_codes(texts, phrases) if texts else None
-
-
-def _with_faults_unmatched(mentions: Mentions, items: Items, known: Vocabularies) -> Mentions:
-    rows = list(items.faults)
-    start, end, label, text = map(
-        np.array, (mentions.start, mentions.end, mentions.label, mentions.texts())
-    )
-    start[rows] = end[rows] = NO_OFFSET
-    label[rows] = known.entity[MALFORMED]
-    text[rows] = look_up([f"⚠ {shown(item)}" for item in items.as_given(rows)], known.phrase)
-    return replace(mentions, start=start, end=end, label=label, text=text)
-
-
-def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]) -> None:
-    """A mention without its own text gets its slice of the document, else a pipeline's `word`."""
-    mentions = listed.mentions
-    if mentions.text is not None and mentions.text.min() != NO_TEXT:
-        return
-    texts = surfaces(mentions, sources) if any(sources) else None
-    if texts := fill_gaps(texts, listed.items.fields.get("word")):
-        own = mentions.texts()
-        mentions.text = np.where(own == NO_TEXT, phrase_codes(texts, phrases), own)
-
-
-def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
-    """Generated text often has a year or an amount as a number, so any value is read as text."""
-    given = [text if type(text) is str else str(plain(text)) for text in texts if text is not None]
-    codes = filled(len(texts), NO_TEXT)
-    codes[are_given(texts)] = _stripped_codes(given, phrases)
-    return codes
-
-
-def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
-    return look_up(list(map(str.strip, strings)), phrases)
-
-
-def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:
-    """Slice each mention from its example's text or tokens."""
-    source_of = objects(sources)[owners(mentions.counts)].tolist()
-    return list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
-
-
-def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
-    if source is None or start == NO_OFFSET or end > len(source):
-        return None
-    return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
-
-
 # ---- engine/matching/chunking.py ----
 """Turn tags into spans by rules for each pair of prefixes. seqeval has the strict ones."""
 
@@ -4372,6 +4400,7 @@ import numpy as np
 _PREFIXES = "OBIES"
 _OUTSIDE = 0
 _SAME_AS = {"L": "E", "U": "S", "M": "I"}
+_MARK = re.compile(r"\[\w+\]|</?\w+>|-")  # such as [CLS] and <pad>
 _PREFIXED = re.compile(r"(?P<prefix>[BIESLUM])(?:[-_](?P<label>.*))?", re.DOTALL)
 _SUFFIXED = re.compile(r"(?:(?P<label>.*)[-_])?(?P<prefix>[BIESLUM])", re.DOTALL)
 
@@ -4449,6 +4478,9 @@ class Grammar:
             elif prefix is not None and len(tag) > 1:
                 found.first_prefixed_tag = found.first_prefixed_tag or repr(tag)
             found.has_marked_tags |= tag in ("O", "B") or bool(found.first_prefixed_tag)
+        marks = [code for code in bare if _MARK.fullmatch(self._tags[code])]
+        if marks and found.has_marked_tags:  # beside O, they are no labels even without prefixes
+            bare, found.first_prefixed_tag = marks, found.first_prefixed_tag or "'O'"
         if bare and not found.first_bare_tag:
             row = np.isin(tags.code, bare).argmax()
             found.first_bare_tag = (
@@ -4600,6 +4632,7 @@ class Spans:
     predicted: SideUnits
     gold: SideUnits
     has_offsets: bool  # if not, each distinct text was given a span of its own
+    fragments: Array | None  # per unit, as in `Mentions`; None if no span is discontinuous
 
     def __len__(self) -> int:
         return len(self.label)
@@ -4609,6 +4642,16 @@ class Spans:
         """The first unit that starts at or after each unit's end, or in a later example."""
         axis = pack(np.tile(self.example, 2), np.concatenate([self.start, self.end]))
         return axis[: len(self)].searchsorted(axis[len(self) :])
+
+    def overlaps(self, predicted: Array, gold: Array) -> Pairs:
+        """The pairs of these predicted and these gold units that overlap."""
+        pairs = overlapping(self.reach, mask(len(self), predicted), mask(len(self), gold))
+        return pairs if self.fragments is None else pairs.where(self.meet(*pairs))
+
+    def meet(self, ours: Array, theirs: Array) -> Array:
+        """Of pairs of units whose extents overlap, mark those that do so outside any gap."""
+        assert self.fragments is not None
+        return truly_overlap(self.fragments, self.start, self.end, ours, theirs)
 
 
 def number_spans(predicted: SideMentions, gold: SideMentions, has_offsets: bool) -> Spans:
@@ -4620,12 +4663,28 @@ def number_spans(predicted: SideMentions, gold: SideMentions, has_offsets: bool)
         for name in ("start", "end", "label")
     )
     offsets = pack(example, start, end - start)
+    fragments = None
+    if any(table.fragments is not None for table in tables):
+        parts = [
+            np.full(len(t.label), None) if t.fragments is None else t.fragments for t in tables
+        ]
+        fragments = np.concatenate(parts)
+        offsets = pack(offsets, fragment_codes(fragments))
     unit, rows = distinct(pack(offsets, label))
     span = np.maximum.accumulate(np.arange(len(rows)) * run_starts(offsets[rows]))
     of_rows = np.split(unit, np.cumsum([len(table.label) for table in tables])[:-1])
     ours, theirs = SideUnits(predicted, *of_rows[:3]), SideUnits(gold, *of_rows[3:])
+    fragments = None if fragments is None else fragments[rows]
     return Spans(
-        example[rows], start[rows], end[rows], label[rows], span, ours, theirs, has_offsets
+        example[rows],
+        start[rows],
+        end[rows],
+        label[rows],
+        span,
+        ours,
+        theirs,
+        has_offsets,
+        fragments,
     )
 
 
@@ -4670,7 +4729,7 @@ def match_entities(spans: Spans, ignored: Array, threshold: float | None) -> Mat
         return match
 
     size = len(spans)
-    overlaps = overlapping(spans.reach, mask(size, match.predicted), mask(size, match.gold))
+    overlaps = spans.overlaps(match.predicted, match.gold)
     # Giving up one pair of identical spans frees at most two half credits, so they go first.
     left = [mask(size, side) for side in match.unpaired(*pairs.values())]
     free = overlaps.where(left[0][overlaps.predicted] & left[1][overlaps.gold])
@@ -4685,10 +4744,8 @@ def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
     item = np.append(np.arange(len(listed)), spans.gold.variant_owners())
     unit = np.append(listed, spans.gold.of_variants)
     is_kept = (item < len(listed)) & ~ignored[spans.label[unit]]
-    choices, size = Choices(item[is_kept], unit[is_kept]), len(spans)
-    ours, theirs = overlaps = overlapping(
-        spans.reach, mask(size, match.predicted), mask(size, choices.unit)
-    )
+    choices = Choices(item[is_kept], unit[is_kept])
+    ours, theirs = overlaps = spans.overlaps(match.predicted, choices.unit)
     is_same_span = spans.span[ours] == spans.span[theirs]
     kinds = {"correct": ours == theirs, "wrong_type": is_same_span & (ours != theirs)}
     if spans.has_offsets:
@@ -4884,6 +4941,139 @@ SPACY_ADAPTERS = (
     Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
     Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
 )
+
+
+# ---- engine/inputs/clusters.py ----
+"""Turn clusters into a document whose entities have their cluster as their label."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from functools import cache
+from operator import itemgetter, mul
+from typing import Any
+
+
+CLUSTER = "\0"  # begins the label of a mention that was given in a cluster
+_CLUSTER_FIELD = re.compile(r"(?i).*(cluster|coref|chain).*")
+
+
+def clusters_as_document(example: Any, side: str, options: Options, reference: Any = None) -> Any:
+    """An example of the coreference task for the reader of documents. Raises `Unreadable`."""
+    example = plain(example)
+    if isinstance(example, (list, tuple, set, frozenset)):
+        example = {"clusters": example}
+    if not isinstance(example, Mapping):
+        if example is None and side == "predictions":
+            return None
+        raise Unreadable(f"cannot read {shown(example)}. {_CURE}")
+    chosen = getattr(options, field_option(side))
+    name = _clusters_field(example, side, chosen)
+    if name is None:
+        return example  # a document with links, or nothing
+    shift = _is_jsonlines(example) and not options.has_inclusive_ends(side)
+    if (
+        _is_jsonlines(reference)
+        and not _is_jsonlines(example)
+        and not options.inclusive_ends
+        and len(example[name])
+    ):
+        raise Unreadable(
+            "its reference has 'sentences', whose clusters include their ends. Say whether these "
+            'do too: inclusive_ends="both" if so, and "references" if not.'
+        )
+    document = {key: example.get(key) for key in CONTEXT_NAMES}
+    if _is_jsonlines(example):
+        sentences = plain(example.get("sentences"))
+        document["tokens"] = sentences and joined(map(plain, sentences))
+        document["text"] = None  # the offsets count tokens
+    if document["id"] is None:
+        document["id"] = example.get("doc_key")
+    mentions = _mentions_of(plain(example[name]), shift)
+    return document | ({name: {"entities": mentions}} if name in chosen else {"entities": mentions})
+
+
+_CURE = "An example is a list of clusters, each a list of spans such as [start, end]."
+
+
+def _is_jsonlines(example: Any) -> bool:
+    """Whether this is a row of e2e-coref and its successors, whose ends are inclusive."""
+    if (
+        not isinstance(example, Mapping)
+        or has_annotations(example)
+        and example.get("clusters") is None
+    ):
+        return False
+    sentences = plain(example.get("sentences"))
+    has_tokens = (
+        isinstance(sentences, list) and bool(sentences) and not isinstance(sentences[0], str)
+    )
+    return has_tokens or example.get("doc_key") is not None
+
+
+def has_both_sides(example: Any) -> bool:
+    return isinstance(example, Mapping) and example.get("predicted_clusters") is not None
+
+
+def _clusters_field(example: Mapping[Any, Any], side: str, chosen: Sequence[str]) -> str | None:
+    if chosen:
+        value = plain(example.get(chosen[0]))
+        first = (
+            next(filter(len, value), [None])
+            if isinstance(value, list) and all(isinstance(c, Sized) for c in value)
+            else None
+        )
+        is_clusters = isinstance(first, (list, tuple)) and not isinstance(first[0], (int, str))
+        return chosen[0] if is_clusters else None
+    if side == "predictions" and has_both_sides(example):
+        return "predicted_clusters"
+    for name, value in example.items():
+        is_other = name != "clusters" and isinstance(plain(value), (list, dict))
+        if is_other and _CLUSTER_FIELD.fullmatch(str(name)) and not is_of_other_side(name, side):
+            raise Unreadable(
+                f"it has the field {shown(name)}, which is not read. Say which field holds the "
+                f"{side}, as in {field_option(side)}={shown(name)}, or remove it."
+            )
+    return None if example.get("clusters") is None else "clusters"
+
+
+def _mentions_of(clusters: Any, shift: int) -> Any:
+    if not isinstance(clusters, (list, tuple, set, frozenset)):
+        raise Unreadable(f"cannot read {shown(clusters)}. {_CURE}")
+    clusters = [cluster if type(cluster) is list else _as_spans(cluster) for cluster in clusters]
+    spans = joined(clusters)
+    labels = joined(map(mul, map(_cluster_label, range(len(clusters))), map(len, clusters)))
+    if set(map(type, spans)) <= {list, tuple} and set(map(len, spans)) <= {2}:
+        ends = list(map(itemgetter(1), spans))
+        if not shift or all_of(ends, int):
+            ends = [end + 1 for end in ends] if shift else ends
+            return {"start": list(map(itemgetter(0), spans)), "end": ends, "label": labels}
+    return [_mention(span, shift) | {"label": label} for span, label in zip(spans, labels)]
+
+
+@cache
+def _cluster_label(number: int) -> tuple[str]:
+    return (f"{CLUSTER}{number}",)
+
+
+def _as_spans(cluster: Any) -> list[Any]:
+    cluster = plain(cluster)
+    if not isinstance(cluster, Iterable) or isinstance(cluster, (str, Mapping)):
+        raise Unreadable(f"{shown(cluster)} is not a cluster. {_CURE}")
+    return list(cluster)
+
+
+def _mention(span: Any, shift: int) -> dict[str, Any]:
+    if library_of(span) == "spacy":
+        return {name: getattr(span, name) for name in ("start_char", "end_char", "text")}
+    span = plain(span)
+    if isinstance(span, (list, tuple)) and len(span) in (2, 3):
+        span = {"start": plain(span[0]), "end": plain(span[1])}
+    if not isinstance(span, Mapping) or all(span.get(name) is None for name in (*START, "spans")):
+        raise Unreadable(f"{shown(span)} is not a span. {_CURE}")
+    mention = dict(span)
+    if shift and isinstance(mention.get("end"), (int, float)):
+        mention["end"] += 1
+    return mention
 
 
 # ---- engine/inputs/item_tables.py ----
@@ -5338,12 +5528,17 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
     score = column("score", np.nan, float)[order]
     table: Rows = {"example": example[order], "score": np.where(score == np.inf, np.nan, score)}
     table["id"] = pd.Series(ids[example[order]], dtype=object)
-    for name in (*OUTCOME_TEXTS, "row"):
+    split = (
+        OUTCOME_FRAGMENTS
+        if any(name in part for part in parts for name in OUTCOME_FRAGMENTS)
+        else []
+    )
+    for name in (*OUTCOME_TEXTS, "row", *split):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]
         table[name] = pd.arrays.IntegerArray(offsets, offsets < 0)
-    return pd.DataFrame({name: table[name] for name in OUTCOME_COLUMNS}, copy=False)
+    return pd.DataFrame({name: table[name] for name in (*OUTCOME_COLUMNS, *split)}, copy=False)
 
 
 def threshold_frame(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
@@ -5378,451 +5573,98 @@ def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
     return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
 
 
-# ---- engine/inputs/choices.py ----
-"""Gold that accepts any one of several mentions: {"$one_of": [...]}, or in Python a set."""
+# ---- engine/inputs/offsets.py ----
+"""Check where entities start and end."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+import struct
 from typing import Any
 
 import numpy as np
 
 
-ONE_OF = "$one_of"
-
-
-def choices_in(value: Any) -> list[Any] | None:
-    """The alternatives that a value stands for, or None if it stands for itself."""
-    if isinstance(value, (set, frozenset)):
-        return sorted(value, key=repr)
-    if isinstance(value, Mapping) and isinstance(plain(value.get(ONE_OF)), (list, tuple)):
-        return list(plain(value[ONE_OF]))
-    return None
-
-
-def split_choices(items: Items) -> tuple[Items, Items, Array] | None:
-    """Each mention's first alternative, all further ones, and the row that each of those is of."""
-    firsts, others, rows = [], [], []
-    for row, item in enumerate(items.as_given(range(items.size))):
-        first, *rest = _alternatives(item) or [item]
-        firsts.append(first)
-        others += rest
-        rows += [row] * len(rest)
-    if not others and firsts == items.as_given(range(items.size)):
-        return None
-    counts = np.bincount(owners(items.counts)[rows], minlength=len(items.counts))
-    return (
-        row_items(items.counts, firsts, ENTITY, items.keys),
-        row_items(counts, others, ENTITY),
-        integers(rows),
-    )
-
-
-def _alternatives(item: Any) -> list[Any] | None:
-    if isinstance(item, (tuple, list)) and len(item) == 2:
-        item = {"text": item[0], "label": item[1]}
-    shared = without(item, ONE_OF) if isinstance(item, Mapping) else {}
-    found = choices_in(item)
-    for name in MENTION_TEXT if found is None else ():
-        if texts := choices_in(shared.get(name)):
-            return [shared | {name: text} for text in texts]
-    return found and [_completed(choice, shared) for choice in found]
-
-
-def _completed(choice: Any, shared: Document) -> Any:
-    """An alternative, with the fields that stand beside the list of them."""
-    if isinstance(choice, str):
-        return shared | {"text": choice}
-    if isinstance(choice, (tuple, list)) and len(choice) in (2, 3):
-        return shared | dict(
-            zip(("text", "label") if isinstance(choice[0], str) else ENTITY.positions, choice)
-        )
-    if isinstance(choice, Mapping):
-        return shared | {name: value for name, value in choice.items() if value is not None}
-    return choice
-
-
-def read_listed(items: Items, reading: Reading, need_labels: bool = True) -> Listed:
-    """Read mentions, with the alternatives of those in gold that have some."""
-    earlier_faults = dict(items.faults)
-    mentions = read_mentions(items, reading, need_labels)
-    # A mention with alternatives cannot be read as a plain one, so only then is there a search.
-    if reading.predicted or not items.faults or not (split := split_choices(items)):
-        return Listed(items, mentions)
-    firsts, others, rows = split
-    firsts.faults |= {row: fault for row, fault in earlier_faults.items() if fault.is_in_offsets}
-    listed = Listed(firsts, read_mentions(firsts, reading, need_labels))
-    if not others.size:
-        return listed
-    variants = read_mentions(others, reading, need_labels)
-    variants.variant_of = rows - first_rows(items.counts).repeat(others.counts)
-    for row, fault in others.faults.items():
-        firsts.reject(rows[row], f"in {ONE_OF}, {fault.problem}")
-    return replace(listed, variants=Listed(others, variants))
-
-
-# ---- engine/inputs/units.py ----
-"""Settle whether one example's offsets count characters or tokens, and align the two."""
-
-import re
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
-
-import numpy as np
-
-
-CHARACTERS, TOKENS = "characters", "tokens"
-_TOKENIZER_MARKS = re.compile(r"##|[\s▁\u0300-\u036f]")
-
-
-def unit_option(side: str) -> str:
-    """The option that says what a side's offsets count."""
-    return f"{side.removesuffix('s')}_offsets"
-
-
-class Offsets(NamedTuple):
-    start: int
-    end: int
-    word: Any  # its own text, or None
-    names_characters: bool  # it came from a pipeline, or has `start_char`
-    has_both_units: bool  # it has another `start` beside its `start_char`
-
-
-@dataclass
-class ExampleSide:
-    """One side of one example. The last four fields are settled here."""
-
-    spans: list[Offsets]
-    tags: int | None  # how many, if the side is tags
-    text: str | None
-    tokens: list[str] | None
-    stated: str | None  # the unit that an option gives
-    unit: str | None = None
-    is_assumed: bool = False
-    belied_by: str = ""  # why the spans do not look like the unit that one would assume
-    is_recognised: bool = False  # they lie past the tokens, and exactly on them in the text
-
-
-@dataclass
-class CommonText:
-    text: str | None  # what character offsets index
-    tokens: list[str] | None
-    bounds: Array | None = None  # each token's (start, end) in the text, if the units differ
-    problem: str = ""  # why they cannot be aligned
-
-
-def settle_units(ours: ExampleSide, theirs: ExampleSide) -> CommonText:
-    """Find each side's unit: what is stated or shown, else what its document or the other has."""
-    sides = (ours, theirs)
-    text, tokens = theirs.text or ours.text, theirs.tokens or ours.tokens
-    for side in sides:
-        side.unit = _shown_unit(side, side.text or text, side.tokens or tokens)
-        side.is_assumed = side.unit is None and bool(side.spans)
-        if side.is_assumed and (side.text is None) != (side.tokens is None):
-            side.unit = CHARACTERS if side.text else TOKENS
-    for side, other in (sides, sides[::-1]):
-        if other.is_assumed and not other.unit and any(s.has_both_units for s in side.spans):
-            problem = "the spans have 'start' and 'start_char', and the other side could be either"
-            return CommonText(text, tokens, problem=problem)
-    for side, other in (sides, sides[::-1]):
-        if side.is_assumed and side.unit is None:
-            side.unit = other.unit
-    _weigh_assumptions(ours, theirs, text, tokens)
-
-    by_unit = {side.unit: side for side in sides}
-    if CHARACTERS not in by_unit or TOKENS not in by_unit:
-        return CommonText(text, tokens)
-    of_characters, of_tokens = by_unit[CHARACTERS], by_unit[TOKENS]
-    return _common_text(
-        of_characters, of_tokens.tags, of_characters.text or text, of_tokens.tokens or tokens
-    )
-
-
-def _shown_unit(side: ExampleSide, text: str | None, tokens: list[str] | None) -> str | None:
-    if side.tags is not None:
-        return TOKENS
-    if not side.spans:
-        return None
-    if side.stated:
-        return side.stated
-    if any(span.names_characters for span in side.spans):
-        return CHARACTERS
-    worded = [span for span in side.spans if span.word is not None]
-    if not worded or not tokens:
-        return None
-    as_tokens = sum(_says(span, tokens) for span in worded)
-    sources = [text] if text else _joinings(tokens)
-    as_characters = max(sum(_says(span, source) for span in worded) for source in sources)
-    if as_tokens == as_characters:
-        return None
-    return TOKENS if as_tokens > as_characters else CHARACTERS
-
-
-def _says(span: Offsets, source: str | list[str]) -> bool:
-    """Whether a span's own word stands at its offsets, but for what a tokenizer changes."""
-    found = surface(source, span.start, span.end)
-    return found is not None and _untokenized(found) == _untokenized(str(span.word))
-
-
-def _untokenized(word: str) -> str:
-    return _TOKENIZER_MARKS.sub("", unicodedata.normalize("NFD", word.replace("Ġ", ""))).casefold()
-
-
-def _joinings(tokens: list[str]) -> list[str]:
-    return [gap.join(map(str, tokens)) for gap in (" ", "")]
-
-
-def _weigh_assumptions(
-    ours: ExampleSide, theirs: ExampleSide, text: str | None, tokens: list[str] | None
-) -> None:
-    size = len(tokens) if tokens else theirs.tags or ours.tags
-    is_past = [bool(size) and any(s.end > size for s in side.spans) for side in (ours, theirs)]
-    are_alike = ours.is_assumed and theirs.is_assumed and ours.unit == theirs.unit
-    if not size or not (ours.unit and theirs.unit) or (are_alike and is_past[0] == is_past[1]):
-        ours.is_assumed = theirs.is_assumed = False  # whatever they count, it changes no score
-        return
-    for side, other, lies_past in ((ours, theirs, is_past[0]), (theirs, ours, is_past[1])):
-        if not side.is_assumed or lies_past != (side.unit == TOKENS):
-            continue
-        on_tokens = _lie_on_tokens(side.spans, text, tokens)
-        if side.unit == TOKENS:
-            side.belied_by = f"a span ends past the {size} tokens, as if it counted characters"
-            if on_tokens and all(on_tokens) and not other.is_assumed:
-                side.unit, side.is_recognised = CHARACTERS, True
-        elif on_tokens and not any(on_tokens):
-            side.belied_by = "every span cuts a word of the text, as if it counted tokens"
-
-
-def _lie_on_tokens(spans: list[Offsets], text: str | None, tokens: list[str] | None) -> list[bool]:
-    bounds = _token_bounds(text, tokens) if text and tokens else None
-    if bounds is None:
-        return []
-    starts, ends = map(set, bounds.T.tolist())
-    return [span.start in starts and span.end in ends for span in spans]
-
-
-def _common_text(
-    side: ExampleSide, tags: int | None, text: str | None, tokens: list[str] | None
-) -> CommonText:
-    if not tokens or tags not in (None, len(tokens)):
-        return CommonText(
-            text, tokens, problem="the other side needs its 'tokens', one for each tag"
-        )
-    if text is None:
-        worded = [span for span in side.spans if "[UNK]" not in str(span.word)]
-        confirmed = (
-            source
-            for source in _joinings(tokens)
-            if all(_says(s, source) or (s.word is None and side.stated) for s in worded)
-        )
-        if (text := next(confirmed, None)) is None:
-            problem = "the spans' own words do not fit the tokens joined by spaces"
-            return CommonText(None, tokens, problem=f"{problem}, so the example needs its 'text'")
-    if (bounds := _token_bounds(text, tokens)) is None:
-        return CommonText(text, tokens, problem="the 'tokens' do not spell the 'text'")
-    return CommonText(text, tokens, bounds)
-
-
-def _token_bounds(text: str, tokens: list[str]) -> Array | None:
-    """Where each token stands. Only whitespace may lie between them."""
-    bounds, end = [], 0
-    for token in map(str, tokens):
-        start = text.find(token, end)
-        if start < 0 or text[end:start].strip():
-            return None
-        end = start + len(token)
-        bounds += (start, end)
-    return integers(bounds).reshape(-1, 2)
-
-
-def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mentions:
-    """Turn token offsets into character offsets, in the examples that have bounds.
-
-    With the bounds [(0, 3), (4, 8)], the tokens (1, 2) become (4, 8). What lies past the last
-    token stays past it, so it can overlap a span but never be the same.
-    """
-    known = [found for found in bounds if found is not None]
-    if not known:
-        return mentions
-    sizes = integers([0 if found is None else len(found) for found in bounds])
-    example = owners(mentions.counts)
-    rows = ((sizes[example] > 0) & (mentions.start != NO_OFFSET)).nonzero()[0]
-    first, size = first_rows(sizes)[example[rows]], sizes[example[rows]]
-    starts, ends = np.concatenate(known).T
-    beyond = ends[first + size - 1] + 1 - size
-
-    def moved(offsets: Array, token: Array, edges: Array) -> Array:
-        offsets = offsets.astype(np.int64)
-        inside = edges[first + np.minimum(token, size - 1)]
-        offsets[rows] = np.where(token < size, inside, beyond + offsets[rows])
-        return offsets
-
-    start = moved(mentions.start, mentions.start[rows], starts)
-    return replace(mentions, start=start, end=moved(mentions.end, mentions.end[rows] - 1, ends))
-
-
-# ---- engine/tasks/document_notices.py ----
-"""Say what was given and yet had no part in the scores."""
-
-from collections.abc import Iterator
-
-
-
-def unscored_notices(survey: Survey) -> Iterator[str]:
-    """Annotations of other tasks, and pairs whose texts differ."""
-    for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
-        yield f"The field {name!r} holds another task's annotations, which are not scored here."
-    differing = len(survey.predicted.differing_texts)
-    if 2 * differing > survey.predicted.texts_compared:
-        yield f"The text of {differing} predictions differs from gold's. They pair by position."
-
-
-def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
-    """Generated output can never be refused, so what would refuse other input is a warning."""
-    survey = counts.survey
-    where = survey.predicted.first_generated_without_offsets
-    if where and survey.gold.first_with_offsets and not survey.is_by_text(options):
-        yield (
-            f"{where} has a mention without offsets, which is wrong against gold with offsets. "
-            'Pass match="text" to compare by surface text.'
-        )
-    if counts.overall("unparsed") == counts.overall("examples") > 0:
-        yield "No prediction is plain JSON. If the model writes another notation, convert it first."
-    if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
-        yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
-
-
-def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
-    """Options that can have had no effect."""
-    named = {
-        "ignore_labels": options.ignore_labels,
-        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
-        "label_map": dict(options.label_map),
-    }
-    for option, labels in named.items():
-        if unknown := [label for label in labels if label not in survey.labels_met]:
-            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
-    ours, theirs = survey.predicted, survey.gold
-    has_tags = ours.has_tags or theirs.has_tags
-    has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
-    has_inclusive_ends = any(
-        side.has_listed_offsets and options.has_inclusive_ends(name)
-        for name, side in survey.sides().items()
-    )
-    needs = {
-        "threshold": (ours.has_scores, "no prediction has a 'score'"),
-        "scheme": (has_tags, "there are no tags"),
-        "suffix": (has_tags, "there are no tags"),
-        "label_names": (has_tags, "there are no tags"),
-        "normalize": (has_text, 'entities are compared by their offsets, unless match="text"'),
-        "inclusive_ends": (has_inclusive_ends, "that side lists no spans with offsets"),
-        "prediction_offsets": (ours.has_listed_offsets, "that side lists no spans with offsets"),
-        "reference_offsets": (theirs.has_listed_offsets, "that side lists no spans with offsets"),
-    }
-    for option, (is_met, reason) in needs.items():
-        if not is_met and options.is_in_effect(option):
-            yield f"{option} had no effect: {reason}."
-
-
-# ---- engine/tasks/label_review.py ----
-"""Find labels that cannot match, which would otherwise lower a score in silence."""
-
-import re
-import unicodedata
-
-
-
-def review_labels(counts: Counts, subject: str) -> None:
-    """Warn of labels that look alike or of none in common, and refuse numbers against names."""
-
-    def fold(label: str) -> str:
-        return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
-
-    predicted, gold = (
-        {counts.labels[code] for code in counts[f"{subject}_{side}"].nonzero()[0].tolist()}
-        - {MALFORMED}
-        for side in ("predicted", "gold")
-    )
-    if not (strangers := sorted(predicted - gold)):
-        return
-    folded = {fold(label): label for label in sorted(gold)}
-    if alike := [label for label in strangers if fold(label) in folded]:
-        notify(
-            f"{len(alike)} predicted {subject} label(s) differ from a gold one only in case, "
-            f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
-            "They count as wrong. To join them, rename one with label_map."
-        )
-    elif not counts.survey.predicted.has_generated and {
-        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
-    } == {
-        (True, True),
-        (False, False),
-    }:
-        raise InputError(
-            f"One side's {subject} labels are all numbers and the other's are all names, such as "
-            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
-            "with label_map."
-        )
-    elif gold and predicted.isdisjoint(gold):
-        notify(
-            f"The sides have no {subject} label in common: one has {strangers[0]!r} and the other "
-            f"{min(gold)!r}. If they mean the same, pass "
-            f"label_map={{{strangers[0]!r}: {min(gold)!r}}}."
-        )
-
-
-# ---- engine/matching/labels.py ----
-"""Settle what each label means under the options: its name, and whether it is ignored."""
-
-from collections.abc import Iterable
-
-import numpy as np
-
-
-# The Symlink paper spells these two labels differently from its data.
-_SPELLINGS = {"Coref-Symbol": "Corefer-Symbol", "Coref-Description": "Corefer-Description"}
-
-
-class Labels:
-    """All labels in order of name, so that no tie is broken by the order of the input."""
-
-    def __init__(self, vocabularies: Vocabularies, grammar: Grammar, options: Options) -> None:
-        rename = renamer(options)
-
-        def relation_name(label: str) -> str:
-            if label in (DROPPED, MALFORMED):
-                return label
-            return options.normalized(_SPELLINGS.get(label.strip(), label.strip()))
-
-        entity_names = list(map(rename, vocabularies.entity))
-        relation_names = [relation_name(rename(label.strip())) for label in vocabularies.relation]
-        self.names = sorted({*entity_names, *grammar.labels, *relation_names})
-        self.codes = {name: code for code, name in enumerate(self.names)}
-        # Indexed by the codes that the readers gave:
-        self.of_entity = look_up(entity_names, self.codes)
-        self.of_relation = look_up(relation_names, self.codes)
-        # Indexed by the codes here:
-        ignored = [DROPPED, *map(canonical, options.ignore_labels)]
-        self.ignored_entity = self._mask(ignored)
-        self.ignored_relation = self._mask(map(relation_name, ignored))
-        self.symmetric = self._mask(map(relation_name, options.symmetric))
-
-        # The labels that options name and that the input has:
-        self.met = {
-            label: True
-            for label in (*options.ignore_labels, *options.symmetric)
-            if canonical(label) in self.codes or relation_name(label) in self.codes
-        }
-        if options.label_map:
-            given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
-            self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
-
-    def _mask(self, names: Iterable[str]) -> np.ndarray:
-        marked = np.zeros(len(self.names), bool)
-        marked[[self.codes[name] for name in names if name in self.codes]] = True
-        return marked
+_TWO, _LARGEST = np.array(2, np.uint64), np.array(MAX_OFFSET - 2, np.uint64)
+
+
+def read_offsets(items: Items, reading: Reading) -> tuple[Array, Array, Array | None, Array]:
+    """The starts, the exclusive ends, any fragments, and the rows that have no offsets."""
+    order = -1 if reading.counts_tokens else 1
+    start, end = _offsets(items, START[::order], "start"), _offsets(items, END[::order], "end")
+    if reading.inclusive_ends:
+        end = end + (end != NO_OFFSET)
+    fragments = None
+    if "spans" in items.fields.names:
+        start, end, fragments = read_fragments(items, start, end, reading.inclusive_ends)
+    unplaced = _unplaced_rows(items, start, end, reading)
+    if items.faults and reading.answers:
+        start, end, unplaced = _without_broken_offsets(items, start, end, reading)
+    return start, end, fragments, unplaced
+
+
+def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
+    values = items.fields.get(*names)
+    if values is None:
+        return filled(items.size, NO_OFFSET)
+    try:
+        offsets = integers(values)
+    except (struct.error, TypeError):
+        return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
+    # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
+    for row in (offsets.view(np.uint64) - _TWO > _LARGEST).nonzero()[0].tolist():
+        if type(values[row]) is not int or not 0 <= values[row] <= 1:
+            _offset(items, row, name, values[row])
+    return offsets
+
+
+def _offset(items: Items, row: int, name: str, value: Any) -> int:
+    if value is None:
+        return NO_OFFSET
+    value = plain(value)
+    if type(value) not in (int, float) or value % 1 != 0:
+        problem = f"{name} is {shown(value)}. Offsets must be whole numbers."
+    elif not 0 <= value <= MAX_OFFSET:
+        problem = f"{name} is {'negative' if value < 0 else 'too large'}. Offsets count from 0."
+    else:
+        return int(value)
+    items.reject(row, problem, is_in_offsets=True)
+    return NO_OFFSET
+
+
+def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> Array:
+    """Reject broken spans, and return the rows that have no offsets at all."""
+    suspect = ((end <= start) | (start == NO_OFFSET)).nonzero()[0]
+    if not len(suspect):
+        return suspect
+    is_broken = (start[suspect] != NO_OFFSET) | (end[suspect] != NO_OFFSET)
+    for row in suspect[is_broken].tolist():
+        if NO_OFFSET in (start[row], end[row]):
+            missing = "start" if start[row] == NO_OFFSET else "end"
+            problem = f"{missing!r} is missing. Give both 'start' and 'end'."
+        elif reading.inclusive_ends:
+            problem = f"end ({end[row] - 1}) lies before start ({start[row]})."
+        else:
+            problem = (
+                f"end ({end[row]}) must be greater than start ({start[row]}). Ends are exclusive: "
+                f'add 1 to an inclusive end, or pass inclusive_ends="{reading.place.side}".'
+            )
+        items.reject(row, problem, is_in_offsets=True)
+    return suspect[~is_broken]
+
+
+def _without_broken_offsets(
+    items: Items, start: Array, end: Array, reading: Reading
+) -> tuple[Array, Array, Array]:
+    """Language models count badly. A mention that one wrote may still be right by its text."""
+    texts, is_generated = items.fields.get(*MENTION_TEXT), reading.generated_rows(items)
+    rows = [
+        row
+        for row, fault in items.faults.items()
+        if fault.is_in_offsets and is_generated[row] and texts and texts[row] is not None
+    ]
+    for row in rows:
+        del items.faults[row]
+    start, end = start.copy(), end.copy()
+    start[rows] = end[rows] = NO_OFFSET
+    return start, end, (start == NO_OFFSET).nonzero()[0]
 
 
 # ---- engine/matching/relation_overlaps.py ----
@@ -5870,7 +5712,7 @@ def overlapping_relations(spans: Spans, triples: Triples) -> Pairs:
     theirs = _Links(*map(np.concatenate, zip(theirs, (turned.unit, turned.tail, turned.head))))
 
     our_sizes, their_sizes = (np.bincount(s.head, minlength=len(spans)) for s in (ours, theirs))
-    heads = overlapping(spans.reach, our_sizes > 0, their_sizes > 0)
+    heads = spans.overlaps(ours.head, theirs.head)
     # A head's relations are copied for each head that it overlaps, so a large hub is not the one.
     is_hub = our_sizes[heads.predicted] > 8 * their_sizes[heads.gold]
     pairs = Pairs(*_join_tails(ours, theirs, *heads.where(~is_hub), spans, match.label))
@@ -5900,6 +5742,8 @@ def _join_tails(
     order = sort_order(start)
     start, tail, units, is_host = start[order], tail[order], units[order], order >= len(guests.unit)
     rows = overlapping(start.searchsorted(start + spans.reach[tail] - tail), ~is_host, is_host)
+    if spans.fragments is not None:
+        rows = rows.where(spans.meet(tail[rows.predicted], tail[rows.gold]))
     return units[rows.predicted], units[rows.gold]
 
 
@@ -6318,123 +6162,593 @@ def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> To
     )
 
 
-# ---- engine/inputs/relations.py ----
-"""Check relations and read them into columns, finding the entity that each argument names."""
+# ---- engine/inputs/mentions.py ----
+"""Check entities and read them into columns."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import repeat
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+
+MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
+
+
+@dataclass
+class Listed:
+    """Mentions, with the items that they were read from."""
+
+    items: Items
+    mentions: Mentions
+    variants: "Listed | None" = None  # the further alternatives of those that have some
+
+
+def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
+    """An item with a fault becomes a mention that nothing can match."""
+    start, end, fragments, unplaced = read_offsets(items, reading)
+    labels = items.fields.get(*ENTITY_LABEL)
+    if labels or need_labels:
+        labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
+        label = read_labels(items, labels, reading.vocabularies.entity)
+    else:
+        label = np.zeros(len(start), np.int64)
+    mentions = Mentions(
+        items.counts, start, end, label, read_scores(items, reading), None, fragments
+    )
+    if len(unplaced) or reading.texts:
+        mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
+    if items.faults:
+        mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
+    return mentions
+
+
+def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
+    """The code of each item's label."""
+    labels = labels or [None] * items.size
+    try:
+        return look_up(labels, vocabulary)
+    except TypeError:  # some are not plain strings
+        return look_up([_label(label, row, items) for row, label in enumerate(labels)], vocabulary)
+
+
+def _label(label: Any, row: int, items: Items) -> str:
+    label = label if type(label) in (str, int) else plain(label)
+    if isinstance(label, str):
+        return str.__str__(label)  # str() of a string enum is its qualified name
+    if isinstance(label, int) and not isinstance(label, bool):
+        return str(int(label))
+    items.reject(row, _label_problem(label, items))
+    return MALFORMED
+
+
+def _label_problem(label: object, items: Items) -> str:
+    if label is not None:
+        return f"the label is {shown(label)}. A label must be a string or an integer."
+    problem = "'label' is missing. Give every item a label."
+    if "entity" in items.fields.names:
+        problem += " A transformers pipeline needs aggregation_strategy= to give one."
+    return problem
+
+
+def read_scores(items: Items, reading: Reading) -> Array:
+    """Each prediction's confidence: infinite if it has none, and NaN if it is not a number."""
+    values = items.fields.get(*CONFIDENCE) if reading.predicted else None
+    if values is None:
+        return filled(items.size, np.inf)
+    if not set(map(type, values)) <= {float, np.float32, np.float64}:
+        values = list(map(_confidence, values))
+    scores = np.array(values, np.float64)
+    return (
+        np.where(reading.generated_rows(items), known_scores(scores), scores)
+        if reading.answers
+        else scores
+    )
+
+
+def _confidence(value: Any) -> float:
+    try:
+        return np.inf if value is None else float(plain(value) + 0)
+    except (TypeError, OverflowError):
+        return np.nan
+
+
+def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array | None:
+    """Beside offsets only `text` is trusted: a pipeline's `word` has been through a tokenizer."""
+    texts = items.fields.get("text")
+    if texts and type(texts[0]) is str:
+        with suppress(TypeError):  # unless some are missing, or are numbers
+            return _stripped_codes(texts, phrases)
+    if len(unplaced):
+        named = items.fields.get(*MENTION_TEXT) or [None] * items.size
+        texts = [*texts] if texts else [None] * items.size
+        for row in unplaced.tolist():
+            texts[row] = named[row]
+            if isinstance(texts[row], (set, frozenset, Mapping)):
+                items.reject(row, f"{shown(texts[row])} is not text.")
+            elif texts[row] is None:
+                problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
+                items.reject(row, problem)
+    return phrase_codes(texts, phrases) if texts else None
+
+
+def _with_faults_unmatched(mentions: Mentions, items: Items, known: Vocabularies) -> Mentions:
+    rows = list(items.faults)
+    start, end, label, text = map(
+        np.array, (mentions.start, mentions.end, mentions.label, mentions.texts())
+    )
+    start[rows] = end[rows] = NO_OFFSET
+    label[rows] = known.entity[MALFORMED]
+    text[rows] = look_up([f"⚠ {shown(item)}" for item in items.as_given(rows)], known.phrase)
+    if mentions.fragments is not None:
+        mentions.fragments[rows] = None
+    return replace(mentions, start=start, end=end, label=label, text=text)
+
+
+def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]) -> None:
+    """A mention without its own text gets its slice of the document, else a pipeline's `word`."""
+    mentions = listed.mentions
+    if mentions.text is not None and not np.count_nonzero(mentions.text == NO_TEXT):
+        return
+    texts = surfaces(mentions, sources) if any(sources) else None
+    if texts := fill_gaps(texts, listed.items.fields.get("word")):
+        own = mentions.texts()
+        mentions.text = np.where(own == NO_TEXT, phrase_codes(texts, phrases), own)
+
+
+def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
+    """Generated text often has a year or an amount as a number, so any value is read as text."""
+    given = [text if type(text) is str else str(plain(text)) for text in texts if text is not None]
+    codes = filled(len(texts), NO_TEXT)
+    codes[are_given(texts)] = _stripped_codes(given, phrases)
+    return codes
+
+
+def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
+    return look_up(list(map(str.strip, strings)), phrases)
+
+
+def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:
+    """Slice each mention from its example's text or tokens."""
+    source_of = objects(sources)[owners(mentions.counts)].tolist()
+    texts = list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
+    for row, pieces in enumerate(() if mentions.fragments is None else mentions.fragments):
+        if pieces and texts[row] is not None:
+            texts[row] = " ".join(surface(source_of[row], *piece) or "" for piece in pieces)
+    return texts
+
+
+def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
+    if source is None or start == NO_OFFSET or end > len(source):
+        return None
+    return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
+
+
+# ---- engine/inputs/documents.py ----
+"""Bring one example, whatever its shape, into the one form of a document."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+
+
+def as_document(example: Any, role: Role, options: Options) -> Document:
+    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
+    if type(example) not in (dict, list, str):
+        example = plain(example)
+        example = dict(example) if isinstance(example, Mapping) else example
+    adapter = adapter_for(example)
+    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
+        return _from_chosen_fields(example, role, options)
+    if adapter:
+        return adapter.convert(example, role)
+    if type(example) is dict:
+        return example
+    if example is None and role.side == "predictions":
+        return {}
+    if isinstance(example, (list, tuple, set, frozenset)):
+        items = list(example)
+        return {field_of(items, role.wanted()): items} if items else {}
+    raise Unreadable(
+        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
+        "triples or tags; [] if empty."
+    )
+
+
+def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
+    """Annotations under the usual names are then the other side's, and are left out."""
+    document = {name: example[name] for name in CONTEXT_NAMES.intersection(example)}
+    for name in role.chosen:
+        if example.get(name) is None:
+            continue
+        part = _chosen_part(name, example, role, options)
+        if twice := ANNOTATION_NAMES.intersection(part, document):
+            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
+        document |= {key: value for key, value in part.items() if value is not None}
+        document[CHOSEN] = True
+    if unread := account_for_unchosen(example, document, options, role.side):
+        raise Unreadable(
+            f"its field {shown(unread)} is not read. Name it too, as in "
+            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
+        )
+    return document
+
+
+def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
+    value = plain(example[name])
+    if name in MEANINGS:
+        return {MEANINGS[name]: value}
+    if isinstance(value, Mapping) and not has_annotations(value):
+        first = next(filter(None, value.values()), None)
+        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
+            return {meaning: value}  # items by id
+    return as_document(value, replace(role, chosen=()), options)
+
+
+# ---- engine/inputs/alignment.py ----
+"""Set each prediction beside its reference: by id, by index or by position."""
+
+from collections.abc import Callable, Iterable, Mapping, Sized
+from dataclasses import dataclass, field
+from typing import Any
+
+
+
+@dataclass
+class Aligned:
+    """Both sides, equally long and in the same order."""
+
+    predictions: Any
+    references: Any
+    ids: list[Any] | None = None  # the keys, when the sides were paired by id
+    # By side: for each `ClassLabel` column of a dataset its names, under "" for a lone column.
+    class_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+
+
+def align(
+    predictions: Any, references: Any, examples_of: Callable[[Any, str], Any], no_answer: object
+) -> Aligned:
+    """Pair by id where both sides have ids, and otherwise by position."""
+    if type(predictions) is list and type(references) is list:
+        return _by_position(predictions, references)
+    given = {"predictions": predictions, "references": references}
+    for side, examples in given.items():
+        if not isinstance(examples, (Sized, Iterable)) or isinstance(examples, (str, bytes, set)):
+            raise InputError(
+                f"{side} must be a list with one item per example, not {shown(examples)}.", side
+            )
+    sides = {side: examples_of(examples, side) for side, examples in given.items()}
+    has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
+    if any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
+        keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
+        aligned = _by_id(keyed[0], keyed[1], no_answer)
+    else:
+        aligned = _by_position(*sides.values())
+    aligned.class_names = {side: _class_names(examples) for side, examples in given.items()}
+    return aligned
+
+
+def _by_position(predictions: Any, references: Any) -> Aligned:
+    if len(predictions) != len(references):
+        raise InputError(
+            f"predictions has length {len(predictions)} but references has length "
+            f"{len(references)}. Give one prediction per reference, an empty one where nothing "
+            "was found."
+        )
+    return Aligned(predictions, references)
+
+
+def _pair_by_index(given: Mapping[str, Any]) -> bool:
+    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
+    if any(library_of(examples) != "pandas" for examples in given.values()):
+        return False
+    ours, theirs = (list(examples.index) for examples in given.values())
+    is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
+    if ours == theirs:
+        return not is_numbered[0] and len(set(ours)) == len(ours)
+    if any(is_numbered) and set(ours) == set(theirs):
+        raise InputError(
+            "Both sides have the same index in another order, so they could be paired by index or "
+            "by position. Call .sort_index() on both for the first, or .reset_index(drop=True) "
+            "for the second."
+        )
+    return not any(is_numbered)
+
+
+def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any, Any]:
+    """One side as a mapping by id. Beside a table of items, ids compare as text."""
+    if isinstance(examples, DocumentsById):
+        return examples
+    if isinstance(examples, Mapping):
+        keys, examples = list(examples), list(examples.values())
+    else:
+        examples = list(chunk(examples, 0, len(examples)))
+        keys = [e.get("id") if has_table and isinstance(e, Mapping) else None for e in examples]
+        if has_gaps(keys) and library_of(given) == "pandas":
+            keys = list(given.index)
+    if has_gaps(keys) and not isinstance(given, Mapping):
+        raise InputError(
+            f"One side has its examples by id, but the {side} have none. "
+            "Pass two mappings to pair by id, or two lists to pair by position."
+        )
+    keyed = dict(zip(map(id_text, keys) if has_table else keys, examples))
+    if len(keyed) < len(keys):
+        raise InputError(f"Two of the {side} have the same id or index. Give each its own.", side)
+    return keyed
+
+
+def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: object) -> Aligned:
+    unknown = [key for key in predictions if key not in references]
+    if unknown and not isinstance(references, DocumentsById):
+        raise InputError(
+            f"predictions has {len(unknown)} id(s) that references lacks, such as "
+            f"{shown(unknown[0])}. Check that both come from the same split.",
+            "predictions",
+        )
+    if unknown and references and len(unknown) == len(predictions):
+        notify(
+            f"The sides share no id: one has {shown(unknown[0])} and the other "
+            f"{shown(next(iter(references)))}. Check that both come from the same split."
+        )
+    keys = [*references, *unknown]
+    if (missing := len(keys) - len(predictions)) and not isinstance(predictions, DocumentsById):
+        notify(f"{missing} of {len(keys)} references have no prediction. They count as empty.")
+    answers = [predictions.get(key, empty) for key in keys]
+    return Aligned(answers, [references.get(key, {}) for key in keys], keys)
+
+
+def _class_names(examples: Any) -> dict[str, list[str]]:
+    if library_of(examples) != "datasets":
+        return {}
+    features = getattr(examples, "features", None)
+    found = {}
+    for column, feature in (features if isinstance(features, Mapping) else {"": features}).items():
+        item = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
+        if names := getattr(item, "names", None):
+            found[column] = list(names)
+    return found
+
+
+# ---- engine/inputs/record_rows.py ----
+"""Take records out of their container, and out of the key or column that an option names."""
+
+from typing import Any
+
+
+
+def record_container(examples: Any, side: str) -> Any:
+    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
+    examples = _as_arrow(examples)
+    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
+    if library_of(examples) == "pandas":
+        widened = _widened_series if examples.ndim == 1 else _widened_frame
+        examples = widened(examples, side)
+    elif library_of(examples) == "pyarrow":
+        examples = _widened_arrow(examples)
+        if "map<" in str(getattr(examples, "schema", None) or examples.type):
+            return examples.to_pylist(maps_as_pydicts="strict")
+    return example_list(examples)
+
+
+def _widened_frame(frame: Any, side: str) -> Any:
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        frame[name] = _widened_series(frame[name], side)
+    return frame
+
+
+def _widened_series(series: Any, side: str) -> Any:
+    # One gap turns a column of integers into floats, which are exact only below 2**53.
+    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
+        raise InputError(
+            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
+            'which lose the last digits of its large integers. Build it with dtype="Int64".',
+            side,
+        )
+    if str(series.dtype).lower() != "float32":
+        return series
+    return series.astype("float32").astype(str).astype(float)
+
+
+def _widened_arrow(values: Any) -> Any:
+    import pyarrow as pa
+
+    def retyped(kind: Any, new: Any) -> Any:
+        if pa.types.is_struct(kind):
+            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
+        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
+        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
+            return pa.large_list(item)
+        return new if kind == pa.float32() else kind
+
+    def widened(column: Any) -> Any:
+        as_text = retyped(column.type, pa.string())
+        if as_text == column.type:
+            return column
+        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
+
+    if hasattr(values, "columns"):
+        return pa.table(list(map(widened, values.columns)), names=values.column_names)
+    return widened(values)
+
+
+def read_records(
+    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
+) -> tuple[list[Any], list[type], SideSurvey]:
+    """One side's records, the classes they were given as, and whether a chosen field was found.
+
+    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
+    """
+    survey = SideSurvey()
+    option = field_option(place.side)
+    if names := getattr(options, option):
+        if len(names) > 1:
+            raise ValueError(f"{option} must name the one key or column that holds the record.")
+        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
+    records = []
+    for example, row in enumerate(rows):
+        try:
+            if gold is None:
+                records.append(read_gold_record(row))
+            else:
+                records.append(read_predicted_record(row, gold[example], options.extract))
+        except TypeError as problem:
+            raise place.error(example, str(problem)) from None
+    return records, list(map(type, rows)), survey
+
+
+def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
+    fields = row_of_fields(row)
+    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
+        survey.has_chosen_field = True
+        values = [fields[key] for key in keys if fields[key] is not None]
+        if len(values) > 1:
+            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
+        return values[0] if values else None
+    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
+    if place.side == "references":
+        raise place.error(example, problem)
+    if row is not None and not survey.first_stray_field:
+        survey.first_stray_field = f"{place.name(example)}: {problem}"
+    return None
+
+
+# ---- engine/inputs/choices.py ----
+"""Gold that accepts any one of several mentions: {"$one_of": [...]}, or in Python a set."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+ONE_OF = "$one_of"
+
+
+def choices_in(value: Any) -> list[Any] | None:
+    """The alternatives that a value stands for, or None if it stands for itself."""
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr)
+    if isinstance(value, Mapping) and isinstance(plain(value.get(ONE_OF)), (list, tuple)):
+        return list(plain(value[ONE_OF]))
+    return None
+
+
+def split_choices(items: Items) -> tuple[Items, Items, Array] | None:
+    """Each mention's first alternative, all further ones, and the row that each of those is of."""
+    firsts, others, rows = [], [], []
+    for row, item in enumerate(items.as_given(range(items.size))):
+        first, *rest = _alternatives(item) or [item]
+        firsts.append(first)
+        others += rest
+        rows += [row] * len(rest)
+    if not others and firsts == items.as_given(range(items.size)):
+        return None
+    counts = np.bincount(owners(items.counts)[rows], minlength=len(items.counts))
+    return (
+        row_items(items.counts, firsts, ENTITY, items.keys),
+        row_items(counts, others, ENTITY),
+        integers(rows),
+    )
+
+
+def _alternatives(item: Any) -> list[Any] | None:
+    if isinstance(item, (tuple, list)) and len(item) == 2:
+        item = {"text": item[0], "label": item[1]}
+    shared = without(item, ONE_OF) if isinstance(item, Mapping) else {}
+    found = choices_in(item)
+    for name in MENTION_TEXT if found is None else ():
+        if texts := choices_in(shared.get(name)):
+            return [shared | {name: text} for text in texts]
+    return found and [_completed(choice, shared) for choice in found]
+
+
+def _completed(choice: Any, shared: Document) -> Any:
+    """An alternative, with the fields that stand beside the list of them."""
+    if isinstance(choice, str):
+        return shared | {"text": choice}
+    if isinstance(choice, (tuple, list)) and len(choice) in (2, 3):
+        return shared | dict(
+            zip(("text", "label") if isinstance(choice[0], str) else ENTITY.positions, choice)
+        )
+    if isinstance(choice, Mapping):
+        return shared | {name: value for name, value in choice.items() if value is not None}
+    return choice
+
+
+def read_listed(items: Items, reading: Reading, need_labels: bool = True) -> Listed:
+    """Read mentions, with the alternatives of those in gold that have some."""
+    earlier_faults = dict(items.faults)
+    mentions = read_mentions(items, reading, need_labels)
+    # A mention with alternatives cannot be read as a plain one, so only then is there a search.
+    if reading.predicted or not items.faults or not (split := split_choices(items)):
+        return Listed(items, mentions)
+    firsts, others, rows = split
+    firsts.faults |= {row: fault for row, fault in earlier_faults.items() if fault.is_in_offsets}
+    listed = Listed(firsts, read_mentions(firsts, reading, need_labels))
+    if not others.size:
+        return listed
+    variants = read_mentions(others, reading, need_labels)
+    variants.variant_of = rows - first_rows(items.counts).repeat(others.counts)
+    for row, fault in others.faults.items():
+        firsts.reject(rows[row], f"in {ONE_OF}, {fault.problem}")
+    return replace(listed, variants=Listed(others, variants))
+
+
+# ---- engine/inputs/pointers.py ----
+"""Find the entity that each argument of a relation names, by its id or by its index."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+from itertools import count, repeat
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 
 _SCALARS = (int, str, float, np.generic)
-_ROLES = ("head", "tail")
 
 
-def read_relations(
-    items: Items, entities: Listed | None, reading: Reading
-) -> tuple[Relations, Listed | None]:
-    """Return the relations, and those of their arguments that are written in place."""
-    pointers = _pointers(items)
-    ids = _ids(entities.items) if pointers and entities else None
-    if pointers and entities:
-        targets = _find(pointers, items.counts, ids, entities.items, entities.mentions)
-    else:
-        targets = filled(2 * items.size, IN_PLACE)
-
-    in_place = None
-    rows = (targets == IN_PLACE).nonzero()[0]
-    if len(rows):
-        in_place = _read_in_place(items, pointers, rows, _has_names(items, entities, ids), reading)
-    known = reading.vocabularies.relation
-    label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
-    if items.faults:
-        label[list(items.faults)] = known[MALFORMED]
-    scores = read_scores(items, reading)
-    return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
-
-
-def _pointers(items: Items) -> Column | None:
-    """Beside a `subject`, a `source` says where a triple was found, and is no argument."""
-    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
-    if "target" not in items.fields.names:
-        return pointers
-    ends = _both_arguments(items, ["source"], ["target"]) or []
-    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE) or repeat(None)
-    return fill_gaps(
-        pointers, [end if phrase is None else None for end, phrase in zip(ends, phrases)]
-    )
-
-
-def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
-    """A column in which heads and tails alternate."""
-    heads, tails = items.fields.get(*head), items.fields.get(*tail)
-    if heads is None and tails is None:
-        return None
-    arguments: Column = [None] * (2 * items.size)
-    if heads:
-        arguments[0::2] = heads
-    if tails:
-        arguments[1::2] = tails
-    return arguments
-
-
-def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Array:
-    """Mark the examples in which a string is an entity's id, and never a phrase."""
-    marked = np.zeros(len(items.counts), bool)
-    if entities:
-        is_named = entities.mentions.start != NO_OFFSET
-        if ids:
-            is_named |= [name is not None for name in ids]
-        marked[owners(entities.mentions.counts)[is_named]] = True
-    if items.keys:
-        marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
-    return marked
-
-
-def _ids(entities: Items) -> Column | None:
+def entity_ids(entities: Items) -> Column | None:
     keys = entities.keys
     return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
 
 
-def _find(
-    pointers: Column, counts: Array, ids: Column | None, items: Items, entities: Mentions
-) -> Array:
-    """Return the index in its example of the entity that each pointer names, or IN_PLACE."""
-    given = ids + pointers if ids else pointers
-    try:
-        codes, names = encode(given)
-    except TypeError:  # spans in place, or ids that are lists
-        codes, names = encode([None if type(name) is dict else _hashable(name) for name in given])
-    wanted = codes[len(given) - len(pointers) :]
-    counts = 2 * counts
+def find_entities(pointers: Column, counts: Array, ids: Column | None, entities: Listed) -> Column:
+    """The index in its example of the entity that each pointer names, or IN_PLACE.
 
-    def by_index() -> Array:
-        index = integers(list(map(_index, names)))[wanted]
-        return np.where(index < entities.counts.repeat(counts), index, IN_PLACE)
+    `pointers` has two for each relation, and `counts` says how many relations each example has.
+    """
+    pointers, ids = _hashable_names(pointers), ids and _hashable_names(ids)
+    targets: Column = []
+    in_place, first_entity, first_pointer = repeat(IN_PLACE), 0, 0
+    for relations, size in zip(counts.tolist(), entities.mentions.counts.tolist()):
+        if relations:
+            index = dict(zip(ids[first_entity : first_entity + size], count())) if ids else {}
+            if ids and (len(index) < size or None in index):
+                index = _settled_ids(range(first_entity, first_entity + size), ids, entities)
+            own = pointers[first_pointer : first_pointer + 2 * relations]
+            targets += map((index or _own_indexes(size)).get, own, in_place)
+        first_entity, first_pointer = first_entity + size, first_pointer + 2 * relations
+    return targets
 
-    if not ids:
-        return by_index()
-    # An entity's key is its example and its id.
-    examples = np.arange(len(counts)) * len(names)
-    keys = examples.repeat(entities.counts) + codes[: len(ids)]
-    rows = keys.argsort(kind="stable")
-    unnamed = next((code for code, name in enumerate(names) if name is None), None)
-    if unnamed is not None:
-        rows = rows[codes[rows] != unnamed]
-        if not len(rows):
-            return by_index()
-    keys, wanted_keys = keys[rows], examples.repeat(counts) + wanted
-    if np.count_nonzero(keys[1:] == keys[:-1]):
-        rows = _settle_repeated_ids(keys, rows, ids, items, entities)
-    found = keys.searchsorted(wanted_keys)
-    targets = rows.take(found, mode="clip") - first_rows(entities.counts).repeat(counts)
-    targets[keys.take(found, mode="clip") != wanted_keys] = IN_PLACE
-    if unnamed is None:
-        return targets
-    has_ids = mask(len(counts), owners(entities.counts)[rows])
-    return np.where(has_ids.repeat(counts), targets, by_index())
+
+@lru_cache(maxsize=128)
+def _own_indexes(size: int) -> dict[int, int]:
+    return dict(enumerate(range(size)))
+
+
+def _hashable_names(names: Column) -> Column:
+    if set(map(type, names)) <= {str, int, NoneType}:
+        return names
+    return [None if type(name) is dict else _hashable(name) for name in names]
 
 
 def _hashable(value: Any) -> Any:
@@ -6445,96 +6759,805 @@ def _hashable(value: Any) -> Any:
     return value if isinstance(value, Hashable) else None
 
 
-def _index(name: Any) -> int:
-    if type(name) not in (int, str, tuple):
-        name = plain(name)
-    is_index = type(name) in (int, float) and 0 <= name <= MAX_OFFSET and name % 1 == 0
-    return int(name) if is_index else IN_PLACE
-
-
-def _settle_repeated_ids(
-    keys: Array, rows: Array, ids: Column, items: Items, entities: Mentions
-) -> Array:
+def _settled_ids(rows: range, ids: Column, entities: Listed) -> dict[Any, int]:
     """Only exact repeats may share an id, which then names the one with the highest score."""
-    repeats = (keys[1:] == keys[:-1]).nonzero()[0]
-    first, second = rows[repeats], rows[repeats + 1]
-    text = entities.texts()
-    differ = (entities.start[first] == NO_OFFSET) & (text[first] != text[second])
-    for column in (entities.start, entities.end, entities.label):
-        differ |= column[first] != column[second]
-    for row in second[differ].tolist():
-        problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
-        items.reject(row, problem)
-    return rows[np.lexsort([-entities.score[rows], keys])]
+    mentions, best = entities.mentions, {}
+
+    def identity(row: int) -> tuple[Any, ...]:
+        is_text = mentions.start[row] == NO_OFFSET and mentions.text is not None
+        columns = (mentions.start, mentions.end, mentions.label, mentions.fragments, mentions.text)
+        return tuple(column[row] for column in columns[: 5 if is_text else 4] if column is not None)
+
+    for row in rows:
+        if ids[row] is None:
+            continue
+        earlier = best.setdefault(ids[row], row)
+        if earlier != row and identity(earlier) != identity(row):
+            problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
+            entities.items.reject(row, problem)
+        elif earlier != row and mentions.score[row] > mentions.score[earlier]:
+            best[ids[row]] = row
+    return {name: row - rows.start for name, row in best.items()}
 
 
-def _read_in_place(
-    items: Items, pointers: Column | None, rows: Array, has_names: Array, reading: Reading
-) -> Listed:
-    """Read the arguments that name no entity as mentions. `rows` are theirs in `pointers`."""
-    example = owners(2 * items.counts)[rows]
-    counts = np.bincount(example, minlength=len(items.counts))
-    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE)
-    given = pointers or phrases
-    may_be_text = pointers is None or (phrases is None and not has_names.any())
-    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
-        arguments = Items(counts, given, Fields({"text"}, lambda name: given))
+# ---- engine/inputs/units.py ----
+"""Settle whether one example's offsets count characters or tokens, and align the two."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+CHARACTERS, TOKENS = "characters", "tokens"
+_TOKENIZER_MARKS = re.compile(r"##|[\s▁\u0300-\u036f]")
+
+
+@cache
+def unit_option(side: str) -> str:
+    """The option that says what a side's offsets count."""
+    return f"{side.removesuffix('s')}_offsets"
+
+
+class Offsets(NamedTuple):
+    start: int
+    end: int
+    word: Any  # its own text, or None
+    names_characters: bool  # it came from a pipeline, or has `start_char`
+    has_both_units: bool  # it has another `start` beside its `start_char`
+
+
+@dataclass
+class ExampleSide:
+    """One side of one example. The last four fields are settled here."""
+
+    spans: list[Offsets]
+    tags: int | None  # how many, if the side is tags
+    text: str | None
+    tokens: list[str] | None
+    stated: str | None  # the unit that an option gives
+    unit: str | None = None
+    is_assumed: bool = False
+    belied_by: str = ""  # why the spans do not look like the unit that one would assume
+    is_recognised: bool = False  # they lie past the tokens, and exactly on them in the text
+
+
+@dataclass
+class CommonText:
+    text: str | None  # what character offsets index
+    tokens: list[str] | None
+    bounds: Array | None = None  # each token's (start, end) in the text, if the units differ
+    problem: str = ""  # why they cannot be aligned
+
+
+def settle_units(ours: ExampleSide, theirs: ExampleSide) -> CommonText:
+    """Find each side's unit: what is stated or shown, else what its document or the other has."""
+    sides = (ours, theirs)
+    text, tokens = theirs.text or ours.text, theirs.tokens or ours.tokens
+    for side in sides:
+        side.unit = _shown_unit(side, side.text or text, side.tokens or tokens)
+        side.is_assumed = side.unit is None and bool(side.spans)
+        if side.is_assumed and (side.text is None) != (side.tokens is None):
+            side.unit = CHARACTERS if side.text else TOKENS
+    for side, other in (sides, sides[::-1]):
+        if other.is_assumed and not other.unit and any(s.has_both_units for s in side.spans):
+            problem = "the spans have 'start' and 'start_char', and the other side could be either"
+            return CommonText(text, tokens, problem=problem)
+    for side, other in (sides, sides[::-1]):
+        if side.is_assumed and side.unit is None:
+            side.unit = other.unit
+    _weigh_assumptions(ours, theirs, text, tokens)
+
+    by_unit = {side.unit: side for side in sides}
+    if CHARACTERS not in by_unit or TOKENS not in by_unit:
+        return CommonText(text, tokens)
+    of_characters, of_tokens = by_unit[CHARACTERS], by_unit[TOKENS]
+    return _common_text(
+        of_characters, of_tokens.tags, of_characters.text or text, of_tokens.tokens or tokens
+    )
+
+
+def _shown_unit(side: ExampleSide, text: str | None, tokens: list[str] | None) -> str | None:
+    if side.tags is not None:
+        return TOKENS
+    if not side.spans:
+        return None
+    if side.stated:
+        return side.stated
+    if any(span.names_characters for span in side.spans):
+        return CHARACTERS
+    worded = [span for span in side.spans if span.word is not None]
+    if not worded or not tokens:
+        return None
+    as_tokens = sum(_says(span, tokens) for span in worded)
+    sources = [text] if text else _joinings(tokens)
+    as_characters = max(sum(_says(span, source) for span in worded) for source in sources)
+    if as_tokens == as_characters:
+        return None
+    return TOKENS if as_tokens > as_characters else CHARACTERS
+
+
+def _says(span: Offsets, source: str | list[str]) -> bool:
+    return stands_at(str(span.word), source, span.start, span.end)
+
+
+def stands_at(word: str, source: str | list[str], start: int, end: int) -> bool:
+    """Whether a word stands at these offsets, but for what a tokenizer changes."""
+    found = surface(source, start, end)
+    return found is not None and (found == word or _untokenized(found) == _untokenized(word))
+
+
+def _untokenized(word: str) -> str:
+    return _TOKENIZER_MARKS.sub("", unicodedata.normalize("NFD", word.replace("Ġ", ""))).casefold()
+
+
+def _joinings(tokens: list[str]) -> list[str]:
+    return [gap.join(map(str, tokens)) for gap in (" ", "")]
+
+
+def _weigh_assumptions(
+    ours: ExampleSide, theirs: ExampleSide, text: str | None, tokens: list[str] | None
+) -> None:
+    size = len(tokens) if tokens else theirs.tags or ours.tags
+    is_past = [bool(size) and any(s.end > size for s in side.spans) for side in (ours, theirs)]
+    are_alike = ours.is_assumed and theirs.is_assumed and ours.unit == theirs.unit
+    if not size or not (ours.unit and theirs.unit) or (are_alike and is_past[0] == is_past[1]):
+        ours.is_assumed = theirs.is_assumed = False  # whatever they count, it changes no score
+        return
+    for side, other, lies_past in ((ours, theirs, is_past[0]), (theirs, ours, is_past[1])):
+        if not side.is_assumed or lies_past != (side.unit == TOKENS):
+            continue
+        on_tokens = _lie_on_tokens(side.spans, text, tokens)
+        if side.unit == TOKENS:
+            side.belied_by = f"a span ends past the {size} tokens, as if it counted characters"
+            if on_tokens and all(on_tokens) and not other.is_assumed:
+                side.unit, side.is_recognised = CHARACTERS, True
+        elif on_tokens and not any(on_tokens):
+            side.belied_by = "every span cuts a word of the text, as if it counted tokens"
+
+
+def _lie_on_tokens(spans: list[Offsets], text: str | None, tokens: list[str] | None) -> list[bool]:
+    bounds = _token_bounds(text, tokens) if text and tokens else None
+    if bounds is None:
+        return []
+    starts, ends = map(set, bounds.T.tolist())
+    return [span.start in starts and span.end in ends for span in spans]
+
+
+def _common_text(
+    side: ExampleSide, tags: int | None, text: str | None, tokens: list[str] | None
+) -> CommonText:
+    if not tokens or tags not in (None, len(tokens)):
+        return CommonText(
+            text, tokens, problem="the other side needs its 'tokens', one for each tag"
+        )
+    if text is None:
+        worded = [span for span in side.spans if "[UNK]" not in str(span.word)]
+        confirmed = (
+            source
+            for source in _joinings(tokens)
+            if all(_says(s, source) or (s.word is None and side.stated) for s in worded)
+        )
+        if (text := next(confirmed, None)) is None:
+            problem = "the spans' own words do not fit the tokens joined by spaces"
+            return CommonText(None, tokens, problem=f"{problem}, so the example needs its 'text'")
+    if (bounds := _token_bounds(text, tokens)) is None:
+        return CommonText(text, tokens, problem="the 'tokens' do not spell the 'text'")
+    return CommonText(text, tokens, bounds)
+
+
+def _token_bounds(text: str, tokens: list[str]) -> Array | None:
+    """Where each token stands. Only whitespace may lie between them."""
+    bounds, end = [], 0
+    for token in map(str, tokens):
+        start = text.find(token, end)
+        for form in (
+            () if token.isascii() else ("NFC", "NFD")
+        ):  # the text may spell accents otherwise
+            if start < 0 or text[end:start].strip():
+                token = unicodedata.normalize(form, token)
+                start = text.find(token, end)
+        if start < 0 or text[end:start].strip():
+            return None
+        end = start + len(token)
+        bounds += (start, end)
+    return integers(bounds).reshape(-1, 2)
+
+
+def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mentions:
+    """Turn token offsets into character offsets, in the examples that have bounds.
+
+    With the bounds [(0, 3), (4, 8)], the tokens (1, 2) become (4, 8). What lies past the last
+    token stays past it, so it can overlap a span but never be the same.
+    """
+    known = [found for found in bounds if found is not None]
+    if not known:
+        return mentions
+    if mentions.fragments is not None:
+        mentions = replace(mentions, fragments=_fragments_in_characters(mentions, bounds))
+    sizes = integers([0 if found is None else len(found) for found in bounds])
+    example = owners(mentions.counts)
+    rows = ((sizes[example] > 0) & (mentions.start != NO_OFFSET)).nonzero()[0]
+    first, size = first_rows(sizes)[example[rows]], sizes[example[rows]]
+    starts, ends = np.concatenate(known).T
+    beyond = ends[first + size - 1] + 1 - size
+
+    def moved(offsets: Array, token: Array, edges: Array) -> Array:
+        offsets = offsets.astype(np.int64)
+        inside = edges[first + np.minimum(token, size - 1)]
+        offsets[rows] = np.where(token < size, inside, beyond + offsets[rows])
+        return offsets
+
+    start = moved(mentions.start, mentions.start[rows], starts)
+    return replace(mentions, start=start, end=moved(mentions.end, mentions.end[rows] - 1, ends))
+
+
+def _fragments_in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Array:
+    pieces, rows, sizes = one_row_each(mentions)
+    pieces = in_characters(pieces, bounds)
+    moved = zip(pieces.start.tolist(), pieces.end.tolist())
+    fragments = np.full(len(mentions.start), None)
+    fragments[rows] = objects([tuple(islice(moved, size)) for size in sizes.tolist()])
+    return fragments
+
+
+# ---- engine/matching/labels.py ----
+"""Settle what each label means under the options: its name, and whether it is ignored."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+
+# The Symlink paper spells these two labels differently from its data.
+_SPELLINGS = {"Coref-Symbol": "Corefer-Symbol", "Coref-Description": "Corefer-Description"}
+
+
+class Labels:
+    """All labels in order of name, so that no tie is broken by the order of the input."""
+
+    def __init__(self, vocabularies: Vocabularies, grammar: Grammar, options: Options) -> None:
+        rename = renamer(options)
+
+        def relation_name(label: str) -> str:
+            if label in (DROPPED, MALFORMED):
+                return label
+            return options.normalized(_SPELLINGS.get(label.strip(), label.strip()))
+
+        entity_names = list(map(rename, vocabularies.entity))
+        relation_names = [relation_name(rename(label.strip())) for label in vocabularies.relation]
+        self.names = sorted({*entity_names, *grammar.labels, *relation_names})
+        self.codes = {name: code for code, name in enumerate(self.names)}
+        # Indexed by the codes that the readers gave:
+        self.of_entity = look_up(entity_names, self.codes)
+        self.of_relation = look_up(relation_names, self.codes)
+        # Indexed by the codes here:
+        ignored = [DROPPED, *map(canonical, options.ignore_labels)]
+        self.ignored_entity = self._mask(ignored)
+        self.ignored_relation = self._mask(map(relation_name, ignored))
+        self.symmetric = self._mask(map(relation_name, options.symmetric))
+
+        # The labels that options name and that the input has:
+        self.met = {
+            label: True
+            for label in (*options.ignore_labels, *options.symmetric)
+            if canonical(label) in self.codes or relation_name(label) in self.codes
+        }
+        if options.label_map:
+            given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
+            self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
+
+    def _mask(self, names: Iterable[str]) -> np.ndarray:
+        marked = np.zeros(len(self.names), bool)
+        marked[[self.codes[name] for name in names if name in self.codes]] = True
+        return marked
+
+
+# ---- engine/tasks/document_notices.py ----
+"""Say what was given and yet had no part in the scores."""
+
+from collections.abc import Iterator
+
+
+
+def unscored_notices(survey: Survey) -> Iterator[str]:
+    """Annotations of other tasks, and pairs whose texts differ."""
+    for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
+        yield f"The field {name!r} holds another task's annotations, which are not scored here."
+    for name in sorted({*survey.predicted.uncompared_fields, *survey.gold.uncompared_fields}):
+        yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
+    differing = len(survey.predicted.differing_texts)
+    if 2 * differing > survey.predicted.texts_compared:
+        yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def offset_notices(counts: Counts) -> Iterator[str]:
+    """Without any text, this is the only sign of a convention that differs."""
+    exact = counts.overall("entity_correct") + counts.overall("entity_wrong_type")
+    near, survey = counts.overall("entity_wrong_boundary"), counts.survey
+    is_unchecked = survey.predicted.has_listed_offsets and not survey.predicted.spans_probed
+    if is_unchecked and not exact and near >= max(5, counts.overall("entity_predicted") / 2):
+        yield (
+            "Most predicted spans overlap a gold one, but none is the same. If one side's ends are "
+            "inclusive, pass inclusive_ends."
+        )
+
+
+def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
+    """Generated output can never be refused, so what would refuse other input is a warning."""
+    survey = counts.survey
+    where = survey.predicted.first_generated_without_offsets
+    if where and survey.gold.first_with_offsets and not survey.is_by_text(options):
+        yield (
+            f"{where} has a mention without offsets, which is wrong against gold with offsets. "
+            'Pass match="text" to compare by surface text.'
+        )
+    if counts.overall("unparsed") == counts.overall("examples") > 0:
+        yield "No prediction is plain JSON. If the model writes another notation, convert it first."
+    if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
+        yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
+
+
+def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Options that can have had no effect."""
+    named = {
+        "ignore_labels": options.ignore_labels,
+        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
+        "label_map": dict(options.label_map),
+    }
+    for option, labels in named.items():
+        if unknown := [label for label in labels if label not in survey.labels_met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+    ours, theirs = survey.predicted, survey.gold
+    has_tags = ours.has_tags or theirs.has_tags
+    has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
+    has_inclusive_ends = any(
+        side.has_listed_offsets and options.has_inclusive_ends(name)
+        for name, side in survey.sides().items()
+    )
+    needs = {
+        "threshold": (ours.has_scores, "no prediction has a 'score'"),
+        "scheme": (has_tags, "there are no tags"),
+        "suffix": (has_tags, "there are no tags"),
+        "label_names": (has_tags, "there are no tags"),
+        "normalize": (has_text, 'entities are compared by their offsets, unless match="text"'),
+        "inclusive_ends": (has_inclusive_ends, "that side lists no spans with offsets"),
+        "prediction_offsets": (ours.has_listed_offsets, "that side lists no spans with offsets"),
+        "reference_offsets": (theirs.has_listed_offsets, "that side lists no spans with offsets"),
+    }
+    for option, (is_met, reason) in needs.items():
+        if not is_met and options.is_in_effect(option):
+            yield f"{option} had no effect: {reason}."
+
+
+# ---- engine/tasks/label_review.py ----
+"""Find labels that cannot match, which would otherwise lower a score in silence."""
+
+import re
+import unicodedata
+
+
+
+def review_labels(counts: Counts, subject: str) -> None:
+    """Warn of labels that look alike or of none in common, and refuse numbers against names."""
+
+    def fold(label: str) -> str:
+        return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
+
+    predicted, gold = (
+        {counts.labels[code] for code in counts[f"{subject}_{side}"].nonzero()[0].tolist()}
+        - {MALFORMED}
+        for side in ("predicted", "gold")
+    )
+    if not (strangers := sorted(predicted - gold)):
+        return
+    folded = {fold(label): label for label in sorted(gold)}
+    if alike := [label for label in strangers if fold(label) in folded]:
+        notify(
+            f"{len(alike)} predicted {subject} label(s) differ from a gold one only in case, "
+            f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
+            "They count as wrong. To join them, rename one with label_map."
+        )
+    elif not counts.survey.predicted.has_generated and {
+        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
+    } == {
+        (True, True),
+        (False, False),
+    }:
+        raise InputError(
+            f"One side's {subject} labels are all numbers and the other's are all names, such as "
+            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
+            "with label_map."
+        )
+    elif gold and predicted.isdisjoint(gold):
+        notify(
+            f"The sides have no {subject} label in common: one has {strangers[0]!r} and the other "
+            f"{min(gold)!r}. If they mean the same, pass "
+            f"label_map={{{strangers[0]!r}: {min(gold)!r}}}."
+        )
+
+
+# ---- engine/inputs/shapes.py ----
+"""Split one side's examples into the fields of the one form.
+
+Examples that all have that form already, or are all lists of one kind of item, are taken as they
+are. Any others are converted one by one, so none is read by the shape of its neighbours.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain, repeat
+from operator import itemgetter
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+
+
+@dataclass
+class Shapes:
+    """One side's examples. Each column has a value for each example, or is None if none has."""
+
+    examples: Any  # as they were given
+    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
+    ids: Column | None = None
+    texts: Column | None = None
+    tokens: Column | None = None
+    answers: Column | None = None  # an `Answer` where the example is what a model wrote
+    documents: Any = None  # in the one form, unless they are bare lists
+    document_ids: Column | None = None  # which several examples may share
+
+    def in_one_form(self) -> Iterable[Document]:
+        """Each example as a document that has its annotations under their main names."""
+        documents = repeat({}) if self.documents is None else self.documents
+        for _, document, *groups in zip(
+            range(len(self.examples)), documents, *self.groups.values()
+        ):
+            yield document | dict(zip(self.groups, groups))
+
+
+def split_examples(
+    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
+) -> Shapes:
+    """Find each example's annotations, and account for the fields that are left."""
+    chosen = getattr(options, field_option(place.side))
+    if isinstance(examples, np.ndarray):
+        return Shapes(examples, {"tags": examples})
+    documents = examples
+    if isinstance(examples, Groups):
+        if not len(examples.items):
+            return Shapes(examples, {})
+        if name := field_of_dicts(struct_fields(examples.items)):
+            return Shapes(examples, {name: examples})
+        fields = None
+    elif isinstance(examples, Structs):
+        fields = struct_fields(examples)
     else:
-        blank = [None] * (2 * items.size)
-        written = [
-            _written(items, row, pointers or blank, phrases or blank, is_named, reading)
-            for row, is_named in zip(rows.tolist(), has_names[example].tolist())
-        ]
-        arguments = row_items(counts, [*written], ENTITY)
-        arguments.rows = written
-        # A relation that cannot be read stands in for its own arguments, to be shown.
-        faulty = (
-            np.isin(rows // 2, list(items.faults)).nonzero()[0].tolist() if items.faults else []
+        kinds = set(map(type, examples))
+        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
+            return Shapes(examples, bare)
+        fields = dict_fields(examples) if kinds == {dict} else None
+    if fields is None or chosen or _may_need_adapters(fields):
+        documents = _converted(examples, chosen, place, options, gold)
+        fields = dict_fields(documents)
+        found.has_chosen_field = any(fields.get(CHOSEN) or ())
+
+    tokens = _token_lists(fields.get("tokens", "words"))
+    groups = _annotation_groups(documents, fields, tokens, place)
+
+    def is_annotated(example: int) -> bool:
+        return any(type(group) is Groups or group[example] is not None for group in groups.values())
+
+    # A field that was chosen for the other side holds that side's annotations.
+    if theirs := {*options.prediction_field, *options.reference_field}:
+        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
+    account_for_fields(fields, is_annotated, place, found)
+    if not groups and not chosen:
+        found.first_stray_field = stray_field(documents, place)
+    return Shapes(
+        examples,
+        groups,
+        fields.get("id"),
+        _strings(fields.get("text")),
+        tokens,
+        fields.get(GENERATED),
+        documents,
+        fields.get("doc_id", "doc_key"),
+    )
+
+
+def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
+    firsts = list(map(itemgetter(0), filter(None, examples)))
+    if not firsts:
+        return {}
+    name = common_field(firsts)
+    if name == "tags":
+        if gold and "relations" in gold.groups:
+            return None  # a model may put a stray word among its triples
+        may_be_items = gold and "tags" not in gold.groups
+        last = map(itemgetter(-1), filter(None, examples))
+        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
+            return None  # so it may among its mentions; or this is a text with its annotations
+    return {name: examples} if name else None
+
+
+def _may_need_adapters(fields: Fields) -> bool:
+    if not ADAPTER_KEYS.isdisjoint(fields.names):
+        return True
+    if fields.names <= _FORM_NAMES:
+        return False
+    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
+
+
+_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
+
+
+def _converted(
+    examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
+) -> list[Document]:
+    documents: list[Document] = []
+    try:
+        for example, reference in zip(examples, gold.in_one_form() if gold else repeat({})):
+            role = Role(place.side, chosen, options.extract, reference)
+            documents.append(as_document(example, role, options))
+    except Unreadable as problem:
+        raise place.error(len(documents), str(problem)) from None
+    return documents
+
+
+def _annotation_groups(
+    documents: Any, fields: Fields, tokens: Column | None, place: Place
+) -> dict[str, Any]:
+    columns = {
+        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
+        for name in ANNOTATION_NAMES & fields.names
+    }
+    if "tags" in columns and len(columns) > 1:
+        columns["tags"] = _without_keywords(columns, tokens)
+    groups = {}
+    for name in [name for name in MEANINGS if name in columns]:
+        meaning, values = MEANINGS[name], columns[name]
+        values = values if type(values) in (list, Groups) else list(values)
+        if meaning in groups:
+            values = _either(list(groups[meaning]), list(values), name, place)
+        if type(values) is Groups or not all_of(values, NoneType):
+            groups[meaning] = values
+    if "tags" in groups and "entities" in groups:
+        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
+    return groups
+
+
+def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
+    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
+    others = {name: list(values) for name, values in columns.items() if name != "tags"}
+    kept = []
+    for example, tags in enumerate(map(plain, columns["tags"])):
+        beside = {name for name, values in others.items() if values[example] is not None}
+        words = tokens[example] if tokens else None
+        fits_tokens = (
+            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
         )
-        for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
-            arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
-    listed = read_listed(arguments, reading, need_labels=False)
-    for n, (problem, is_in_offsets) in listed.items.faults.items():
-        items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
-    return listed
+        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
+        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
+        kept.append(tags if is_tags else None)
+    return kept
 
 
-def _written(
-    items: Items, row: int, pointers: Column, phrases: Column, has_names: bool, reading: Reading
-) -> Any:
-    """An argument that names no entity as a span, with a phrase as a span's text."""
-    value = pointers[row]
-    if type(value) is dict:
-        return value
-    if value is None:
-        is_text = isinstance(pointers[row ^ 1], str) and not has_names
-        if choices_in(phrases[row]) is not None:
-            return {"text": phrases[row]}
-        return {"text": _phrase(items, row, phrases, is_text, reading)}
-    value = plain(value)
-    if isinstance(value, (list, tuple)) and len(value) in (2, 3):
-        return value if len(value) == 3 else (*value, "")
-    if isinstance(value, (Mapping, set, frozenset)):
-        return value
-    if not isinstance(value, str) or has_names:
-        items.reject(
-            row // 2,
-            f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
-            "if the entities have ids, otherwise its index, or write the span in place.",
-        )
-    return {"text": value}
+def _either(values: Column, others: Column, name: str, place: Place) -> Column:
+    """Join two names of one field. An example may use both only to say the same."""
+    for example, (value, other) in enumerate(zip(values, others)):
+        if value is not None and other is not None and plain(value) != plain(other):
+            raise unread_error(name, example, place)
+    return fill_gaps(values, others) or []
 
 
-def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Reading) -> str:
-    value = plain(phrases[row])
-    if value is None:
-        # One empty argument makes a wrong answer, and a well-formed one.
-        if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
-            items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
-        return ""
-    if isinstance(value, (Mapping, list, tuple)):
-        items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
-    return str(value)
+def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
+    for example, (own, listed) in enumerate(zip(tags, entities)):
+        if own is not None and listed is not None:
+            raise place.error(
+                example,
+                "it has both entities and tags. Say which to score, as in "
+                f'{field_option(place.side)}="entities".',
+            )
+    return tags
+
+
+def _strings(texts: Column | None) -> Column | None:
+    if texts is None or all_of(texts, str):
+        return texts
+    return [str(text) if isinstance(text, str) else None for text in texts]
+
+
+def _token_lists(tokens: Column | None) -> Column | None:
+    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
+    if tokens is None:
+        return None
+    lists = [
+        list(words)
+        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
+        else None
+        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
+    ]
+    return lists if any(lists) else None
+
+
+# ---- engine/tasks/task.py ----
+"""What every configuration provides: read, match, count and explain, and its formulas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import partial
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+
+
+class Purpose(Enum):
+    """Why examples are read, which decides how much of them is kept."""
+
+    SCORE = auto()  # under the options that are given now
+    STORE = auto()  # until `compute`, which may set other options
+    ANALYZE = auto()  # to be shown as well
+
+
+class Run(Protocol):
+    """Consecutive examples of both sides, checked and in a task's own form."""
+
+    first: int  # the position of the first one among all that were added
+    ids: list[Any]  # one for each example; None where it has none
+
+
+RunT = TypeVar("RunT", bound=Run)
+PartT = TypeVar("PartT")
+
+
+@dataclass
+class Matching(Generic[PartT]):
+    """The pairings of all examples."""
+
+    labels: list[str]  # parts and tallies name a label by its index here; never empty
+    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
+    survey: Survey = field(default_factory=Survey)
+
+
+class Task(ABC, Generic[RunT, PartT]):
+    """The class is a configuration. An instance holds the examples that were added to it."""
+
+    config: ClassVar[str]  # its name for `evaluate.load`
+    title: ClassVar[str]  # what it scores, in a few words
+    option_names: ClassVar[tuple[str, ...]]
+    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
+    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
+    schemes: ClassVar[tuple[Scheme, ...]]
+    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
+    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
+    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
+    label_title: ClassVar[str] = "Label"
+    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    no_answer: ClassVar[object] = None  # stands for a prediction that is missing
+
+    def __init__(self, purpose: Purpose) -> None:
+        self.purpose = purpose
+        self.runs: list[RunT] = []
+        self._read_with: Options | None = None
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        """One side's examples, in a form that has a length and that `read` takes."""
+        return example_list(examples)
+
+    @abstractmethod
+    def read(self, aligned: Aligned, options: Options) -> list[RunT]:
+        """Check examples, which follow the `size` that are held, and copy what is needed."""
+
+    @abstractmethod
+    def match(self, options: Options) -> Matching[PartT]:
+        """Make the checks that need all examples or the final options, and then pair the items."""
+
+    @abstractmethod
+    def count(self, part: PartT) -> Tallies:
+        """Credit by example and label. Resampling and several processes rest on it adding up."""
+
+    @abstractmethod
+    def explain(self, matching: Matching[PartT]) -> list[Rows]:
+        """A row for each pair and for each item that was left over."""
+
+    @staticmethod
+    @abstractmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        """The overall scores. The counts may have a first axis, of resamples or of groups."""
+
+    @staticmethod
+    @abstractmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        """For each subject that the input has, the scores of each label."""
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        """Refuse, or warn of, what shows only once all processes' examples are together."""
+        return None
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        """How many predictions were None, or did not parse."""
+        return counts.overall("unanswered")
+
+    @classmethod
+    def is_right_and_empty(cls, counts: Counts) -> Array:
+        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
+        faults = cls.failed_answers(counts)
+        for subject in cls.subjects:
+            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
+            faults = faults + items
+        return faults == 0
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """Of each example's scores, the one that its gold asks for."""
+        return scores[cls.headline[0]]
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
+        return True
+
+    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
+        """What a confidence threshold would do, if predictions have confidences."""
+        return []
+
+    def sources(self) -> list[Any]:
+        """Each example's text or tokens, or None, for the viewer."""
+        return [None] * self.size
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        """The references, as mappings where they have fields to group by."""
+        return aligned.references
+
+    @property
+    def size(self) -> int:
+        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
+
+    def ids(self) -> list[Any]:
+        return [key for run in self.runs for key in run.ids]
+
+    def copy(self) -> "Task[RunT, PartT]":
+        """A twin that can be added to without changing this one."""
+        twin = copy(self)
+        twin.runs = [*self.runs]
+        return twin
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        """Add every example, or raise and add none."""
+        self._check_reading_options(options)
+        examples_of = partial(self.examples, options=options)
+        aligned = align(predictions, references, examples_of, self.no_answer)
+        runs, self._read_with = self.read(aligned, options), options
+        self.runs += runs  # one step, which an interrupt cannot split
+        return aligned
+
+    def counts(self, options: Options) -> Counts:
+        self._check_reading_options(options)
+        matching = self.match(options)
+        return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+
+    def _check_reading_options(self, options: Options) -> None:
+        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
+            if getattr(options, name) != getattr(self._read_with, name):
+                raise ValueError(
+                    f"{name} decides how examples are read, and some were added without it. Give "
+                    "it to evaluate.load, or give the examples to compute."
+                )
+
+
+AnyTask = Task[Any, Any]
 
 
 # ---- engine/matching/flattening.py ----
@@ -6785,120 +7808,251 @@ def _is_choice(value: dict[str, Any]) -> bool:
     return ONE_OF in value and type(value[ONE_OF]) is list and bool(value[ONE_OF])
 
 
-# ---- engine/inputs/checks.py ----
-"""Refuse what only a side as a whole shows to be wrong."""
+# ---- engine/inputs/relations.py ----
+"""Check relations and read them into columns, finding the entity that each argument names."""
+
+from collections.abc import Mapping, Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
 
 
-
-def check_kinds(survey: Survey, options: Options) -> None:
-    """Refuse kinds of input that cannot be scored together. More examples would not mend it."""
-    located = survey.predicted.first_with_offsets or survey.gold.first_with_offsets
-    for name, side in survey.sides().items():
-        if side.first_blank and side.has_tags:
-            raise InputError(
-                f"{side.first_blank}: this example has 0 tags, but the other side has some. "
-                "Give one tag for each token on both sides.",
-                name,
-            )
-        if options.match == "text":
-            continue
-        if side.first_without_offsets and located:
-            raise InputError(
-                f"{side.first_without_offsets} has a mention without offsets, or a relation "
-                f"that points at no entity, but {located} has offsets. Give offsets "
-                'throughout, or pass match="text" to compare by surface text.',
-                name,
-            )
-        if side.first_unaligned:
-            raise InputError(side.first_unaligned, name)
-    if survey.gold.first_bare_tag and survey.gold.first_prefixed_tag:
-        raise InputError(
-            f"{survey.gold.first_bare_tag} has no prefix, unlike the gold's other tags, such as "
-            f"{survey.gold.first_prefixed_tag}. If it marks a special token, a word's later piece "
-            "or a gap, put -100 in its place, which skips the position on both sides. If it is "
-            "an entity, give it a prefix.",
-            "references",
-        )
-    _check_order(survey)
+_ROLES = ("head", "tail")
 
 
-def check_conventions(survey: Survey, options: Options) -> None:
-    """Refuse what holds for a whole side. It takes all processes' examples to tell."""
-    for name, side in reversed(survey.sides().items()):
-        _check_fields(name, side, options)
-        check_ends(name, side, options)
-        is_common = 3 * side.units_belied > side.units_assumed
-        is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
-        if is_common and is_more_than_a_slip and side.first_assumed_unit:
-            raise InputError(
-                f"{side.first_belied_unit}, and so it is in {side.units_belied} of "
-                f"{side.units_assumed} examples. Say what this side's offsets count: "
-                f'{unit_option(name)}="characters" or "tokens".',
-                name,
-            )
-    sides = survey.sides().values()
-    is_tagging = options.label_names or any(
-        s.has_marked_tags or s.has_tokens or s.class_names for s in sides
-    )
-    if not is_tagging and (bare := survey.gold.first_bare_tag or survey.predicted.first_bare_tag):
-        raise InputError(
-            f"{bare} may be a tag or a mention, as no string here is O or has a prefix such as "
-            'B-. If they are tags, list them in label_names or give the "tokens". Write a '
-            'mention as {"text": ..., "label": ...}.'
-        )
-
-
-def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
-    option = field_option(name)
-    if (chosen := getattr(options, option)) and not side.has_chosen_field:
-        raise InputError(
-            f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
-        )
-    if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
-        raise InputError(
-            f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
-            f"'tags'. If that field holds them, name it with {option}= "
-            f"(--{option.replace('_', '-')}). If each example is a JSON record to be compared "
-            'field by field, use evaluate.load(path, "records") or --records.',
-            name,
-        )
-    if side.first_foreign_item and not side.has_sound_items:
-        raise InputError(side.first_foreign_item, name)
-
-
-def check_ends(name: str, side: SideSurvey, options: Options) -> None:
-    """Refuse a side most of whose entities' texts show the other convention of ends."""
-    # Lengths alone can agree by chance, where offsets count tokens.
-    is_proven = side.ends_off_in_text or side.ends_off == side.ends_probed >= 3
-    if not is_proven or 2 * side.ends_off <= side.ends_probed:
-        return
-    if options.has_inclusive_ends(name):
-        problem = f"the ends are exclusive: {side.first_end_off}. Take them out of inclusive_ends."
+def read_relations(
+    items: Items, entities: Listed | None, reading: Reading
+) -> tuple[Relations, Listed | None]:
+    """Return the relations, and those of their arguments that are written in place."""
+    pointers = _pointers(items)
+    ids = entity_ids(entities.items) if pointers and entities else None
+    if pointers and entities:
+        targets = integers(find_entities(pointers, items.counts, ids, entities))
     else:
-        problem = (
-            f"the ends are inclusive: {side.first_end_off}. Add 1 to each, or pass "
-            f'inclusive_ends="{name}" (--inclusive-ends {name}).'
-        )
-    raise InputError(f"In the {name}, {problem}", name)
+        targets = filled(2 * items.size, IN_PLACE)
+
+    in_place = None
+    rows = (targets == IN_PLACE).nonzero()[0]
+    if len(rows):
+        in_place = _read_in_place(items, pointers, rows, _has_names(items, entities, ids), reading)
+    known = reading.vocabularies.relation
+    label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
+    if items.faults:
+        label = label.copy()
+        label[list(items.faults)] = known[MALFORMED]
+    scores = read_scores(items, reading)
+    return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
 
 
-def _check_order(survey: Survey) -> None:
-    """Systems often rewrite tokens. But a text that stands elsewhere in gold is out of place."""
-    ours, theirs = survey.predicted.differing_texts, survey.gold.differing_texts
-    if misplaced := ours.keys() & theirs.keys():
-        digest = min(misplaced)
-        raise InputError(
-            f"{ours[digest]} has the text of {theirs[digest]}. Put both sides in the same order, "
-            "or pass two mappings from id to example.",
-            "predictions",
+def _pointers(items: Items) -> Column | None:
+    """Beside a `subject`, a `source` says where a triple was found, and is no argument."""
+    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
+    if "target" not in items.fields.names:
+        return pointers
+    ends = _both_arguments(items, ["source"], ["target"]) or []
+    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE) or repeat(None)
+    return fill_gaps(
+        pointers, [end if phrase is None else None for end, phrase in zip(ends, phrases)]
+    )
+
+
+def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
+    """A column in which heads and tails alternate."""
+    heads, tails = items.fields.get(*head), items.fields.get(*tail)
+    if heads is None and tails is None:
+        return None
+    arguments: Column = [None] * (2 * items.size)
+    if heads:
+        arguments[0::2] = heads
+    if tails:
+        arguments[1::2] = tails
+    return arguments
+
+
+def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Array:
+    """Mark the examples in which a string is an entity's id, and never a phrase."""
+    marked = np.zeros(len(items.counts), bool)
+    if entities:
+        is_named = entities.mentions.start != NO_OFFSET
+        if ids:
+            is_named |= [name is not None for name in ids]
+        marked[owners(entities.mentions.counts)[is_named]] = True
+    if items.keys:
+        marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
+    return marked
+
+
+def _read_in_place(
+    items: Items, pointers: Column | None, rows: Array, has_names: Array, reading: Reading
+) -> Listed:
+    """Read the arguments that name no entity as mentions. `rows` are theirs in `pointers`."""
+    example = owners(2 * items.counts)[rows]
+    counts = np.bincount(example, minlength=len(items.counts))
+    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE)
+    given = pointers or phrases
+    may_be_text = pointers is None or (phrases is None and not has_names.any())
+    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
+        arguments = Items(counts, given, Fields({"text"}, lambda name: given))
+    else:
+        blank = [None] * (2 * items.size)
+        written = [
+            _written(items, row, pointers or blank, phrases or blank, is_named, reading)
+            for row, is_named in zip(rows.tolist(), has_names[example].tolist())
+        ]
+        arguments = row_items(counts, [*written], ENTITY)
+        arguments.rows = written
+        # A relation that cannot be read stands in for its own arguments, to be shown.
+        faulty = (
+            np.isin(rows // 2, list(items.faults)).nonzero()[0].tolist() if items.faults else []
         )
+        for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
+            arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
+    listed = read_listed(arguments, reading, need_labels=False)
+    for n, (problem, is_in_offsets) in listed.items.faults.items():
+        items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
+    return listed
+
+
+def _written(
+    items: Items, row: int, pointers: Column, phrases: Column, has_names: bool, reading: Reading
+) -> Any:
+    """An argument that names no entity as a span, with a phrase as a span's text."""
+    value = pointers[row]
+    if type(value) is dict:
+        return value
+    if value is None:
+        is_text = isinstance(pointers[row ^ 1], str) and not has_names
+        if choices_in(phrases[row]) is not None:
+            return {"text": phrases[row]}
+        return {"text": _phrase(items, row, phrases, is_text, reading)}
+    value = plain(value)
+    if isinstance(value, (list, tuple)) and len(value) in (2, 3):
+        return value if len(value) == 3 else (*value, "")
+    if isinstance(value, (Mapping, set, frozenset)):
+        return value
+    if not isinstance(value, str) or has_names:
+        items.reject(
+            row // 2,
+            f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
+            "if the entities have ids, otherwise its index, or write the span in place.",
+        )
+    return {"text": value}
+
+
+def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Reading) -> str:
+    value = plain(phrases[row])
+    if value is None:
+        # One empty argument makes a wrong answer, and a well-formed one.
+        if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
+            items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
+        return ""
+    if isinstance(value, (Mapping, list, tuple)):
+        items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
+    return str(value)
+
+
+# ---- engine/inputs/probes.py ----
+"""Look in each example's text for signs that a side's offsets follow another convention."""
+
+from enum import Enum, auto
+from typing import Any
+
+
+PROOF = 6  # the weight of evidence that it takes to refuse a side
+
+
+class Sign(Enum):
+    ENDS = auto()  # the spans would fit if they ended one further, or one sooner
+    ENCODED = auto()  # their words would fit if they counted UTF-16 units or bytes
+    MISPLACED = auto()  # their words stand elsewhere, or they seem to count the text's words
+
+
+def probe_offsets(listed: Listed, sources: Column, reading: Reading, found: SideSurvey) -> None:
+    """Count the examples by their signs. Only if the last entity has one are all looked at."""
+    fields, mentions = listed.items.fields, listed.mentions
+    name = next((name for name in ("text", "word") if name in fields.names), None)
+    if name is None and not any(sources):
+        return
+    word_at = fields.cells(name) if name else lambda row: None
+    start_at, end_at = mentions.start.item, mentions.end.item
+    shift = -1 if reading.inclusive_ends else 1
+
+    def sign_at(row: int, source: Any) -> Sign | None:
+        is_split = mentions.fragments is not None and mentions.fragments[row]
+        if is_split or (start := start_at(row)) == NO_OFFSET:
+            return None
+        if type(word := word_at(row)) is str:
+            return _sign_of_word(word, source, start, end_at(row), shift)
+        return _sign_of_cut(source, start, end_at(row), shift)
+
+    stop = 0
+    for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
+        stop += count
+        if not count or (reading.answers and reading.answers[example]):
+            continue
+        word, last = word_at(stop - 1), stop - 1
+        if source is None and word is None:
+            continue
+        found.spans_probed += 1
+        if source and word == source[start_at(last) : end_at(last)]:
+            continue
+        if not (sign := sign_at(last, source)):
+            continue
+        alike = sum(sign_at(row, source) is sign for row in range(stop - count, stop))
+        if 2 * alike > count or sign is Sign.ENCODED:
+            # A word that its text belies is proof. Lengths and cuts can agree by chance.
+            weight = PROOF if source and word else alike * (3 if source else 2)
+            span = f"{start_at(last)} to {end_at(last) - reading.inclusive_ends}"
+            said = (
+                shown(word) + " is given as"
+                if word
+                else f"{shown(surface(source, start_at(last), end_at(last)))} is cut from a word at"
+            )
+            found.signs[sign.name] = found.signs.get(sign.name, 0) + 1
+            found.evidence[sign.name] = found.evidence.get(sign.name, 0) + weight
+            found.first_signs.setdefault(
+                sign.name, f"{said} {span} in {reading.place.name(example)}"
+            )
+
+
+def _sign_of_word(word: str, source: Any, start: int, end: int, shift: int) -> Sign | None:
+    if source is None:
+        return Sign.ENDS if len(word) == end + shift - start else None
+    if word == surface(source, start, end + shift) != surface(source, start, end):
+        return Sign.ENDS
+    if stands_at(word, source, start, end) or "[UNK]" in word:
+        return None
+    if isinstance(source, str) and not source.isascii():
+        for encoding, width in (("utf-16-le", 2), ("utf-8", 1)):
+            units = source[:end].encode(encoding, "replace")[start * width : end * width]
+            if units == word.encode(encoding, "replace"):
+                return Sign.ENCODED
+    return Sign.MISPLACED
+
+
+def _sign_of_cut(source: Any, start: int, end: int, shift: int) -> Sign | None:
+    """Without its own words, a span shows something only by cutting a word of the text."""
+    if not isinstance(source, str):
+        return None
+    if not (_cuts(source, start) or _cuts(source, end) or source[start:end].isspace()):
+        return None
+    if shift > 0 and _cuts(source, end) and not _cuts(source, start) and not _cuts(source, end + 1):
+        return Sign.ENDS
+    return Sign.MISPLACED if end <= source.count(" ") + 1 and " " in source else None
+
+
+def _cuts(text: str, offset: int) -> bool:
+    around = text[max(offset - 1, 0) : offset + 1]
+    return len(around) == 2 and around.isalpha() and around.isascii()
 
 
 # ---- engine/matching/text_spans.py ----
 """Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, count, islice
+from operator import not_
 
 import numpy as np
 
@@ -6943,19 +8097,22 @@ class TextSpans:
         if from_tokens.any():  # tokens do not say where the spaces were
             spaceless = self._normal_codes(spaceless=True)[texts]
             codes = np.where(from_tokens.repeat(mentions.counts), spaceless, codes)
-        return replace(mentions, start=codes, end=codes + 1)
+        return replace(mentions, start=codes, end=codes + 1, fragments=None)
 
     def _normal_codes(self, spaceless: bool) -> Array:
         """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
         codes = self._codes[spaceless]
         if len(codes) < len(self._phrases):
             new = [*islice(reversed(self._phrases), len(self._phrases) - len(codes))][::-1]
-            if self._options.normalize or not all(map(str.isascii, new)):
-                new = list(
-                    map(self._options.normalized if self._options.normalize else canonical, new)
-                )
-            forms = list(map(squeezed, new)) if spaceless else new
-            codes = self._codes[spaceless] = np.append(codes, look_up(forms, self._forms))
+            if self._options.normalize:
+                new = list(map(self._options.normalized, new))
+            if spaceless or self._options.normalize:
+                found = look_up(list(map(squeezed, new)) if spaceless else new, self._forms)
+            else:  # nearly every phrase is its own form
+                found = np.arange(len(codes), len(self._phrases))
+                for row in compress(count(), map(not_, map(str.isascii, new))):
+                    found[row] = self._phrases[canonical(new[row])]
+            codes = self._codes[spaceless] = np.append(codes, found)
         return codes
 
 
@@ -7069,8 +8226,8 @@ def match_relations(
 ) -> Triples:
     """Pair the predicted relations with the gold ones in every way that a scheme needs."""
     sides = [
-        _resolve(spans, spans.predicted, our_relations, labels),
-        _resolve(spans, spans.gold, their_relations, labels),
+        resolve_relations(spans, spans.predicted, our_relations, labels),
+        resolve_relations(spans, spans.gold, their_relations, labels),
     ]
     arguments, label, scores, has_phrase, item = (
         np.concatenate(columns) for columns in zip(*sides)
@@ -7124,7 +8281,7 @@ def _match_relation_choices(
     )
 
 
-class _Resolved(NamedTuple):
+class ResolvedRelations(NamedTuple):
     arguments: Array  # (head, tail) as units of the spans
     label: Array
     score: Array  # the lowest of the relation's and its arguments'
@@ -7132,7 +8289,9 @@ class _Resolved(NamedTuple):
     item: Array  # the relation's row; it stands once for each choice of its arguments
 
 
-def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels) -> _Resolved:
+def resolve_relations(
+    spans: Spans, side: SideUnits, relations: Relations, labels: Labels
+) -> ResolvedRelations:
     """One side's relations, without the ignored ones."""
     listed, written = side.of_entities, np.append(side.of_in_place, side.of_variants)
     entities, in_place, variants = side.mentions
@@ -7161,11 +8320,13 @@ def _resolve(spans: Spans, side: SideUnits, relations: Relations, labels: Labels
     argument_scores = np.concatenate([entities.score, written_scores])[rows]
     label = labels.of_relation[relations.label[item]]
     scores = np.minimum(known_scores(relations.score[item]), np.minimum(*argument_scores.T))
-    resolved = _Resolved(arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]], item)
+    resolved = ResolvedRelations(
+        arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]], item
+    )
     if labels.ignored_entity.any() or labels.ignored_relation.any():
         dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
         keep = ~(dropped | labels.ignored_relation[label])
-        return _Resolved(*(column[keep] for column in resolved))
+        return ResolvedRelations(*(column[keep] for column in resolved))
     return resolved
 
 
@@ -7183,298 +8344,257 @@ def _every_choice(rows: Array, side: SideUnits) -> tuple[Array, Array]:
     return rows, item
 
 
-# ---- engine/inputs/documents.py ----
-"""Bring one example, whatever its shape, into the one form of a document."""
+# ---- engine/inputs/order.py ----
+"""Look in the examples' texts for signs that the sides stand in different orders."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+import hashlib
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 
 
-def as_document(example: Any, role: Role, options: Options) -> Document:
-    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
-    if type(example) not in (dict, list, str):
-        example = plain(example)
-        example = dict(example) if isinstance(example, Mapping) else example
-    adapter = adapter_for(example)
-    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
-        return _from_chosen_fields(example, role, options)
-    if adapter:
-        return adapter.convert(example, role)
-    if type(example) is dict:
-        return example
-    if example is None and role.side == "predictions":
-        return {}
-    if isinstance(example, (list, tuple, set, frozenset)):
-        items = list(example)
-        return {field_of(items, role.wanted()): items} if items else {}
-    raise Unreadable(
-        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
-        "triples or tags; [] if empty."
-    )
+def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
+    """Note the pairs without ids whose texts differ in more than case and spacing."""
+    ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
+    if ours is None or theirs is None:
+        return
+    survey.predicted.texts_compared = len(ours)
+    if all(side.ids and not has_gaps(side.ids) for side in shapes) or ours == theirs:
+        return
+    ids = [side.ids or repeat(None) for side in shapes]
+    for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
+        if (our_id is None or their_id is None) and all(texts) and texts[0] != texts[1]:
+            digests = list(map(_text_digest, texts))
+            if digests[0] != digests[1]:
+                for side, digest, place in zip(survey.sides().values(), digests, places):
+                    side.differing_texts.setdefault(digest, place.name(example))
 
 
-def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
-    """Annotations under the usual names are then the other side's, and are left out."""
-    document = {name: example[name] for name in CONTEXT_NAMES.intersection(example)}
-    for name in role.chosen:
-        if example.get(name) is None:
-            continue
-        part = _chosen_part(name, example, role, options)
-        if twice := ANNOTATION_NAMES.intersection(part, document):
-            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
-        document |= {key: value for key, value in part.items() if value is not None}
-        document[CHOSEN] = True
-    if unread := account_for_unchosen(example, document, options, role.side):
-        raise Unreadable(
-            f"its field {shown(unread)} is not read. Name it too, as in "
-            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
-        )
-    return document
+def _text_digest(text: str | list[Any]) -> str:
+    letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
+    return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:16]
 
 
-def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
-    value = plain(example[name])
-    for meaning, names in ANNOTATION_FIELDS.items():
-        if name in names:
-            return {meaning: value}
-    if isinstance(value, Mapping) and not has_annotations(value):
-        first = next(filter(None, value.values()), None)
-        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
-            return {meaning: value}  # items by id
-    return as_document(value, replace(role, chosen=()), options)
+# ---- engine/inputs/sources.py ----
+"""Give each side of a batch what its offsets index, with both sides' offsets in one unit."""
 
-
-# ---- engine/inputs/alignment.py ----
-"""Set each prediction beside its reference: by id, by index or by position."""
-
-from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import repeat
 
+
+_NAMES_OF_UNITS = ("text", "word", "start_char", "entity_group")  # an item's fields that show one
 
 
 @dataclass
-class Aligned:
-    """Both sides, equally long and in the same order."""
+class SideInput:
+    """One side of a batch while it is being read."""
 
-    predictions: Any
-    references: Any
-    ids: list[Any] | None = None  # the keys, when the sides were paired by id
-    # By side: for each `ClassLabel` column of a dataset its names, under "" for a lone column.
-    class_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    shapes: Shapes
+    reading: Reading
+    found: SideSurvey
+    entities: Listed | None = None
+    in_place: Listed | None = None
+    relation_items: Items | None = None
+    relations: Relations | None = None
+    tags: Tags | None = None
+    sources: Column = field(default_factory=list)  # per example: its text, its tokens or None
+    bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
 
-
-def align(
-    predictions: Any, references: Any, examples_of: Callable[[Any, str], Any], no_answer: object
-) -> Aligned:
-    """Pair by id where both sides have ids, and otherwise by position."""
-    if type(predictions) is list and type(references) is list:
-        return _by_position(predictions, references)
-    given = {"predictions": predictions, "references": references}
-    for side, examples in given.items():
-        if not isinstance(examples, (Sized, Iterable)) or isinstance(examples, (str, bytes, set)):
-            raise InputError(
-                f"{side} must be a list with one item per example, not {shown(examples)}.", side
-            )
-    sides = {side: examples_of(examples, side) for side, examples in given.items()}
-    has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
-    if any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
-        keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
-        aligned = _by_id(keyed[0], keyed[1], no_answer)
-    else:
-        aligned = _by_position(*sides.values())
-    aligned.class_names = {side: _class_names(examples) for side, examples in given.items()}
-    return aligned
+    def listed(self) -> list[Listed]:
+        found = []
+        for listed in (self.entities, self.in_place):
+            while listed:
+                found.append(listed)
+                listed = listed.variants
+        return found
 
 
-def _by_position(predictions: Any, references: Any) -> Aligned:
-    if len(predictions) != len(references):
-        raise InputError(
-            f"predictions has length {len(predictions)} but references has length "
-            f"{len(references)}. Give one prediction per reference, an empty one where nothing "
-            "was found."
+def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
+    """`may_guess` says that the sources are only shown, so an unknown unit may be characters."""
+    sides, size = (ours, theirs), len(ours.reading.place.ids)
+    for side, other in (sides, sides[::-1]):
+        texts = fill_gaps(side.shapes.texts, other.shapes.texts)
+        tokens = fill_gaps(side.shapes.tokens, other.shapes.tokens)
+        if side.tags:
+            has_tags = (side.tags.counts > 0).tolist()
+            texts = texts and [None if tagged else text for text, tagged in zip(texts, has_tags)]
+        side.sources, side.bounds = [*(fill_gaps(texts, tokens) or [None] * size)], [None] * size
+    names = {
+        name for side in sides for listed in side.listed() for name in listed.items.fields.names
+    }
+    may_differ = ours.tags or theirs.tags or ours.shapes.tokens or theirs.shapes.tokens
+    if names.isdisjoint(_NAMES_OF_UNITS) and all(map(_has_only_tokens, sides)):
+        may_differ = False
+    may_differ = may_differ or options.prediction_offsets or options.reference_offsets
+    if not names.isdisjoint((*START, "spans")) and (may_differ or {"start", "start_char"} <= names):
+        views = [_example_sides(side, options) for side in sides]
+        for example, pair in enumerate(zip(*views)):
+            if pair[0].spans or pair[1].spans:
+                common = settle_units(*pair)
+                for side, view in zip(sides, pair):
+                    _adopt(side, view, common, example, may_guess)
+        for side in sides:
+            for listed in side.listed():
+                listed.mentions = in_characters(listed.mentions, side.bounds)
+    if "word" in names:
+        for side in sides:
+            for listed in side.listed():
+                _trim_pipeline_spans(listed, side.sources)
+
+
+def _has_only_tokens(side: SideInput) -> bool:
+    shapes = side.shapes
+    return not side.tags and all(shapes.tokens or [None]) and not any(shapes.texts or ())
+
+
+def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
+    size, nothing = len(side.sources), repeat(None)
+    spans: list[list[Offsets]] = [[] for _ in range(size)]
+    for listed in side.listed():
+        fields, mentions = listed.items.fields, listed.mentions
+        words = fields.get("text", "word") or nothing
+        named = fields.get("start_char", "entity_group") or nothing
+        rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
+        for (example, start, end), word, name, other in zip(
+            rows, words, named, fields.get("end") or nothing
+        ):
+            if start != NO_OFFSET:
+                has_both = name is not None and other not in (
+                    None,
+                    end - side.reading.inclusive_ends,
+                )
+                spans[example].append(Offsets(start, end, word, name is not None, has_both))
+    tags = [count or None for count in side.tags.counts.tolist()] if side.tags else nothing
+    stated = repeat(getattr(options, unit_option(side.reading.place.side)))
+    texts, tokens = side.shapes.texts or nothing, side.shapes.tokens or nothing
+    return list(map(ExampleSide, spans, tags, texts, tokens, stated))
+
+
+def _adopt(
+    side: SideInput, view: ExampleSide, common: CommonText, example: int, may_guess: bool
+) -> None:
+    text, tokens = view.text or common.text, view.tokens or common.tokens
+    if common.bounds is not None:
+        side.sources[example] = common.text
+        side.bounds[example] = common.bounds if view.unit == TOKENS else None
+    elif view.unit:
+        side.sources[example] = tokens if view.unit == TOKENS else text
+    elif view.spans and text and tokens and not may_guess:
+        side.sources[example] = None
+
+    if side.shapes.answers and side.shapes.answers[example]:
+        return  # what a model wrote says nothing of the user's conventions
+    found, place = side.found, side.reading.place
+    if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
+        found.first_unaligned = (
+            f"{place.name(example)}: these offsets count characters, and cannot be set beside the "
+            f"other side's: {common.problem}. Or say what they count, with "
+            f'{unit_option(place.side)}="characters" or "tokens".'
         )
-    return Aligned(predictions, references)
+    if view.is_assumed:
+        found.units_assumed += 1
+        found.units_belied += bool(view.belied_by)
+        if view.belied_by and not found.first_belied_unit:
+            found.first_belied_unit = f"{place.name(example)}: {view.belied_by}"
+        if not view.is_recognised and not found.first_assumed_unit:
+            found.first_assumed_unit = place.name(example)
 
 
-def _pair_by_index(given: Mapping[str, Any]) -> bool:
-    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
-    if any(library_of(examples) != "pandas" for examples in given.values()):
-        return False
-    ours, theirs = (list(examples.index) for examples in given.values())
-    is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
-    if ours == theirs:
-        return not is_numbered[0] and len(set(ours)) == len(ours)
-    if any(is_numbered) and set(ours) == set(theirs):
-        raise InputError(
-            "Both sides have the same index in another order, so they could be paired by index or "
-            "by position. Call .sort_index() on both for the first, or .reset_index(drop=True) "
-            "for the second."
-        )
-    return not any(is_numbered)
+def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
+    """Some tokenizers count the space before a word as part of it."""
+    words, mentions = listed.items.fields.get("word"), listed.mentions
+    if words is None:
+        return
+    starts, ends = mentions.start.tolist(), mentions.end.tolist()
+    for row, (word, example) in enumerate(zip(words, owners(mentions.counts).tolist())):
+        if type(word) is not str or starts[row] == NO_OFFSET:
+            continue
+        if isinstance(sources[example], str):
+            word = sources[example][starts[row] : ends[row]]
+        if len(word) == ends[row] - starts[row] and word.strip():
+            starts[row] += len(word) - len(word.lstrip())
+            ends[row] -= len(word) - len(word.rstrip())
+    mentions.start, mentions.end = integers(starts), integers(ends)
 
 
-def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any, Any]:
-    """One side as a mapping by id. Beside a table of items, ids compare as text."""
-    if isinstance(examples, DocumentsById):
-        return examples
-    if isinstance(examples, Mapping):
-        keys, examples = list(examples), list(examples.values())
-    else:
-        examples = list(chunk(examples, 0, len(examples)))
-        keys = [e.get("id") if has_table and isinstance(e, Mapping) else None for e in examples]
-        if has_gaps(keys) and library_of(given) == "pandas":
-            keys = list(given.index)
-    if has_gaps(keys) and not isinstance(given, Mapping):
-        raise InputError(
-            f"One side has its examples by id, but the {side} have none. "
-            "Pass two mappings to pair by id, or two lists to pair by position."
-        )
-    keyed = dict(zip(map(id_text, keys) if has_table else keys, examples))
-    if len(keyed) < len(keys):
-        raise InputError(f"Two of the {side} have the same id or index. Give each its own.", side)
-    return keyed
+# ---- engine/report/score_tables.py ----
+"""Scores as tables of text. Everything in a report is given in percent already."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 
-def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: object) -> Aligned:
-    unknown = [key for key in predictions if key not in references]
-    if unknown and not isinstance(references, DocumentsById):
-        raise InputError(
-            f"predictions has {len(unknown)} id(s) that references lacks, such as "
-            f"{shown(unknown[0])}. Check that both come from the same split.",
-            "predictions",
-        )
-    if unknown and references and len(unknown) == len(predictions):
-        notify(
-            f"The sides share no id: one has {shown(unknown[0])} and the other "
-            f"{shown(next(iter(references)))}. Check that both come from the same split."
-        )
-    keys = [*references, *unknown]
-    if (missing := len(keys) - len(predictions)) and not isinstance(predictions, DocumentsById):
-        notify(f"{missing} of {len(keys)} references have no prediction. They count as empty.")
-    answers = [predictions.get(key, empty) for key in keys]
-    return Aligned(answers, [references.get(key, {}) for key in keys], keys)
+if TYPE_CHECKING:  # plain scores are printed without importing pandas
+    import pandas as pd
 
 
-def _class_names(examples: Any) -> dict[str, list[str]]:
-    if library_of(examples) != "datasets":
-        return {}
-    features = getattr(examples, "features", None)
-    found = {}
-    for column, feature in (features if isinstance(features, Mapping) else {"": features}).items():
-        item = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
-        if names := getattr(item, "names", None):
-            found[column] = list(names)
-    return found
+@dataclass
+class Table:
+    """What the terminal, the page and the Space all show."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    text_columns: int = 1  # the columns after these hold numbers
+    note: str = ""
 
 
-# ---- engine/inputs/record_rows.py ----
-"""Take records out of their container, and out of the key or column that an option names."""
-
-from typing import Any
+def figure(value: Any) -> str:
+    return f"{value:.2f}"
 
 
-
-def record_container(examples: Any, side: str) -> Any:
-    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
-    examples = _as_arrow(examples)
-    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
-    if library_of(examples) == "pandas":
-        widened = _widened_series if examples.ndim == 1 else _widened_frame
-        examples = widened(examples, side)
-    elif library_of(examples) == "pyarrow":
-        examples = _widened_arrow(examples)
-        if "map<" in str(getattr(examples, "schema", None) or examples.type):
-            return examples.to_pylist(maps_as_pydicts="strict")
-    return example_list(examples)
+def interval(row: Any) -> str:
+    return f"{figure(row['low'])} – {figure(row['high'])}"
 
 
-def _widened_frame(frame: Any, side: str) -> Any:
-    frame = frame.copy(deep=False)
-    for name in frame.columns:
-        frame[name] = _widened_series(frame[name], side)
-    return frame
+def headline_keys(task: type[AnyTask], scores: Result) -> list[str]:
+    """The scores to show first, from the primary one on."""
+    return [key for key in task.headline if key in scores][:4]
 
 
-def _widened_series(series: Any, side: str) -> Any:
-    # One gap turns a column of integers into floats, which are exact only below 2**53.
-    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
-        raise InputError(
-            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
-            'which lose the last digits of its large integers. Build it with dtype="Int64".',
-            side,
-        )
-    if str(series.dtype).lower() != "float32":
-        return series
-    return series.astype("float32").astype(str).astype(float)
+def titles_of(task: type[AnyTask]) -> dict[str, str]:
+    """The title of each score that tables show, with the primary one first."""
+    titles = {f"{scheme.key}_f1": f"{scheme.title} F1" for scheme in task.schemes}
+    titles |= task.score_titles
+    return {task.headline[0]: titles[task.headline[0]]} | titles
 
 
-def _widened_arrow(values: Any) -> Any:
-    import pyarrow as pa
+def score_tables(
+    task: type[AnyTask], scores: Result, intervals: "pd.DataFrame | None" = None
+) -> list[Table]:
+    """The schemes and the other scores, with the table that holds the primary score first."""
 
-    def retyped(kind: Any, new: Any) -> Any:
-        if pa.types.is_struct(kind):
-            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
-        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
-        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
-            return pa.large_list(item)
-        return new if kind == pa.float32() else kind
+    def with_interval(key: str) -> list[str]:
+        bounds = [] if intervals is None else [interval(intervals.loc[key])]
+        return [figure(scores[key]), *bounds]
 
-    def widened(column: Any) -> Any:
-        as_text = retyped(column.type, pa.string())
-        if as_text == column.type:
-            return column
-        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
-
-    if hasattr(values, "columns"):
-        return pa.table(list(map(widened, values.columns)), names=values.column_names)
-    return widened(values)
-
-
-def read_records(
-    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
-) -> tuple[list[Any], list[type], SideSurvey]:
-    """One side's records, the classes they were given as, and whether a chosen field was found.
-
-    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
-    """
-    survey = SideSurvey()
-    option = field_option(place.side)
-    if names := getattr(options, option):
-        if len(names) > 1:
-            raise ValueError(f"{option} must name the one key or column that holds the record.")
-        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
-    records = []
-    for example, row in enumerate(rows):
-        try:
-            if gold is None:
-                records.append(read_gold_record(row))
-            else:
-                records.append(read_predicted_record(row, gold[example], options.extract))
-        except TypeError as problem:
-            raise place.error(example, str(problem)) from None
-    return records, list(map(type, rows)), survey
-
-
-def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
-    fields = row_of_fields(row)
-    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
-        survey.has_chosen_field = True
-        values = [fields[key] for key in keys if fields[key] is not None]
-        if len(values) > 1:
-            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
-        return values[0] if values else None
-    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
-    if place.side == "references":
-        raise place.error(example, problem)
-    if row is not None and not survey.first_stray_field:
-        survey.first_stray_field = f"{place.name(example)}: {problem}"
-    return None
+    bounds = [] if intervals is None else ["95% interval"]
+    schemes = [
+        [
+            scheme.title,
+            *(figure(scores[f"{scheme.key}_{part}"]) for part in ("precision", "recall")),
+            *with_interval(f"{scheme.key}_f1"),
+        ]
+        for scheme in task.schemes
+        if f"{scheme.key}_f1" in scores
+    ]
+    others = [
+        [name, *with_interval(key)] for key, name in task.score_titles.items() if key in scores
+    ]
+    counts = "".join(
+        f"{title}: {scores[f'{subject}_tp']:,} right, {scores[f'{subject}_fp']:,} false, "
+        f"{scores[f'{subject}_fn']:,} missed. "
+        for subject, title in task.subjects.items()
+        if f"{subject}_tp" in scores
+    )
+    if malformed := scores.get("malformed_items"):
+        counts += f"Malformed, and counted as false: {malformed:,}."
+    tables = [
+        Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
+        Table("Summary (%)", ["Score", "Value", *bounds], others),
+    ]
+    return tables[::-1] if task.headline[0] in task.score_titles else tables
 
 
 # ---- engine/matching/field_explanations.py ----
@@ -7756,78 +8876,138 @@ def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
     return taken
 
 
-# ---- engine/tasks/document_scores.py ----
-"""The default task's scores. Which of them are given depends on the kinds of input."""
+# ---- engine/inputs/checks.py ----
+"""Refuse what only a side as a whole shows to be wrong."""
 
 
 
-def document_scores(counts: Counts, options: Options) -> Scores:
-    scores = {}
-    for subject in _subjects_met(counts.survey):
-        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
-        scores |= strict_counts(subject, counts.overall)
-        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
-    if "relation_f1" in scores:
-        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
-        scores["relation_recall_ceiling"] = ratio(reachable, gold)
-    has_tags = [side.has_tags for side in counts.survey.sides().values()]
-    if any(has_tags):  # under seqeval's names too
-        for name in ("precision", "recall", "f1"):
-            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
-    if all(has_tags):
-        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
-        scores["overall_accuracy"] = ratio(right, tokens)
-    has_generated = counts.survey.predicted.has_generated
-    if has_generated:
-        examples = counts.overall("examples")
-        scores["json_validity"] = ratio(
-            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
+def check_kinds(survey: Survey, options: Options) -> None:
+    """Refuse kinds of input that cannot be scored together. More examples would not mend it."""
+    located = survey.predicted.first_with_offsets or survey.gold.first_with_offsets
+    for name, side in survey.sides().items():
+        if side.first_blank and side.has_tags:
+            raise InputError(
+                f"{side.first_blank}: this example has 0 tags, but the other side has some. "
+                "Give one tag for each token on both sides.",
+                name,
+            )
+        if options.match == "text":
+            continue
+        if side.first_without_offsets and located:
+            raise InputError(
+                f"{side.first_without_offsets} has a mention without offsets, or a relation "
+                f"that points at no entity, but {located} has offsets. Give offsets "
+                'throughout, or pass match="text" to compare by surface text.',
+                name,
+            )
+        if side.first_unaligned:
+            raise InputError(side.first_unaligned, name)
+    if survey.gold.first_bare_tag and survey.gold.first_prefixed_tag:
+        raise InputError(
+            f"{survey.gold.first_bare_tag} has no prefix, unlike the gold's other tags, such as "
+            f"{survey.gold.first_prefixed_tag}. If it marks a special token, a word's later piece "
+            "or a gap, put -100 in its place, which skips the position on both sides. If it is "
+            "an entity, give it a prefix.",
+            "references",
         )
-    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
-        predicted = counts["entity_predicted"] + counts["relation_predicted"]
-        is_malformed = [label == MALFORMED for label in counts.labels]
-        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores
+    _check_order(survey)
 
 
-def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
-    found = {}
-    for subject in _subjects_met(counts.survey):
-        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
-        found[subject] = {
-            **scheme_scores(schemes, counts.__getitem__),
-            **strict_counts(subject, counts.__getitem__),
-            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
-        }
-    return found
-
-
-def review_documents(counts: Counts, options: Options) -> None:
-    check_kinds(counts.survey, options)
-    check_conventions(counts.survey, options)
-    for subject in _subjects_met(counts.survey):
-        review_labels(counts, subject)
-    for notice in (
-        *unscored_notices(counts.survey),
-        *answer_notices(counts, options),
-        *idle_option_notices(counts.survey, options),
-    ):
-        notify(notice)
-
-
-def _subjects_met(survey: Survey) -> list[str]:
+def check_conventions(survey: Survey, options: Options) -> None:
+    """Refuse what holds for a whole side. It takes all processes' examples to tell."""
+    for name, side in reversed(survey.sides().items()):
+        _check_fields(name, side, options)
+        other = survey.gold if side is survey.predicted else survey.predicted
+        check_ends(name, side, options)
+        is_common = 3 * side.units_belied > side.units_assumed
+        is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
+        if is_common and is_more_than_a_slip and side.first_assumed_unit:
+            raise InputError(
+                f"{side.first_belied_unit}, and so it is in {side.units_belied} of "
+                f"{side.units_assumed} examples. Say what this side's offsets count: "
+                f'{unit_option(name)}="characters" or "tokens".',
+                name,
+            )
+        _check_places(name, side, other, options)
     sides = survey.sides().values()
-    relations = any(side.has_relations for side in sides)
-    entities = any(side.has_entities or side.has_tags for side in sides)
-    if not entities and not relations:
-        relations = survey.predicted.has_generated_relations
-        entities = not relations
-    return ["entity"] * entities + ["relation"] * relations
+    is_tagging = options.label_names or any(
+        s.has_marked_tags or s.has_tokens or s.class_names for s in sides
+    )
+    if not is_tagging and (bare := survey.gold.first_bare_tag or survey.predicted.first_bare_tag):
+        raise InputError(
+            f"{bare} may be a tag or a mention, as no string here is O or has a prefix such as "
+            'B-. If they are tags, list them in label_names or give the "tokens". Write a '
+            'mention as {"text": ..., "label": ...}.'
+        )
 
 
-def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
-    has_offsets = not counts.survey.is_by_text(options)
-    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
+def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
+    option = field_option(name)
+    if (chosen := getattr(options, option)) and not side.has_chosen_field:
+        raise InputError(
+            f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
+        )
+    if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
+        raise InputError(
+            f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
+            f"'tags'. If that field holds them, name it with {option}= "
+            f"(--{option.replace('_', '-')}). If each example is a JSON record to be compared "
+            'field by field, use evaluate.load(path, "records") or --records.',
+            name,
+        )
+    if side.first_foreign_item and not side.has_sound_items:
+        raise InputError(side.first_foreign_item, name)
+
+
+def _is_shown(sign: Sign, side: SideSurvey) -> bool:
+    """Whether a sign holds for a side. Encodings can show only where a text is not ASCII."""
+    examples = side.signs.get(sign.name, 0)
+    is_common = 2 * examples > side.spans_probed or (sign is Sign.ENCODED and examples > 1)
+    return is_common and side.evidence[sign.name] >= PROOF
+
+
+def _check_places(name: str, side: SideSurvey, other: SideSurvey, options: Options) -> None:
+    """A convention that both sides share changes no score, and a stated unit is taken on trust."""
+    causes = {
+        Sign.ENCODED: "count UTF-16 units or bytes, not characters as Python does",
+        Sign.MISPLACED: "do not fit the text. They may count from 1 or count another unit, the "
+        "example may need its own 'text', or the sides may stand in different orders",
+    }
+    for sign, cause in causes.items():
+        is_excused = _is_shown(sign, other) or getattr(options, unit_option(name)) or options.match
+        if _is_shown(sign, side) and not is_excused:
+            raise InputError(
+                f"{side.first_signs[sign.name]}. This side's offsets {cause}. Correct that, or say "
+                f'what they count with {unit_option(name)}="characters" or "tokens".',
+                name,
+            )
+
+
+def check_ends(name: str, side: SideSurvey, options: Options) -> None:
+    """Refuse a side most of whose entities show the other convention of ends."""
+    if not _is_shown(Sign.ENDS, side):
+        return
+    first = side.first_signs[Sign.ENDS.name]
+    if options.has_inclusive_ends(name):
+        problem = f"the ends are exclusive: {first}. Take them out of inclusive_ends."
+    else:
+        problem = (
+            f"the ends are inclusive: {first}. Add 1 to each, or pass "
+            f'inclusive_ends="{name}" (--inclusive-ends {name}).'
+        )
+    raise InputError(f"In the {name}, {problem}", name)
+
+
+def _check_order(survey: Survey) -> None:
+    """Systems often rewrite tokens. But a text that stands elsewhere in gold is out of place."""
+    ours, theirs = survey.predicted.differing_texts, survey.gold.differing_texts
+    if misplaced := ours.keys() & theirs.keys():
+        digest = min(misplaced)
+        raise InputError(
+            f"{ours[digest]} has the text of {theirs[digest]}. Put both sides in the same order, "
+            "or pass two mappings from id to example.",
+            "predictions",
+        )
 
 
 # ---- engine/matching/batch_matcher.py ----
@@ -7859,7 +9039,7 @@ class BatchMatcher:
         by_text: bool,
     ) -> None:
         self._phrases = vocabularies.phrase
-        self._grammar, self._labels, self._options = grammar, labels, options
+        self._grammar, self.labels, self._options = grammar, labels, options
         self._text_spans = TextSpans(vocabularies.phrase, options) if by_text else None
 
     def match(self, batch: Batch) -> Iterator[MatchedBatch]:
@@ -7882,26 +9062,30 @@ class BatchMatcher:
 
     def _match_whole(self, batch: Batch) -> MatchedBatch:
         threshold = self._options.threshold
-        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
-        if self._text_spans:
-            predicted, gold = self._text_spans.place(predicted, gold, batch)
-        else:
-            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
-        spans = number_spans(predicted, gold, has_offsets=not self._text_spans)
-        entities = match_entities(spans, self._labels.ignored_entity, threshold)
+        spans = self.spans(batch)
+        entities = match_entities(spans, self.labels.ignored_entity, threshold)
         triples = None
         if batch.predicted.relations or batch.gold.relations:
             ours, theirs = (s.relations or no_relations(len(batch)) for s, _ in batch.sides())
-            triples = match_relations(spans, ours, theirs, entities, self._labels, threshold)
+            triples = match_relations(spans, ours, theirs, entities, self.labels, threshold)
         right_tags = None
         if gold_tags := batch.gold.tags:
             right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
         return MatchedBatch(batch, spans, entities, triples, right_tags)
 
+    def spans(self, batch: Batch) -> Spans:
+        """The distinct mentions of both sides."""
+        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
+        if self._text_spans:
+            predicted, gold = self._text_spans.place(predicted, gold, batch)
+        else:
+            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
+        return number_spans(predicted, gold, has_offsets=not self._text_spans)
+
     def _mentions(self, side: Side) -> SideMentions:
         entities = self._relabelled(side.entities, len(side.sources))
         if side.tags:
-            tagged = in_characters(self._grammar.spans(side.tags, self._labels.codes), side.bounds)
+            tagged = in_characters(self._grammar.spans(side.tags, self.labels.codes), side.bounds)
             if any(side.sources):
                 tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
             # Listed entities stay first in their example, where relations expect them.
@@ -7914,7 +9098,7 @@ class BatchMatcher:
     def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
         if not mentions:
             return no_mentions(examples)
-        label, score = self._labels.of_entity[mentions.label], known_scores(mentions.score)
+        label, score = self.labels.of_entity[mentions.label], known_scores(mentions.score)
         return replace(mentions, label=label, score=score)
 
 
@@ -7934,379 +9118,205 @@ def _out_of_reach(side: SideMentions) -> SideMentions:
     return SideMentions(*map(moved, side))
 
 
-# ---- engine/inputs/shapes.py ----
-"""Split one side's examples into the fields of the one form.
+# ---- engine/matching/clusterings.py ----
+"""The cluster matcher: one sparse table of the mentions that clusters share gives every score."""
 
-Examples that all have that form already, or are all lists of one kind of item, are taken as they
-are. Any others are converted one by one, so none is read by the shape of its neighbours.
-"""
-
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from itertools import chain, repeat
-from operator import itemgetter
-from types import NoneType
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 
 
 @dataclass
-class Shapes:
-    """One side's examples. Each column has a value for each example, or is None if none has."""
+class Clustering:
+    """One side's distinct mentions, in order, and their clusters, numbered by first mention."""
 
-    examples: Any  # as they were given
-    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
-    ids: Column | None = None
-    texts: Column | None = None
-    tokens: Column | None = None
-    answers: Column | None = None  # an `Answer` where the example is what a model wrote
-    documents: Any = None  # in the one form, unless they are bare lists
-
-    def in_one_form(self) -> Iterable[Document]:
-        """Each example as a document that has its annotations under their main names."""
-        documents = repeat({}) if self.documents is None else self.documents
-        for _, document, *groups in zip(
-            range(len(self.examples)), documents, *self.groups.values()
-        ):
-            yield document | dict(zip(self.groups, groups))
-
-
-def split_examples(
-    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
-) -> Shapes:
-    """Find each example's annotations, and account for the fields that are left."""
-    role = Role(place.side, getattr(options, field_option(place.side)), options.extract)
-    if isinstance(examples, np.ndarray):
-        return Shapes(examples, {"tags": examples})
-    documents = examples
-    if isinstance(examples, Groups):
-        if not len(examples.items):
-            return Shapes(examples, {})
-        if name := field_of_dicts(struct_fields(examples.items)):
-            return Shapes(examples, {name: examples})
-        fields = None
-    elif isinstance(examples, Structs):
-        fields = struct_fields(examples)
-    else:
-        kinds = set(map(type, examples))
-        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
-            return Shapes(examples, bare)
-        fields = dict_fields(examples) if kinds == {dict} else None
-    if fields is None or role.chosen or _may_need_adapters(fields):
-        documents = _converted(examples, role, place, options, gold)
-        fields = dict_fields(documents)
-        found.has_chosen_field = any(fields.get(CHOSEN) or ())
-
-    tokens = _token_lists(fields.get("tokens"))
-    groups = _annotation_groups(documents, fields, tokens, place)
-
-    def is_annotated(example: int) -> bool:
-        return any(type(group) is Groups or group[example] is not None for group in groups.values())
-
-    # A field that was chosen for the other side holds that side's annotations.
-    if theirs := {*options.prediction_field, *options.reference_field}:
-        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
-    account_for_fields(fields, is_annotated, place, found)
-    if not groups and not role.chosen:
-        found.first_stray_field = stray_field(documents, place)
-    return Shapes(
-        examples,
-        groups,
-        fields.get("id"),
-        _strings(fields.get("text")),
-        tokens,
-        fields.get(GENERATED),
-        documents,
-    )
-
-
-def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
-    firsts = list(map(itemgetter(0), filter(None, examples)))
-    if not firsts:
-        return {}
-    name = common_field(firsts)
-    if name == "tags":
-        if gold and "relations" in gold.groups:
-            return None  # a model may put a stray word among its triples
-        may_be_items = gold and "tags" not in gold.groups
-        last = map(itemgetter(-1), filter(None, examples))
-        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
-            return None  # so it may among its mentions; or this is a text with its annotations
-    return {name: examples} if name else None
-
-
-def _may_need_adapters(fields: Fields) -> bool:
-    if not ADAPTER_KEYS.isdisjoint(fields.names):
-        return True
-    if fields.names <= _FORM_NAMES:
-        return False
-    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
-
-
-_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
-
-
-def _converted(
-    examples: Any, role: Role, place: Place, options: Options, gold: Shapes | None
-) -> list[Document]:
-    documents: list[Document] = []
-    try:
-        for example, reference in zip(examples, gold.in_one_form() if gold else repeat({})):
-            own_role = Role(role.side, role.chosen, role.extract, reference)
-            documents.append(as_document(example, own_role, options))
-    except Unreadable as problem:
-        raise place.error(len(documents), str(problem)) from None
-    return documents
-
-
-def _annotation_groups(
-    documents: Any, fields: Fields, tokens: Column | None, place: Place
-) -> dict[str, Any]:
-    columns = {
-        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
-        for name in ANNOTATION_NAMES & fields.names
-    }
-    if "tags" in columns and len(columns) > 1:
-        columns["tags"] = _without_keywords(columns, tokens)
-    groups = {}
-    for meaning, names in ANNOTATION_FIELDS.items():
-        for name in [name for name in names if name in columns]:
-            values = columns[name] if type(columns[name]) in (list, Groups) else list(columns[name])
-            if meaning in groups:
-                values = _either(list(groups[meaning]), list(values), name, place)
-            if type(values) is Groups or not all_of(values, NoneType):
-                groups[meaning] = values
-    if "tags" in groups and "entities" in groups:
-        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
-    return groups
-
-
-def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
-    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
-    others = {name: list(values) for name, values in columns.items() if name != "tags"}
-    kept = []
-    for example, tags in enumerate(map(plain, columns["tags"])):
-        beside = {name for name, values in others.items() if values[example] is not None}
-        words = tokens[example] if tokens else None
-        fits_tokens = (
-            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
-        )
-        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
-        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
-        kept.append(tags if is_tags else None)
-    return kept
-
-
-def _either(values: Column, others: Column, name: str, place: Place) -> Column:
-    """Join two names of one field. An example may use both only to say the same."""
-    for example, (value, other) in enumerate(zip(values, others)):
-        if value is not None and other is not None and plain(value) != plain(other):
-            raise unread_error(name, example, place)
-    return fill_gaps(values, others) or []
-
-
-def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
-    for example, (own, listed) in enumerate(zip(tags, entities)):
-        if own is not None and listed is not None:
-            raise place.error(
-                example,
-                "it has both entities and tags. Say which to score, as in "
-                f'{field_option(place.side)}="entities".',
-            )
-    return tags
-
-
-def _strings(texts: Column | None) -> Column | None:
-    if texts is None or all_of(texts, str):
-        return texts
-    return [str(text) if isinstance(text, str) else None for text in texts]
-
-
-def _token_lists(tokens: Column | None) -> Column | None:
-    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
-    if tokens is None:
-        return None
-    return [
-        list(words)
-        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
-        else None
-        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
-    ]
-
-
-# ---- engine/tasks/task.py ----
-"""What every configuration provides: read, match, count and explain, and its formulas."""
-
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from copy import copy
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from functools import partial
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
-
-
-
-class Purpose(Enum):
-    """Why examples are read, which decides how much of them is kept."""
-
-    SCORE = auto()  # under the options that are given now
-    STORE = auto()  # until `compute`, which may set other options
-    ANALYZE = auto()  # to be shown as well
-
-
-class Run(Protocol):
-    """Consecutive examples of both sides, checked and in a task's own form."""
-
-    first: int  # the position of the first one among all that were added
-    ids: list[Any]  # one for each example; None where it has none
-
-
-RunT = TypeVar("RunT", bound=Run)
-PartT = TypeVar("PartT")
+    span: Array  # per mention: the first unit of `Spans` with its offsets
+    cluster: Array  # per mention
+    size: Array  # per cluster
+    example: Array  # per cluster
+    repeats: int  # how many mentions stood in a second cluster, and were left out of it
 
 
 @dataclass
-class Matching(Generic[PartT]):
-    """The pairings of all examples."""
+class MatchedClusters:
+    """Predicted {a, b, c} against gold {a, b} and {c, d} makes `cells` (0, 0) and (0, 1), with
+    `shared` [2, 1].
+    """
 
-    labels: list[str]  # parts and tallies name a label by its index here; never empty
-    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
-    survey: Survey = field(default_factory=Survey)
+    batch: Batch
+    spans: Spans
+    predicted: Clustering
+    gold: Clustering
+    cells: Pairs  # the clusters that share mentions
+    shared: Array  # per cell: how many
 
 
-class Task(ABC, Generic[RunT, PartT]):
-    """The class is a configuration. An instance holds the examples that were added to it."""
+def match_clusters(batch: Batch, spans: Spans, labels: Labels, options: Options) -> MatchedClusters:
+    """Find each side's clusters, and count what they share."""
+    ours = _clustering(spans, spans.predicted, batch.predicted, labels, options)
+    theirs = _clustering(spans, spans.gold, batch.gold, labels, options)
+    gold_cluster = np.full(len(spans), -1)
+    gold_cluster[theirs.span] = theirs.cluster
+    is_shared = gold_cluster[ours.span] >= 0
+    predicted, gold = ours.cluster[is_shared], gold_cluster[ours.span[is_shared]]
+    cell, rows = distinct(pack(predicted, gold))
+    return MatchedClusters(
+        batch, spans, ours, theirs, Pairs(predicted[rows], gold[rows]), np.bincount(cell)
+    )
 
-    config: ClassVar[str]  # its name for `evaluate.load`
-    title: ClassVar[str]  # what it scores, in a few words
-    option_names: ClassVar[tuple[str, ...]]
-    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
-    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
-    schemes: ClassVar[tuple[Scheme, ...]]
-    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
-    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
-    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
-    label_title: ClassVar[str] = "Label"
-    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
-    no_answer: ClassVar[object] = None  # stands for a prediction that is missing
 
-    def __init__(self, purpose: Purpose) -> None:
-        self.purpose = purpose
-        self.runs: list[RunT] = []
-        self._read_with: Options | None = None
+def _clustering(
+    spans: Spans, units: SideUnits, side: Side, labels: Labels, options: Options
+) -> Clustering:
+    entities = units.mentions.entities
+    is_kept = ~labels.ignored_entity[entities.label]
+    if options.threshold is not None:
+        is_kept &= reaches(entities.score, options.threshold)
+    listed, label = units.of_entities[is_kept], entities.label[is_kept]
 
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        """One side's examples, in a form that has a length and that `read` takes."""
-        return example_list(examples)
+    # A mention that was given in clusters belongs to the first of them. Any other starts alone.
+    is_cluster = np.array([name.startswith(CLUSTER) for name in labels.names])
+    group = np.where(
+        is_cluster[label], pack(spans.example[listed], label) + len(spans), spans.span[listed]
+    )
+    number, first = distinct(spans.span[listed])
+    repeats = np.count_nonzero(group != group[first][number])
+    span, group = spans.span[listed[first]], group[first]
+    if side.relations:
+        span, group = _joined_by_links(
+            span, group, _links(spans, units, side.relations, labels, options)
+        )
 
-    @abstractmethod
-    def read(self, aligned: Aligned, options: Options) -> list[RunT]:
-        """Check examples, which follow the `size` that are held, and copy what is needed."""
+    number, first = distinct(group)
+    if not options.singletons:
+        is_kept = np.bincount(number)[number] > 1
+        span, group = span[is_kept], group[is_kept]
+        number, first = distinct(group)
+    cluster, first = distinct(first[number])
+    return Clustering(span, cluster, np.bincount(cluster), spans.example[span[first]], int(repeats))
 
-    @abstractmethod
-    def match(self, options: Options) -> Matching[PartT]:
-        """Make the checks that need all examples or the final options, and then pair the items."""
 
-    @abstractmethod
-    def count(self, part: PartT) -> Tallies:
-        """Credit by example and label. Resampling and several processes rest on it adding up."""
+def _links(
+    spans: Spans, units: SideUnits, relations: Relations, labels: Labels, options: Options
+) -> Array:
+    """The two spans of each symmetric relation that the options keep."""
+    resolved = resolve_relations(spans, units, relations, labels)
+    is_kept = labels.symmetric[resolved.label]
+    if options.threshold is not None:
+        is_kept &= reaches(resolved.score, options.threshold)
+    return spans.span[resolved.arguments[is_kept]]
 
-    @abstractmethod
-    def explain(self, matching: Matching[PartT]) -> list[Rows]:
-        """A row for each pair and for each item that was left over."""
 
-    @staticmethod
-    @abstractmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        """The overall scores. The counts may have a first axis, of resamples or of groups."""
+def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Array]:
+    """The mentions, with those that only links name, and the groups that links make of them."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
 
-    @staticmethod
-    @abstractmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        """For each subject that the input has, the scores of each label."""
+    every = np.union1d(span, links)
+    number, first = distinct(group)
+    edges = every.searchsorted(
+        np.concatenate([links, np.stack([span, span[first][number]], axis=1)])
+    )
+    graph = csr_matrix((np.ones(len(edges)), (edges[:, 0], edges[:, 1])), (len(every), len(every)))
+    return every, connected_components(graph, directed=False)[1].astype(np.int64)
 
-    @staticmethod
-    def review(counts: Counts, options: Options) -> None:
-        """Refuse, or warn of, what shows only once all processes' examples are together."""
-        return None
 
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        """How many predictions were None, or did not parse."""
-        return counts.overall("unanswered")
+# ---- engine/inputs/faults.py ----
+"""Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
 
-    @classmethod
-    def is_right_and_empty(cls, counts: Counts) -> Array:
-        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
-        faults = cls.failed_answers(counts)
-        for subject in cls.subjects:
-            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
-            faults = faults + items
-        return faults == 0
+from collections.abc import Iterator, Mapping
 
-    @classmethod
-    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
-        """Of each example's scores, the one that its gold asks for."""
-        return scores[cls.headline[0]]
+import numpy as np
 
-    @staticmethod
-    def is_scored_by_name(label: str) -> bool:
-        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
-        return True
 
-    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
-        """What a confidence threshold would do, if predictions have confidences."""
-        return []
 
-    def sources(self) -> list[Any]:
-        """Each example's text or tokens, or None, for the viewer."""
-        return [None] * self.size
+def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
+    """Broken gold is refused. So is a broken prediction in a ready-made example with offsets.
 
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        """The references, as mappings where they have fields to group by."""
-        return aligned.references
+    Offsets come from the user's code, whereas mentions and triples are what a model wrote.
+    """
+    for items, noun in _items_of(theirs):
+        if items.faults:
+            raise _fault_error(items, noun, min(items.faults), theirs)
+    for items, noun in _items_of(ours):
+        ours.found.has_sound_items |= len(items.faults) < items.size
+        if not items.faults:
+            continue
+        has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
+            items.counts
+        )
+        is_generated = ours.reading.generated_rows(items)
+        rows = [row for row in sorted(items.faults) if not is_generated[row]]
+        for row in rows:
+            if items.faults[row].is_in_offsets or has_offsets[row]:
+                raise _fault_error(items, noun, row, ours)
+        _note_foreign_item(items, noun, rows, ours)
 
-    @property
-    def size(self) -> int:
-        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
 
-    def ids(self) -> list[Any]:
-        return [key for run in self.runs for key in run.ids]
+def _items_of(side: SideInput) -> Iterator[tuple[Items, str]]:
+    if side.entities:
+        yield side.entities.items, ENTITY.noun
+    if side.relation_items:
+        yield side.relation_items, RELATION.noun
 
-    def copy(self) -> "Task[RunT, PartT]":
-        """A twin that can be added to without changing this one."""
-        twin = copy(self)
-        twin.runs = [*self.runs]
-        return twin
 
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        """Add every example, or raise and add none."""
-        self._check_reading_options(options)
-        examples_of = partial(self.examples, options=options)
-        aligned = align(predictions, references, examples_of, self.no_answer)
-        runs, self._read_with = self.read(aligned, options), options
-        self.runs += runs  # one step, which an interrupt cannot split
-        return aligned
+def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:
+    problem = items.faults[row].problem
+    return item_error(items.counts, side.reading.place, noun, row, problem, items.keys)
 
-    def counts(self, options: Options) -> Counts:
-        self._check_reading_options(options)
-        matching = self.match(options)
-        return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
 
-    def _check_reading_options(self, options: Options) -> None:
-        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
-            if getattr(options, name) != getattr(self._read_with, name):
-                raise ValueError(
-                    f"{name} decides how examples are read, and some were added without it. Give "
-                    "it to evaluate.load, or give the examples to compute."
+def _examples_with_offsets(side: SideInput) -> Array:
+    size = len(side.reading.place.ids)
+    found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
+    for items in (listed.items for listed in side.listed()):
+        starts = items.fields.get(*START, "spans") or ()
+        rows = [row for row, start in enumerate(starts) if start is not None]
+        found[owners(items.counts)[rows]] = True
+    return found
+
+
+def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput) -> None:
+    """If no prediction can be read, and they have fields of other names, the names are at fault."""
+    for row, item in zip(rows, items.as_given(rows)):
+        if isinstance(item, Mapping) and not side.found.first_foreign_item:
+            unknown = [k for k, v in item.items() if v is not None and k not in (*ITEM_NAMES, "id")]
+            if unknown:
+                error = _fault_error(items, noun, row, side)
+                side.found.first_foreign_item = (
+                    f"{error} Its field {shown(unknown[0])} is not read."
                 )
 
 
-AnyTask = Task[Any, Any]
+# ---- engine/report/comparisons.py ----
+"""A comparison of systems as a table of text."""
+
+import pandas as pd
+
+
+
+def comparison_table(comparison: pd.DataFrame, task: type[AnyTask]) -> Table:
+    """Systems side by side, with the later ones tested against the first."""
+    systems = list(dict.fromkeys(comparison["system"]))
+    cells = {(row["system"], row["score"]): row for _, row in comparison.iterrows()}
+    header = ["Score", str(systems[0])]
+    for system in systems[1:]:
+        header += [str(system), "Difference", "p"]
+    rows = []
+    for key, name in titles_of(task).items():
+        if (systems[0], key) in cells:
+            rows.append([name])
+            for system in systems:
+                cell = cells[system, key]
+                rows[-1].append(f"{figure(cell['value'])} ({interval(cell)})")
+                if system != systems[0]:
+                    gap, p = cell["difference"], cell["p_value"]
+                    rows[-1] += [f"{gap:+.2f}", f"{max(p, 0.001):.3f}" + "*" * int(p < 0.05)]
+    note = (
+        "Percent, with 95% bootstrap intervals. p is from a paired randomization test against the "
+        "first system, Holm-corrected over systems; * marks p below 0.05."
+    )
+    return Table("Comparison", header, rows, 1, note)
 
 
 # ---- engine/matching/record_matcher.py ----
@@ -8362,6 +9372,81 @@ class RecordMatcher:
         return {name: Tally.per_example(column) for name, column in zip(names, columns)}
 
 
+# ---- engine/tasks/document_scores.py ----
+"""The default task's scores. Which of them are given depends on the kinds of input."""
+
+
+
+def document_scores(counts: Counts, options: Options) -> Scores:
+    scores = {}
+    for subject in _subjects_met(counts.survey):
+        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
+        scores |= strict_counts(subject, counts.overall)
+        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
+    if "relation_f1" in scores:
+        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
+        scores["relation_recall_ceiling"] = ratio(reachable, gold)
+    has_tags = [side.has_tags for side in counts.survey.sides().values()]
+    if any(has_tags):  # under seqeval's names too
+        for name in ("precision", "recall", "f1"):
+            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
+    if all(has_tags):
+        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
+        scores["overall_accuracy"] = ratio(right, tokens)
+    has_generated = counts.survey.predicted.has_generated
+    if has_generated:
+        examples = counts.overall("examples")
+        scores["json_validity"] = ratio(
+            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
+        )
+    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
+        predicted = counts["entity_predicted"] + counts["relation_predicted"]
+        is_malformed = [label == MALFORMED for label in counts.labels]
+        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
+    return scores
+
+
+def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
+    found = {}
+    for subject in _subjects_met(counts.survey):
+        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
+        found[subject] = {
+            **scheme_scores(schemes, counts.__getitem__),
+            **strict_counts(subject, counts.__getitem__),
+            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
+        }
+    return found
+
+
+def review_documents(counts: Counts, options: Options) -> None:
+    check_kinds(counts.survey, options)
+    check_conventions(counts.survey, options)
+    for subject in _subjects_met(counts.survey):
+        review_labels(counts, subject)
+    for notice in (
+        *unscored_notices(counts.survey),
+        *offset_notices(counts),
+        *answer_notices(counts, options),
+        *idle_option_notices(counts.survey, options),
+    ):
+        notify(notice)
+
+
+def _subjects_met(survey: Survey) -> list[str]:
+    sides = survey.sides().values()
+    relations = any(side.has_relations for side in sides)
+    entities = any(side.has_entities or side.has_tags for side in sides)
+    if not entities and not relations:
+        relations = survey.predicted.has_generated_relations
+        entities = not relations
+    return ["entity"] * entities + ["relation"] * relations
+
+
+def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
+    has_offsets = not counts.survey.is_by_text(options)
+    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
+
+
 # ---- engine/matching/explanations.py ----
 """A table row for every pair that the matchers made and for every item that they left over."""
 
@@ -8380,8 +9465,8 @@ def explain_batches(
     for part in parts:
         spans, entities = part.spans, part.entities
         texts = {
-            "predicted": by_code[_span_texts(spans, spans.predicted, spans.gold)],
-            "gold": by_code[_span_texts(spans, spans.gold, spans.predicted)],
+            "predicted": by_code[span_texts(spans, spans.predicted, spans.gold)],
+            "gold": by_code[span_texts(spans, spans.gold, spans.predicted)],
         }
         kinds = {kind: pairs for kind, pairs in entities.pairs.items() if kind != "type"}
         groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
@@ -8394,7 +9479,7 @@ def explain_batches(
                 for side, units in sides.items():
                     rows["example"] = match.example[units] + part.batch.first
                     rows[f"{side}_label"] = names[match.label[units]]
-                    rows |= _describe(
+                    rows |= describe_units(
                         spans,
                         side,
                         units if triples else match.original(units),
@@ -8419,7 +9504,7 @@ def _failed_answers(batch: Batch) -> Iterator[Rows]:
             }
 
 
-def _span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
+def span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
     """One side's text for every unit. A span that only the other side wrote takes that text."""
     text = np.full(len(spans), NO_TEXT)
     for side in (other, own):  # what is written later wins
@@ -8469,7 +9554,10 @@ def _with_leftovers(
     return kinds | {"missed": {"gold": missed}}
 
 
-def _describe(spans: Spans, side: str, units: Array, text: Array, triples: Triples | None) -> Rows:
+def describe_units(
+    spans: Spans, side: str, units: Array, text: Array, triples: Triples | None
+) -> Rows:
+    """One side's columns of offsets and text. `units` are relations if `triples` is given."""
     parts = {"": triples.head[units], "tail_": triples.tail[units]} if triples else {"": units}
     rows: Rows = {}
     words = []
@@ -8478,6 +9566,8 @@ def _describe(spans: Spans, side: str, units: Array, text: Array, triples: Tripl
         if spans.has_offsets:
             rows[f"{side}_{prefix}start"] = np.where(start < NOWHERE, start, NO_OFFSET)
             rows[f"{side}_{prefix}end"] = np.where(start < NOWHERE, end, NO_OFFSET)
+            if spans.fragments is not None:
+                rows[f"{side}_{prefix}fragments"] = spans.fragments[part]
             blank = (found == None).nonzero()[0]  # noqa: E711
             found[blank] = [
                 f"[{a}:{b}]" for a, b in zip(start[blank].tolist(), end[blank].tolist())
@@ -8542,278 +9632,276 @@ def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
     return Sweep(subject, match.score[units], hit, added, len(match.gold))
 
 
-# ---- engine/inputs/probes.py ----
-"""Look in the examples' own texts for signs of inclusive ends, or of another order."""
+# ---- engine/matching/cluster_credit.py ----
+"""The credit of each coreference score, as the CoNLL reference scorer and coval define it."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable
+
+import numpy as np
+
+
+
+def cluster_credits(part: MatchedClusters) -> dict[str, Array]:
+    """By the name of each count, its value for each example."""
+    (ours, theirs), shared = part.cells, part.shared
+    predicted, gold = part.predicted.size, part.gold.size
+
+    def of_cells(values: Array, cells: Array = theirs) -> Array:
+        return np.bincount(part.gold.example[cells], values, len(part.batch))
+
+    def of_sides(name: str, value: Callable[[Array], Array]) -> dict[str, Array]:
+        """A whole, from the sizes of each side's clusters."""
+        sides = {"predicted": part.predicted, "gold": part.gold}
+        return {
+            f"{name}_{k}": np.bincount(s.example, value(s.size), len(part.batch))
+            for k, s in sides.items()
+        }
+
+    def best_total(similarity: Array) -> Array:
+        pairs, weights = heaviest_pairs(part.cells, similarity)
+        return of_cells(weights, pairs.gold)
+
+    credits = of_sides("mention", lambda size: size)
+    for name in ("bcubed", "ceafm", "lea"):
+        credits |= {f"{name}_{side}": credits[f"mention_{side}"] for side in ("predicted", "gold")}
+    credits |= of_sides("muc", lambda size: size - 1) | of_sides("ceafe", np.ones_like)
+    credits |= of_sides("coreferent", _links_among)
+    are_singletons = (predicted[ours] == 1) & (gold[theirs] == 1)  # each links to itself, in LEA
+    credits |= {
+        "mention_correct": of_cells(shared),
+        "muc_correct": of_cells(shared - 1),
+        "bcubed_correct": of_cells(shared**2 / predicted[ours]),
+        "bcubed_found": of_cells(shared**2 / gold[theirs]),
+        "ceafm_correct": best_total(shared),
+        "ceafe_correct": best_total(2 * shared / (predicted[ours] + gold[theirs])),
+        "lea_correct": of_cells(_share_of_links(shared, predicted[ours]) + are_singletons),
+        "lea_found": of_cells(_share_of_links(shared, gold[theirs]) + are_singletons),
+        "coreferent_correct": of_cells(_links_among(shared)),
+    }
+    # BLANC also counts the pairs of mentions that lie apart. Of the pairs of shared mentions, those
+    # are all that neither side links, and the ones that both link have been taken away twice.
+    linked = [
+        np.bincount(
+            side.example,
+            _links_among(np.bincount(cluster, shared, len(side.size))),
+            len(part.batch),
+        )
+        for side, cluster in ((part.predicted, ours), (part.gold, theirs))
+    ]
+    for name in ("predicted", "gold"):
+        credits[f"apart_{name}"] = (
+            _links_among(credits[f"mention_{name}"]) - credits[f"coreferent_{name}"]
+        )
+    pairs = _links_among(credits["mention_correct"])
+    return credits | {
+        "apart_correct": pairs - linked[0] - linked[1] + credits["coreferent_correct"]
+    }
+
+
+def _links_among(mentions: Array) -> Array:
+    return mentions * (mentions - 1) / 2
+
+
+def _share_of_links(shared: Array, size: Array) -> Array:
+    """A cluster's size, times the share of its links that lie among the shared mentions."""
+    return shared * (shared - 1) / np.maximum(size - 1, 1)
+
+
+# ---- engine/inputs/batches.py ----
+"""Read a run of examples from both sides into a batch."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import repeat
+from operator import is_not
 from typing import Any
 
+import numpy as np
 
 
-def probe_ends(listed: Listed, sources: Column, reading: Reading, found: SideSurvey) -> None:
-    """Count the examples in which most entities' `text` would fit if they ended one further."""
-    texts = listed.items.fields.get("text")
-    if texts is None:
-        return
-    mentions, shift = listed.mentions, -1 if reading.inclusive_ends else 1
-
-    def is_off(row: int, source: Any) -> bool:
-        text, start, end = texts[row], mentions.start.item(row), mentions.end.item(row)
-        if type(text) is not str or start == NO_OFFSET:
-            return False
-        if source is None:
-            return len(text) == end + shift - start
-        return text == surface(source, start, end + shift) != surface(source, start, end)
-
-    first = 0
-    for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
-        rows, first = range(first, first + count), first + count
-        if not count or texts[rows[0]] is None or (reading.answers and reading.answers[example]):
-            continue
-        # Only if the first entity is off are the others worth a look.
-        if not is_off(rows[0], source) or 2 * sum(is_off(row, source) for row in rows) <= count:
-            found.ends_probed += 1
-            continue
-        weight = 1 if source else min(count, 3)  # without a source, it takes three entities
-        found.ends_probed += weight
-        found.ends_off += weight
-        found.ends_off_in_text += bool(source)
-        if not found.first_end_off:
-            start, end = mentions.start[rows[0]], mentions.end[rows[0]] - reading.inclusive_ends
-            found.first_end_off = (
-                f"{shown(texts[rows[0]])} is given as {start} to {end} in "
-                f"{reading.place.name(example)}"
-            )
-
-
-def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
-    """Note the pairs without ids whose texts differ in more than case and spacing."""
-    ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
-    if ours is None or theirs is None:
-        return
-    survey.predicted.texts_compared = len(ours)
-    if ours == theirs:
-        return
-    ids = [side.ids or repeat(None) for side in shapes]
-    for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
-        if (our_id is None or their_id is None) and all(texts) and texts[0] != texts[1]:
-            digests = list(map(_text_digest, texts))
-            if digests[0] != digests[1]:
-                for side, digest, place in zip(survey.sides().values(), digests, places):
-                    side.differing_texts.setdefault(digest, place.name(example))
-
-
-def _text_digest(text: str | list[Any]) -> str:
-    letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
-    return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:16]
-
-
-# ---- engine/inputs/sources.py ----
-"""Give each side of a batch what its offsets index, with both sides' offsets in one unit."""
-
-from dataclasses import dataclass, field
-from itertools import repeat
-
+_SIDES = ("predictions", "references")
 
 
 @dataclass
-class SideInput:
-    """One side of a batch while it is being read."""
+class Wanted:
+    """What to keep besides spans, labels and scores."""
 
-    shapes: Shapes
-    reading: Reading
-    found: SideSurvey
-    entities: Listed | None = None
-    in_place: Listed | None = None
-    relation_items: Items | None = None
-    relations: Relations | None = None
-    tags: Tags | None = None
-    sources: Column = field(default_factory=list)  # per example: its text, its tokens or None
-    bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
-
-    def listed(self) -> list[Listed]:
-        found = [listed for listed in (self.entities, self.in_place) if listed]
-        return found + [listed.variants for listed in found if listed.variants]
+    texts: bool  # of the mentions
+    sources: bool  # the examples' text or tokens
 
 
-def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
-    """`may_guess` says that the sources are only shown, so an unknown unit may be characters."""
-    sides, size = (ours, theirs), len(ours.reading.place.ids)
-    for side, other in (sides, sides[::-1]):
-        texts = fill_gaps(side.shapes.texts, other.shapes.texts)
-        tokens = fill_gaps(side.shapes.tokens, other.shapes.tokens)
-        if side.tags:
-            has_tags = (side.tags.counts > 0).tolist()
-            texts = texts and [None if tagged else text for text, tagged in zip(texts, has_tags)]
-        side.sources, side.bounds = [*(fill_gaps(texts, tokens) or [None] * size)], [None] * size
-    names = set().union(*(listed.items.fields.names for side in sides for listed in side.listed()))
-    may_differ = any(side.tags or side.shapes.tokens for side in sides)
-    may_differ |= bool(options.prediction_offsets or options.reference_offsets)
-    if not names.isdisjoint(START) and (may_differ or {"start", "start_char"} <= names):
-        views = [_example_sides(side, options) for side in sides]
-        for example, pair in enumerate(zip(*views)):
-            if pair[0].spans or pair[1].spans:
-                common = settle_units(*pair)
-                for side, view in zip(sides, pair):
-                    _adopt(side, view, common, example, may_guess)
-        for side in sides:
-            for listed in side.listed():
-                listed.mentions = in_characters(listed.mentions, side.bounds)
-    if "word" in names:
-        for side in sides:
-            for listed in side.listed():
-                _trim_pipeline_spans(listed, side.sources)
+@dataclass
+class RawBatch:
+    """A run of examples as they were given."""
+
+    predictions: Any
+    references: Any
+    keys: list[Any] | None  # the ids, where mappings were paired
+    first: int  # the position of the first example among all that were added
+    earlier: int  # how many examples earlier calls added
+    class_names: Mapping[str, Sequence[str]]  # by side, what `datasets` says that tag ids mean
 
 
-def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
-    size, nothing = len(side.sources), repeat(None)
-    spans: list[list[Offsets]] = [[] for _ in range(size)]
-    for listed in side.listed():
-        fields, mentions = listed.items.fields, listed.mentions
-        words = fields.get("text", "word") or nothing
-        named = fields.get("start_char", "entity_group") or nothing
-        rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
-        for (example, start, end), word, name, other in zip(
-            rows, words, named, fields.get("end") or nothing
-        ):
-            if start != NO_OFFSET:
-                has_both = name is not None and other not in (
-                    None,
-                    end - side.reading.inclusive_ends,
+def read_batch(
+    raw: RawBatch, vocabularies: Vocabularies, wanted: Wanted, options: Options
+) -> Batch:
+    """Check a run of examples, and read them into columns."""
+    survey = Survey()
+    ids = raw.keys or [None] * len(raw.references)
+    places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
+    gold = split_examples(raw.references, places[1], options, survey.gold)
+    shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
+    if shapes[0].answers:
+        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
+    if not raw.keys:
+        ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
+        compare_texts(shapes, places, survey)
+    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
+    _check_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
+
+    ours, theirs = sides = [
+        SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
+        for split, place, found in zip(shapes, places, survey.sides().values())
+    ]
+    for side in sides:
+        _read_items(side, raw.class_names.get(side.reading.place.side))
+    refuse_faults(ours, theirs)
+    if ours.tags or theirs.tags:
+        _check_tag_counts(ours, theirs)
+        drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
+    settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
+    return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
+
+
+def _reading(
+    shapes: Shapes, place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options
+) -> Reading:
+    counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
+    inclusive_ends = options.has_inclusive_ends(place.side)
+    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
+
+
+def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
+    if (
+        predicted
+        and gold
+        and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
+    ):
+        for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
+            if ours is not None and theirs is not None and ours != theirs:
+                raise place.error(
+                    example,
+                    f"the prediction has id {shown(ours)} but the reference has id "
+                    f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
+                    "from id to example.",
                 )
-                spans[example].append(Offsets(start, end, word, name is not None, has_both))
-    tags = [count or None for count in side.tags.counts.tolist()] if side.tags else nothing
-    stated = repeat(getattr(options, unit_option(side.reading.place.side)))
-    texts, tokens = side.shapes.texts or nothing, side.shapes.tokens or nothing
-    return list(map(ExampleSide, spans, tags, texts, tokens, stated))
 
 
-def _adopt(
-    side: SideInput, view: ExampleSide, common: CommonText, example: int, may_guess: bool
-) -> None:
-    text, tokens = view.text or common.text, view.tokens or common.tokens
-    if common.bounds is not None:
-        side.sources[example] = common.text
-        side.bounds[example] = common.bounds if view.unit == TOKENS else None
-    elif view.unit:
-        side.sources[example] = tokens if view.unit == TOKENS else text
-    elif view.spans and text and tokens and not may_guess:
-        side.sources[example] = None
-
-    if side.shapes.answers and side.shapes.answers[example]:
-        return  # what a model wrote says nothing of the user's conventions
-    found, place = side.found, side.reading.place
-    if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
-        found.first_unaligned = (
-            f"{place.name(example)}: these offsets count characters, and cannot be set beside the "
-            f"other side's: {common.problem}. Or say what they count, with "
-            f'{unit_option(place.side)}="characters" or "tokens".'
-        )
-    if view.is_assumed:
-        found.units_assumed += 1
-        found.units_belied += bool(view.belied_by)
-        if view.belied_by and not found.first_belied_unit:
-            found.first_belied_unit = f"{place.name(example)}: {view.belied_by}"
-        if not view.is_recognised and not found.first_assumed_unit:
-            found.first_assumed_unit = place.name(example)
+def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
+    groups, reading, found = side.shapes.groups, side.reading, side.found
+    _note_fields(side.shapes, found)
+    if (
+        "entities" in groups
+        and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
+    ):
+        account_for_item_fields(items, ENTITY.noun, reading.place.side, found)
+        side.entities = read_listed(items, reading)
+    if (
+        "relations" in groups
+        and (items := gather_items(groups["relations"], RELATION, reading.place)).size
+    ):
+        account_for_item_fields(items, RELATION.noun, reading.place.side, found)
+        side.relation_items = items
+        side.relations, side.in_place = read_relations(items, side.entities, reading)
+    if "tags" in groups:
+        side.tags = read_tags(groups["tags"], reading.place, reading.vocabularies.tag)
+        found.has_tags, found.has_tokens = True, any(side.shapes.tokens or ())
+        if class_names:
+            side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
+            found.class_names[json.dumps(class_names)] = True
 
 
-def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
-    """Some tokenizers count the space before a word as part of it."""
-    words, mentions = listed.items.fields.get("word"), listed.mentions
-    if words is None:
-        return
-    starts, ends = mentions.start.tolist(), mentions.end.tolist()
-    for row, (word, example) in enumerate(zip(words, owners(mentions.counts).tolist())):
-        if type(word) is not str or starts[row] == NO_OFFSET:
-            continue
-        if isinstance(sources[example], str):
-            word = sources[example][starts[row] : ends[row]]
-        if len(word) == ends[row] - starts[row] and word.strip():
-            starts[row] += len(word) - len(word.lstrip())
-            ends[row] -= len(word) - len(word.rstrip())
-    mentions.start, mentions.end = integers(starts), integers(ends)
-
-
-# ---- engine/report/score_tables.py ----
-"""Scores as tables of text. Everything in a report is given in percent already."""
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-
-if TYPE_CHECKING:  # plain scores are printed without importing pandas
-    import pandas as pd
-
-
-@dataclass
-class Table:
-    """What the terminal, the page and the Space all show."""
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    text_columns: int = 1  # the columns after these hold numbers
-    note: str = ""
-
-
-def figure(value: Any) -> str:
-    return f"{value:.2f}"
-
-
-def interval(row: Any) -> str:
-    return f"{figure(row['low'])} – {figure(row['high'])}"
-
-
-def headline_keys(task: type[AnyTask], scores: Result) -> list[str]:
-    """The scores to show first, from the primary one on."""
-    return [key for key in task.headline if key in scores][:4]
-
-
-def titles_of(task: type[AnyTask]) -> dict[str, str]:
-    """The title of each score that tables show, with the primary one first."""
-    titles = {f"{scheme.key}_f1": f"{scheme.title} F1" for scheme in task.schemes}
-    titles |= task.score_titles
-    return {task.headline[0]: titles[task.headline[0]]} | titles
-
-
-def score_tables(
-    task: type[AnyTask], scores: Result, intervals: "pd.DataFrame | None" = None
-) -> list[Table]:
-    """The schemes and the other scores, with the table that holds the primary score first."""
-
-    def with_interval(key: str) -> list[str]:
-        bounds = [] if intervals is None else [interval(intervals.loc[key])]
-        return [figure(scores[key]), *bounds]
-
-    bounds = [] if intervals is None else ["95% interval"]
-    schemes = [
-        [
-            scheme.title,
-            *(figure(scores[f"{scheme.key}_{part}"]) for part in ("precision", "recall")),
-            *with_interval(f"{scheme.key}_f1"),
+def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
+    """What a model happens to write does not decide which scores there are."""
+    given = shapes.groups
+    if answers := shapes.answers:
+        found.has_generated, found.has_generated_relations = True, "relations" in given
+        given = [
+            name
+            for name, groups in given.items()
+            if (are_given(groups) & ~are_given(answers)).any()
         ]
-        for scheme in task.schemes
-        if f"{scheme.key}_f1" in scores
-    ]
-    others = [
-        [name, *with_interval(key)] for key, name in task.score_titles.items() if key in scores
-    ]
-    counts = "".join(
-        f"{title}: {scores[f'{subject}_tp']:,} right, {scores[f'{subject}_fp']:,} false, "
-        f"{scores[f'{subject}_fn']:,} missed. "
-        for subject, title in task.subjects.items()
-        if f"{subject}_tp" in scores
+    found.has_entities, found.has_relations = "entities" in given, "relations" in given
+
+
+def _finished(side: SideInput, wanted: Wanted) -> Side:
+    if side.entities:
+        probe_offsets(side.entities, side.sources, side.reading, side.found)
+    for listed in side.listed() if wanted.texts else ():
+        add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
+    sources = side.sources
+    if not wanted.texts:
+        sources = [None] * len(sources)
+    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
+        sources = [
+            s if type(s) is list or b is not None else None for s, b in zip(sources, side.bounds)
+        ]
+    entities, in_place = (
+        side.entities and side.entities.mentions,
+        side.in_place and side.in_place.mentions,
     )
-    if malformed := scores.get("malformed_items"):
-        counts += f"Malformed, and counted as false: {malformed:,}."
-    tables = [
-        Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
-        Table("Summary (%)", ["Score", "Value", *bounds], others),
-    ]
-    return tables[::-1] if task.headline[0] in task.score_titles else tables
+    answers = side.shapes.answers or [None] * len(sources)
+    return Side(
+        entities,
+        side.relations,
+        in_place,
+        _variants(side),
+        side.tags,
+        sources,
+        side.bounds,
+        answers,
+        _given_marks(side.shapes.examples, len(sources)),
+        _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
+    )
+
+
+def _given_marks(column: Any, size: int) -> list[bool]:
+    """Mark the values that are not None. Only a list can hold None."""
+    return list(map(is_not, column, repeat(None))) if isinstance(column, list) else [True] * size
+
+
+def _variants(side: SideInput) -> Mentions | None:
+    ours = side.entities and side.entities.variants and side.entities.variants.mentions
+    theirs = side.in_place and side.in_place.variants and side.in_place.variants.mentions
+    if theirs and theirs.variant_of is not None:
+        theirs.variant_of = ~theirs.variant_of
+    return interleave(ours, theirs) if ours and theirs else ours or theirs
+
+
+def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
+    size = len(ours.reading.place.ids)
+    predicted, gold = (
+        s.tags.counts if s.tags else np.zeros(size, np.int64) for s in (ours, theirs)
+    )
+    differing = (predicted != gold).nonzero()[0].tolist()
+    given = {id(side): list(side.shapes.examples) for side in (ours, theirs) if differing}
+    for example in differing:
+        short = theirs if gold[example] < predicted[example] else ours
+        tags, place = short.shapes.groups.get("tags"), short.reading.place
+        if tags is not None and tags[example] is not None and len(tags[example]):
+            raise place.error(
+                example,
+                f"the prediction has {predicted[example]} tags but the reference has "
+                f"{gold[example]}. Give one tag for each token on both sides.",
+            )
+        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
+        whole = plain(given[id(short)][example])
+        is_blank = isinstance(whole, (list, tuple)) and not whole
+        if not short.found.first_blank and (
+            is_blank or (tags is not None and tags[example] is not None)
+        ):
+            short.found.first_blank = place.name(example)
 
 
 # ---- engine/tasks/records.py ----
@@ -9010,307 +10098,89 @@ def _field_scores(counted: Counted) -> Scores:
     return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
 
 
-# ---- engine/inputs/faults.py ----
-"""Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
+# ---- engine/matching/cluster_explanations.py ----
+"""A row for each mention, and for each cluster that was split or merged."""
 
-from collections.abc import Mapping
-
-import numpy as np
-
-
-
-def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
-    """Broken gold is refused. So is a broken prediction in a ready-made example with offsets.
-
-    Offsets come from the user's code, whereas mentions and triples are what a model wrote.
-    """
-    for items, noun in _faulty(theirs):
-        raise _fault_error(items, noun, min(items.faults), theirs)
-    for items, noun in _faulty(ours):
-        has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
-            items.counts
-        )
-        is_generated = ours.reading.generated_rows(items)
-        rows = [row for row in sorted(items.faults) if not is_generated[row]]
-        for row in rows:
-            if items.faults[row].is_in_offsets or has_offsets[row]:
-                raise _fault_error(items, noun, row, ours)
-        _note_foreign_item(items, noun, rows, ours)
-    ours.found.has_sound_items = any(len(items.faults) < items.size for items, _ in _items_of(ours))
-
-
-def _items_of(side: SideInput) -> list[tuple[Items, str]]:
-    found = [(side.entities and side.entities.items, ENTITY), (side.relation_items, RELATION)]
-    return [(items, layout.noun) for items, layout in found if items]
-
-
-def _faulty(side: SideInput) -> list[tuple[Items, str]]:
-    return [(items, noun) for items, noun in _items_of(side) if items.faults]
-
-
-def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:
-    problem = items.faults[row].problem
-    return item_error(items.counts, side.reading.place, noun, row, problem, items.keys)
-
-
-def _examples_with_offsets(side: SideInput) -> Array:
-    size = len(side.reading.place.ids)
-    found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
-    for items in (listed.items for listed in side.listed()):
-        starts = items.fields.get(*START) or ()
-        rows = [row for row, start in enumerate(starts) if start is not None]
-        found[owners(items.counts)[rows]] = True
-    return found
-
-
-def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput) -> None:
-    """If no prediction can be read, and they have fields of other names, the names are at fault."""
-    for row, item in zip(rows, items.as_given(rows)):
-        if isinstance(item, Mapping) and not side.found.first_foreign_item:
-            unknown = [k for k, v in item.items() if v is not None and k not in (*ITEM_NAMES, "id")]
-            if unknown:
-                error = _fault_error(items, noun, row, side)
-                side.found.first_foreign_item = (
-                    f"{error} Its field {shown(unknown[0])} is not read."
-                )
-
-
-# ---- engine/report/comparisons.py ----
-"""A comparison of systems as a table of text."""
-
-import pandas as pd
-
-
-
-def comparison_table(comparison: pd.DataFrame, task: type[AnyTask]) -> Table:
-    """Systems side by side, with the later ones tested against the first."""
-    systems = list(dict.fromkeys(comparison["system"]))
-    cells = {(row["system"], row["score"]): row for _, row in comparison.iterrows()}
-    header = ["Score", str(systems[0])]
-    for system in systems[1:]:
-        header += [str(system), "Difference", "p"]
-    rows = []
-    for key, name in titles_of(task).items():
-        if (systems[0], key) in cells:
-            rows.append([name])
-            for system in systems:
-                cell = cells[system, key]
-                rows[-1].append(f"{figure(cell['value'])} ({interval(cell)})")
-                if system != systems[0]:
-                    gap, p = cell["difference"], cell["p_value"]
-                    rows[-1] += [f"{gap:+.2f}", f"{max(p, 0.001):.3f}" + "*" * int(p < 0.05)]
-    note = (
-        "Percent, with 95% bootstrap intervals. p is from a paired randomization test against the "
-        "first system, Holm-corrected over systems; * marks p below 0.05."
-    )
-    return Table("Comparison", header, rows, 1, note)
-
-
-# ---- engine/inputs/batches.py ----
-"""Read a run of examples from both sides into a batch."""
-
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import repeat
-from operator import is_not
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 
-_SIDES = ("predictions", "references")
+_MAX_NAMED_MENTIONS = 8
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """What to keep besides spans, labels and scores."""
-
-    texts: bool  # of the mentions
-    sources: bool  # the examples' text or tokens
-
-
-@dataclass
-class RawBatch:
-    """A run of examples as they were given."""
-
-    predictions: Any
-    references: Any
-    keys: list[Any] | None  # the ids, where mappings were paired
-    first: int  # the position of the first example among all that were added
-    earlier: int  # how many examples earlier calls added
-    class_names: Mapping[str, Sequence[str]]  # by side, what `datasets` says that tag ids mean
-
-
-def read_batch(
-    raw: RawBatch, vocabularies: Vocabularies, wanted: Wanted, options: Options
-) -> Batch:
-    """Check a run of examples, and read them into columns."""
-    survey = Survey()
-    ids = raw.keys or [None] * len(raw.references)
-    places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
-    gold = split_examples(raw.references, places[1], options, survey.gold)
-    shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
-    if shapes[0].answers:
-        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
-    if not raw.keys:
-        ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-        compare_texts(shapes, places, survey)
-    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
-
-    ours, theirs = sides = [
-        SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
-        for split, place, found in zip(shapes, places, survey.sides().values())
-    ]
-    for side in sides:
-        _read_items(side, raw.class_names.get(side.reading.place.side))
-    refuse_faults(ours, theirs)
-    if ours.tags or theirs.tags:
-        _check_tag_counts(ours, theirs)
-        drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
-    settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
-    return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
-
-
-def _reading(
-    shapes: Shapes, place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options
-) -> Reading:
-    counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
-    inclusive_ends = options.has_inclusive_ends(place.side)
-    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
-
-
-def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
-    if (
-        predicted
-        and gold
-        and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
+def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[Rows]:
+    """`phrases` gives the text of each code, with None last."""
+    spans, sides = part.spans, {"predicted": part.predicted, "gold": part.gold}
+    texts = {
+        "predicted": phrases[span_texts(spans, spans.predicted, spans.gold)],
+        "gold": phrases[span_texts(spans, spans.gold, spans.predicted)],
+    }
+    names = {side: _cluster_names(clustering) for side, clustering in sides.items()}
+    cluster_of = {side: np.full(len(spans), -1) for side in sides}
+    for side, clustering in sides.items():
+        cluster_of[side][clustering.span] = clustering.cluster
+    has = {side: clusters >= 0 for side, clusters in cluster_of.items()}
+    for kind, is_of_kind, present in (
+        ("correct", has["predicted"] & has["gold"], sides),
+        ("spurious", has["predicted"] & ~has["gold"], ["predicted"]),
+        ("missed", ~has["predicted"] & has["gold"], ["gold"]),
     ):
-        for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
-            if ours is not None and theirs is not None and ours != theirs:
-                raise place.error(
-                    example,
-                    f"the prediction has id {shown(ours)} but the reference has id "
-                    f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
-                    "from id to example.",
-                )
+        units = is_of_kind.nonzero()[0]
+        rows: Rows = {
+            "example": spans.example[units] + part.batch.first,
+            "task": "mention",
+            "kind": kind,
+        }
+        for side in present:
+            rows[f"{side}_label"] = names[side][cluster_of[side][units]]
+            rows |= describe_units(spans, side, units, texts[side], None)
+        yield rows
 
-
-def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
-    groups, reading, found = side.shapes.groups, side.reading, side.found
-    _note_fields(side.shapes, found)
-    if (
-        "entities" in groups
-        and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
-    ):
-        account_for_item_fields(items, ENTITY.noun, reading.place.side)
-        side.entities = read_listed(items, reading)
-    if (
-        "relations" in groups
-        and (items := gather_items(groups["relations"], RELATION, reading.place)).size
-    ):
-        account_for_item_fields(items, RELATION.noun, reading.place.side)
-        side.relation_items = items
-        side.relations, side.in_place = read_relations(items, side.entities, reading)
-    if "tags" in groups:
-        side.tags = read_tags(groups["tags"], reading.place, reading.vocabularies.tag)
-        found.has_tags, found.has_tokens = True, any(side.shapes.tokens or ())
-        if class_names:
-            side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
-            found.class_names[json.dumps(class_names)] = True
-
-
-def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
-    """What a model happens to write does not decide which scores there are."""
-    found.has_generated = bool(shapes.answers)
-    given = [
-        name
-        for name, groups in shapes.groups.items()
-        if not shapes.answers
-        or any(g is not None and a is None for g, a in zip(groups, shapes.answers))
-    ]
-    found.has_entities, found.has_relations = "entities" in given, "relations" in given
-    found.has_generated_relations = "relations" in shapes.groups
-
-
-def _finished(side: SideInput, wanted: Wanted) -> Side:
-    if side.entities:
-        probe_ends(side.entities, side.sources, side.reading, side.found)
-    for listed in side.listed() if wanted.texts else ():
-        add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
-    sources = side.sources
-    if not wanted.texts:
-        sources = [None] * len(sources)
-    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
-        has_bounds = map(is_not, side.bounds, repeat(None))
-        sources = [s if kept or type(s) is list else None for s, kept in zip(sources, has_bounds)]
-    entities, in_place = (listed and listed.mentions for listed in (side.entities, side.in_place))
-    answers = side.shapes.answers or [None] * len(sources)
-    return Side(
-        entities,
-        side.relations,
-        in_place,
-        _variants(side),
-        side.tags,
-        sources,
-        side.bounds,
-        answers,
-        _given_marks(side.shapes.examples, len(sources)),
-        _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
-    )
-
-
-def _given_marks(column: Any, size: int) -> list[bool]:
-    """Mark the values that are not None. Only a list can hold None."""
-    return list(map(is_not, column, repeat(None))) if isinstance(column, list) else [True] * size
-
-
-def _variants(side: SideInput) -> Mentions | None:
-    ours, theirs = (
-        listed and listed.variants and listed.variants.mentions
-        for listed in (side.entities, side.in_place)
-    )
-    if theirs and theirs.variant_of is not None:
-        theirs.variant_of = ~theirs.variant_of
-    return interleave(ours, theirs) if ours and theirs else ours or theirs
-
-
-def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
-    size = len(ours.reading.place.ids)
-    predicted, gold = (
-        s.tags.counts if s.tags else np.zeros(size, np.int64) for s in (ours, theirs)
-    )
-    differing = (predicted != gold).nonzero()[0].tolist()
-    given = {id(side): list(side.shapes.examples) for side in (ours, theirs) if differing}
-    for example in differing:
-        short = theirs if gold[example] < predicted[example] else ours
-        tags, place = short.shapes.groups.get("tags"), short.reading.place
-        if tags is not None and tags[example] is not None and len(tags[example]):
-            raise place.error(
-                example,
-                f"the prediction has {predicted[example]} tags but the reference has "
-                f"{gold[example]}. Give one tag for each token on both sides.",
-            )
-        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
-        whole = plain(given[id(short)][example])
-        is_blank = isinstance(whole, (list, tuple)) and not whole
-        if not short.found.first_blank and (
-            is_blank or (tags is not None and tags[example] is not None)
+    shared = (has["predicted"] & has["gold"]).nonzero()[0]
+    for kind, whole, parts in (("split", "gold", "predicted"), ("merged", "predicted", "gold")):
+        is_torn = np.bincount(getattr(part.cells, whole), minlength=len(sides[whole].size)) > 1
+        units = shared[is_torn[cluster_of[whole][shared]]]
+        words = describe_units(spans, whole, units, texts[whole], None)[f"{whole}_text"]
+        pieces: dict[int, dict[str, list[str]]] = {
+            int(c): defaultdict(list) for c in is_torn.nonzero()[0]
+        }
+        for cluster, piece, word in zip(
+            cluster_of[whole][units].tolist(), names[parts][cluster_of[parts][units]], words
         ):
-            short.found.first_blank = place.name(example)
+            pieces[cluster][piece].append(word)
+        yield {
+            "example": sides[whole].example[is_torn] + part.batch.first,
+            "task": "cluster",
+            "kind": kind,
+            f"{whole}_label": names[whole][is_torn],
+            f"{whole}_text": objects([_in_braces(joined(p.values())) for p in pieces.values()]),
+            f"{parts}_text": objects(
+                [" ".join(f"{k} {_in_braces(v)}" for k, v in p.items()) for p in pieces.values()]
+            ),
+        }
 
 
-# ---- engine/tasks/documents.py ----
-"""The default task: entities and relations, from documents, spans, tags or triples."""
+def _cluster_names(clustering: Clustering) -> Array:
+    """C1, C2 and so on in each example."""
+    first = clustering.example.searchsorted(clustering.example)
+    return objects([f"C{number}" for number in (np.arange(len(first)) - first + 1).tolist()])
+
+
+def _in_braces(words: list[str]) -> str:
+    more = len(words) - _MAX_NAMED_MENTIONS
+    return "{" + "; ".join(words[:_MAX_NAMED_MENTIONS]) + f"; {more} more" * (more > 0) + "}"
+
+
+# ---- engine/tasks/mention_task.py ----
+"""What the tasks on spans share: reading examples into batches, and checking those."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 from operator import attrgetter
 from typing import Any
-
-import numpy as np
 
 
 _FIRST_EXAMPLES = 512
@@ -9319,51 +10189,9 @@ _READ_ITEMS = 32_000
 # Large enough that the fixed cost of each array operation does not show.
 _MATCH_EXAMPLES = 4096
 
-_ENTITY_FEATURE = {"start": "int64", "end": "int64", "label": "string", "score": "float64"}
-_RELATION_FEATURE = {"head": "int64", "tail": "int64", "label": "string", "score": "float64"}
 
-
-class DocumentTask(Task[Batch, MatchedBatch]):
-    config = "default"
-    title = "entities, relations and tags"
-    option_names = (
-        *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
-        *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
-    )
-    features = (
-        {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
-        [_ENTITY_FEATURE],
-        ["string"],
-    )
-    subjects = {"relation": "Relations", "entity": "Entities"}
-    schemes = schemes_of(*subjects)
-    score_titles = {
-        "relation_macro_f1": "Relations, macro F1",
-        "entity_macro_f1": "Entities, macro F1",
-        "relation_recall_ceiling": "Relation recall ceiling",
-        "overall_accuracy": "Token accuracy",
-        "json_validity": "JSON validity",
-    }
-    headline = (
-        *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
-        *("entity_type_f1", "overall_accuracy", "relation_macro_f1"),
-    )
-    kinds = {
-        "correct": CORRECT,
-        "wrong_type": Kind("same span, other label", "near"),
-        "wrong_boundary": Kind("overlaps a gold span", "near"),
-        "wrong_label": Kind("same arguments, other label", "near"),
-        "reversed": Kind("head and tail swapped", "near"),
-        "spurious": SPURIOUS,
-        "missing_argument": Kind("an argument was never predicted exactly", "absent"),
-        "missed": MISSED,
-        "invalid_json": Kind("the prediction is not just JSON", "false"),
-    }
+class MentionTask(Task[Batch, PartT]):
     no_answer = {}
-
-    score = staticmethod(document_scores)
-    score_labels = staticmethod(document_label_scores)
-    review = staticmethod(review_documents)
 
     def __init__(self, purpose: Purpose) -> None:
         super().__init__(purpose)
@@ -9371,26 +10199,7 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         self._merged = 0  # how many of the first runs are large enough to be matched
         self._last_grammar: tuple[object, Grammar] | None = None
 
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return document_container(examples, side, getattr(options, field_option(side)))
-
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        return counts.overall("unparsed") + counts.overall("unanswered")
-
-    @classmethod
-    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
-        """That of relations if the gold has some, or says that the predicted ones do not exist."""
-        denied = counts.overall("relations_listed") * counts.overall("relation_predicted")
-        has_relations = counts.overall("relation_gold") + denied > 0
-        return np.where(has_relations, scores["relation_f1"], scores["entity_strict_f1"])
-
-    @staticmethod
-    def is_scored_by_name(label: str) -> bool:
-        return label == MALFORMED
-
-    def copy(self) -> "DocumentTask":
+    def copy(self) -> "MentionTask[PartT]":
         twin = copy(self)
         twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
         return twin
@@ -9454,7 +10263,8 @@ class DocumentTask(Task[Batch, MatchedBatch]):
             self.runs[start:stop] = [batch]
             self._merged += 1
 
-    def match(self, options: Options) -> Matching[MatchedBatch]:
+    def inspected(self, options: Options) -> tuple[BatchMatcher, Survey]:
+        """Make the last checks, and return a matcher for `runs` under these options."""
         self._merge_small_runs(leave_rest=False)
         survey = merge_surveys([batch.survey for batch in self.runs])
         options = with_names_of_datasets(options, survey)
@@ -9467,8 +10277,237 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         matcher = BatchMatcher(
             self._vocabularies, grammar, labels, options, survey.is_by_text(options)
         )
+        return matcher, survey
+
+    def sources(self) -> list[Any]:
+        return [source for batch in self.runs for source in batch.gold.sources]
+
+    def phrases(self) -> list[str]:
+        """The mentions' texts by code. Matching adds those of tags."""
+        return list(self._vocabularies.phrase)
+
+
+# ---- engine/tasks/coreference.py ----
+"""The coreference task: clusters of spans, or documents whose symmetric links make clusters."""
+
+from collections.abc import Mapping
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+
+_CONLL_PARTS = ("muc_f1", "bcubed_f1", "ceafe_f1")
+
+
+class CoreferenceTask(MentionTask[MatchedClusters]):
+    config = "coreference"
+    title = "coreference clusters"
+    option_names = (
+        *("singletons", "symmetric", "ignore_labels", "label_map", "threshold"),
+        *(name for name in READING_OPTIONS if name != "extract"),
+        "percent",
+    )
+    features = ([[["int64"]]],)
+    subjects = {"cluster": "Clusters", "mention": "Mentions"}
+    schemes = schemes_of("muc", "bcubed", "ceafm", "ceafe", "blanc", "lea", "mention")
+    score_titles = {"conll_f1": "CoNLL F1"}
+    headline = ("conll_f1", *_CONLL_PARTS)
+    kinds = {
+        "correct": CORRECT,
+        "split": Kind("a gold cluster lies in several predicted ones", "near"),
+        "merged": Kind("a predicted cluster joins several gold ones", "near"),
+        "spurious": SPURIOUS,
+        "missed": MISSED,
+    }
+    confuses_labels = False
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        if isinstance(examples, Mapping) and "clusters" in examples:
+            raise InputError(f"{side} looks like a single example. Put it in a list.", side)
+        return example_list(examples)
+
+    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
+        ids = aligned.ids or [None] * len(aligned.references)
+        sides: dict[str, list[Any]] = {"predictions": [], "references": []}
+        for side, documents in sides.items():
+            golds = aligned.references if side == "predictions" else repeat(None)
+            try:
+                for example, gold in zip(getattr(aligned, side), golds):
+                    documents.append(clusters_as_document(example, side, options, gold))
+            except Unreadable as problem:
+                raise Place(side, self.size, ids, self.size).error(
+                    len(documents), str(problem)
+                ) from None
+        batches = super().read(
+            Aligned(sides["predictions"], sides["references"], aligned.ids), options
+        )
+        if batches and not options.prediction_field:
+            _note_own_predictions(
+                aligned, batches[0], Place("predictions", self.size, ids, self.size)
+            )
+        return batches
+
+    def match(self, options: Options) -> Matching[MatchedClusters]:
+        matcher, survey = self.inspected(options)
+        if survey.is_by_text(options):
+            where = survey.gold.first_without_offsets or survey.predicted.first_without_offsets
+            raise InputError(f"{where} has a mention without offsets. Coreference needs them.")
+        parts = (match_clusters(b, matcher.spans(b), matcher.labels, options) for b in self.runs)
+        return Matching(["mentions"], parts, survey)
+
+    def count(self, part: MatchedClusters) -> Tallies:
+        if part.gold.repeats:
+            notify("Some gold mentions stand in several clusters. Each counts in the first.")
+        credits = cluster_credits(part) | {
+            "unanswered": 1.0 - np.array(part.batch.predicted.is_given)
+        }
+        return {
+            name: Tally.per_example(values, part.batch.first) for name, values in credits.items()
+        }
+
+    def explain(self, matching: Matching[MatchedClusters]) -> list[Rows]:
+        phrases = objects([*self.phrases(), None])
+        return [rows for part in matching.parts for rows in explain_clusters(part, phrases)]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        scores = scheme_scores(CoreferenceTask.schemes, counts.overall) | _blanc(counts.overall)
+        conll_f1 = np.add.reduce([scores[key] for key in _CONLL_PARTS]) / len(_CONLL_PARTS)
+        return {"conll_f1": conll_f1} | scores | strict_counts("mention", counts.overall)
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        return {"mention": scheme_scores(schemes_of("mention"), counts.__getitem__)}
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        survey = counts.survey
+        check_kinds(survey, options)
+        check_conventions(survey, options)
+        if survey.predicted.has_both_sides and (where := survey.predicted.first_with_gold_only):
+            raise InputError(
+                f"{where} has 'clusters' but no 'predicted_clusters', unlike other predictions. "
+                "Give it an empty list there if nothing was found.",
+                "predictions",
+            )
+        for notice in (*unscored_notices(survey), *idle_option_notices(survey, options)):
+            notify(notice)
+        if survey.gold.has_relations and not counts.overall("muc_gold"):
+            notify("No gold relation joins two mentions. Name the labels that do in symmetric=.")
+
+
+def _note_own_predictions(aligned: Aligned, batch: Batch, place: Place) -> None:
+    """Among rows that hold both sides, one that lacks its predictions would be its own gold."""
+    found = batch.survey.predicted
+    for position, example in enumerate(aligned.predictions):
+        if has_both_sides(example):
+            found.has_both_sides = True
+        elif (
+            not found.first_with_gold_only
+            and isinstance(example, Mapping)
+            and "clusters" in example
+        ):
+            found.first_with_gold_only = place.name(position)
+
+
+def _blanc(counted: Counted) -> Scores:
+    """The mean over links and non-links, or one of them alone if the gold has none of the other."""
+    kinds = ("coreferent", "apart")
+    has = [counted(f"{kind}_gold") > 0 for kind in kinds]
+    scores = [
+        precision_recall_f1(
+            *(counted(f"{kind}_{name}") for name in ("correct", "predicted", "gold"))
+        )
+        for kind in kinds
+    ]
+    return {
+        f"blanc_{name}": ratio(
+            scores[0][name] * has[0] + scores[1][name] * has[1], 1 * has[0] + has[1]
+        )
+        for name in scores[0]
+    }
+
+
+# ---- engine/tasks/documents.py ----
+"""The default task: entities and relations, from documents, spans, tags or triples."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+_ENTITY_FEATURE = {"start": "int64", "end": "int64", "label": "string", "score": "float64"}
+_RELATION_FEATURE = {"head": "int64", "tail": "int64", "label": "string", "score": "float64"}
+
+
+class DocumentTask(MentionTask[MatchedBatch]):
+    config = "default"
+    title = "entities, relations and tags"
+    option_names = (
+        *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
+        *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
+    )
+    features = (
+        {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
+        [_ENTITY_FEATURE],
+        ["string"],
+    )
+    subjects = {"relation": "Relations", "entity": "Entities"}
+    schemes = schemes_of(*subjects)
+    score_titles = {
+        "relation_macro_f1": "Relations, macro F1",
+        "entity_macro_f1": "Entities, macro F1",
+        "relation_recall_ceiling": "Relation recall ceiling",
+        "overall_accuracy": "Token accuracy",
+        "json_validity": "JSON validity",
+    }
+    headline = (
+        *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
+        *("entity_type_f1", "overall_accuracy", "relation_macro_f1"),
+    )
+    kinds = {
+        "correct": CORRECT,
+        "wrong_type": Kind("same span, other label", "near"),
+        "wrong_boundary": Kind("overlaps a gold span", "near"),
+        "wrong_label": Kind("same arguments, other label", "near"),
+        "reversed": Kind("head and tail swapped", "near"),
+        "spurious": SPURIOUS,
+        "missing_argument": Kind("an argument was never predicted exactly", "absent"),
+        "missed": MISSED,
+        "invalid_json": Kind("the prediction is not just JSON", "false"),
+    }
+
+    score = staticmethod(document_scores)
+    score_labels = staticmethod(document_label_scores)
+    review = staticmethod(review_documents)
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return document_container(examples, side, getattr(options, field_option(side)))
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("unparsed") + counts.overall("unanswered")
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """That of relations if the gold has some, or says that the predicted ones do not exist."""
+        denied = counts.overall("relations_listed") * counts.overall("relation_predicted")
+        has_relations = counts.overall("relation_gold") + denied > 0
+        return np.where(has_relations, scores["relation_f1"], scores["entity_strict_f1"])
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return label == MALFORMED
+
+    def match(self, options: Options) -> Matching[MatchedBatch]:
+        matcher, survey = self.inspected(options)
         parts = (part for batch in self.runs for part in matcher.match(batch))
-        return Matching(labels.names, parts, survey)
+        return Matching(matcher.labels.names, parts, survey)
 
     def count(self, part: MatchedBatch) -> Tallies:
         first = part.batch.first
@@ -9489,15 +10528,12 @@ class DocumentTask(Task[Batch, MatchedBatch]):
         return tallies
 
     def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
-        return explain_batches(matching.parts, matching.labels, list(self._vocabularies.phrase))
+        return explain_batches(matching.parts, matching.labels, self.phrases())
 
     def sweeps(self, matching: Matching[MatchedBatch], options: Options) -> list[Sweep]:
         if options.threshold is not None:
             matching = self.match(replace(options, threshold=None))
         return [sweep for part in matching.parts for sweep in sweep_batch(part)]
-
-    def sources(self) -> list[Any]:
-        return [source for batch in self.runs for source in batch.gold.sources]
 
     def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
         return chunk(aligned.references, 0, self.size)
@@ -9517,7 +10553,9 @@ def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Ta
 """The configurations. A new task is a module beside this one, and an entry here."""
 
 
-TASKS: dict[str, type[AnyTask]] = {task.config: task for task in (DocumentTask, RecordTask)}
+TASKS: dict[str, type[AnyTask]] = {
+    task.config: task for task in (DocumentTask, RecordTask, CoreferenceTask)
+}
 
 
 # ---- engine/scorer.py ----

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..engine.errors import InputError
 from ..engine.inputs.checks import check_ends
+from ..engine.inputs.probes import Sign
 from ..engine.inputs.survey import merge_surveys
 from ..engine.scorer import Scorer
 from ..engine.tasks.documents import DocumentTask
@@ -68,9 +69,9 @@ def check_ends_agree(
         found = merge_surveys([run.survey for run in task.runs]).sides()[side]
         try:
             check_ends(side, found, options)
-            has_sound_file |= found.ends_probed > found.ends_off
+            has_sound_file |= found.spans_probed > found.signs.get(Sign.ENDS.name, 0)
         except InputError:
-            problems.append((part, found.first_end_off.rpartition(f" in {side}")[0]))
+            problems.append((part, found.first_signs[Sign.ENDS.name].rpartition(f" in {side}")[0]))
     if problems and has_sound_file:
         part, evidence = problems[0]
         kind = "exclusive" if options.has_inclusive_ends(side) else "inclusive"

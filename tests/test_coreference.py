@@ -141,6 +141,11 @@ def test_intervals_groups_and_comparison(coreference):
     analysis = coreference.analyze(predictions=predictions, references=references)
     alone = coreference.compute(predictions=predictions[::2], references=references[::2])
     assert analysis.by_group("topic").loc["a"].drop("examples").to_dict() == pytest.approx(alone)
+    each = coreference.per_example(
+        predictions=[*predictions[:2], [], None], references=[*references[:2], [], []]
+    )
+    first = coreference.compute(predictions=predictions[:1], references=references[:1])
+    assert each.iloc[0].to_dict() == pytest.approx(first) and each.conll_f1.tolist()[2:] == [1, 0]
     row = analysis.intervals().loc["conll_f1"]
     assert row.low < row.value < row.high
     table = coreference.compare(

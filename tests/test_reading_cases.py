@@ -122,6 +122,16 @@ RIGHT = {
     "bare tags with tokens": (["NN"], {"tokens": ["a"], "tags": ["NN"]}, {}),
     "bare tags with names": (["NN"], ["NN"], {"label_names": ["NN"]}),
     "a skipped piece": (["B-A", "O", "I-A"], ["B-A", -100, "I-A"], {}),
+    "words for tokens": (PIPELINE, {"words": TEXT.split(), "tags": TAGGED["ner_tags"]}, {}),
+    "tokens composed, and the text not": (
+        [found(0, 5, "A", DECOMPOSED)],
+        {"text": DECOMPOSED, "tokens": ["José"], "tags": ["B-A"]},
+        {},
+    ),
+    "a convention that both share": (
+        *[{"text": "😀 Ann", "entities": [span(3, 6, text="Ann")]}] * 2,
+        {},
+    ),
     "a training pair": ((TEXT, {"entities": SPANS}), TAGGED, {}),
 }
 
@@ -162,6 +172,44 @@ REFUSED = {
         "'mention'",
     ),
     "an item for an example": (span(0, 1), THREE, "one entity or relation"),
+    "offsets under other names": (
+        [mention("a", "A") | {"start_pos": 0}],
+        [mention("a", "A")],
+        "'start_pos'",
+    ),
+    "two starts": ([span(3, 4, start_offset=12, end_offset=16)], THREE, "'start_offset'"),
+    "entities in entities": (THREE, [span(0, 9, children=[span(0, 1)])], "'children'"),
+    "a direction": (LINKED | {"relations": [LINK | {"direction": "left"}]}, LINKED, "'direction'"),
+    "links of another shape": (
+        THREE,
+        {"entities": THREE, "links": [{"from": 0, "to": 1}]},
+        "'links'",
+    ),
+    "a name in camel case": (LINKED | {"predictedEntities": []}, LINKED, "'predictedEntities'"),
+    "bare labels beside the gold's": (TAGGED | {"bert": ["O", "O", "O", "LOC"]}, TAGGED, "'bert'"),
+    "annotations among metadata": (THREE, {"entities": [], "meta": {"ents": THREE}}, "'meta'"),
+    "the label first": ([("A", 0, 1)], [("A", 0, 1)], "start is 'A'"),
+    "other documents": (LINKED | {"doc_id": 1}, LINKED | {"doc_id": 2}, "same order"),
+    "counting from 1": (
+        [span(13, 17, text="Rome")],
+        PLACED,
+        "'Rome' is given as 13 to 17.*count from 1",
+    ),
+    "a pipeline of another text": (
+        PIPELINE,
+        {"text": "It rains here today", "entities": []},
+        "different orders",
+    ),
+    "words that fit neither unit": (
+        [span(6, 10, text="Rome")],
+        {"tokens": ["Oslo", ",", "Rome", *"abcdefgh"], "tags": ["O"] * 11},
+        "its own 'text'",
+    ),
+    "UTF-16 units": ([span(3, 6, text="Ann")], {"text": "😀 Ann sat", "entities": []}, "UTF-16"),
+    "bytes": ([span(5, 8, text="Ann")], {"text": "éé Ann sat", "entities": []}, "bytes"),
+    "bare tokens against a text": ([(0, 1, "PER"), (1, 2, "LOC")], PLACED, "prediction_offsets"),
+    "bare inclusive ends": ([(0, 2, "PER"), (12, 15, "LOC")], PLACED, "inclusive_ends"),
+    "marks beside O alone": (["O", "O"], ["[CLS]", "O"], "-100"),
     "lists of names": (["x", "y"], ["Ann", "Paris"], "tag or a mention.*label_names"),
     "subword marks": (["O"] * 3, ["[CLS]", "B-PER", "X"], r"'\[CLS\]' has no prefix.*-100"),
     "spaCy's unaligned mark": (["O", "O"], ["-", "U-PER"], "'-' has no prefix"),
@@ -206,6 +254,16 @@ def test_an_option_of_reading_cannot_come_after_the_examples(load):
 @pytest.mark.parametrize(
     ("prediction", "reference", "message"),
     [
+        (
+            [(n, n + 2, "A") for n in range(0, 25, 5)],
+            [(n, n + 3, "A") for n in range(0, 25, 5)],
+            "inclusive_ends",
+        ),
+        (
+            [("a", "r", "b")],
+            [{"head": "a", "head_type": "A", "tail": "b", "type": "r"}],
+            "'head_type'",
+        ),
         ([(0, 3, "PER")], [(0, 3, "person")], "no entity label in common.*label_map"),
         (THREE, {"entities": THREE, "events": [[0, "x"]]}, "'events' holds another task's"),
         (

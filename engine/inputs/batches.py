@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,8 @@ from .columns import Batch, Mentions, Side, Vocabularies, interleave
 from .faults import refuse_faults
 from .items import ENTITY, RELATION, gather_items
 from .mentions import add_surfaces
-from .probes import compare_texts, probe_ends
+from .order import compare_texts
+from .probes import probe_offsets
 from .reading import Reading
 from .relations import read_relations
 from .rows import Column, all_of, are_given, fill_gaps, plain
@@ -63,6 +66,7 @@ def read_batch(
         ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
         compare_texts(shapes, places, survey)
     _check_ids(shapes[0].ids, shapes[1].ids, places[0])
+    _check_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
 
     ours, theirs = sides = [
         SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
@@ -109,13 +113,13 @@ def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
         "entities" in groups
         and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
     ):
-        account_for_item_fields(items, ENTITY.noun, reading.place.side)
+        account_for_item_fields(items, ENTITY.noun, reading.place.side, found)
         side.entities = read_listed(items, reading)
     if (
         "relations" in groups
         and (items := gather_items(groups["relations"], RELATION, reading.place)).size
     ):
-        account_for_item_fields(items, RELATION.noun, reading.place.side)
+        account_for_item_fields(items, RELATION.noun, reading.place.side, found)
         side.relation_items = items
         side.relations, side.in_place = read_relations(items, side.entities, reading)
     if "tags" in groups:
@@ -141,7 +145,7 @@ def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
 
 def _finished(side: SideInput, wanted: Wanted) -> Side:
     if side.entities:
-        probe_ends(side.entities, side.sources, side.reading, side.found)
+        probe_offsets(side.entities, side.sources, side.reading, side.found)
     for listed in side.listed() if wanted.texts else ():
         add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
     sources = side.sources

@@ -2,6 +2,7 @@
 
 from ..errors import InputError
 from ..options import Options
+from .probes import PROOF, Sign
 from .survey import SideSurvey, Survey
 from .units import unit_option
 from .unread import field_option
@@ -43,6 +44,7 @@ def check_conventions(survey: Survey, options: Options) -> None:
     """Refuse what holds for a whole side. It takes all processes' examples to tell."""
     for name, side in reversed(survey.sides().items()):
         _check_fields(name, side, options)
+        other = survey.gold if side is survey.predicted else survey.predicted
         check_ends(name, side, options)
         is_common = 3 * side.units_belied > side.units_assumed
         is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
@@ -53,6 +55,7 @@ def check_conventions(survey: Survey, options: Options) -> None:
                 f'{unit_option(name)}="characters" or "tokens".',
                 name,
             )
+        _check_places(name, side, other, options)
     sides = survey.sides().values()
     is_tagging = options.label_names or any(
         s.has_marked_tags or s.has_tokens or s.class_names for s in sides
@@ -83,17 +86,40 @@ def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
         raise InputError(side.first_foreign_item, name)
 
 
+def _is_shown(sign: Sign, side: SideSurvey) -> bool:
+    """Whether a sign holds for a side. Encodings can show only where a text is not ASCII."""
+    examples = side.signs.get(sign.name, 0)
+    is_common = 2 * examples > side.spans_probed or (sign is Sign.ENCODED and examples > 1)
+    return is_common and side.evidence[sign.name] >= PROOF
+
+
+def _check_places(name: str, side: SideSurvey, other: SideSurvey, options: Options) -> None:
+    """A convention that both sides share changes no score, and a stated unit is taken on trust."""
+    causes = {
+        Sign.ENCODED: "count UTF-16 units or bytes, not characters as Python does",
+        Sign.MISPLACED: "do not fit the text. They may count from 1 or count another unit, the "
+        "example may need its own 'text', or the sides may stand in different orders",
+    }
+    for sign, cause in causes.items():
+        is_excused = _is_shown(sign, other) or getattr(options, unit_option(name)) or options.match
+        if _is_shown(sign, side) and not is_excused:
+            raise InputError(
+                f"{side.first_signs[sign.name]}. This side's offsets {cause}. Correct that, or say "
+                f'what they count with {unit_option(name)}="characters" or "tokens".',
+                name,
+            )
+
+
 def check_ends(name: str, side: SideSurvey, options: Options) -> None:
-    """Refuse a side most of whose entities' texts show the other convention of ends."""
-    # Lengths alone can agree by chance, where offsets count tokens.
-    is_proven = side.ends_off_in_text or side.ends_off == side.ends_probed >= 3
-    if not is_proven or 2 * side.ends_off <= side.ends_probed:
+    """Refuse a side most of whose entities show the other convention of ends."""
+    if not _is_shown(Sign.ENDS, side):
         return
+    first = side.first_signs[Sign.ENDS.name]
     if options.has_inclusive_ends(name):
-        problem = f"the ends are exclusive: {side.first_end_off}. Take them out of inclusive_ends."
+        problem = f"the ends are exclusive: {first}. Take them out of inclusive_ends."
     else:
         problem = (
-            f"the ends are inclusive: {side.first_end_off}. Add 1 to each, or pass "
+            f"the ends are inclusive: {first}. Add 1 to each, or pass "
             f'inclusive_ends="{name}" (--inclusive-ends {name}).'
         )
     raise InputError(f"In the {name}, {problem}", name)

@@ -24,7 +24,7 @@ def clusters_as_document(example: Any, side: str, options: Options, reference: A
         example = {"clusters": example}
     if not isinstance(example, Mapping):
         if example is None and side == "predictions":
-            return {}
+            return None
         raise Unreadable(f"cannot read {shown(example)}. {_CURE}")
     chosen = getattr(options, field_option(side))
     name = _clusters_field(example, side, chosen)

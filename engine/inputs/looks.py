@@ -58,6 +58,8 @@ def field_of(items: Sequence[Any], wanted: str | None = None) -> str:
     first = parts[0]
     if not isinstance(first, list) or len(first) < 3:
         return wanted or "entities"
+    if all_of(first[1:3], int):
+        return "entities"  # with the label first, which is refused
     has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
     return "relations" if has_words or first[:2] == [None, None] else "entities"
 
@@ -84,7 +86,9 @@ def looks_like_tags(value: Any) -> bool:
 def annotation_field(value: Any, depth: int = 3) -> str | None:
     """The field that a value under an unknown name would be, if it looks like annotations."""
     value = plain(value)
-    if looks_like_tags(value):
+    if looks_like_tags(value) or (
+        type(value) is list and all_of(value, str) and 2 * value.count("O") >= len(value) > 0
+    ):
         return "tags"
     if isinstance(value, Mapping):
         if any(isinstance(plain(value.get(name)), list) for name in ("start", "head", "subject")):

@@ -1,79 +1,99 @@
-"""Look in the examples' own texts for signs of inclusive ends, or of another order."""
+"""Look in each example's text for signs that a side's offsets follow another convention."""
 
-import hashlib
-from collections.abc import Sequence
-from itertools import repeat
+from enum import Enum, auto
 from typing import Any
 
-from ..errors import Place, shown
-from ..texts import squeezed
+from ..errors import shown
 from .columns import NO_OFFSET
 from .mentions import Listed, surface
 from .reading import Reading
-from .rows import Column, fill_gaps, has_gaps
-from .shapes import Shapes
-from .survey import SideSurvey, Survey
+from .rows import Column
+from .survey import SideSurvey
+from .units import stands_at
+
+PROOF = 6  # the weight of evidence that it takes to refuse a side
 
 
-def probe_ends(listed: Listed, sources: Column, reading: Reading, found: SideSurvey) -> None:
-    """Count the examples in which most entities' `text` would fit if they ended one further."""
-    items, mentions = listed.items, listed.mentions
-    if "text" not in items.fields.names:
+class Sign(Enum):
+    ENDS = auto()  # the spans would fit if they ended one further, or one sooner
+    ENCODED = auto()  # their words would fit if they counted UTF-16 units or bytes
+    MISPLACED = auto()  # their words stand elsewhere, or they seem to count the text's words
+
+
+def probe_offsets(listed: Listed, sources: Column, reading: Reading, found: SideSurvey) -> None:
+    """Count the examples by their signs. Only if the last entity has one are all looked at."""
+    fields, mentions = listed.items.fields, listed.mentions
+    name = next((name for name in ("text", "word") if name in fields.names), None)
+    if name is None and not any(sources):
         return
-    shift, starts, ends = (
-        -1 if reading.inclusive_ends else 1,
-        mentions.start.item,
-        mentions.end.item,
-    )
-    texts = items.fields.cells("text")
+    word_at = fields.cells(name) if name else lambda row: None
+    start_at, end_at = mentions.start.item, mentions.end.item
+    shift = -1 if reading.inclusive_ends else 1
 
-    def is_off(row: int, source: Any) -> bool:
-        text, start, end = texts(row), starts(row), ends(row)
-        if type(text) is not str or start == NO_OFFSET:
-            return False
-        if source is None:
-            return len(text) == end + shift - start
-        return text == surface(source, start, end + shift) != surface(source, start, end)
+    def sign_at(row: int, source: Any) -> Sign | None:
+        is_split = mentions.fragments is not None and mentions.fragments[row]
+        if is_split or (start := start_at(row)) == NO_OFFSET:
+            return None
+        if type(word := word_at(row)) is str:
+            return _sign_of_word(word, source, start, end_at(row), shift)
+        return _sign_of_cut(source, start, end_at(row), shift)
 
     stop = 0
     for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
-        first, stop = stop, stop + count
-        text = texts(first) if count else None
-        if type(text) is not str or (reading.answers and reading.answers[example]):
+        stop += count
+        if not count or (reading.answers and reading.answers[example]):
             continue
-        # Only if the first entity may be off are the others worth a look.
-        may_be_off = type(source) is list or len(text) == ends(first) + shift - starts(first)
-        if not may_be_off or 2 * sum(is_off(row, source) for row in range(first, stop)) <= count:
-            found.ends_probed += 1
+        word, last = word_at(stop - 1), stop - 1
+        if source is None and word is None:
             continue
-        weight = 1 if source else min(count, 3)  # without a source, it takes three entities
-        found.ends_probed += weight
-        found.ends_off += weight
-        found.ends_off_in_text += bool(source)
-        if not found.first_end_off:
-            found.first_end_off = (
-                f"{shown(text)} is given as {starts(first)} to "
-                f"{ends(first) - reading.inclusive_ends} in {reading.place.name(example)}"
+        found.spans_probed += 1
+        if source and word == source[start_at(last) : end_at(last)]:
+            continue
+        if not (sign := sign_at(last, source)):
+            continue
+        alike = sum(sign_at(row, source) is sign for row in range(stop - count, stop))
+        if 2 * alike > count or sign is Sign.ENCODED:
+            # A word that its text belies is proof. Lengths and cuts can agree by chance.
+            weight = PROOF if source and word else alike * (3 if source else 2)
+            span = f"{start_at(last)} to {end_at(last) - reading.inclusive_ends}"
+            said = (
+                shown(word) + " is given as"
+                if word
+                else f"{shown(surface(source, start_at(last), end_at(last)))} is cut from a word at"
+            )
+            found.signs[sign.name] = found.signs.get(sign.name, 0) + 1
+            found.evidence[sign.name] = found.evidence.get(sign.name, 0) + weight
+            found.first_signs.setdefault(
+                sign.name, f"{said} {span} in {reading.place.name(example)}"
             )
 
 
-def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
-    """Note the pairs without ids whose texts differ in more than case and spacing."""
-    ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
-    if ours is None or theirs is None:
-        return
-    survey.predicted.texts_compared = len(ours)
-    if all(side.ids and not has_gaps(side.ids) for side in shapes) or ours == theirs:
-        return
-    ids = [side.ids or repeat(None) for side in shapes]
-    for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
-        if (our_id is None or their_id is None) and all(texts) and texts[0] != texts[1]:
-            digests = list(map(_text_digest, texts))
-            if digests[0] != digests[1]:
-                for side, digest, place in zip(survey.sides().values(), digests, places):
-                    side.differing_texts.setdefault(digest, place.name(example))
+def _sign_of_word(word: str, source: Any, start: int, end: int, shift: int) -> Sign | None:
+    if source is None:
+        return Sign.ENDS if len(word) == end + shift - start else None
+    if word == surface(source, start, end + shift) != surface(source, start, end):
+        return Sign.ENDS
+    if stands_at(word, source, start, end) or "[UNK]" in word:
+        return None
+    if isinstance(source, str) and not source.isascii():
+        for encoding, width in (("utf-16-le", 2), ("utf-8", 1)):
+            units = source[:end].encode(encoding, "replace")[start * width : end * width]
+            if units == word.encode(encoding, "replace"):
+                return Sign.ENCODED
+    return Sign.MISPLACED
 
 
-def _text_digest(text: str | list[Any]) -> str:
-    letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
-    return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:16]
+def _sign_of_cut(source: Any, start: int, end: int, shift: int) -> Sign | None:
+    """Without its own words, a span shows something only by cutting a word of the text."""
+    if not isinstance(source, str):
+        return None
+    if not (_cuts(source, start) or _cuts(source, end) or source[start:end].isspace()):
+        return None
+    if shift > 0 and _cuts(source, end) and not _cuts(source, start) and not _cuts(source, end + 1):
+        return Sign.ENDS
+    return Sign.MISPLACED if end <= source.count(" ") + 1 and " " in source else None
+
+
+def _cuts(text: str, offset: int) -> bool:
+    around = text[max(offset - 1, 0) : offset + 1]
+    return len(around) == 2 and around.isalpha() and around.isascii()

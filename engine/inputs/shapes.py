@@ -37,6 +37,7 @@ class Shapes:
     tokens: Column | None = None
     answers: Column | None = None  # an `Answer` where the example is what a model wrote
     documents: Any = None  # in the one form, unless they are bare lists
+    document_ids: Column | None = None  # which several examples may share
 
     def in_one_form(self) -> Iterable[Document]:
         """Each example as a document that has its annotations under their main names."""
@@ -73,7 +74,7 @@ def split_examples(
         fields = dict_fields(documents)
         found.has_chosen_field = any(fields.get(CHOSEN) or ())
 
-    tokens = _token_lists(fields.get("tokens"))
+    tokens = _token_lists(fields.get("tokens", "words"))
     groups = _annotation_groups(documents, fields, tokens, place)
 
     def is_annotated(example: int) -> bool:
@@ -93,6 +94,7 @@ def split_examples(
         tokens,
         fields.get(GENERATED),
         documents,
+        fields.get("doc_id", "doc_key"),
     )
 
 

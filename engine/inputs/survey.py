@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
+from typing import Any
 
 from ..options import Options
 
@@ -11,8 +12,8 @@ from ..options import Options
 class SideSurvey:
     """One side's findings. A `first_` names the first example that showed the thing, or is empty.
 
-    Over several runs of examples, numbers add up, dicts are joined, and of the rest the first
-    finding stays. So no conclusion depends on how the examples were split.
+    Over several runs of examples, numbers add up and of the rest the first finding stays, also
+    within dicts. So no conclusion depends on how the examples were split.
     """
 
     has_entities: bool = False  # some example has the field, even if it is empty
@@ -31,6 +32,7 @@ class SideSurvey:
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
     first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
+    uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
     other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
     class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
 
@@ -41,11 +43,11 @@ class SideSurvey:
     first_assumed_unit: str = ""
     first_unaligned: str = ""  # characters that could not be set beside the other side's tokens
 
-    # Examples whose entities' own text shows where they end:
-    ends_probed: int = 0
-    ends_off: int = 0  # by one, as the other convention would have it
-    ends_off_in_text: int = 0  # and the document's text confirms that
-    first_end_off: str = ""
+    # Examples whose text could show the convention of their offsets, and by `Sign` what it showed:
+    spans_probed: int = 0
+    signs: dict[str, int] = field(default_factory=dict)  # in how many examples
+    evidence: dict[str, int] = field(default_factory=dict)  # with what weight
+    first_signs: dict[str, str] = field(default_factory=dict)
 
     # Pairs without ids whose texts differ, by a digest of this side's:
     texts_compared: int = 0
@@ -88,13 +90,16 @@ def merge_surveys(surveys: Sequence[Survey]) -> Survey:
 
 def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
     merged = SideSurvey()
-    findings = vars(merged)
-    for side in reversed(sides):  # so that the first finding is written last
-        for name, found in filter(itemgetter(1), vars(side).items()):
-            if type(found) is int:
-                findings[name] += found
-            elif type(found) is dict:
-                findings[name] |= found
-            else:
-                findings[name] = found
+    for side in reversed(sides):
+        _put_before(vars(side), vars(merged))
     return merged
+
+
+def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
+    for name, found in filter(itemgetter(1), earlier.items()):
+        if type(found) is int:
+            later[name] = later.get(name, 0) + found
+        elif type(found) is dict:
+            _put_before(found, later[name])
+        else:
+            later[name] = found

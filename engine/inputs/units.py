@@ -104,9 +104,13 @@ def _shown_unit(side: ExampleSide, text: str | None, tokens: list[str] | None) -
 
 
 def _says(span: Offsets, source: str | list[str]) -> bool:
-    """Whether a span's own word stands at its offsets, but for what a tokenizer changes."""
-    found = surface(source, span.start, span.end)
-    return found is not None and _untokenized(found) == _untokenized(str(span.word))
+    return stands_at(str(span.word), source, span.start, span.end)
+
+
+def stands_at(word: str, source: str | list[str], start: int, end: int) -> bool:
+    """Whether a word stands at these offsets, but for what a tokenizer changes."""
+    found = surface(source, start, end)
+    return found is not None and (found == word or _untokenized(found) == _untokenized(word))
 
 
 def _untokenized(word: str) -> str:
@@ -173,6 +177,12 @@ def _token_bounds(text: str, tokens: list[str]) -> Array | None:
     bounds, end = [], 0
     for token in map(str, tokens):
         start = text.find(token, end)
+        for form in (
+            () if token.isascii() else ("NFC", "NFD")
+        ):  # the text may spell accents otherwise
+            if start < 0 or text[end:start].strip():
+                token = unicodedata.normalize(form, token)
+                start = text.find(token, end)
         if start < 0 or text[end:start].strip():
             return None
         end = start + len(token)

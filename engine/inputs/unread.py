@@ -12,12 +12,10 @@ from .adapters.adapter import CHOSEN, GENERATED
 from .items import Items
 from .looks import annotation_field
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, ITEM_NAMES
-from .rows import Fields, plain
+from .rows import Fields, fill_gaps, plain
 from .survey import SideSurvey
 
-_METADATA = re.compile(
-    r"(?i)sents|sentences|words|meta(data)?|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?"
-)
+_METADATA = re.compile(r"(?i)sents|sentences|words|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?")
 _OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
 SIDE_NAMES = {
     "predictions": re.compile(
@@ -26,8 +24,11 @@ SIDE_NAMES = {
     "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
 }
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
+_ITEM_WORDS = re.compile(r"(?i)(.*_)?(entities|relations|triples|triplets|mentions|links|edges)")
+_OFFSET_NAMES = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
+_ARGUMENT_LABELS = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
 _UNREAD_IN_ITEMS = {
-    "entity": ("fragments", "offsets", "locations"),
+    "entity": ("fragments", "offsets", "locations", "children", "nested", "entities", "mentions"),
     "relation": ("arg2", "arg3", "args", "arguments"),
 }
 _SCALARS_AND_NONE = {str, int, float, bool, NoneType}
@@ -42,9 +43,9 @@ def field_option(side: str) -> str:
 @lru_cache(maxsize=4096)
 def _role_of(
     name: object, side: str
-) -> Literal["passes", "other task", "own", "answer", "unknown"]:
+) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
     """What a field's name alone says of it."""
-    name = str(name)
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", str(name))
     if name in (CHOSEN, GENERATED):
         return "passes"
     if _OTHER_TASKS.fullmatch(name):
@@ -53,6 +54,8 @@ def _role_of(
         return "own"
     if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in SIDE_NAMES.values()):
         return "passes"
+    if _ITEM_WORDS.fullmatch(name):
+        return "items"
     return "answer" if _ANSWERS.fullmatch(name) else "unknown"
 
 
@@ -71,7 +74,7 @@ def account_for_fields(
     """Refuse unread annotations, and note in `found` what only the whole side can settle."""
     for name, role in _unread_fields(frozenset(fields.names), place.side):
         values = fields.column(name)
-        if role == "unknown" and _SCALARS_AND_NONE.issuperset(map(type, values)):
+        if role in ("unknown", "items") and _SCALARS_AND_NONE.issuperset(map(type, values)):
             continue
         for example, value in enumerate(map(plain, values)):
             if value is None:
@@ -88,6 +91,10 @@ def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
         return True  # even an empty list: beside a copy of the gold, it means nothing was found
     if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
         return True
+    if role == "answer" and isinstance(value, (list, tuple)):
+        return True
+    if role == "items" and isinstance(value, (list, tuple)):
+        return any(isinstance(item, (list, tuple, Mapping)) for item in value[:1])
     if role in ("own", "answer") and not is_annotated:
         return isinstance(value, (str, list, tuple, Mapping))
     return annotation_field(value) is not None
@@ -118,14 +125,41 @@ def account_for_unchosen(
     return None
 
 
-def account_for_item_fields(items: Items, noun: str, side: str) -> None:
+def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurvey) -> None:
     """Reject the items that have a field which would make them other items."""
-    for name in items.fields.names - ITEM_NAMES:
+    fields = items.fields
+    for name, concern in _item_concerns(frozenset(fields.names), noun, side):
+        if concern == "uncompared":
+            found.uncompared_fields[name] = True
+            continue
+        starts = fields.get("start", "start_char", "spans") or [None] * items.size
+        has_offsets = fill_gaps(starts, fields.get("start_offset")) or []
+        for row, value in enumerate(map(plain, fields.column(name))):
+            matters = {
+                "always": value != [],
+                "offsets": has_offsets[row] is None and not isinstance(value, str),
+                "second start": concern == "second start" and starts[row] not in (None, value),
+                "direction": isinstance(value, str)
+                and value.lower() not in ("right", "forward", ""),
+            }
+            if value is not None and matters[concern]:
+                items.reject(row, f"its field {name!r} is not read. Rename or remove it.", True)
+
+
+@lru_cache(maxsize=256)
+def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[str, str]]:
+    """The fields that are not read and may matter, each with when it does."""
+    concerns = [("start_offset", "second start")] if names >= {"start", "start_offset"} else []
+    for name in sorted(name for name in names - ITEM_NAMES if isinstance(name, str)):
         if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
-            for row, value in enumerate(items.fields.column(name)):
-                if value is not None:
-                    problem = f"its field {name!r} is not read. Rename or remove it."
-                    items.reject(row, problem, is_in_offsets=True)
+            concerns.append((name, "always"))
+        elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
+            concerns.append((name, "offsets"))
+        elif noun == "relation" and name == "direction":
+            concerns.append((name, "direction"))
+        elif _ARGUMENT_LABELS.fullmatch(name):
+            concerns.append((name, "uncompared"))
+    return concerns
 
 
 def stray_field(examples: Iterable[Any], place: Place) -> str:

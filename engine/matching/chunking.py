@@ -19,6 +19,7 @@ from .renaming import DROPPED, renamer
 _PREFIXES = "OBIES"
 _OUTSIDE = 0
 _SAME_AS = {"L": "E", "U": "S", "M": "I"}
+_MARK = re.compile(r"\[\w+\]|</?\w+>|-")  # such as [CLS] and <pad>
 _PREFIXED = re.compile(r"(?P<prefix>[BIESLUM])(?:[-_](?P<label>.*))?", re.DOTALL)
 _SUFFIXED = re.compile(r"(?:(?P<label>.*)[-_])?(?P<prefix>[BIESLUM])", re.DOTALL)
 
@@ -96,6 +97,9 @@ class Grammar:
             elif prefix is not None and len(tag) > 1:
                 found.first_prefixed_tag = found.first_prefixed_tag or repr(tag)
             found.has_marked_tags |= tag in ("O", "B") or bool(found.first_prefixed_tag)
+        marks = [code for code in bare if _MARK.fullmatch(self._tags[code])]
+        if marks and found.has_marked_tags:  # beside O, they are no labels even without prefixes
+            bare, found.first_prefixed_tag = marks, found.first_prefixed_tag or "'O'"
         if bare and not found.first_bare_tag:
             row = np.isin(tags.code, bare).argmax()
             found.first_bare_tag = (

@@ -90,7 +90,12 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
     def count(self, part: MatchedClusters) -> Tallies:
         if part.gold.repeats:
             notify("Some gold mentions stand in several clusters. Each counts in the first.")
-        return {k: Tally.per_example(v, part.batch.first) for k, v in cluster_credits(part).items()}
+        credits = cluster_credits(part) | {
+            "unanswered": 1.0 - np.array(part.batch.predicted.is_given)
+        }
+        return {
+            name: Tally.per_example(values, part.batch.first) for name, values in credits.items()
+        }
 
     def explain(self, matching: Matching[MatchedClusters]) -> list[Rows]:
         phrases = objects([*self.phrases(), None])

@@ -13,9 +13,23 @@ def unscored_notices(survey: Survey) -> Iterator[str]:
     """Annotations of other tasks, and pairs whose texts differ."""
     for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
         yield f"The field {name!r} holds another task's annotations, which are not scored here."
+    for name in sorted({*survey.predicted.uncompared_fields, *survey.gold.uncompared_fields}):
+        yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
     differing = len(survey.predicted.differing_texts)
     if 2 * differing > survey.predicted.texts_compared:
         yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def offset_notices(counts: Counts) -> Iterator[str]:
+    """Without any text, this is the only sign of a convention that differs."""
+    exact = counts.overall("entity_correct") + counts.overall("entity_wrong_type")
+    near, survey = counts.overall("entity_wrong_boundary"), counts.survey
+    is_unchecked = survey.predicted.has_listed_offsets and not survey.predicted.spans_probed
+    if is_unchecked and not exact and near >= max(5, counts.overall("entity_predicted") / 2):
+        yield (
+            "Most predicted spans overlap a gold one, but none is the same. If one side's ends are "
+            "inclusive, pass inclusive_ends."
+        )
 
 
 def answer_notices(counts: Counts, options: Options) -> Iterator[str]:

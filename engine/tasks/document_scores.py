@@ -8,7 +8,7 @@ from ..notices import notify
 from ..options import Options
 from ..schemes import Scheme, schemes_of
 from ..scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
-from .document_notices import answer_notices, idle_option_notices, unscored_notices
+from .document_notices import answer_notices, idle_option_notices, offset_notices, unscored_notices
 from .label_review import review_labels
 
 
@@ -60,6 +60,7 @@ def review_documents(counts: Counts, options: Options) -> None:
         review_labels(counts, subject)
     for notice in (
         *unscored_notices(counts.survey),
+        *offset_notices(counts),
         *answer_notices(counts, options),
         *idle_option_notices(counts.survey, options),
     ):
