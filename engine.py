@@ -251,7 +251,7 @@ import re
 
 ANNOTATION_FIELDS = {
     "entities": ("entities", "entity", "ents"),
-    "relations": ("relations", "relation", "triples", "rels"),
+    "relations": ("relations", "relation", "triples", "rels", "triple_list"),
     "tags": ("tags", "ner_tags"),
 }
 MEANINGS = {name: meaning for meaning, names in ANNOTATION_FIELDS.items() for name in names}
@@ -288,6 +288,34 @@ ITEM_NAMES = frozenset(
 
 # O, or a tag with a prefix or a suffix. Bare labels cannot be told from other words.
 TAG = re.compile(r"O|[BIESLUM](?:[-_].+)?|.+-[BIESLU]")
+
+
+# ---- engine/inputs/adapters/utf16.py ----
+"""Offsets from a browser, which counts a character past U+FFFF, such as an emoji, as two."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import Any
+
+_DOUBLE = re.compile("[\U00010000-\U0010ffff]")
+
+
+def utf16_to_characters(text: Any) -> Callable[[Any], Any] | None:
+    """What turns this text's UTF-16 offsets into Python's, or None if the two agree.
+
+    In "😀 Ann", the emoji takes the units 0 and 1, so the name starts at unit 3 and character 2.
+    """
+    if not isinstance(text, str) or text.isascii() or not _DOUBLE.search(text):
+        return None
+    doubles = [found.start() + earlier for earlier, found in enumerate(_DOUBLE.finditer(text))]
+
+    def converted(offset: Any) -> Any:
+        if not isinstance(offset, (int, float)):
+            return offset  # which the reader of entities refuses, with its place
+        return offset - bisect_left(doubles, offset - 1)
+
+    return converted
 
 
 # ---- engine/inputs/amounts.py ----
@@ -1314,66 +1342,6 @@ def _canonical_schema(part: Any) -> Any:
 
 def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0][:300]
-
-
-# ---- engine/inputs/adapters/adapter.py ----
-"""What turns one shape of example into the one form of a document."""
-
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
-
-
-Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
-CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
-GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
-
-
-class Unreadable(ValueError):
-    """What is wrong with an example, and the cure. The reader adds the place."""
-
-
-@dataclass(frozen=True)
-class Role:
-    """How an example is being read."""
-
-    side: str  # "predictions" or "references"
-    chosen: tuple[str, ...] = ()  # the fields that the user said hold this side's annotations
-    extract: bool = True
-    reference: Document = field(default_factory=dict)  # of a prediction, in the one form
-
-    def wanted(self) -> str | None:
-        """The field that the reference has items in, unless it has them in both or in neither."""
-        has = {name for name in ANNOTATION_FIELDS if _has_items(self.reference.get(name))}
-        if "relations" in has:
-            return None if has != {"relations"} else "relations"
-        return "entities" if has else None
-
-
-def _has_items(group: Any) -> bool:
-    return group is not None and len(group) > 0
-
-
-@dataclass(frozen=True)
-class Adapter:
-    """`convert` keeps the fields that it does not use, so that they are accounted for."""
-
-    name: str
-    recognises: Callable[[Any], object]
-    convert: Callable[[Any, Role], Document]
-    # A dict is offered if it has one of these keys, or has no annotations under a known name.
-    keys: frozenset[str] = frozenset()
-    takes_dicts: bool = True  # if not, it is offered everything else
-    takes_choice: bool = False  # whether it applies `Role.chosen` itself
-
-
-def without(example: Mapping[Any, Any], *names: str) -> Document:
-    return {name: value for name, value in example.items() if name not in names}
-
-
-def has_annotations(example: Mapping[Any, Any]) -> bool:
-    """Whether annotations stand under a known name, even if there are none in the list."""
-    return any(example[name] is not None for name in ANNOTATION_NAMES.intersection(example))
 
 
 # ---- engine/inputs/dates.py ----
@@ -2593,6 +2561,9 @@ class Options:
     reference_offsets: str | None = _choice(
         "Reference offsets", "what the gold's offsets count", "characters", "tokens"
     )
+    only_shared: bool = _flag(
+        "Only shared ids", "score only the ids that both sides have, as for two annotators"
+    )
     extract: bool = _flag(
         "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
     )
@@ -2656,7 +2627,7 @@ class Options:
 # These decide how examples are read, so `compute` cannot change them for examples that were added.
 READING_OPTIONS = (
     *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets", "extract"),
+    *("prediction_offsets", "reference_offsets", "extract", "only_shared"),
 )
 DECLARATIONS: dict[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options)
@@ -2962,6 +2933,132 @@ def _item_field(item: Any) -> str | None:
     return None
 
 
+# ---- engine/inputs/adapters/adapter.py ----
+"""What turns one shape of example into the one form of a document."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+
+Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
+CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
+GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
+UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annotated
+READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
+SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
+UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
+MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED))
+
+
+@cache
+def field_option(side: str) -> str:
+    """The option that names the field of a side's annotations."""
+    return f"{side.removesuffix('s')}_field"
+
+
+class Unreadable(ValueError):
+    """What is wrong with an example, and the cure. The reader adds the place."""
+
+
+@dataclass
+class Role:
+    """How an example is being read. One role serves a run of examples."""
+
+    side: str  # "predictions" or "references"
+    chosen: tuple[str, ...]  # the fields that the user said hold this side's annotations
+    options: Options
+    # For predictions: what gives all references in the one form, and which one is this example's.
+    references: Callable[[], Sequence[Document]] | None = None
+    position: int = 0
+
+    @property
+    def reference(self) -> Document:
+        return self.references()[self.position] if self.references else {}
+
+    @property
+    def option(self) -> str:
+        """The name of the option that gave `chosen`."""
+        return field_option(self.side)
+
+    @cached_property
+    def shift(self) -> int:
+        """What to add to an inclusive end. If the user said it is one, the reader adds the 1."""
+        return 0 if self.options.has_inclusive_ends(self.side) else 1
+
+    def wanted(self) -> str | None:
+        """The field that the reference has items in, unless it has them in both or in neither."""
+        has = {name for name in ANNOTATION_FIELDS if _has_items(self.reference.get(name))}
+        if "relations" in has:
+            return None if has != {"relations"} else "relations"
+        return "entities" if has else None
+
+
+def _has_items(group: Any) -> bool:
+    return group is not None and len(group) > 0
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """`convert` keeps the fields that it does not use, so that they are accounted for."""
+
+    name: str
+    recognises: Callable[[Any], object]
+    convert: Callable[[Any, Role], Document]
+    # A dict is offered if it has one of these keys, or has no annotations under a known name.
+    keys: frozenset[str] = frozenset()
+    takes_dicts: bool = True  # if not, it is offered everything else
+    takes_choice: bool = False  # whether it applies `Role.chosen` itself
+
+
+@dataclass(frozen=True)
+class Tool(Adapter):
+    """The rows of one tool. Fields that the user chose are looked up in what `convert` returns,
+    so it leaves those under their own names."""
+
+    hints: frozenset[str] = frozenset()  # each of its rows has one of these keys, or of `keys`
+    gold_fields: tuple[str, ...] = ()  # where a row can hold both sides
+    predicted_fields: tuple[str, ...] = ()
+    # Where it writes a row for each annotation: who made one, and the key that names its task.
+    annotator: Callable[[Document], str | None] | None = None
+    task_key: str = ""
+
+
+def by_annotator(found: Document, annotator: str | None, row: Document, role: Role) -> Document:
+    """A row's annotations, under its annotator's name if the user chose by that."""
+    if annotator in role.chosen:
+        return {annotator: found}
+    if annotator and role.chosen and not {*found, *row}.intersection(role.chosen):
+        return {UNANSWERED: True}  # the chosen annotator did not make this row
+    return found
+
+
+def listed_rows(group: Any, key: str, is_required: bool = False) -> list[Any]:
+    """A list's items, also from the dict of lists that `datasets` makes, which has `key`."""
+    if type(group) is list:
+        return group
+    group = plain(group)
+    if isinstance(group, (list, tuple)):
+        return list(group)
+    if isinstance(group, dict) and isinstance(plain(group.get(key)), list):
+        columns = {name: plain(cells) for name, cells in group.items()}
+        if all(isinstance(cells, list) for cells in columns.values()):
+            return [dict(zip(columns, cells)) for cells in zip(*columns.values())]
+    if is_required and group is not None:
+        raise Unreadable(f"expected a list, not {shown(group)}.")
+    return []
+
+
+def without(example: Mapping[Any, Any], *names: str) -> Document:
+    return {name: value for name, value in example.items() if name not in names}
+
+
+def has_annotations(example: Mapping[Any, Any]) -> bool:
+    """Whether annotations stand under a known name, even if there are none in the list."""
+    return any(example[name] is not None for name in ANNOTATION_NAMES.intersection(example))
+
+
 # ---- engine/inputs/survey.py ----
 """What was found out about each side as a whole. `checks` draws the conclusions."""
 
@@ -2998,6 +3095,9 @@ class SideSurvey:
     first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
     uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
     other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
+    unanswered: int = 0  # examples that were rejected, cancelled or never annotated
+    fields_read: dict[str, bool] = field(default_factory=dict)  # in rows that may hold either side
+    symmetric: dict[str, bool] = field(default_factory=dict)  # labels, as the format declares
     class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
 
     # The unit of offsets, where it was only assumed:
@@ -3304,6 +3404,267 @@ def _decimal_as_number(value: Decimal) -> int | float:
     return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
 
 
+# ---- engine/inputs/adapters/casrel.py ----
+"""CasRel's triples, and its result files, which hold both sides."""
+
+
+CASREL_TRIPLES = "triple_list"  # a name of `relations`, so such rows need no converting
+_OF_GOLD, _OF_MODEL = "triple_list_gold", "triple_list_pred"
+
+
+def _is_casrel(row: Document) -> bool:
+    return any(row.get(name) is not None for name in (CASREL_TRIPLES, _OF_GOLD, _OF_MODEL))
+
+
+def _from_casrel(row: Document, role: Role) -> Document:
+    if role.chosen or (row.get(_OF_GOLD) is None and row.get(_OF_MODEL) is None):
+        return row
+    own = _OF_GOLD if role.side == "references" else _OF_MODEL
+    name = CASREL_TRIPLES if row.get(own) is None else own
+    if row.get(name) is None:
+        raise Unreadable(f"it has only the other side's triples. Give it {own!r}; [] if none.")
+    # `new` and `lack` are the differences between the two sides.
+    document = without(row, CASREL_TRIPLES, _OF_GOLD, _OF_MODEL, "new", "lack")
+    if name == _OF_MODEL:
+        return document | {"triples": row[name], READ_FROM: name}
+    return document | {CASREL_TRIPLES: row[name]}
+
+
+CASREL = Tool(
+    "CasRel",
+    _is_casrel,
+    _from_casrel,
+    frozenset((_OF_GOLD, _OF_MODEL)),
+    hints=frozenset({CASREL_TRIPLES}),
+    gold_fields=(CASREL_TRIPLES, _OF_GOLD),
+    predicted_fields=(_OF_MODEL,),
+)
+
+
+# ---- engine/inputs/adapters/doccano.py ----
+"""doccano's two exports of spans. Other spans under `label` count characters, and are not these."""
+
+from itertools import repeat
+from operator import contains, itemgetter
+from typing import Any
+
+
+_OWN_KEYS = frozenset(("Comments", "annotation_approver"))
+
+
+def may_be_doccano(examples: Any, fields: Fields) -> bool:
+    """An export with relations may have only the usual keys, so its entities must show it."""
+    if "relations" not in fields.names or "entities" not in fields.names:
+        return False
+    groups = examples.columns["entities"] if type(examples) is Structs else None
+    if type(groups) is Groups:
+        return "start_offset" in groups.items.columns
+    groups = fields.column("entities")
+    if not all_of(groups, list):
+        groups = [listed_rows(group, "start_offset") for group in groups]
+    firsts = map(itemgetter(0), filter(None, groups))
+    try:
+        return any(map(contains, firsts, repeat("start_offset")))
+    except (TypeError, ValueError):  # an item of another kind, so each row must be looked at
+        return True
+
+
+def _has_doccano_entities(group: Any) -> bool:
+    first = next(iter(listed_rows(group, "start_offset")), None)
+    return type(first) is dict and None not in (first.get("start_offset"), first.get("id"))
+
+
+def _is_doccano(row: Document) -> bool:
+    if row.get("Comments") is not None or "annotation_approver" in row:
+        return _span_field(row) is not None
+    if row.get("relations") is not None:
+        return _has_doccano_entities(row.get("entities"))
+    # Version 1.5 calls the text `data`.
+    return type(row.get("data")) is str and "id" in row and _span_field(row) == "label"
+
+
+def _span_field(row: Document) -> str | None:
+    """A project that classifies whole texts has strings there, and so none."""
+    for name in ("entities", "label", "labels", "annotations"):
+        if (spans := row.get(name)) is not None:
+            if type(spans) is not list:
+                spans = plain(spans)
+            if isinstance(spans, (list, tuple)):
+                if not spans or not isinstance(spans[0], (str, int)):
+                    return name
+            elif isinstance(spans, dict) and "start_offset" in spans:
+                return name
+    return None
+
+
+def _from_doccano(row: Document, role: Role) -> Document:
+    document, name = row.copy(), _span_field(row)
+    document.pop("Comments", None)
+    if "data" in row and row.get("text") is None:
+        document["text"] = document.pop("data")
+    spans = document.pop(name)
+    if name == "annotations":  # the oldest exports, which hold all users' spans together
+        users = {span.get("user") for span in listed_rows(spans, "user") if type(span) is dict}
+        if len(users) > 1:
+            raise Unreadable("its spans are by several users. Keep those of one.")
+    if moved := utf16_to_characters(document.get("text") or role.reference.get("text")):
+        spans = [_doccano_span(plain(span), moved) for span in listed_rows(spans, "start_offset")]
+    document[name if role.chosen else "entities"] = spans
+    if row.get("relations") is not None:
+        relations = listed_rows(row["relations"], "from_id", True)
+        document["relations"] = list(map(_doccano_relation, relations))
+    return document
+
+
+def _doccano_span(span: Any, moved: Any) -> Any:
+    if isinstance(span, dict):
+        return span | {name: moved(span.get(name)) for name in ("start_offset", "end_offset")}
+    return [*map(moved, span[:2]), *span[2:]] if isinstance(span, (list, tuple)) else span
+
+
+def _doccano_relation(relation: Any) -> Any:
+    if not isinstance(relation, dict) or relation.get("from_id") is None:
+        return relation
+    return relation | {"head": relation["from_id"], "tail": relation.get("to_id")}
+
+
+DOCCANO = Tool(
+    "doccano", _is_doccano, _from_doccano, _OWN_KEYS, hints=frozenset(("data", "relations"))
+)
+
+
+# ---- engine/inputs/adapters/dygie.py ----
+"""DyGIE++ and PURE documents, whose token offsets run through the document and end inclusively."""
+
+from typing import Any
+
+
+DYGIE_GOLD = {"ner": "entities", "relations": "relations"}
+DYGIE_PREDICTED = {"predicted_ner": "entities", "predicted_relations": "relations"}
+_OFFSETS = {"entities": 2, "relations": 4}
+
+
+def is_dygie(example: Any) -> bool:
+    """Whether an example shows that its file is in this format."""
+    if not isinstance(example, dict) or "entities" in example:
+        return False
+    if "sentences" in example and (_is_nested(example["sentences"]) or "ner" in example):
+        return True
+    for field in example.keys() & {*DYGIE_GOLD, *DYGIE_PREDICTED}:
+        if _is_nested(sentences := example[field]):
+            items = [item for sentence in sentences for item in sentence]
+            if all(isinstance(item, list) and len(item) > 2 for item in items) and (
+                not items or type(items[0][0]) is int
+            ):
+                return True
+    return False
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and type(value[0]) is list
+
+
+def _is_dygie_row(row: Document) -> bool:
+    """Other documents may have `sentences` too, so a row must have annotations by sentence."""
+    groups = (row[name] for name in (*DYGIE_GOLD, *DYGIE_PREDICTED) if name in row)
+    is_by_sentence = (
+        _is_nested(group) and all(type(item) is list for item in group[0]) for group in groups
+    )
+    return any(is_by_sentence) and is_dygie(row)
+
+
+def _from_dygie(row: Document, role: Role) -> Document:
+    usual = DYGIE_GOLD if role.side == "references" else DYGIE_PREDICTED
+    if role.side == "predictions" and not role.chosen and row.keys().isdisjoint(usual):
+        raise Unreadable(
+            "it has no 'predicted_ner' or 'predicted_relations'. Give it one, which may be []. If "
+            'the predictions stand under the names of gold, pass prediction_field=["ner", '
+            '"relations"].'
+        )
+    document = dygie_document(row, role.chosen or tuple(usual), role)
+    return {"id": row.get("doc_key")} | document
+
+
+def dygie_document(example: Document, fields: tuple[str, ...], role: Role) -> Document:
+    """The items of these fields, which keep their names if the user chose them."""
+    used = {
+        *DYGIE_GOLD,
+        *DYGIE_PREDICTED,
+        *fields,
+        "sentences",
+        "text",
+    }  # offsets count tokens, not text
+    document = {
+        name: value
+        for name, value in example.items()
+        if name not in used and not (_is_nested(value) and not any(value))
+    }
+    sentences = _by_sentence(example, "sentences") if "sentences" in example else []
+    if sentences:
+        document["tokens"] = [token for sentence in sentences for token in sentence]
+    for field in fields:
+        if example.get(field) is not None:
+            groups = _by_sentence(example, field)
+            meaning = (DYGIE_GOLD | DYGIE_PREDICTED).get(field) or _meaning_of(groups)
+            if meaning == "entities":
+                _check_inside(groups, sentences, field)
+            offsets = _OFFSETS[meaning]
+            items = [
+                _dygie_item(item, field, offsets, role.shift) for group in groups for item in group
+            ]
+            document[field if role.chosen else meaning] = items
+    return document
+
+
+def _meaning_of(groups: list[list[Any]]) -> str:
+    first = next((group[0] for group in groups if group), None)
+    has_four_offsets = isinstance(first, list) and len(first) > 4 and type(first[2]) is int
+    return "relations" if has_four_offsets else "entities"
+
+
+def _check_inside(groups: list[list[Any]], sentences: list[list[Any]], field: str) -> None:
+    first = 0
+    for items, sentence in zip(groups, sentences):
+        stop = first + len(sentence)
+        for item in items:
+            if _is_dygie_item(item, 2) and not first <= item[0] <= item[1] < stop:
+                raise Unreadable(
+                    f"{shown(item)} in {field!r} lies outside its sentence, tokens {first} to "
+                    f"{stop - 1}. Offsets run through the document, and ends are inclusive."
+                )
+        first = stop
+
+
+def _by_sentence(example: dict[str, Any], field: str) -> list[list[Any]]:
+    value = example[field]
+    if not isinstance(value, list) or not set(map(type, value)) <= {list}:
+        raise Unreadable(f"{field!r} must hold a list for each sentence, not {shown(value)}.")
+    return value
+
+
+def _is_dygie_item(item: Any, offsets: int) -> bool:
+    if type(item) is not list or len(item) <= offsets:
+        return False
+    return (
+        type(item[0]) is type(item[1]) is type(item[offsets - 2]) is type(item[offsets - 1]) is int
+    )
+
+
+def _dygie_item(item: Any, field: str, offsets: int, shift: int) -> dict[str, Any]:
+    if not _is_dygie_item(item, offsets):
+        raise Unreadable(f"{shown(item)} in {field!r} is not {offsets} offsets and then a label.")
+    converted: dict[str, Any] = {"start": item[0], "end": item[1] + shift}
+    if offsets == 4:
+        converted = {"head": converted, "tail": {"start": item[2], "end": item[3] + shift}}
+    converted["label"] = item[offsets]
+    if len(item) > offsets + 1:
+        converted["score"] = item[-1]  # DyGIE++ writes a logit and then a probability
+    return converted
+
+
+DYGIE_ROWS = Tool("DyGIE++", _is_dygie_row, _from_dygie, frozenset(("ner", *DYGIE_PREDICTED)))
+
+
 # ---- engine/inputs/adapters/generated.py ----
 """Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
 
@@ -3329,7 +3690,7 @@ def _from_output(output: Any, role: Role) -> Document:
             "triples or tags. To score JSON records, use "
             'evaluate.load(path, "records") or --records.'
         )
-    answer = read_answer(output, role.extract)
+    answer = read_answer(output, role.options.extract)
     value = answer.value
     if hasattr(value, "model_dump"):
         value = value.model_dump(mode="json", by_alias=True)
@@ -3396,6 +3757,390 @@ def _group_items(group: Any, named: str | None) -> list[Any]:
 GENERATED_ADAPTERS = (
     Adapter("generated text", _is_generated, _from_output, takes_dicts=False),
     Adapter("a message or a tool call", _is_generated, _from_output),
+)
+
+
+# ---- engine/inputs/adapters/gliner.py ----
+"""GLiNER's training rows, whose offsets count tokens and end inclusively."""
+
+from typing import Any
+
+
+
+def _is_gliner(row: Document) -> bool:
+    return row.get("tokenized_text") is not None and row.get("ner") is not None
+
+
+def _from_gliner(row: Document, role: Role) -> Document:
+    document = row.copy()
+    tokens = document["tokens"] = document.pop("tokenized_text")
+    shift = role.shift
+    spans = listed_rows(document.pop("ner"), "start", True)
+    try:
+        entities: list[Any] = [(start, end + shift, label) for start, end, label in spans]
+    except (TypeError, ValueError):
+        raise Unreadable(
+            f"GLiNER's 'ner' is a list of [first token, last token, label], not {shown(spans)}."
+        ) from None
+    if row.get("text") is not None:  # only the spans' own words can then show what they count
+        entities = [_with_words(span, tokens, role) for span in entities]
+    name = "ner" if role.chosen or row.get("entities") is not None else "entities"
+    document[name] = entities
+    if row.get("relations") is not None:
+        document["relations"] = list(
+            map(_gliner_relation, listed_rows(row["relations"], "head", True))
+        )
+    return document
+
+
+def _with_words(span: tuple[Any, Any, Any], tokens: list[Any], role: Role) -> Any:
+    start, end, label = span
+    if type(start) is not int or type(end) is not int:
+        return span
+    words = " ".join(map(str, tokens[start : end + 1 - role.shift]))
+    return {"start": start, "end": end, "label": label, "text": words}
+
+
+def _gliner_relation(relation: Any) -> Any:
+    """[head, tail, label], where the arguments are positions in `ner`."""
+    relation = plain(relation)
+    if isinstance(relation, (list, tuple)) and list(map(type, relation)) == [int, int, str]:
+        return dict(zip(("head", "tail", "label"), relation))
+    return relation
+
+
+GLINER = Tool("GLiNER", _is_gliner, _from_gliner, frozenset({"tokenized_text"}))
+
+
+# ---- engine/inputs/adapters/label_studio_results.py ----
+"""The `result` of one Label Studio annotation or prediction, as entities and relations."""
+
+from collections import defaultdict
+from typing import Any
+
+
+_UNLABELLED = ["(unlabelled)"]
+
+
+def read_results(results: list[Any], text: str | None) -> Document:
+    """A region is an entity for each of its labels, and likewise a relation."""
+    entities: list[Document] = []
+    regions: dict[Any, list[int]] = defaultdict(list)  # by id: the positions of its entities
+    links, targets, others = [], set(), []
+    for result in results:
+        kind = result.get("type")
+        if kind == "labels":
+            value = result["value"]
+            targets.add(result.get("to_name"))
+            for entity in region_entities(value):
+                if result.get("score") is not None:
+                    entity["score"] = result["score"]
+                regions[result.get("id")].append(len(entities))
+                entities.append(entity)
+        elif kind == "relation":
+            links.append(result)
+        elif kind is None or kind.endswith("labels"):
+            raise Unreadable(
+                f"it has a result of the type {shown(kind)}. Only spans of plain text are read, "
+                "which have the type 'labels'."
+            )
+        else:
+            others.append(kind)
+    if len(targets - {None}) > 1:
+        names = " and ".join(sorted(map(repr, targets - {None})))
+        raise Unreadable(f"its spans lie in several texts, {names}. Make a task of each.")
+    settle_utf16(entities, text)
+    document: Document = {"entities": entities}
+    if links:
+        document["relations"] = [r for link in links for r in _linked(link, regions, entities)]
+    if others:
+        document[UNSCORED] = others
+    return document
+
+
+def region_entities(value: Document) -> list[Document]:
+    """The entities of one highlighted stretch of text."""
+    start, end, text, score = value["start"], value["end"], value.get("text"), value.get("score")
+    labels = value.get("labels") or _UNLABELLED
+    return [
+        {"start": start, "end": end, "label": label, "text": text, "score": score}
+        for label in ([labels] if isinstance(labels, str) else labels)
+    ]
+
+
+def settle_utf16(entities: list[Document], text: str | None) -> None:
+    """Older versions counted UTF-16 units. The spans' own text shows whether these do."""
+    if not text or not (moved := utf16_to_characters(text)):
+        return
+    spans = [e for e in entities if type(e["start"]) is type(e["end"]) is int]
+    as_given = sum(text[e["start"] : e["end"]] == e["text"] for e in spans)
+    if sum(text[moved(e["start"]) : moved(e["end"])] == e["text"] for e in spans) > as_given:
+        for entity in spans:
+            entity["start"], entity["end"] = moved(entity["start"]), moved(entity["end"])
+
+
+def _linked(link: Document, regions: dict[Any, list[int]], entities: list[Document]) -> list[Any]:
+    first, second = (_argument(link[end], regions, entities) for end in ("from_id", "to_id"))
+    ways = {
+        "right": [(first, second)],
+        "left": [(second, first)],
+        "bi": [(first, second), (second, first)],
+    }
+    if (direction := link.get("direction") or "right") not in ways:
+        raise Unreadable(f"a relation's direction is {shown(direction)}, not right, left or bi.")
+    return [
+        {"head": head, "tail": tail, "label": label, "score": link.get("score")}
+        for head, tail in ways[direction]
+        for label in link.get("labels") or _UNLABELLED
+    ]
+
+
+def _argument(region: Any, regions: dict[Any, list[int]], entities: list[Document]) -> Any:
+    if region not in regions:
+        raise Unreadable(
+            f"a relation names the region {shown(region)}, which is no labelled span of this "
+            "annotation. Delete the relation."
+        )
+    first, *others = regions[region]
+    if not others:
+        return first
+    return {"start": entities[first]["start"], "end": entities[first]["end"]}
+
+
+# ---- engine/inputs/adapters/langextract.py ----
+"""LangExtract's annotated documents, as it returns them and as it saves them."""
+
+from typing import Any
+
+
+
+def _fields_of(value: Any) -> Any:
+    if value is None or type(value) is dict:
+        return value
+    return vars(value) if library_of(value) == "langextract" else value
+
+
+def _is_langextract(row: Document) -> bool:
+    if row.get("extractions") is None or has_annotations(row):
+        return False
+    found = list(map(_fields_of, listed_rows(row["extractions"], "extraction_class")[:1]))
+    if not found:
+        return type(row["extractions"]) is not dict
+    return isinstance(found[0], dict) and "extraction_class" in found[0]
+
+
+def _from_langextract(row: Document, role: Role) -> Document:
+    document = dict(row)
+    extractions = listed_rows(document.pop("extractions"), "extraction_class")
+    name = "extractions" if role.chosen else "entities"
+    document[name] = list(map(_extraction, extractions))
+    if role.side == "predictions" and (not role.chosen or name in role.chosen):
+        document[GENERATED] = Answer(None)  # so one that is not in the text is a wrong answer
+    return document
+
+
+def _extraction(given: Any) -> Any:
+    extraction = _fields_of(given)
+    if not isinstance(extraction, dict):
+        return extraction
+    interval = _fields_of(extraction.get("char_interval")) or {}
+    if not isinstance(interval, dict):
+        return extraction
+    return {
+        "start": interval.get("start_pos"),
+        "end": interval.get("end_pos"),
+        "label": extraction.get("extraction_class"),
+        "text": extraction.get("extraction_text"),
+    }
+
+
+def _from_annotated_document(annotated: Any, role: Role) -> Document:
+    row = {"text": annotated.text, "extractions": annotated.extractions or []}
+    return _from_langextract(row, role)
+
+
+LANGEXTRACT = Tool(
+    "LangExtract", _is_langextract, _from_langextract, hints=frozenset({"extractions"})
+)
+LANGEXTRACT_OBJECT = Adapter(
+    "LangExtract",
+    lambda example: library_of(example) == "langextract" and hasattr(example, "extractions"),
+    _from_annotated_document,
+    takes_dicts=False,
+)
+
+
+# ---- engine/inputs/adapters/prodigy.py ----
+"""Prodigy's tasks. Their offsets count characters, and only an accepted one is an answer."""
+
+from typing import Any
+
+
+_HASHES = frozenset(("_input_hash", "_task_hash"))
+_DECISIONS = ("accept", "reject", "ignore")
+
+
+def _is_prodigy(row: Document) -> bool:
+    if row.get("_input_hash") is not None or row.get("_task_hash") is not None:
+        return True
+    is_decided = type(row.get("answer")) is str and row["answer"] in _DECISIONS
+    if row.get("spans") is None:
+        return is_decided and "tokens" in row and not has_annotations(row)
+    relations = listed_rows(row.get("relations"), "head_span")
+    return is_decided or any(map(_is_between_spans, relations[:1]))
+
+
+def _is_between_spans(relation: Any) -> bool:
+    return isinstance(relation, dict) and relation.get("head_span") is not None
+
+
+def _prodigy_annotator(row: Document) -> str | None:
+    return row.get("_annotator_id") or row.get("_session_id")
+
+
+def _is_accepted(item: Any) -> bool:
+    """One without an answer is a model's. A span has its own once binary tasks are merged."""
+    return not isinstance(item, dict) or item.get("answer") not in ("reject", "ignore")
+
+
+def _from_prodigy(row: Document, role: Role) -> Document:
+    # `versions` are what a reviewer was shown. Tokens are objects, which no offset counts.
+    document = without(row, "spans", "relations", "versions", "answer")
+    if not all_of(listed_rows(row.get("tokens"), "text")[:1], str):
+        del document["tokens"]
+    if not _is_accepted(row):
+        return {name: row.get(name) for name in ("id", "text")} | {UNANSWERED: True}
+    found: Document = {}
+    if row.get("spans") is not None or not has_annotations(row):
+        is_taken = "spans" in role.chosen or row.get("entities") is not None
+        spans = listed_rows(row.get("spans"), "start", True)
+        found["spans" if is_taken else "entities"] = list(filter(_is_accepted, spans))
+    if row.get("relations") is not None:
+        relations = listed_rows(row["relations"], "head_span", True)
+        found["relations"] = list(map(_prodigy_relation, relations))
+    return document | by_annotator(found, _prodigy_annotator(row), row, role)
+
+
+def _prodigy_relation(relation: Any) -> Any:
+    """`head` and `child` are tokens. The spans beside them are the arguments."""
+    if not _is_between_spans(relation):
+        return relation
+    return relation | {"head": relation["head_span"], "tail": relation.get("child_span")}
+
+
+PRODIGY = Tool(
+    "Prodigy",
+    _is_prodigy,
+    _from_prodigy,
+    _HASHES | {"spans"},
+    hints=frozenset({"answer"}),
+    annotator=_prodigy_annotator,
+    task_key="_input_hash",
+)
+
+
+# ---- engine/inputs/adapters/spacy_objects.py ----
+"""spaCy's objects, recognised without importing it. All their offsets count characters."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+
+def _is_spacy(example: object, *attributes: str) -> bool:
+    return library_of(example) == "spacy" and all(hasattr(example, name) for name in attributes)
+
+
+def docs_of(examples: Any) -> Any:
+    """The Docs of a DocBin. Any other container is returned as it is."""
+    if not _is_spacy(examples, "get_docs"):
+        return examples
+    from spacy.vocab import Vocab
+
+    return list(examples.get_docs(Vocab()))
+
+
+def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
+    """The spans of the chosen groups, or of the only one that has any. `ents` is a group too."""
+    groups = {name: spans for name, spans in groups.items() if spans is not None}
+    names = role.chosen or [name for name, spans in groups.items() if len(spans)]
+    if not role.chosen and len(names) > 1:
+        raise Unreadable(
+            f"it has spans in {' and '.join(map(repr, names))}. Choose with "
+            f"{role.option}={names[-1]!r}."
+        )
+    return [span for name in names for span in groups.get(name, ())]
+
+
+def _from_doc(doc: Any, role: Role) -> Document:
+    groups = {"ents": doc.ents, **getattr(doc, "spans", {})}
+    document = {"text": doc.text, "entities": _choose_groups(groups, role)}
+    if shift := getattr(
+        doc, "start_char", 0
+    ):  # a sentence, whose entities count from the Doc's start
+        document["entities"] = [
+            {"start_char": e.start_char - shift, "end_char": e.end_char - shift, "label": e.label_}
+            for e in document["entities"]
+        ]
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _from_example(example: Any, role: Role) -> Document:
+    return _from_doc(example.predicted if role.side == "predictions" else example.reference, role)
+
+
+def _is_spans(example: Any) -> bool:
+    if _is_spacy(example, "has_overlap"):  # a SpanGroup
+        return True
+    return isinstance(example, (list, tuple)) and any(
+        _is_spacy(e, "start_char") for e in example[:1]
+    )
+
+
+def _from_spans(spans: Any, role: Role) -> Document:
+    spans = list(spans)
+    return {"text": spans[0].doc.text if spans else None, "entities": spans}
+
+
+def _is_training_pair(example: Any) -> bool:
+    if not isinstance(example, (list, tuple)) or len(example) != 2:
+        return False
+    return isinstance(example[0], str) and isinstance(example[1], Mapping)
+
+
+def _from_training_pair(pair: Any, role: Role) -> Document:
+    document = {"text": pair[0], **pair[1]}
+    if looks_like_tags(document.get("entities")):  # BILUO tags, beside the words
+        document["tags"] = document.pop("entities")
+        document.setdefault("tokens", document.get("words"))
+    return _from_json(document, role) if _has_span_groups(document) else document
+
+
+def _has_span_groups(example: Document) -> bool:
+    groups = example.get("spans")
+    return (
+        isinstance(groups, Mapping)
+        and ITEM_NAMES.isdisjoint(groups)
+        and all(group is None or isinstance(plain(group), list) for group in groups.values())
+    )
+
+
+def _from_json(example: Document, role: Role) -> Document:
+    groups = {name: example.get(name) for name in ("ents", "entities")} | example["spans"]
+    document = without(example, "ents", "spans") | {"entities": _choose_groups(groups, role)}
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _spacy_adapter(name: str, recognises: Callable[[Any], object], convert: Any) -> Adapter:
+    return Adapter(name, recognises, convert, takes_dicts=False, takes_choice=True)
+
+
+SPACY_ADAPTERS = (
+    _spacy_adapter("spaCy Example", lambda e: _is_spacy(e, "predicted"), _from_example),
+    _spacy_adapter("spaCy Doc", lambda e: _is_spacy(e, "ents", "text"), _from_doc),
+    Adapter("spaCy spans", _is_spans, _from_spans, takes_dicts=False),
+    Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
+    Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
 )
 
 
@@ -3712,191 +4457,6 @@ def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
     return take_rows(table, rows, table.counts[start:stop])
 
 
-# ---- engine/inputs/unread.py ----
-"""Account for the fields that are not read. One that could change a score is refused by name."""
-
-import re
-from collections.abc import Callable, Container, Iterable, Mapping
-from functools import cache, lru_cache
-from types import NoneType
-from typing import Any, Literal
-
-
-_METADATA = re.compile(r"(?i)sents|sentences|words|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?")
-_OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
-SIDE_NAMES = {
-    "predictions": re.compile(
-        r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
-    ),
-    "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
-}
-_ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
-_ITEM_WORDS = re.compile(r"(?i)(.*_)?(entities|relations|triples|triplets|mentions|links|edges)")
-_OFFSET_NAMES = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
-_ARGUMENT_LABELS = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
-_UNREAD_IN_ITEMS = {
-    "entity": ("fragments", "offsets", "locations", "children", "nested", "entities", "mentions"),
-    "relation": ("arg2", "arg3", "args", "arguments"),
-}
-_SCALARS_AND_NONE = {str, int, float, bool, NoneType}
-
-
-@cache
-def field_option(side: str) -> str:
-    """The option that names the field of a side's annotations."""
-    return f"{side.removesuffix('s')}_field"
-
-
-@lru_cache(maxsize=4096)
-def _role_of(
-    name: object, side: str
-) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
-    """What a field's name alone says of it."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", str(name))
-    if name in (CHOSEN, GENERATED):
-        return "passes"
-    if _OTHER_TASKS.fullmatch(name):
-        return "other task"
-    if SIDE_NAMES[side].fullmatch(name):
-        return "own"
-    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in SIDE_NAMES.values()):
-        return "passes"
-    if _ITEM_WORDS.fullmatch(name):
-        return "items"
-    return "answer" if _ANSWERS.fullmatch(name) else "unknown"
-
-
-@lru_cache(maxsize=256)
-def _unread_fields(names: frozenset[object], side: str) -> list[tuple[object, str]]:
-    roles = {
-        name: _role_of(name, side)
-        for name in sorted(names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str)
-    }
-    return [(name, role) for name, role in roles.items() if role != "passes"]
-
-
-def account_for_fields(
-    fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
-) -> None:
-    """Refuse unread annotations, and note in `found` what only the whole side can settle."""
-    for name, role in _unread_fields(frozenset(fields.names), place.side):
-        values = fields.column(name)
-        if role in ("unknown", "items") and _SCALARS_AND_NONE.issuperset(map(type, values)):
-            continue
-        for example, value in enumerate(map(plain, values)):
-            if value is None:
-                continue
-            if role == "other task":
-                if value:
-                    found.other_tasks[str(name)] = True
-            elif _could_change_scores(role, value, is_annotated(example)):
-                raise unread_error(name, example, place)
-
-
-def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
-    if role == "own" and isinstance(value, (list, tuple, Mapping)):
-        return True  # even an empty list: beside a copy of the gold, it means nothing was found
-    if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
-        return True
-    if role == "answer" and isinstance(value, (list, tuple)):
-        return True
-    if role == "items" and isinstance(value, (list, tuple)):
-        return any(isinstance(item, (list, tuple, Mapping)) for item in value[:1])
-    if role in ("own", "answer") and not is_annotated:
-        return isinstance(value, (str, list, tuple, Mapping))
-    return annotation_field(value) is not None
-
-
-def unread_error(name: object, example: int, place: Place) -> InputError:
-    option = field_option(place.side)
-    return place.error(
-        example,
-        f"it has the field {shown(name)}, which looks like annotations and is not read. Say which "
-        f"fields hold the {place.side}, as in {option}={shown(name)} "
-        f"(--{option.replace('_', '-')}), or remove it.",
-    )
-
-
-def account_for_unchosen(
-    example: Mapping[Any, Any], chosen: Container[str], options: Options, side: str
-) -> str | None:
-    """Beside chosen fields, find annotations of a kind that none of them gave."""
-    named = (*options.prediction_field, *options.reference_field)
-    for name, value in example.items():
-        if name not in named and _role_of(name, side) == "own":
-            kind = annotation_field(value)
-            if kind == "relations" and kind not in chosen:
-                return name
-            if kind == "entities" and "entities" not in chosen and "tags" not in chosen:
-                return name
-    return None
-
-
-def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurvey) -> None:
-    """Reject the items that have a field which would make them other items."""
-    fields = items.fields
-    for name, concern in _item_concerns(frozenset(fields.names), noun, side):
-        if concern == "uncompared":
-            found.uncompared_fields[name] = True
-            continue
-        starts = fields.get("start", "start_char", "spans") or [None] * items.size
-        has_offsets = fill_gaps(starts, fields.get("start_offset")) or []
-        for row, value in enumerate(map(plain, fields.column(name))):
-            matters = {
-                "always": value != [],
-                "offsets": has_offsets[row] is None and not isinstance(value, str),
-                "second start": concern == "second start" and starts[row] not in (None, value),
-                "direction": isinstance(value, str)
-                and value.lower() not in ("right", "forward", ""),
-            }
-            if value is not None and matters[concern]:
-                items.reject(row, f"its field {name!r} is not read. Rename or remove it.", True)
-
-
-@lru_cache(maxsize=256)
-def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[str, str]]:
-    """The fields that are not read and may matter, each with when it does."""
-    concerns = [("start_offset", "second start")] if names >= {"start", "start_offset"} else []
-    for name in sorted(name for name in names - ITEM_NAMES if isinstance(name, str)):
-        if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
-            concerns.append((name, "always"))
-        elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
-            concerns.append((name, "offsets"))
-        elif noun == "relation" and name == "direction":
-            concerns.append((name, "direction"))
-        elif _ARGUMENT_LABELS.fullmatch(name):
-            concerns.append((name, "uncompared"))
-    return concerns
-
-
-def stray_field(examples: Iterable[Any], place: Place) -> str:
-    """Find what may be annotations, or a record, in documents that have no known field."""
-    for position, example in enumerate(examples):
-        if type(example) is dict:
-            given = {name: plain(value) for name, value in example.items() if value is not None}
-            is_record = place.side == "references" and CONTEXT_NAMES.isdisjoint(given)
-            for name, value in given.items():
-                is_known = name in CONTEXT_NAMES or _role_of(name, place.side) in (
-                    "passes",
-                    "other task",
-                )
-                parts = value.values() if isinstance(value, dict) else [value]
-                has_parts = any(isinstance(part, (dict, list)) and part for part in parts)
-                has_parts |= place.side == "references" and isinstance(value, dict) and bool(value)
-                if not is_known and (has_parts or is_record):
-                    return f"{place.name(position)} has the field {shown(name)}"
-    return ""
-
-
-def is_named_for_a_side(name: object) -> bool:
-    """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
-    return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
-
-
-def is_of_other_side(name: object, side: str) -> bool:
-    return is_named_for_a_side(name) and not SIDE_NAMES[side].fullmatch(str(name))
-
-
 # ---- engine/matching/rules.py ----
 """The rules by which two leaves agree, and which of them holds at a path."""
 
@@ -4103,6 +4663,378 @@ def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
     if "similarity" in spec:
         return SimilarTextRule(options, spec["similarity"])
     return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
+
+
+# ---- engine/inputs/unread.py ----
+"""Account for the fields that are not read. One that could change a score is refused by name."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Mapping
+from functools import lru_cache
+from types import NoneType
+from typing import Any, Literal
+
+
+_METADATA = re.compile(r"(?i)sents|sentences|words|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?")
+_OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
+SIDE_NAMES = {
+    "predictions": re.compile(
+        r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
+    ),
+    "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
+}
+_ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
+_ITEM_WORDS = re.compile(r"(?i)(.*_)?(entities|relations|triples|triplets|mentions|links|edges)")
+_OFFSET_NAMES = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
+_ARGUMENT_LABELS = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
+_UNREAD_IN_ITEMS = {
+    "entity": ("fragments", "offsets", "locations", "children", "nested", "entities", "mentions"),
+    "relation": ("arg2", "arg3", "args", "arguments"),
+}
+_SCALARS_AND_NONE = {str, int, float, bool, NoneType}
+
+
+@lru_cache(maxsize=4096)
+def _role_of(
+    name: object, side: str
+) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
+    """What a field's name alone says of it."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", str(name))
+    if name.startswith("\0"):  # a key of the adapters' own
+        return "passes"
+    if _OTHER_TASKS.fullmatch(name):
+        return "other task"
+    if SIDE_NAMES[side].fullmatch(name):
+        return "own"
+    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in SIDE_NAMES.values()):
+        return "passes"
+    if _ITEM_WORDS.fullmatch(name):
+        return "items"
+    return "answer" if _ANSWERS.fullmatch(name) else "unknown"
+
+
+@lru_cache(maxsize=256)
+def _unread_fields(names: frozenset[object], side: str) -> list[tuple[object, str]]:
+    roles = {
+        name: _role_of(name, side)
+        for name in sorted(names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str)
+    }
+    return [(name, role) for name, role in roles.items() if role != "passes"]
+
+
+def account_for_fields(
+    fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
+) -> None:
+    """Refuse unread annotations, and note in `found` what only the whole side can settle."""
+    if not MARKS.isdisjoint(fields.names):
+        _note_marks(fields, found)
+    if CASREL_TRIPLES in fields.names and any(fields.column(CASREL_TRIPLES)):
+        found.fields_read[CASREL_TRIPLES] = True  # beside rows with predictions, these are gold
+    for name, role in _unread_fields(frozenset(fields.names), place.side):
+        values = fields.column(name)
+        if role in ("unknown", "items") and _SCALARS_AND_NONE.issuperset(map(type, values)):
+            continue
+        for example, value in enumerate(map(plain, values)):
+            if value is None:
+                continue
+            if role == "other task":
+                if value:
+                    found.other_tasks[str(name)] = True
+            elif _could_change_scores(role, value, is_annotated(example)):
+                raise unread_error(name, example, place)
+
+
+def _note_marks(fields: Fields, found: SideSurvey) -> None:
+    found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
+    found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
+    for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
+        names |= dict.fromkeys(joined(filter(None, fields.get(mark) or ())), True)
+
+
+def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
+    if role == "own" and isinstance(value, (list, tuple, Mapping)):
+        return True  # even an empty list: beside a copy of the gold, it means nothing was found
+    if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
+        return True
+    if role == "answer" and isinstance(value, (list, tuple)):
+        return True
+    if role == "items" and isinstance(value, (list, tuple)):
+        return any(isinstance(item, (list, tuple, Mapping)) for item in value[:1])
+    if role in ("own", "answer") and not is_annotated:
+        return isinstance(value, (str, list, tuple, Mapping))
+    return annotation_field(value) is not None
+
+
+def unread_error(name: object, example: int, place: Place) -> InputError:
+    option = field_option(place.side)
+    return place.error(
+        example,
+        f"it has the field {shown(name)}, which looks like annotations and is not read. Say which "
+        f"fields hold the {place.side}, as in {option}={shown(name)} "
+        f"(--{option.replace('_', '-')}), or remove it.",
+    )
+
+
+def account_for_unchosen(
+    example: Mapping[Any, Any], chosen: Container[str], options: Options, side: str
+) -> str | None:
+    """Beside chosen fields, find annotations of a kind that none of them gave."""
+    named = (*options.prediction_field, *options.reference_field)
+    for name, value in example.items():
+        if name not in named and _role_of(name, side) == "own":
+            kind = annotation_field(value)
+            if kind == "relations" and kind not in chosen:
+                return name
+            if kind == "entities" and "entities" not in chosen and "tags" not in chosen:
+                return name
+    return None
+
+
+def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurvey) -> None:
+    """Reject the items that have a field which would make them other items."""
+    fields = items.fields
+    for name, concern in _item_concerns(frozenset(fields.names), noun, side):
+        if concern == "uncompared":
+            found.uncompared_fields[name] = True
+            continue
+        starts = fields.get("start", "start_char", "spans") or [None] * items.size
+        has_offsets = fill_gaps(starts, fields.get("start_offset")) or []
+        for row, value in enumerate(map(plain, fields.column(name))):
+            matters = {
+                "always": value != [],
+                "offsets": has_offsets[row] is None and not isinstance(value, str),
+                "second start": concern == "second start" and starts[row] not in (None, value),
+                "direction": isinstance(value, str)
+                and value.lower() not in ("right", "forward", ""),
+            }
+            if value is not None and matters[concern]:
+                items.reject(row, f"its field {name!r} is not read. Rename or remove it.", True)
+
+
+@lru_cache(maxsize=256)
+def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[str, str]]:
+    """The fields that are not read and may matter, each with when it does."""
+    concerns = [("start_offset", "second start")] if names >= {"start", "start_offset"} else []
+    for name in sorted(name for name in names - ITEM_NAMES if isinstance(name, str)):
+        if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
+            concerns.append((name, "always"))
+        elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
+            concerns.append((name, "offsets"))
+        elif noun == "relation" and name == "direction":
+            concerns.append((name, "direction"))
+        elif _ARGUMENT_LABELS.fullmatch(name):
+            concerns.append((name, "uncompared"))
+    return concerns
+
+
+def stray_field(examples: Iterable[Any], place: Place) -> str:
+    """Find what may be annotations, or a record, in documents that have no known field."""
+    for position, example in enumerate(examples):
+        if type(example) is dict:
+            given = {name: plain(value) for name, value in example.items() if value is not None}
+            is_record = place.side == "references" and CONTEXT_NAMES.isdisjoint(given)
+            for name, value in given.items():
+                is_known = name in CONTEXT_NAMES or _role_of(name, place.side) in (
+                    "passes",
+                    "other task",
+                )
+                parts = value.values() if isinstance(value, dict) else [value]
+                has_parts = any(isinstance(part, (dict, list)) and part for part in parts)
+                has_parts |= place.side == "references" and isinstance(value, dict) and bool(value)
+                if not is_known and (has_parts or is_record):
+                    return f"{place.name(position)} has the field {shown(name)}"
+    return ""
+
+
+def is_named_for_a_side(name: object) -> bool:
+    """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
+    return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
+
+
+def is_of_other_side(name: object, side: str) -> bool:
+    return is_named_for_a_side(name) and not SIDE_NAMES[side].fullmatch(str(name))
+
+
+# ---- engine/inputs/adapters/label_studio.py ----
+"""Label Studio's tasks: the full export, which has both sides, and JSON-MIN."""
+
+from typing import Any
+
+
+_TASK = "\0task"  # a reference's key for the task that it was read from
+_BY_PEOPLE = ("annotations", "completions")  # the second is the name before version 1.0
+_ANSWER_LISTS = (*_BY_PEOPLE, "predictions")
+_BESIDE_ANSWERS = ("data", "drafts", "annotations_results", "predictions_results")
+
+
+def _is_task(row: Document) -> bool:
+    if has_annotations(row):
+        return False
+    is_listed = any(isinstance(plain(row.get(name)), list) for name in _ANSWER_LISTS)
+    answers = [a for name in _ANSWER_LISTS for a in listed_rows(row.get(name), "result")[:1]]
+    if any(isinstance(answer, dict) and "result" in answer for answer in answers):
+        return True
+    return is_listed and isinstance(row.get("data"), dict) and all_of(answers, int)
+
+
+def _from_task(task: Document, role: Role) -> Document:
+    try:
+        return _read_task(task, role)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise Unreadable(
+            f"this is not laid out as a Label Studio task ({type(error).__name__}: {error}). "
+            "Export the project again as JSON."
+        ) from None
+
+
+def _read_task(task: Document, role: Role) -> Document:
+    text = _task_text(task.get("data") or {}) or role.reference.get("text")
+    document = without(task, *_ANSWER_LISTS, *_BESIDE_ANSWERS) | {"text": text, _TASK: task}
+    if role.chosen and all(document.get(name) is not None for name in role.chosen):
+        return document  # the user's own fields
+    if len(role.chosen) > 1:
+        raise Unreadable(f"a side is one annotation of a task. Give {role.option} one name.")
+    given = (a for name in _BY_PEOPLE for a in listed_rows(task.get(name), "result"))
+    annotations = [a for a in given if not (a.get("was_cancelled") or a.get("skipped"))]
+    predictions = listed_rows(task.get("predictions"), "result")
+    name = role.chosen[0] if role.chosen else _usual_list(task, annotations, predictions, role)
+    if name in _ANSWER_LISTS:
+        answers = predictions if name == "predictions" else annotations
+    else:
+        answers = [a for a in (*annotations, *predictions) if name in _answer_names(a)]
+    if not answers:
+        # A model may have found nothing, but people say so with an empty annotation.
+        document[UNANSWERED] = role.side == "references" or name != "predictions" or None
+        return document | ({name: []} if role.chosen and name in _ANSWER_LISTS else {})
+    part = read_results(listed_rows(_only(answers, role)["result"], "value", True), text)
+    if role.chosen:
+        return document | {name: part}
+    return document | part | {READ_FROM: name}
+
+
+def _usual_list(task: Document, annotations: list[Any], predictions: list[Any], role: Role) -> str:
+    if role.side == "references":
+        return "annotations"
+    # An export may give only the predictions' ids.
+    if not any(isinstance(prediction, dict) for prediction in predictions):
+        return "annotations" if any(name in task for name in _BY_PEOPLE) else "predictions"
+    if not annotations or _is_same_task(task, role.reference.get(_TASK) or {}):
+        return "predictions"
+    raise Unreadable(
+        "this task has annotations and predictions. Say which to score, with "
+        'prediction_field="annotations" or "predictions" (--prediction-field).'
+    )
+
+
+def _is_same_task(task: Document, other: Document) -> bool:
+    ours, theirs = (listed_rows(row.get("annotations"), "result") for row in (task, other))
+    try:
+        return task is other or ours == theirs
+    except ValueError:  # a frame may hold arrays, which do not compare as a whole
+        return repr(ours) == repr(theirs)
+
+
+def _answer_names(answer: Any) -> list[str]:
+    """What a user may call an annotation or a prediction."""
+    if not isinstance(answer, dict):
+        return []
+    author = answer.get("completed_by")
+    names = [author.get("email"), author.get("id")] if isinstance(author, dict) else [author]
+    names.append(answer.get("model_version"))
+    return [str(name) for name in names if name not in (None, "")]
+
+
+def _only(answers: list[Any], role: Role) -> Document:
+    if not all(isinstance(answer, dict) for answer in answers):
+        raise Unreadable("it has only the ids of its predictions. Export them in full.")
+    marked = [answer for answer in answers if answer.get("ground_truth")]
+    if len(answers) > 1 and len(marked) == 1 and role.side == "references":
+        return marked[0]
+    if len(answers) == 1:
+        return answers[0]
+    names = list(dict.fromkeys(name for a in answers for name in _answer_names(a)[:1]))
+    problem = f"this task has {len(answers)} annotations or predictions to choose from"
+    if len(names) < 2:
+        raise Unreadable(
+            f"{problem}, and no annotator or model tells them apart. Keep one, or choose a list "
+            f'with {role.option}="annotations" or "predictions".'
+        )
+    raise Unreadable(
+        f"{problem}, by {' and '.join(map(shown, names))}. Say whose are the {role.side}, as in "
+        f"{role.option}={shown(names[0])} (--{role.option.replace('_', '-')})."
+    )
+
+
+def _task_text(data: Document) -> str | None:
+    """A project may call its text anything. An export does not say what, so it is the longest."""
+    if isinstance(data.get("text"), str):
+        return data["text"]
+    return max((value for value in data.values() if isinstance(value, str)), key=len, default=None)
+
+
+def _region_fields(row: Document) -> list[str]:
+    """JSON-MIN has the regions under the name of the project's <Labels> tag."""
+    found = []
+    for name, value in row.items():
+        if not isinstance(value, (str, int, float)):
+            first = next(iter(listed_rows(value, "labels")), None)
+            if isinstance(first, dict) and "start" in first and first.get("labels") is not None:
+                found.append(name)
+    return found
+
+
+def _is_minimal(row: Document) -> bool:
+    if "annotation_id" in row and "annotator" in row and "lead_time" in row:
+        return not has_annotations(row) or bool(_region_fields(row))
+    return bool(_region_fields(row))
+
+
+def _minimal_annotator(row: Document) -> str | None:
+    return next(iter(_answer_names({"completed_by": row.get("annotator")})), None)
+
+
+def _from_minimal(row: Document, role: Role) -> Document:
+    names = _region_fields(row)
+    document = without(row, *names)
+    for name, value in () if names else row.items():
+        if isinstance(value, str) and value.startswith("[{") and '"labels"' in value:
+            raise Unreadable(f"its regions in {name!r} are JSON text. Parse it with json.loads.")
+    text = _task_text(without(row, "annotator", "created_at", "updated_at"))
+    document["text"] = text
+    try:
+        found = {
+            name: [e for value in listed_rows(row[name], "labels") for e in region_entities(value)]
+            for name in names
+        }
+    except (KeyError, TypeError, AttributeError):
+        raise Unreadable("each of its regions needs 'start', 'end' and 'labels'.") from None
+    for entities in found.values():
+        settle_utf16(entities, text)
+    is_blank = "annotation_id" in row and row["annotation_id"] in (None, "") and not names
+    if is_blank or row.get("was_cancelled"):
+        return document | {UNANSWERED: True}
+    if not found.keys() & role.chosen:
+        found = {"entities": [entity for entities in found.values() for entity in entities]}
+    return document | by_annotator(found, _minimal_annotator(row), row, role)
+
+
+LABEL_STUDIO = Tool(
+    "Label Studio",
+    _is_task,
+    _from_task,
+    gold_fields=_BY_PEOPLE,
+    predicted_fields=("predictions",),
+    hints=frozenset(_ANSWER_LISTS),
+)
+LABEL_STUDIO_MIN = Tool(
+    "Label Studio JSON-MIN",
+    _is_minimal,
+    _from_minimal,
+    frozenset({"annotation_id"}),
+    annotator=_minimal_annotator,
+    task_key="id",
+    hints=frozenset({"annotation_id", "label"}),
+)
 
 
 # ---- engine/processes.py ----
@@ -4753,6 +5685,127 @@ def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
     return match_choices("entity", match, choices, overlaps, kinds)
 
 
+# ---- engine/matching/leaf_pairs.py ----
+"""Pair the leaves of two nodes that are not simply equal."""
+
+from typing import Any
+
+
+# The kind of outcome, the predicted field and the gold field. A side that has none has None.
+LeafPair = tuple[str, Any, Any]
+
+
+def differences(
+    predicted: frozenset[Field], gold: frozenset[Field]
+) -> list[tuple[str, list[Field], list[Field]]]:
+    """For each path, what only the prediction has and what only gold has."""
+    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
+    for field in predicted - gold:
+        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
+    for field in gold - predicted:
+        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
+    return list(by_path.values())
+
+
+def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
+    """What becomes of the fields that the sides do not share."""
+    found: list[LeafPair] = []
+    for _, ours, theirs in differences(predicted, gold):
+        if len(ours) == len(theirs) == 1:
+            key = theirs[0][1]
+            is_right = type(key) is Accepted and key.accepts(ours[0][1])
+            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
+            continue
+        if ours and theirs:
+            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
+            found += [("correct", *pair) for pair in right.items()]
+            ours = sorted(set(ours).difference(right), key=repr)
+            theirs = sorted(set(theirs).difference(right.values()), key=repr)
+            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
+        found += [("spurious", field, None) for field in ours[len(theirs) :]]
+        found += [("missed", None, field) for field in theirs[len(ours) :]]
+    return found
+
+
+def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
+    """As many items of a predicted list as can each have a gold item that accepts them."""
+    rows, columns = [], []
+    for column, (_, key, _) in enumerate(theirs):
+        if type(key) is Accepted:
+            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
+            columns += [column] * (len(rows) - len(columns))
+    if not rows:
+        return {}
+    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
+    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
+
+
+# ---- engine/matching/loose_costs.py ----
+"""The costs of pairing rows whose gold has tolerances or alternatives."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+
+
+class LooseCosts:
+    """Ranks pairings by four aims. One step in an aim outweighs everything in those after it.
+
+    The aims are the most right fields, the fewest gold fields (alternatives differ in size), the
+    most fields that line up, and the most rows that are wholly right.
+    """
+
+    def __init__(self, ours: list[Node], theirs: list[Node]) -> None:
+        self.ours, self.theirs = ours, theirs
+        self.our_fields = list(map(all_fields, ours))
+        self.their_fields = list(map(all_fields, theirs))
+        self.fewest = list(map(fewest_fields, theirs))
+        most = sum(map(len, self.their_fields))
+        self.lined_up_weight = min(len(ours), len(theirs)) + 1
+        self.size_weight = self.lined_up_weight * (most + 1)
+        self.correct_weight = self.size_weight * (most - sum(self.fewest) + 1)
+
+    def cost(self, row: int, column: int, correct: int, lined_up: int, gold: int) -> int:
+        """The cost of two rows that were compared. A gold row that stays alone is smallest."""
+        is_whole = correct == gold == len(self.our_fields[row])
+        return self._weighted(correct, gold - self.fewest[column], lined_up, is_whole)
+
+    def hopeful(self) -> Array:
+        """The costs if gold had all its alternatives for free. None is above the true cost."""
+        correct, lined_up = pair_counts(hopeful_costs(self.ours, self.theirs))
+        correct += self._accepting_fields()
+        np.minimum(correct, lined_up, out=correct)
+        sizes = np.array(list(map(len, self.our_fields)))[:, None]
+        may_be_whole = (correct >= sizes) & (sizes >= self.fewest)
+        return self._weighted(correct, 0, lined_up, may_be_whole)
+
+    def _weighted(self, correct: Any, extra_gold: int, lined_up: Any, is_whole: Any) -> Any:
+        gain = correct * self.correct_weight + lined_up * self.lined_up_weight + is_whole
+        return extra_gold * self.size_weight - gain
+
+    def _accepting_fields(self) -> Array:
+        """For every two rows, how many gold fields accept some value of the predicted row."""
+        holders: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row, fields in enumerate(self.our_fields):
+            for path, key, _ in fields:
+                holders[path][key].append(row)
+        counts = np.zeros((len(self.theirs), len(self.ours)))
+        accepted_rows: dict[tuple[str, Accepted], list[int]] = {}
+        for column, fields in enumerate(self.their_fields):
+            rows: list[int] = []
+            for path, key, _ in fields:
+                if type(key) is Accepted:
+                    if (path, key) not in accepted_rows:
+                        found = [held for ours, held in holders[path].items() if key.accepts(ours)]
+                        accepted_rows[path, key] = list(set().union(*found))
+                    rows += accepted_rows[path, key]
+            if rows:
+                counts[column] = np.bincount(rows, minlength=len(self.ours))
+        return counts.T
+
+
 # ---- engine/inputs/adapters/general.py ----
 """Shapes that belong to no one tool."""
 
@@ -4844,102 +5897,6 @@ MENTIONS_BY_LABEL = Adapter(
     "mentions by label",
     _is_by_label,
     lambda example, role: {"entities": mentions_by_label(example)},
-)
-
-
-# ---- engine/inputs/adapters/spacy_objects.py ----
-"""spaCy's objects, recognised without importing it. All their offsets count characters."""
-
-from collections.abc import Callable, Mapping
-from typing import Any
-
-
-
-def _is_spacy(example: object, *attributes: str) -> bool:
-    return library_of(example) == "spacy" and all(hasattr(example, name) for name in attributes)
-
-
-def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
-    """The spans of the chosen groups, or of the only one that has any. `ents` is a group too."""
-    groups = {name: spans for name, spans in groups.items() if spans is not None}
-    names = role.chosen or [name for name, spans in groups.items() if len(spans)]
-    if not role.chosen and len(names) > 1:
-        raise Unreadable(
-            f"it has spans in {' and '.join(map(repr, names))}. Choose with "
-            f"{field_option(role.side)}={names[-1]!r}."
-        )
-    return [span for name in names for span in groups.get(name, ())]
-
-
-def _from_doc(doc: Any, role: Role) -> Document:
-    groups = {"ents": doc.ents, **getattr(doc, "spans", {})}
-    document = {"text": doc.text, "entities": _choose_groups(groups, role)}
-    if shift := getattr(
-        doc, "start_char", 0
-    ):  # a sentence, whose entities count from the Doc's start
-        document["entities"] = [
-            {"start_char": e.start_char - shift, "end_char": e.end_char - shift, "label": e.label_}
-            for e in document["entities"]
-        ]
-    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
-
-
-def _from_example(example: Any, role: Role) -> Document:
-    return _from_doc(example.predicted if role.side == "predictions" else example.reference, role)
-
-
-def _is_spans(example: Any) -> bool:
-    if _is_spacy(example, "has_overlap"):  # a SpanGroup
-        return True
-    return isinstance(example, (list, tuple)) and any(
-        _is_spacy(e, "start_char") for e in example[:1]
-    )
-
-
-def _from_spans(spans: Any, role: Role) -> Document:
-    spans = list(spans)
-    return {"text": spans[0].doc.text if spans else None, "entities": spans}
-
-
-def _is_training_pair(example: Any) -> bool:
-    if not isinstance(example, (list, tuple)) or len(example) != 2:
-        return False
-    return isinstance(example[0], str) and isinstance(example[1], Mapping)
-
-
-def _from_training_pair(pair: Any, role: Role) -> Document:
-    document = {"text": pair[0], **pair[1]}
-    if looks_like_tags(document.get("entities")):  # BILUO tags, beside the words
-        document["tags"] = document.pop("entities")
-        document.setdefault("tokens", document.get("words"))
-    return _from_json(document, role) if _has_span_groups(document) else document
-
-
-def _has_span_groups(example: Document) -> bool:
-    groups = example.get("spans")
-    return (
-        isinstance(groups, Mapping)
-        and ITEM_NAMES.isdisjoint(groups)
-        and all(group is None or isinstance(plain(group), list) for group in groups.values())
-    )
-
-
-def _from_json(example: Document, role: Role) -> Document:
-    groups = {name: example.get(name) for name in ("ents", "entities")} | example["spans"]
-    document = without(example, "ents", "spans") | {"entities": _choose_groups(groups, role)}
-    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
-
-
-def _spacy_adapter(name: str, recognises: Callable[[Any], object], convert: Any) -> Adapter:
-    return Adapter(name, recognises, convert, takes_dicts=False, takes_choice=True)
-
-
-SPACY_ADAPTERS = (
-    _spacy_adapter("spaCy Example", lambda e: _is_spacy(e, "predicted"), _from_example),
-    _spacy_adapter("spaCy Doc", lambda e: _is_spacy(e, "ents", "text"), _from_doc),
-    Adapter("spaCy spans", _is_spans, _from_spans, takes_dicts=False),
-    Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
-    Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
 )
 
 
@@ -5376,127 +6333,6 @@ def with_names_of_datasets(options: Options, survey: Survey) -> Options:
     return replace(options, label_names=tuple(json.loads(lists.pop())))
 
 
-# ---- engine/matching/leaf_pairs.py ----
-"""Pair the leaves of two nodes that are not simply equal."""
-
-from typing import Any
-
-
-# The kind of outcome, the predicted field and the gold field. A side that has none has None.
-LeafPair = tuple[str, Any, Any]
-
-
-def differences(
-    predicted: frozenset[Field], gold: frozenset[Field]
-) -> list[tuple[str, list[Field], list[Field]]]:
-    """For each path, what only the prediction has and what only gold has."""
-    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
-    for field in predicted - gold:
-        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
-    for field in gold - predicted:
-        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
-    return list(by_path.values())
-
-
-def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
-    """What becomes of the fields that the sides do not share."""
-    found: list[LeafPair] = []
-    for _, ours, theirs in differences(predicted, gold):
-        if len(ours) == len(theirs) == 1:
-            key = theirs[0][1]
-            is_right = type(key) is Accepted and key.accepts(ours[0][1])
-            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
-            continue
-        if ours and theirs:
-            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
-            found += [("correct", *pair) for pair in right.items()]
-            ours = sorted(set(ours).difference(right), key=repr)
-            theirs = sorted(set(theirs).difference(right.values()), key=repr)
-            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
-        found += [("spurious", field, None) for field in ours[len(theirs) :]]
-        found += [("missed", None, field) for field in theirs[len(ours) :]]
-    return found
-
-
-def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
-    """As many items of a predicted list as can each have a gold item that accepts them."""
-    rows, columns = [], []
-    for column, (_, key, _) in enumerate(theirs):
-        if type(key) is Accepted:
-            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
-            columns += [column] * (len(rows) - len(columns))
-    if not rows:
-        return {}
-    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
-    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
-
-
-# ---- engine/matching/loose_costs.py ----
-"""The costs of pairing rows whose gold has tolerances or alternatives."""
-
-from collections import defaultdict
-from typing import Any
-
-import numpy as np
-
-
-
-class LooseCosts:
-    """Ranks pairings by four aims. One step in an aim outweighs everything in those after it.
-
-    The aims are the most right fields, the fewest gold fields (alternatives differ in size), the
-    most fields that line up, and the most rows that are wholly right.
-    """
-
-    def __init__(self, ours: list[Node], theirs: list[Node]) -> None:
-        self.ours, self.theirs = ours, theirs
-        self.our_fields = list(map(all_fields, ours))
-        self.their_fields = list(map(all_fields, theirs))
-        self.fewest = list(map(fewest_fields, theirs))
-        most = sum(map(len, self.their_fields))
-        self.lined_up_weight = min(len(ours), len(theirs)) + 1
-        self.size_weight = self.lined_up_weight * (most + 1)
-        self.correct_weight = self.size_weight * (most - sum(self.fewest) + 1)
-
-    def cost(self, row: int, column: int, correct: int, lined_up: int, gold: int) -> int:
-        """The cost of two rows that were compared. A gold row that stays alone is smallest."""
-        is_whole = correct == gold == len(self.our_fields[row])
-        return self._weighted(correct, gold - self.fewest[column], lined_up, is_whole)
-
-    def hopeful(self) -> Array:
-        """The costs if gold had all its alternatives for free. None is above the true cost."""
-        correct, lined_up = pair_counts(hopeful_costs(self.ours, self.theirs))
-        correct += self._accepting_fields()
-        np.minimum(correct, lined_up, out=correct)
-        sizes = np.array(list(map(len, self.our_fields)))[:, None]
-        may_be_whole = (correct >= sizes) & (sizes >= self.fewest)
-        return self._weighted(correct, 0, lined_up, may_be_whole)
-
-    def _weighted(self, correct: Any, extra_gold: int, lined_up: Any, is_whole: Any) -> Any:
-        gain = correct * self.correct_weight + lined_up * self.lined_up_weight + is_whole
-        return extra_gold * self.size_weight - gain
-
-    def _accepting_fields(self) -> Array:
-        """For every two rows, how many gold fields accept some value of the predicted row."""
-        holders: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for row, fields in enumerate(self.our_fields):
-            for path, key, _ in fields:
-                holders[path][key].append(row)
-        counts = np.zeros((len(self.theirs), len(self.ours)))
-        accepted_rows: dict[tuple[str, Accepted], list[int]] = {}
-        for column, fields in enumerate(self.their_fields):
-            rows: list[int] = []
-            for path, key, _ in fields:
-                if type(key) is Accepted:
-                    if (path, key) not in accepted_rows:
-                        found = [held for ours, held in holders[path].items() if key.accepts(ours)]
-                        accepted_rows[path, key] = list(set().union(*found))
-                    rows += accepted_rows[path, key]
-            if rows:
-                counts[column] = np.bincount(rows, minlength=len(self.ours))
-        return counts.T
-
-
 # ---- engine/analysis/frames.py ----
 """Make pandas frames of what a task explains."""
 
@@ -5747,188 +6583,6 @@ def _join_tails(
     return units[rows.predicted], units[rows.gold]
 
 
-# ---- engine/inputs/adapters/table.py ----
-"""The adapters. The first one that recognises an example converts it."""
-
-from typing import Any
-
-
-ADAPTERS = (
-    *SPACY_ADAPTERS,
-    *GENERATED_ADAPTERS,
-    ITEMS_BY_COLUMNS,
-    ONE_ITEM,
-    VAGUE_FIELDS,
-    MENTIONS_BY_LABEL,
-)
-ADAPTER_KEYS = frozenset(key for adapter in ADAPTERS for key in adapter.keys)
-
-
-def adapter_for(example: Any) -> Adapter | None:
-    """The adapter of one example. It sees nothing of the examples beside it."""
-    if type(example) is dict:
-        is_unknown = not has_annotations(example)
-        offered = (
-            adapter
-            for adapter in ADAPTERS
-            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
-        )
-    else:
-        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
-    return next((adapter for adapter in offered if adapter.recognises(example)), None)
-
-
-# ---- engine/inputs/containers.py ----
-"""Take the examples out of whatever container holds them."""
-
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
-
-import numpy as np
-
-
-
-def reusable(examples: Any) -> Any:
-    """The examples, in a container that can be read more than once."""
-    return list(examples) if isinstance(examples, Iterator) else examples
-
-
-def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
-    """The examples of any container as Python's own objects. A mapping by id stays one."""
-    if isinstance(examples, (list, Mapping)):
-        return examples
-    examples = _as_arrow(examples)
-    if library_of(examples) == "pandas":
-        return pandas_rows(examples)
-    if library_of(examples) in ("pyarrow", "torch", "numpy"):
-        return plain(examples)
-    return list(examples)
-
-
-def _as_arrow(examples: Any) -> Any:
-    """A dataset or its column as it is stored. A format such as "numpy" would change values."""
-    dataset = getattr(examples, "source", examples)
-    # A transform or an extension type is decoded only when Python objects are asked for.
-    if (
-        library_of(dataset) != "datasets"
-        or getattr(dataset, "format", {}).get("type", "custom") == "custom"
-    ):
-        return examples
-    table = dataset.with_format("arrow")
-    stored = table[:] if dataset is examples else table[examples.column_name]
-    if "extension" not in str(getattr(stored, "schema", None) or stored.type):
-        return stored
-    table = dataset.with_format(None)
-    return table if dataset is examples else table[examples.column_name]
-
-
-def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
-    """Like `example_list`, but what can be read by columns stays a NumPy or an Arrow array."""
-    if isinstance(examples, Mapping):
-        is_one = not isinstance(examples, DocumentsById) and has_annotations(examples)
-        if is_one:
-            raise InputError(
-                f"{side} looks like a single example. Pass a list with one item per example, "
-                "or a mapping from id to example.",
-                side,
-            )
-        return examples
-    examples = _as_arrow(examples)
-    library = library_of(examples)
-    is_table = hasattr(examples, "columns") and library in ("pandas", "pyarrow")
-    if is_table and (documents := _documents_of_table(examples, side, chosen)) is not None:
-        return documents
-    if library == "pyarrow":
-        return examples.to_struct_array() if is_table else examples
-    if library == "torch":
-        examples = examples.detach().cpu().numpy()
-    if isinstance(examples, np.ndarray):
-        if examples.ndim == 3 and examples.dtype.kind == "f":
-            raise InputError(
-                f"An array of shape {examples.shape} looks like logits. Pass logits.argmax(-1) "
-                "with label_names, or use for_trainer."
-            )
-        if examples.ndim == 2 and examples.dtype.kind in "iu":
-            return examples
-    return example_list(examples)
-
-
-def _documents_of_table(table: Any, side: str, chosen: Sequence[str]) -> DocumentsById | None:
-    names = getattr(table, "column_names", table.columns)
-    first = next(iter(example_list(table[:1])), dict.fromkeys(names))
-    if not (meaning := item_table_field(first, chosen)):
-        return None
-    if library_of(table) == "pandas" and table.index.names[0] not in (None, *names):
-        table = table.reset_index()
-    try:
-        return item_table(list(example_list(table)), meaning, chosen)
-    except Unreadable as problem:
-        raise InputError(f"{side} is a table, and {problem}", side) from None
-
-
-def pandas_rows(table: Any) -> list[Any]:
-    """A frame's rows as dicts, or a series' values, with None for what is missing."""
-    table = table.astype(object).where(table.notna(), None)
-    return table.to_dict("records") if table.ndim == 2 else table.tolist()
-
-
-def chunk(examples: Any, start: int, stop: int) -> Any:
-    """Cut a piece from what `document_container` returned."""
-    piece = examples[start:stop]
-    return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
-
-
-# ---- engine/training/gold_labels.py ----
-"""Find the gold tags among the inputs that a Trainer took for labels.
-
-It takes every argument of the model's `forward` that has "label" in its name, such as `label_mask`.
-"""
-
-import re
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
-
-_LABELS_NAME = re.compile(r"labels?(_ids)?$")
-
-
-def gold_labels(label_ids: Any, names: Sequence[str] | None) -> Array:
-    """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
-    if label_ids is None:
-        raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
-    arrays = label_ids if isinstance(label_ids, tuple) else (label_ids,)
-    if names is None or len(names) != len(arrays):
-        names = [f"label_ids[{position}]" for position in range(len(arrays))]
-    inputs = dict(zip(names, map(as_numpy, arrays)))
-    masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
-    candidates = [name for name in names if name not in masks]
-    if len(candidates) > 1:
-        candidates = [name for name in candidates if inputs[name].ndim == 2]
-    if len(candidates) > 1:
-        candidates = list(filter(_LABELS_NAME.search, candidates))
-    if len(candidates) != 1:
-        raise ValueError(
-            f"The labels are given as {', '.join(names)}, and it is not clear that one of them "
-            'holds the gold tags. Name the input that does: TrainingArguments(label_names=["..."]).'
-        )
-    name = candidates[0]
-    gold = inputs[name]
-    for mask in masks:
-        if inputs[mask].shape == gold.shape and (gold[inputs[mask] == 0] != PADDING).any():
-            raise ValueError(
-                f"{mask} is 0 where {name} has a tag, so that position may or may not count. Put "
-                f"{PADDING} in {name} to skip it, or score every tag with "
-                f'TrainingArguments(label_names=["{name}"]).'
-            )
-    return gold
-
-
-def as_numpy(values: Any) -> Array:
-    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
-
-
 # ---- engine/matching/fields.py ----
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
@@ -6162,6 +6816,204 @@ def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> To
     )
 
 
+# ---- engine/inputs/adapters/table.py ----
+"""The adapters. The first one that recognises an example converts it."""
+
+from functools import lru_cache
+from typing import Any
+
+
+TOOLS = (LABEL_STUDIO, DOCCANO, LABEL_STUDIO_MIN, PRODIGY, GLINER, CASREL, LANGEXTRACT, DYGIE_ROWS)
+ADAPTERS = (
+    *SPACY_ADAPTERS,
+    LANGEXTRACT_OBJECT,
+    *GENERATED_ADAPTERS,
+    ITEMS_BY_COLUMNS,
+    ONE_ITEM,
+    VAGUE_FIELDS,
+    MENTIONS_BY_LABEL,
+)
+ADAPTER_KEYS = frozenset(key for adapter in (*TOOLS, *ADAPTERS) for key in adapter.keys)
+
+
+@lru_cache(maxsize=256)
+def _tools_for(names: tuple[object, ...]) -> list[Tool]:
+    return [tool for tool in TOOLS if not (tool.keys | tool.hints).isdisjoint(names)]
+
+
+def tool_of(example: Any) -> Tool | None:
+    """The tool whose row this is."""
+    for tool in _tools_for(tuple(example)) if type(example) is dict else ():
+        if tool.recognises(example):
+            return tool
+    return None
+
+
+def adapter_for(example: Any) -> Adapter | None:
+    """The adapter of one example. It sees nothing of the examples beside it."""
+    if type(example) is dict:
+        is_unknown = not has_annotations(example)
+        offered = (
+            adapter
+            for adapter in ADAPTERS
+            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
+        )
+    else:
+        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
+    return next((adapter for adapter in offered if adapter.recognises(example)), None)
+
+
+# ---- engine/inputs/containers.py ----
+"""Take the examples out of whatever container holds them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+
+
+def reusable(examples: Any) -> Any:
+    """The examples, in a container that can be read more than once."""
+    return list(examples) if isinstance(examples, Iterator) else examples
+
+
+def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
+    """The examples of any container as Python's own objects. A mapping by id stays one."""
+    if isinstance(examples, (list, Mapping)):
+        return examples
+    examples = _as_arrow(examples)
+    if library_of(examples) == "pandas":
+        return pandas_rows(examples)
+    if library_of(examples) in ("pyarrow", "torch", "numpy"):
+        return plain(examples)
+    return list(examples)
+
+
+def _as_arrow(examples: Any) -> Any:
+    """A dataset or its column as it is stored. A format such as "numpy" would change values."""
+    dataset = getattr(examples, "source", examples)
+    # A transform or an extension type is decoded only when Python objects are asked for.
+    if (
+        library_of(dataset) != "datasets"
+        or getattr(dataset, "format", {}).get("type", "custom") == "custom"
+    ):
+        return examples
+    table = dataset.with_format("arrow")
+    stored = table[:] if dataset is examples else table[examples.column_name]
+    if "extension" not in str(getattr(stored, "schema", None) or stored.type):
+        return stored
+    table = dataset.with_format(None)
+    return table if dataset is examples else table[examples.column_name]
+
+
+def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
+    """Like `example_list`, but what can be read by columns stays a NumPy or an Arrow array."""
+    if isinstance(examples, Mapping):
+        is_one = not isinstance(examples, DocumentsById) and has_annotations(examples)
+        if is_one:
+            raise InputError(
+                f"{side} looks like a single example. Pass a list with one item per example, "
+                "or a mapping from id to example.",
+                side,
+            )
+        return examples
+    examples = _as_arrow(docs_of(examples))
+    library = library_of(examples)
+    is_table = hasattr(examples, "columns") and library in ("pandas", "pyarrow")
+    if is_table and (documents := _documents_of_table(examples, side, chosen)) is not None:
+        return documents
+    if library == "pyarrow":
+        return examples.to_struct_array() if is_table else examples
+    if library == "torch":
+        examples = examples.detach().cpu().numpy()
+    if isinstance(examples, np.ndarray):
+        if examples.ndim == 3 and examples.dtype.kind == "f":
+            raise InputError(
+                f"An array of shape {examples.shape} looks like logits. Pass logits.argmax(-1) "
+                "with label_names, or use for_trainer."
+            )
+        if examples.ndim == 2 and examples.dtype.kind in "iu":
+            return examples
+    return example_list(examples)
+
+
+def _documents_of_table(table: Any, side: str, chosen: Sequence[str]) -> DocumentsById | None:
+    names = getattr(table, "column_names", table.columns)
+    first = next(iter(example_list(table[:1])), dict.fromkeys(names))
+    if not (meaning := item_table_field(first, chosen)):
+        return None
+    if library_of(table) == "pandas" and table.index.names[0] not in (None, *names):
+        table = table.reset_index()
+    try:
+        return item_table(list(example_list(table)), meaning, chosen)
+    except Unreadable as problem:
+        raise InputError(f"{side} is a table, and {problem}", side) from None
+
+
+def pandas_rows(table: Any) -> list[Any]:
+    """A frame's rows as dicts, or a series' values, with None for what is missing."""
+    table = table.astype(object).where(table.notna(), None)
+    return table.to_dict("records") if table.ndim == 2 else table.tolist()
+
+
+def chunk(examples: Any, start: int, stop: int) -> Any:
+    """Cut a piece from what `document_container` returned."""
+    piece = examples[start:stop]
+    return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
+
+
+# ---- engine/training/gold_labels.py ----
+"""Find the gold tags among the inputs that a Trainer took for labels.
+
+It takes every argument of the model's `forward` that has "label" in its name, such as `label_mask`.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+_LABELS_NAME = re.compile(r"labels?(_ids)?$")
+
+
+def gold_labels(label_ids: Any, names: Sequence[str] | None) -> Array:
+    """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
+    if label_ids is None:
+        raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
+    arrays = label_ids if isinstance(label_ids, tuple) else (label_ids,)
+    if names is None or len(names) != len(arrays):
+        names = [f"label_ids[{position}]" for position in range(len(arrays))]
+    inputs = dict(zip(names, map(as_numpy, arrays)))
+    masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
+    candidates = [name for name in names if name not in masks]
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if inputs[name].ndim == 2]
+    if len(candidates) > 1:
+        candidates = list(filter(_LABELS_NAME.search, candidates))
+    if len(candidates) != 1:
+        raise ValueError(
+            f"The labels are given as {', '.join(names)}, and it is not clear that one of them "
+            'holds the gold tags. Name the input that does: TrainingArguments(label_names=["..."]).'
+        )
+    name = candidates[0]
+    gold = inputs[name]
+    for mask in masks:
+        if inputs[mask].shape == gold.shape and (gold[inputs[mask] == 0] != PADDING).any():
+            raise ValueError(
+                f"{mask} is 0 where {name} has a tag, so that position may or may not count. Put "
+                f"{PADDING} in {name} to skip it, or score every tag with "
+                f'TrainingArguments(label_names=["{name}"]).'
+            )
+    return gold
+
+
+def as_numpy(values: Any) -> Array:
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
+
+
 # ---- engine/inputs/mentions.py ----
 """Check entities and read them into columns."""
 
@@ -6339,6 +7191,9 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
     if type(example) not in (dict, list, str):
         example = plain(example)
         example = dict(example) if isinstance(example, Mapping) else example
+    if tool := tool_of(example):
+        document = tool.convert(example, role)
+        return _from_chosen_fields(document, role, options) if role.chosen else document
     adapter = adapter_for(example)
     if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
         return _from_chosen_fields(example, role, options)
@@ -6359,7 +7214,7 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
 
 def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
     """Annotations under the usual names are then the other side's, and are left out."""
-    document = {name: example[name] for name in CONTEXT_NAMES.intersection(example)}
+    document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
     for name in role.chosen:
         if example.get(name) is None:
             continue
@@ -6390,7 +7245,7 @@ def _chosen_part(name: str, example: Document, role: Role, options: Options) -> 
 # ---- engine/inputs/alignment.py ----
 """Set each prediction beside its reference: by id, by index or by position."""
 
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Collection, Iterable, Mapping, Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -6408,10 +7263,14 @@ class Aligned:
 
 
 def align(
-    predictions: Any, references: Any, examples_of: Callable[[Any, str], Any], no_answer: object
+    predictions: Any,
+    references: Any,
+    examples_of: Callable[[Any, str], Any],
+    no_answer: object,
+    only_shared: bool,
 ) -> Aligned:
     """Pair by id where both sides have ids, and otherwise by position."""
-    if type(predictions) is list and type(references) is list:
+    if type(predictions) is list and type(references) is list and not only_shared:
         return _by_position(predictions, references)
     given = {"predictions": predictions, "references": references}
     for side, examples in given.items():
@@ -6421,13 +7280,52 @@ def align(
             )
     sides = {side: examples_of(examples, side) for side, examples in given.items()}
     has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
-    if any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
+    if only_shared:
+        aligned = _only_shared(sides, given, has_table)
+    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
         keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
         aligned = _by_id(keyed[0], keyed[1], no_answer)
     else:
         aligned = _by_position(*sides.values())
     aligned.class_names = {side: _class_names(examples) for side, examples in given.items()}
     return aligned
+
+
+def _only_shared(sides: Mapping[str, Any], given: Mapping[str, Any], has_table: bool) -> Aligned:
+    keyed = []
+    for side, examples in sides.items():
+        if not isinstance(examples, Mapping):
+            examples = list(chunk(examples, 0, len(examples)))
+            keys = [plain(e.get("id")) if isinstance(e, Mapping) else None for e in examples]
+            if has_gaps(keys):
+                keys = list(given[side].index) if library_of(given[side]) == "pandas" else []
+                if keys == list(range(len(keys))):
+                    raise InputError(
+                        f"only_shared needs ids, and the {side} have none. Pass a mapping from id "
+                        "to example, or give each example an 'id'.",
+                        side,
+                    )
+            examples = _by_key(keys, examples, side)
+        keyed.append(_keyed(examples, examples, side, has_table))
+    keys = shared_ids(*keyed, has_table=has_table)
+    return Aligned([keyed[0][key] for key in keys], [keyed[1][key] for key in keys], keys)
+
+
+def shared_ids(predicted: Collection[Any], gold: Collection[Any], has_table: bool) -> list[Any]:
+    """The ids that both sides have, in the gold's order. The user is told how many they are."""
+    ours = set(predicted)
+    keys = [key for key in gold if key in ours]
+    if not keys:
+        raise InputError("The sides share no id, so only_shared leaves nothing to score.")
+    notify(f"The sides share {len(keys)} id(s), and only those are scored.")
+    if len(keys) < max(len(predicted), len(gold)):
+        notify(
+            f"only_shared leaves out {len(gold) - len(keys)} of {len(gold)} references and "
+            f"{len(predicted) - len(keys)} of {len(predicted)} predictions."
+            + " A table has no row for a document without items, so that is left out."
+            * has_table
+        )
+    return keys
 
 
 def _by_position(predictions: Any, references: Any) -> Aligned:
@@ -6473,7 +7371,11 @@ def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any
             f"One side has its examples by id, but the {side} have none. "
             "Pass two mappings to pair by id, or two lists to pair by position."
         )
-    keyed = dict(zip(map(id_text, keys) if has_table else keys, examples))
+    return _by_key(list(map(id_text, keys)) if has_table else keys, examples, side)
+
+
+def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:
+    keyed = dict(zip(keys, examples))
     if len(keyed) < len(keys):
         raise InputError(f"Two of the {side} have the same id or index. Give each its own.", side)
     return keyed
@@ -7036,6 +7938,7 @@ class Labels:
         # Indexed by the codes that the readers gave:
         self.of_entity = look_up(entity_names, self.codes)
         self.of_relation = look_up(relation_names, self.codes)
+        self._relation_codes = vocabularies.relation
         # Indexed by the codes here:
         ignored = [DROPPED, *map(canonical, options.ignore_labels)]
         self.ignored_entity = self._mask(ignored)
@@ -7052,6 +7955,11 @@ class Labels:
             given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
             self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
 
+    def make_symmetric(self, given: Iterable[str]) -> None:
+        """Ignore the direction of these relations too, which are named as the input has them."""
+        for label in filter(self._relation_codes.__contains__, given):
+            self.symmetric[self.of_relation[self._relation_codes[label]]] = True
+
     def _mask(self, names: Iterable[str]) -> np.ndarray:
         marked = np.zeros(len(self.names), bool)
         marked[[self.codes[name] for name in names if name in self.codes]] = True
@@ -7065,12 +7973,20 @@ from collections.abc import Iterator
 
 
 
-def unscored_notices(survey: Survey) -> Iterator[str]:
-    """Annotations of other tasks, and pairs whose texts differ."""
+def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Annotations of other tasks, examples without an answer, and pairs whose texts differ."""
     for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
         yield f"The field {name!r} holds another task's annotations, which are not scored here."
     for name in sorted({*survey.predicted.uncompared_fields, *survey.gold.uncompared_fields}):
         yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
+    if count := survey.gold.unanswered:
+        yield (
+            f"{count} reference(s) were rejected, cancelled or never annotated. They are left "
+            "out, with their predictions."
+        )
+    if count := survey.predicted.unanswered:
+        fate = "are left out, with their references" if options.only_shared else "count as empty"
+        yield f"{count} prediction(s) were rejected, cancelled or never annotated. They {fate}."
     differing = len(survey.predicted.differing_texts)
     if 2 * differing > survey.predicted.texts_compared:
         yield f"The text of {differing} predictions differs from gold's. They pair by position."
@@ -7191,6 +8107,7 @@ are. Any others are converted one by one, so none is read by the shape of its ne
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
@@ -7212,6 +8129,11 @@ class Shapes:
     answers: Column | None = None  # an `Answer` where the example is what a model wrote
     documents: Any = None  # in the one form, unless they are bare lists
     document_ids: Column | None = None  # which several examples may share
+    unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
+
+    def without_unanswered(self, others: Any) -> Column:
+        """The other side's examples, emptied where this side has no answer."""
+        return [{} if is_out else other for other, is_out in zip(others, self.unanswered or ())]
 
     def in_one_form(self) -> Iterable[Document]:
         """Each example as a document that has its annotations under their main names."""
@@ -7227,6 +8149,8 @@ def split_examples(
 ) -> Shapes:
     """Find each example's annotations, and account for the fields that are left."""
     chosen = getattr(options, field_option(place.side))
+    if gold and gold.unanswered:  # with no gold, a prediction is neither right nor wrong
+        examples = gold.without_unanswered(examples)
     if isinstance(examples, np.ndarray):
         return Shapes(examples, {"tags": examples})
     documents = examples
@@ -7243,7 +8167,7 @@ def split_examples(
         if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
             return Shapes(examples, bare)
         fields = dict_fields(examples) if kinds == {dict} else None
-    if fields is None or chosen or _may_need_adapters(fields):
+    if fields is None or chosen or _may_need_adapters(fields) or may_be_doccano(examples, fields):
         documents = _converted(examples, chosen, place, options, gold)
         fields = dict_fields(documents)
         found.has_chosen_field = any(fields.get(CHOSEN) or ())
@@ -7269,6 +8193,7 @@ def split_examples(
         fields.get(GENERATED),
         documents,
         fields.get("doc_id", "doc_key"),
+        fields.get(UNANSWERED),
     )
 
 
@@ -7302,9 +8227,11 @@ def _converted(
     examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
 ) -> list[Document]:
     documents: list[Document] = []
+    references = cache(lambda: list(gold.in_one_form())) if gold else None
+    role = Role(place.side, chosen, options, references)
     try:
-        for example, reference in zip(examples, gold.in_one_form() if gold else repeat({})):
-            role = Role(place.side, chosen, options.extract, reference)
+        for position, example in enumerate(examples):
+            role.position = position
             documents.append(as_document(example, role, options))
     except Unreadable as problem:
         raise place.error(len(documents), str(problem)) from None
@@ -7538,7 +8465,7 @@ class Task(ABC, Generic[RunT, PartT]):
         """Add every example, or raise and add none."""
         self._check_reading_options(options)
         examples_of = partial(self.examples, options=options)
-        aligned = align(predictions, references, examples_of, self.no_answer)
+        aligned = align(predictions, references, examples_of, self.no_answer, options.only_shared)
         runs, self._read_with = self.read(aligned, options), options
         self.runs += runs  # one step, which an interrupt cannot split
         return aligned
@@ -8947,6 +9874,13 @@ def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
         raise InputError(
             f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
         )
+    if len(side.fields_read) > 1:
+        first, second = sorted(side.fields_read)[:2]
+        raise InputError(
+            f"Some of the {name} have {second!r}, and others only {first!r}. Say which to score, "
+            f"as in {option}={second!r} (--{option.replace('_', '-')}).",
+            name,
+        )
     if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
         raise InputError(
             f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
@@ -9424,7 +10358,7 @@ def review_documents(counts: Counts, options: Options) -> None:
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
     for notice in (
-        *unscored_notices(counts.survey),
+        *unscored_notices(counts.survey, options),
         *offset_notices(counts),
         *answer_notices(counts, options),
         *idle_option_notices(counts.survey, options),
@@ -9752,6 +10686,9 @@ def read_batch(
     places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
     gold = split_examples(raw.references, places[1], options, survey.gold)
     shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
+    if options.only_shared and shapes[0].unanswered:
+        references = shapes[0].without_unanswered(raw.references)
+        shapes[1] = split_examples(references, places[1], options, survey.gold)
     if shapes[0].answers:
         wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
     if not raw.keys:
@@ -9946,7 +10883,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     title = "JSON records"
     option_names = (
         *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
-        *("graded", "fields", "normalize", "per_label", "percent"),
+        *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
     )
     features = ("string",)
     subjects = {"field": "Fields"}
@@ -10270,6 +11207,7 @@ class MentionTask(Task[Batch, PartT]):
         options = with_names_of_datasets(options, survey)
         grammar = self._grammar(options)
         labels = Labels(self._vocabularies, grammar, options)
+        labels.make_symmetric([*survey.predicted.symmetric, *survey.gold.symmetric])
         survey.labels_met = labels.met
         for batch in self.runs:
             inspect_batch(batch, grammar, labels, options, survey)
@@ -10392,7 +11330,7 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
                 "Give it an empty list there if nothing was found.",
                 "predictions",
             )
-        for notice in (*unscored_notices(survey), *idle_option_notices(survey, options)):
+        for notice in (*unscored_notices(survey, options), *idle_option_notices(survey, options)):
             notify(notice)
         if survey.gold.has_relations and not counts.overall("muc_gold"):
             notify("No gold relation joins two mentions. Name the labels that do in symmetric=.")
@@ -11468,6 +12406,11 @@ def compare_systems(
 ) -> pd.DataFrame:
     """A row per system and score, with each system tested against the first."""
     baseline, *others = systems.values()
+    if baseline.scorer.options.only_shared and any(other.ids != baseline.ids for other in others):
+        raise ValueError(
+            "With only_shared, the systems have different examples, so they cannot be compared. "
+            "Keep in the references only the ids that all systems have."
+        )
     keys = [key for key in baseline.rates() if all(key in other.scores for other in others)]
     tables, tests = [], []
     for name, system in systems.items():

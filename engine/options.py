@@ -110,6 +110,9 @@ class Options:
     reference_offsets: str | None = _choice(
         "Reference offsets", "what the gold's offsets count", "characters", "tokens"
     )
+    only_shared: bool = _flag(
+        "Only shared ids", "score only the ids that both sides have, as for two annotators"
+    )
     extract: bool = _flag(
         "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
     )
@@ -173,7 +176,7 @@ class Options:
 # These decide how examples are read, so `compute` cannot change them for examples that were added.
 READING_OPTIONS = (
     *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets", "extract"),
+    *("prediction_offsets", "reference_offsets", "extract", "only_shared"),
 )
 DECLARATIONS: dict[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options)

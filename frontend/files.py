@@ -17,7 +17,7 @@ from .examples import Examples
 from .file_checks import check_annotated, check_ends_agree
 from .folders import open_path
 from .formats.format import Request, Source
-from .pairing import pair_sides
+from .pairing import only_shared, pair_sides
 from .record_pairing import pair_records
 from .settings import GOLD, PREDICTIONS, ReadSettings
 from .sides import join_side, open_sources, read_source
@@ -52,7 +52,7 @@ class Paired:
 
         with self._locating():
             analysis = Analysis(**self.inputs(), scorer=scorer)
-        analysis.notices[:0] = self.notices
+        analysis.notices[:] = dict.fromkeys([*self.notices, *analysis.notices])
         return analysis
 
     def describe(self, side: str, scorer: Scorer, scores: Result) -> str:
@@ -117,7 +117,10 @@ class GoldFiles:
         pair = _PAIRINGS.get(self._settings.config, pair_sides)
         with record_notices() as notices:
             predicted = self._read(sources, Request(PREDICTIONS, self._gold))
-            gold, predicted = pair(self._gold, predicted)
+            gold = self._gold
+            if self._settings.options.only_shared:
+                gold, predicted = only_shared(gold, predicted)
+            gold, predicted = pair(gold, predicted)
         typed = with_types(gold, predicted), with_types(predicted, gold)
         return Paired(*typed, self._notices + notices)
 

@@ -18,7 +18,7 @@ def open_path(path: str | Path) -> list[File]:
     """Read a file, or the data files of a folder."""
     path = Path(path)
     try:
-        paths = [path]
+        paths = [path, *_companions(path)]
         if path.is_dir():
             names = [
                 item.relative_to(path).as_posix() for item in path.rglob("*") if item.is_file()
@@ -28,6 +28,13 @@ def open_path(path: str | Path) -> list[File]:
         return [File(str(item), item.read_bytes()) for item in paths]
     except OSError as error:
         raise FileError(str(path), None, f"cannot be read: {error.strerror}.") from None
+
+
+def _companions(path: Path) -> list[Path]:
+    """The files that belong to a single one, as a text does to its annotations."""
+    formats = [format for format in FORMATS.values() if path.suffix.lower() in format.suffixes]
+    beside = [path.with_suffix(suffix) for format in formats for suffix in format.companions]
+    return [item for item in beside if item.is_file()]
 
 
 def unpack(files: Sequence[File], limit: int) -> list[File]:

@@ -1,14 +1,20 @@
 """Set predictions beside the gold: by id, by their text, or by position."""
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ..engine.errors import shown
+from ..engine.inputs.adapters.adapter import UNANSWERED, Role, Unreadable
+from ..engine.inputs.adapters.table import tool_of
+from ..engine.inputs.alignment import shared_ids
 from ..engine.inputs.item_tables import document_ids, id_columns
 from ..engine.notices import notify
+from ..engine.options import Options
 from ..engine.texts import squeezed
 from .examples import Examples
+from .settings import GOLD
 
 
 def pair_sides(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]:
@@ -25,8 +31,40 @@ def pair_sides(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]
                 f"these examples have no ids, but {side.name} has a row for each item, so its "
                 "documents can be paired only by id. Give each example an 'id'.",
             )
+    if len(predicted) < len(gold):
+        gold = _without_unanswered(gold, len(predicted))
     check_lengths(gold, predicted)
     return replace(gold, ids=None), replace(_in_gold_order(gold, predicted), ids=None)
+
+
+def only_shared(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]:
+    """The examples whose ids both sides have."""
+    if gold.ids is None or predicted.ids is None:
+        gold, predicted = _with_document_ids(gold, predicted)
+    if gold.ids is None or predicted.ids is None:
+        side = gold if gold.ids is None else predicted
+        problem = "--only-shared needs ids that both sides have. Give each example an 'id'."
+        raise side.error(0, problem)
+    keys = set(shared_ids(predicted.ids, gold.ids, gold.omits_empty or predicted.omits_empty))
+    gold, predicted = (
+        side.take([position for position, key in enumerate(side.ids or ()) if key in keys])
+        for side in (gold, predicted)
+    )
+    return gold, predicted
+
+
+def _without_unanswered(gold: Examples, size: int) -> Examples:
+    """A system may have been run only on the tasks that were accepted."""
+    role, answered = Role(GOLD, (), Options()), []
+    for position, row in enumerate(gold.values):
+        with suppress(Unreadable):
+            if (tool := tool_of(row)) and tool.convert(row, role).get(UNANSWERED):
+                continue
+        answered.append(position)
+    if len(answered) != size:
+        return gold
+    notify(f"{len(gold) - size} reference(s) were rejected or cancelled. They are left out.")
+    return gold.take(answered)
 
 
 def check_ids(gold: Examples, predicted: Examples) -> None:
@@ -61,6 +99,10 @@ def check_lengths(gold: Examples, predicted: Examples) -> None:
 
 def _with_document_ids(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]:
     """Fields such as `doc_id` pair the sides if they tell all examples apart."""
+    if gold.ids is None and predicted.ids is None:
+        ours, theirs = map(_input_hashes, (gold, predicted))
+        if ours and theirs and not set(ours).isdisjoint(theirs):
+            return replace(gold, ids=ours), replace(predicted, ids=theirs)
     found = []
     for side in (gold, predicted):
         ids = side.ids
@@ -77,12 +119,21 @@ def _with_document_ids(gold: Examples, predicted: Examples) -> tuple[Examples, E
     return replace(gold, ids=found[0]), replace(predicted, ids=found[1])
 
 
+def _input_hashes(side: Examples) -> list[str] | None:
+    """Prodigy names a text by its hash."""
+    if not all(type(row) is dict and "_input_hash" in row for row in side.values):
+        return None
+    hashes = [str(row["_input_hash"]) for row in side.values]
+    return hashes if len(set(hashes)) == len(hashes) else None
+
+
 def _source_of(example: Any) -> str | list[Any] | None:
     if not isinstance(example, dict):
-        return None
+        return getattr(example, "text", None)  # of a spaCy Doc
     if isinstance(text := example.get("text"), str) and "tags" not in example:
         return text
-    return example["tokens"] if isinstance(example.get("tokens"), list) else None
+    tokens = example.get("tokens") or example.get("tokenized_text")
+    return tokens if isinstance(tokens, list) else None
 
 
 def _in_gold_order(gold: Examples, predicted: Examples) -> Examples:

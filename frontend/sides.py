@@ -15,13 +15,18 @@ from .storage import File
 
 
 def open_sources(files: Sequence[File], settings: ReadSettings, has_both: bool) -> list[Source]:
-    """The files to read. Archives are unpacked, and a format's companions are only at hand."""
+    """The files to read. Archives are unpacked, and one file stands for a brat folder."""
     files = unpack(files, settings.max_bytes)
     neighbours = {file.name: file for file in files}
     for format in FORMATS.values():
-        if format.companions and any(f.name.lower().endswith(format.suffixes) for f in files):
-            files = [file for file in files if not file.name.lower().endswith(format.companions)]
+        if format.companions and (own := [f for f in files if _has_suffix(f, format.suffixes)]):
+            others = [f for f in files if not _has_suffix(f, format.suffixes + format.companions)]
+            files = [own[0], *others]
     return [Source(file, settings, neighbours, has_both) for file in files]
+
+
+def _has_suffix(file: File, suffixes: tuple[str, ...]) -> bool:
+    return file.name.lower().endswith(suffixes)
 
 
 def read_source(source: Source, request: Request) -> Examples:

@@ -41,12 +41,23 @@ class File(NamedTuple):
 
     def text(self, encoding: str = "utf-8") -> str:
         """The content without a byte-order mark, and with \\n at the end of each line."""
+        text = self.decoded(encoding).removeprefix("\ufeff")
+        if not text or text.isspace():
+            raise FileError(self.name, 1, "the file is empty.")
+        if "\0" in text[:1000]:
+            problem = "it has zero bytes, so it is binary, or needs an --encoding such as utf-16."
+            raise FileError(self.name, None, problem)
+        return text
+
+    def decoded(self, encoding: str, keeps_line_ends: bool = False) -> str:
+        """The content as text, which may be empty."""
         encoding = self.encoding or encoding
         for signature, kind in _NOT_TEXT.items():
             if self.content.startswith(signature):
                 raise FileError(self.name, None, f"this is not text, but {kind}.")
+        newline = "" if keeps_line_ends else None
         try:
-            text = io.TextIOWrapper(io.BytesIO(self.content), encoding).read()
+            return io.TextIOWrapper(io.BytesIO(self.content), encoding, newline=newline).read()
         except LookupError:
             raise ValueError(f"{encoding!r} is no encoding. Try latin-1 or utf-16.") from None
         except UnicodeError as error:
@@ -54,13 +65,6 @@ class File(NamedTuple):
             name = codecs.lookup(encoding).name.upper()
             cure = "Save it as UTF-8, or name its encoding with --encoding."
             raise FileError(self.name, line, f"this is not {name} text. {cure}") from None
-        text = text.removeprefix("\ufeff")
-        if not text or text.isspace():
-            raise FileError(self.name, 1, "the file is empty.")
-        if "\0" in text[:1000]:
-            problem = "it has zero bytes, so it is binary, or needs an --encoding such as utf-16."
-            raise FileError(self.name, None, problem)
-        return text
 
 
 def check_size(size: int, name: str, limit: int) -> None:

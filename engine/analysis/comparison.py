@@ -35,6 +35,11 @@ def compare_systems(
 ) -> pd.DataFrame:
     """A row per system and score, with each system tested against the first."""
     baseline, *others = systems.values()
+    if baseline.scorer.options.only_shared and any(other.ids != baseline.ids for other in others):
+        raise ValueError(
+            "With only_shared, the systems have different examples, so they cannot be compared. "
+            "Keep in the references only the ids that all systems have."
+        )
     keys = [key for key in baseline.rates() if all(key in other.scores for other in others)]
     tables, tests = [], []
     for name, system in systems.items():

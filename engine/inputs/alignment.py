@@ -1,6 +1,6 @@
 """Set each prediction beside its reference: by id, by index or by position."""
 
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Collection, Iterable, Mapping, Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ from ..errors import InputError, shown
 from ..notices import notify
 from .containers import chunk
 from .item_tables import DocumentsById, id_text
-from .rows import has_gaps, library_of
+from .rows import has_gaps, library_of, plain
 
 
 @dataclass
@@ -23,10 +23,14 @@ class Aligned:
 
 
 def align(
-    predictions: Any, references: Any, examples_of: Callable[[Any, str], Any], no_answer: object
+    predictions: Any,
+    references: Any,
+    examples_of: Callable[[Any, str], Any],
+    no_answer: object,
+    only_shared: bool,
 ) -> Aligned:
     """Pair by id where both sides have ids, and otherwise by position."""
-    if type(predictions) is list and type(references) is list:
+    if type(predictions) is list and type(references) is list and not only_shared:
         return _by_position(predictions, references)
     given = {"predictions": predictions, "references": references}
     for side, examples in given.items():
@@ -36,13 +40,52 @@ def align(
             )
     sides = {side: examples_of(examples, side) for side, examples in given.items()}
     has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
-    if any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
+    if only_shared:
+        aligned = _only_shared(sides, given, has_table)
+    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
         keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
         aligned = _by_id(keyed[0], keyed[1], no_answer)
     else:
         aligned = _by_position(*sides.values())
     aligned.class_names = {side: _class_names(examples) for side, examples in given.items()}
     return aligned
+
+
+def _only_shared(sides: Mapping[str, Any], given: Mapping[str, Any], has_table: bool) -> Aligned:
+    keyed = []
+    for side, examples in sides.items():
+        if not isinstance(examples, Mapping):
+            examples = list(chunk(examples, 0, len(examples)))
+            keys = [plain(e.get("id")) if isinstance(e, Mapping) else None for e in examples]
+            if has_gaps(keys):
+                keys = list(given[side].index) if library_of(given[side]) == "pandas" else []
+                if keys == list(range(len(keys))):
+                    raise InputError(
+                        f"only_shared needs ids, and the {side} have none. Pass a mapping from id "
+                        "to example, or give each example an 'id'.",
+                        side,
+                    )
+            examples = _by_key(keys, examples, side)
+        keyed.append(_keyed(examples, examples, side, has_table))
+    keys = shared_ids(*keyed, has_table=has_table)
+    return Aligned([keyed[0][key] for key in keys], [keyed[1][key] for key in keys], keys)
+
+
+def shared_ids(predicted: Collection[Any], gold: Collection[Any], has_table: bool) -> list[Any]:
+    """The ids that both sides have, in the gold's order. The user is told how many they are."""
+    ours = set(predicted)
+    keys = [key for key in gold if key in ours]
+    if not keys:
+        raise InputError("The sides share no id, so only_shared leaves nothing to score.")
+    notify(f"The sides share {len(keys)} id(s), and only those are scored.")
+    if len(keys) < max(len(predicted), len(gold)):
+        notify(
+            f"only_shared leaves out {len(gold) - len(keys)} of {len(gold)} references and "
+            f"{len(predicted) - len(keys)} of {len(predicted)} predictions."
+            + " A table has no row for a document without items, so that is left out."
+            * has_table
+        )
+    return keys
 
 
 def _by_position(predictions: Any, references: Any) -> Aligned:
@@ -88,7 +131,11 @@ def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any
             f"One side has its examples by id, but the {side} have none. "
             "Pass two mappings to pair by id, or two lists to pair by position."
         )
-    keyed = dict(zip(map(id_text, keys) if has_table else keys, examples))
+    return _by_key(list(map(id_text, keys)) if has_table else keys, examples, side)
+
+
+def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:
+    keyed = dict(zip(keys, examples))
     if len(keyed) < len(keys):
         raise InputError(f"Two of the {side} have the same id or index. Give each its own.", side)
     return keyed

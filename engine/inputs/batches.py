@@ -60,6 +60,9 @@ def read_batch(
     places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
     gold = split_examples(raw.references, places[1], options, survey.gold)
     shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
+    if options.only_shared and shapes[0].unanswered:
+        references = shapes[0].without_unanswered(raw.references)
+        shapes[1] = split_examples(references, places[1], options, survey.gold)
     if shapes[0].answers:
         wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
     if not raw.keys:

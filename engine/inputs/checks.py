@@ -74,6 +74,13 @@ def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
         raise InputError(
             f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
         )
+    if len(side.fields_read) > 1:
+        first, second = sorted(side.fields_read)[:2]
+        raise InputError(
+            f"Some of the {name} have {second!r}, and others only {first!r}. Say which to score, "
+            f"as in {option}={second!r} (--{option.replace('_', '-')}).",
+            name,
+        )
     if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
         raise InputError(
             f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from .adapters.adapter import Unreadable, has_annotations
+from .adapters.spacy_objects import docs_of
 from .arrow import from_arrow
 from .item_tables import DocumentsById, item_table, item_table_field
 from .rows import library_of, plain
@@ -57,7 +58,7 @@ def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
                 side,
             )
         return examples
-    examples = _as_arrow(examples)
+    examples = _as_arrow(docs_of(examples))
     library = library_of(examples)
     is_table = hasattr(examples, "columns") and library in ("pandas", "pyarrow")
     if is_table and (documents := _documents_of_table(examples, side, chosen)) is not None:

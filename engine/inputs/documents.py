@@ -6,8 +6,8 @@ from typing import Any
 
 from ..errors import shown
 from ..options import Options
-from .adapters.adapter import CHOSEN, Document, Role, Unreadable, has_annotations
-from .adapters.table import adapter_for
+from .adapters.adapter import CHOSEN, MARKS, Document, Role, Unreadable, has_annotations
+from .adapters.table import adapter_for, tool_of
 from .looks import annotation_field, field_of
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
 from .rows import plain
@@ -19,6 +19,9 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
     if type(example) not in (dict, list, str):
         example = plain(example)
         example = dict(example) if isinstance(example, Mapping) else example
+    if tool := tool_of(example):
+        document = tool.convert(example, role)
+        return _from_chosen_fields(document, role, options) if role.chosen else document
     adapter = adapter_for(example)
     if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
         return _from_chosen_fields(example, role, options)
@@ -39,7 +42,7 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
 
 def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
     """Annotations under the usual names are then the other side's, and are left out."""
-    document = {name: example[name] for name in CONTEXT_NAMES.intersection(example)}
+    document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
     for name in role.chosen:
         if example.get(name) is None:
             continue

@@ -4,7 +4,7 @@ import re
 
 ANNOTATION_FIELDS = {
     "entities": ("entities", "entity", "ents"),
-    "relations": ("relations", "relation", "triples", "rels"),
+    "relations": ("relations", "relation", "triples", "rels", "triple_list"),
     "tags": ("tags", "ner_tags"),
 }
 MEANINGS = {name: meaning for meaning, names in ANNOTATION_FIELDS.items() for name in names}

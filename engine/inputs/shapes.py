@@ -6,6 +6,7 @@ are. Any others are converted one by one, so none is read by the shape of its ne
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
@@ -15,7 +16,8 @@ import numpy as np
 
 from ..errors import Place
 from ..options import Options
-from .adapters.adapter import CHOSEN, GENERATED, Document, Role, Unreadable
+from .adapters.adapter import CHOSEN, GENERATED, UNANSWERED, Document, Role, Unreadable
+from .adapters.doccano import may_be_doccano
 from .adapters.table import ADAPTER_KEYS
 from .arrow import Groups, Structs
 from .documents import as_document
@@ -38,6 +40,11 @@ class Shapes:
     answers: Column | None = None  # an `Answer` where the example is what a model wrote
     documents: Any = None  # in the one form, unless they are bare lists
     document_ids: Column | None = None  # which several examples may share
+    unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
+
+    def without_unanswered(self, others: Any) -> Column:
+        """The other side's examples, emptied where this side has no answer."""
+        return [{} if is_out else other for other, is_out in zip(others, self.unanswered or ())]
 
     def in_one_form(self) -> Iterable[Document]:
         """Each example as a document that has its annotations under their main names."""
@@ -53,6 +60,8 @@ def split_examples(
 ) -> Shapes:
     """Find each example's annotations, and account for the fields that are left."""
     chosen = getattr(options, field_option(place.side))
+    if gold and gold.unanswered:  # with no gold, a prediction is neither right nor wrong
+        examples = gold.without_unanswered(examples)
     if isinstance(examples, np.ndarray):
         return Shapes(examples, {"tags": examples})
     documents = examples
@@ -69,7 +78,7 @@ def split_examples(
         if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
             return Shapes(examples, bare)
         fields = dict_fields(examples) if kinds == {dict} else None
-    if fields is None or chosen or _may_need_adapters(fields):
+    if fields is None or chosen or _may_need_adapters(fields) or may_be_doccano(examples, fields):
         documents = _converted(examples, chosen, place, options, gold)
         fields = dict_fields(documents)
         found.has_chosen_field = any(fields.get(CHOSEN) or ())
@@ -95,6 +104,7 @@ def split_examples(
         fields.get(GENERATED),
         documents,
         fields.get("doc_id", "doc_key"),
+        fields.get(UNANSWERED),
     )
 
 
@@ -128,9 +138,11 @@ def _converted(
     examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
 ) -> list[Document]:
     documents: list[Document] = []
+    references = cache(lambda: list(gold.in_one_form())) if gold else None
+    role = Role(place.side, chosen, options, references)
     try:
-        for example, reference in zip(examples, gold.in_one_form() if gold else repeat({})):
-            role = Role(place.side, chosen, options.extract, reference)
+        for position, example in enumerate(examples):
+            role.position = position
             documents.append(as_document(example, role, options))
     except Unreadable as problem:
         raise place.error(len(documents), str(problem)) from None

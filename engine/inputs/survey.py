@@ -34,6 +34,9 @@ class SideSurvey:
     first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
     uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
     other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
+    unanswered: int = 0  # examples that were rejected, cancelled or never annotated
+    fields_read: dict[str, bool] = field(default_factory=dict)  # in rows that may hold either side
+    symmetric: dict[str, bool] = field(default_factory=dict)  # labels, as the format declares
     class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
 
     # The unit of offsets, where it was only assumed:

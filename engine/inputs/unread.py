@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from types import NoneType
 from typing import Any, Literal
 
 from ..errors import InputError, Place, shown
 from ..options import Options
-from .adapters.adapter import CHOSEN, GENERATED
+from .adapters.adapter import MARKS, READ_FROM, SYMMETRIC, UNANSWERED, UNSCORED, field_option
+from .adapters.casrel import CASREL_TRIPLES
 from .items import Items
 from .looks import annotation_field
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, ITEM_NAMES
-from .rows import Fields, fill_gaps, plain
+from .rows import Fields, fill_gaps, joined, plain
 from .survey import SideSurvey
 
 _METADATA = re.compile(r"(?i)sents|sentences|words|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?")
@@ -34,19 +35,13 @@ _UNREAD_IN_ITEMS = {
 _SCALARS_AND_NONE = {str, int, float, bool, NoneType}
 
 
-@cache
-def field_option(side: str) -> str:
-    """The option that names the field of a side's annotations."""
-    return f"{side.removesuffix('s')}_field"
-
-
 @lru_cache(maxsize=4096)
 def _role_of(
     name: object, side: str
 ) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
     """What a field's name alone says of it."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", str(name))
-    if name in (CHOSEN, GENERATED):
+    if name.startswith("\0"):  # a key of the adapters' own
         return "passes"
     if _OTHER_TASKS.fullmatch(name):
         return "other task"
@@ -72,6 +67,10 @@ def account_for_fields(
     fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
 ) -> None:
     """Refuse unread annotations, and note in `found` what only the whole side can settle."""
+    if not MARKS.isdisjoint(fields.names):
+        _note_marks(fields, found)
+    if CASREL_TRIPLES in fields.names and any(fields.column(CASREL_TRIPLES)):
+        found.fields_read[CASREL_TRIPLES] = True  # beside rows with predictions, these are gold
     for name, role in _unread_fields(frozenset(fields.names), place.side):
         values = fields.column(name)
         if role in ("unknown", "items") and _SCALARS_AND_NONE.issuperset(map(type, values)):
@@ -84,6 +83,13 @@ def account_for_fields(
                     found.other_tasks[str(name)] = True
             elif _could_change_scores(role, value, is_annotated(example)):
                 raise unread_error(name, example, place)
+
+
+def _note_marks(fields: Fields, found: SideSurvey) -> None:
+    found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
+    found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
+    for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
+        names |= dict.fromkeys(joined(filter(None, fields.get(mark) or ())), True)
 
 
 def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:

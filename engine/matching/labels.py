@@ -34,6 +34,7 @@ class Labels:
         # Indexed by the codes that the readers gave:
         self.of_entity = look_up(entity_names, self.codes)
         self.of_relation = look_up(relation_names, self.codes)
+        self._relation_codes = vocabularies.relation
         # Indexed by the codes here:
         ignored = [DROPPED, *map(canonical, options.ignore_labels)]
         self.ignored_entity = self._mask(ignored)
@@ -49,6 +50,11 @@ class Labels:
         if options.label_map:
             given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
             self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
+
+    def make_symmetric(self, given: Iterable[str]) -> None:
+        """Ignore the direction of these relations too, which are named as the input has them."""
+        for label in filter(self._relation_codes.__contains__, given):
+            self.symmetric[self.of_relation[self._relation_codes[label]]] = True
 
     def _mask(self, names: Iterable[str]) -> np.ndarray:
         marked = np.zeros(len(self.names), bool)

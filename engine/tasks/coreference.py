@@ -122,7 +122,7 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
                 "Give it an empty list there if nothing was found.",
                 "predictions",
             )
-        for notice in (*unscored_notices(survey), *idle_option_notices(survey, options)):
+        for notice in (*unscored_notices(survey, options), *idle_option_notices(survey, options)):
             notify(notice)
         if survey.gold.has_relations and not counts.overall("muc_gold"):
             notify("No gold relation joins two mentions. Name the labels that do in symmetric=.")

@@ -9,12 +9,20 @@ from ..inputs.survey import Survey
 from ..options import Options
 
 
-def unscored_notices(survey: Survey) -> Iterator[str]:
-    """Annotations of other tasks, and pairs whose texts differ."""
+def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Annotations of other tasks, examples without an answer, and pairs whose texts differ."""
     for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
         yield f"The field {name!r} holds another task's annotations, which are not scored here."
     for name in sorted({*survey.predicted.uncompared_fields, *survey.gold.uncompared_fields}):
         yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
+    if count := survey.gold.unanswered:
+        yield (
+            f"{count} reference(s) were rejected, cancelled or never annotated. They are left "
+            "out, with their predictions."
+        )
+    if count := survey.predicted.unanswered:
+        fate = "are left out, with their references" if options.only_shared else "count as empty"
+        yield f"{count} prediction(s) were rejected, cancelled or never annotated. They {fate}."
     differing = len(survey.predicted.differing_texts)
     if 2 * differing > survey.predicted.texts_compared:
         yield f"The text of {differing} predictions differs from gold's. They pair by position."

@@ -59,7 +59,7 @@ def review_documents(counts: Counts, options: Options) -> None:
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
     for notice in (
-        *unscored_notices(counts.survey),
+        *unscored_notices(counts.survey, options),
         *offset_notices(counts),
         *answer_notices(counts, options),
         *idle_option_notices(counts.survey, options),

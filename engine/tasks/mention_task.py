@@ -107,6 +107,7 @@ class MentionTask(Task[Batch, PartT]):
         options = with_names_of_datasets(options, survey)
         grammar = self._grammar(options)
         labels = Labels(self._vocabularies, grammar, options)
+        labels.make_symmetric([*survey.predicted.symmetric, *survey.gold.symmetric])
         survey.labels_met = labels.met
         for batch in self.runs:
             inspect_batch(batch, grammar, labels, options, survey)

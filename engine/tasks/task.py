@@ -157,7 +157,7 @@ class Task(ABC, Generic[RunT, PartT]):
         """Add every example, or raise and add none."""
         self._check_reading_options(options)
         examples_of = partial(self.examples, options=options)
-        aligned = align(predictions, references, examples_of, self.no_answer)
+        aligned = align(predictions, references, examples_of, self.no_answer, options.only_shared)
         runs, self._read_with = self.read(aligned, options), options
         self.runs += runs  # one step, which an interrupt cannot split
         return aligned

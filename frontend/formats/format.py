@@ -62,4 +62,5 @@ class Format:
     read: Callable[[Source, Request], Examples]
     has_columns: bool = False  # whether --column applies
     suffixes: tuple[str, ...] = ()  # where a folder has such files, its other files are skipped
-    companions: tuple[str, ...] = ()  # but for these, which `read` finds in `Source.neighbours`
+    # But for these. `read` is then called once, and finds all files in `Source.neighbours`.
+    companions: tuple[str, ...] = ()

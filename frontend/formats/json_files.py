@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.errors import shown
+from ...engine.inputs.adapters.table import tool_of
 from ...engine.inputs.clusters import has_both_sides
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, TAG
@@ -13,6 +14,7 @@ from ..settings import GOLD, PREDICTIONS
 from .format import Format, Request, Source
 from .json_text import Repeating, parse_json, repeating_objects
 from .keys import with_ids
+from .tool_rows import tool_of_file, tool_side
 
 _WRAPPED = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
 _OPENING = re.compile(r"\s*([\[{][^\n]{0,200})")
@@ -66,6 +68,8 @@ def json_examples(source: Source) -> Examples:
 
 def _read(source: Source, request: Request) -> Examples:
     examples = source.parsed(json_examples)
+    if source.settings.config == "default" and (tool := tool_of_file(examples)):
+        return tool_side(source, examples, tool, request.side)
     if not (source.settings.config == "coreference" and any(map(has_both_sides, examples.values))):
         source.check_sides_differ()
     if source.settings.config == "records":
@@ -92,7 +96,8 @@ def _holds_examples(source: Source, value: Any) -> bool:
         return False
     if settings.config != "records":
         is_nested = all(isinstance(member, (dict, list)) for member in value.values())
-        return is_nested and not any(field in value for field in _DOCUMENT_FIELDS)
+        is_document = any(field in value for field in _DOCUMENT_FIELDS) or tool_of(value)
+        return is_nested and not is_document
     if all(isinstance(member, dict) for member in value.values()):
         raise _two_readings(source, "one record", "records by id")
     return False

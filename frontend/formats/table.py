@@ -1,8 +1,10 @@
 """The formats. A new one is a module beside this one, and an entry here."""
 
+from .brat import BRAT
 from .conll import CONLL, CONLLEVAL
 from .conll_coreference import CONLL_2012
 from .delimited import CSV
+from .doc_bin import DOC_BIN
 from .dygie import DYGIE
 from .excel import EXCEL
 from .format import Format, Source
@@ -16,6 +18,8 @@ FORMATS = {
     for format in (
         PARQUET,
         EXCEL,
+        DOC_BIN,
+        BRAT,
         DYGIE,
         JSON,
         JSON_LINES,

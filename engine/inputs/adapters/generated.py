@@ -29,7 +29,7 @@ def _from_output(output: Any, role: Role) -> Document:
             "triples or tags. To score JSON records, use "
             'evaluate.load(path, "records") or --records.'
         )
-    answer = read_answer(output, role.extract)
+    answer = read_answer(output, role.options.extract)
     value = answer.value
     if hasattr(value, "model_dump"):
         value = value.model_dump(mode="json", by_alias=True)

@@ -6,12 +6,20 @@ from typing import Any
 from ..looks import looks_like_tags
 from ..names import ITEM_NAMES
 from ..rows import library_of, plain
-from ..unread import field_option
 from .adapter import CHOSEN, Adapter, Document, Role, Unreadable, without
 
 
 def _is_spacy(example: object, *attributes: str) -> bool:
     return library_of(example) == "spacy" and all(hasattr(example, name) for name in attributes)
+
+
+def docs_of(examples: Any) -> Any:
+    """The Docs of a DocBin. Any other container is returned as it is."""
+    if not _is_spacy(examples, "get_docs"):
+        return examples
+    from spacy.vocab import Vocab
+
+    return list(examples.get_docs(Vocab()))
 
 
 def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
@@ -21,7 +29,7 @@ def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
     if not role.chosen and len(names) > 1:
         raise Unreadable(
             f"it has spans in {' and '.join(map(repr, names))}. Choose with "
-            f"{field_option(role.side)}={names[-1]!r}."
+            f"{role.option}={names[-1]!r}."
         )
     return [span for name in names for span in groups.get(name, ())]
 
