@@ -947,6 +947,8 @@ class Match:
     origin: Array | None = None
     # And by scheme, units with what its own best pairing earns beyond `pairs`.
     regained: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    # And a row for each unit that a gold one accepts: the gold unit, and the accepted one.
+    accepted: tuple[Array, Array] | None = None
 
     def original(self, units: Array) -> Array:
         return units if self.origin is None else self.origin[units]
@@ -1888,73 +1890,91 @@ def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
     return first[partner[ours[first]] == theirs[first]]
 
 
-# ---- engine/option_checks.py ----
-"""Check the value of an option. Each function takes its name and value, and returns it clean."""
+# ---- engine/inputs/adapters/vertex_sets.py ----
+"""Check the parts of a DocRED document: its entities, and its relations between their indexes."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral, Real
-from types import NoneType
-from typing import Any
-
-
-Check = Callable[[str, Any], Any]
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, TypeGuard
 
 
-def checked_labels(name: str, value: object) -> tuple[str, ...]:
-    labels = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
-    if not all(isinstance(item, (str, Integral)) and not isinstance(item, bool) for item in labels):
-        raise ValueError(f'{name} must be a list of labels, such as ["Direct"], not {value!r}.')
-    return tuple(sorted(set(map(str, labels))))
+# As the gold files, the result files and the dataset on the Hub call them.
+_HEAD_INDEX, _TAIL_INDEX = ("h", "h_idx", "head"), ("t", "t_idx", "tail")
+_RELATION_ID = ("r", "relation_id")
 
 
-def checked_label_names(name: str, value: object) -> tuple[str, ...]:
-    names = value
-    if isinstance(value, Mapping):  # id2label, whose keys are strings once saved as JSON
-        names = [value.get(index, value.get(str(index))) for index in range(len(value))]
-    elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
-        names = list(value)
-    if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
-        raise ValueError(f'{name} must list the tags by id, such as ["O", "B-PER", "I-PER"].')
-    return tuple(map(str, names))
+@dataclass
+class VertexSet:
+    """A document's entities, kept in the reference for its prediction to look up."""
+
+    names: list[list[str]]  # of each entity's mentions, without repeats
+
+    def key(self, index: int) -> str:
+        """An index that gold lacks gets a key too, which nothing matches."""
+        name = self.names[index][0] if 0 <= index < len(self.names) else ""
+        return f"{name} (#{index})"
 
 
-def checked_number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
-    return float(value)
+def is_docred(example: Any) -> TypeGuard[Mapping[Any, Any]]:
+    return isinstance(example, Mapping) and example.get("vertexSet") is not None
 
 
-def checked_flag(name: str, value: object) -> bool:
-    if value not in (True, False):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
+def is_result_row(row: Any) -> bool:
+    return isinstance(row, Mapping) and "h_idx" in row
 
 
-def checked_choice(choices: Sequence[str], name: str, value: object) -> object:
-    value = getattr(value, "__name__", value)  # seqeval's users pass its scheme classes
-    if value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
-    return value
+def vertex_set(example: Mapping[Any, Any]) -> VertexSet:
+    entities, names = plain(example["vertexSet"]), []
+    for entity in entities if isinstance(entities, (list, tuple)) else [None]:
+        own = [mention.get("name") for mention in object_rows(entity, f"entity {len(names)}")]
+        if not own or not all(isinstance(name, str) for name in own):
+            raise InputError(f"entity {len(names)} of 'vertexSet' needs mentions with a 'name'.")
+        names.append(list(dict.fromkeys(own)))
+    return VertexSet(names)
 
 
-def checked_function(name: str, value: object) -> object:
-    if not callable(value):
-        raise ValueError(f"{name} must be a function such as str.lower, not {value!r}.")
-    return value
+def object_rows(group: Any, what: str) -> list[Mapping[Any, Any]]:
+    """A list of dicts, also from the dict of lists that `datasets` makes."""
+    group = plain(group)
+    if isinstance(group, Mapping) and all(type(plain(v)) is list for v in group.values()):
+        return [dict(zip(group, cells)) for cells in zip(*group.values())]
+    if not isinstance(group, (list, tuple)) or not all(isinstance(r, Mapping) for r in group):
+        raise InputError(f"{what} is {shown(group)}. DocRED has a list of objects there.")
+    return list(group)
 
 
-def checked_schema(name: str, value: Any) -> object:
-    return read_schema(value)
+def index_triple(row: Mapping[Any, Any]) -> tuple[int, int, Any]:
+    head, tail, relation = (
+        next((plain(row[name]) for name in names if row.get(name) is not None), None)
+        for names in (_HEAD_INDEX, _TAIL_INDEX, _RELATION_ID)
+    )
+    if type(head) is not int or type(tail) is not int or type(relation) not in (str, int):
+        raise InputError(
+            f"cannot read the relation {shown(row)}. Give the indexes of its entities as integers "
+            "in 'h_idx' and 't_idx' (or 'h' and 't'), and its label in 'r'."
+        )
+    return head, tail, relation
 
 
-def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
-    if not isinstance(value, Mapping) or not all(
-        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
-    ):
-        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
-    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
-    return tuple(sorted(renamed.items()))
+def gold_index_triples(
+    example: Mapping[Any, Any], entities: VertexSet
+) -> list[tuple[int, int, Any]]:
+    if example.get("labels") is None:
+        raise InputError("it has no 'labels', like DocRED's test release. Use annotated documents.")
+    triples = list(map(index_triple, object_rows(example["labels"], "'labels'")))
+    for index in (index for triple in triples for index in triple[:2]):
+        if not 0 <= index < len(entities.names):
+            problem = f"a relation names entity {index}, but 'vertexSet' has {len(entities.names)}."
+            raise InputError(f"{problem} Indexes count from 0.")
+    return triples
+
+
+def facts_of(example: Mapping[Any, Any]) -> Iterator[tuple[str, str, str]]:
+    """A document's relations, once for each name of the head and each name of the tail."""
+    entities = vertex_set(example)
+    for head, tail, relation in gold_index_triples(example, entities):
+        yield from product(entities.names[head], entities.names[tail], [str(relation)])
 
 
 # ---- engine/inputs/envelopes.py ----
@@ -2426,6 +2446,7 @@ def match_choices(
         np.arange(size, size + items),
         {"correct": correct},
         origin,
+        accepted=(size + item, unit),
     )
     for scheme in schemes_of(subject):
         if scheme.credit.keys() <= kinds.keys():
@@ -2461,214 +2482,92 @@ def _pair_for(scheme: Scheme, match: Match, candidates: Pairs, kinds: Mapping[st
         match.regained[scheme.key] = (units, np.concatenate([earned, *given]))
 
 
-# ---- engine/options.py ----
-"""Every option, declared once. The command line's flags and the Space's form are made from it."""
+# ---- engine/option_checks.py ----
+"""Check the value of an option. Each function takes its name and value, and returns it clean."""
 
-import hashlib
-import json
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from enum import Enum, auto
-from functools import partial
-from numbers import Number
-from types import CodeType
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from types import NoneType
 from typing import Any
 
 
-VERSION = "0.2.0"
+Check = Callable[[str, Any], Any]
 
 
-class Form(Enum):
-    """How people type an option's value where they cannot pass a Python object."""
-
-    FLAG = auto()
-    LIST = auto()  # apart by commas
-    PAIRS = auto()  # old=new, apart by commas
-    NUMBER = auto()
-    CHOICE = auto()
-    FUNCTION = auto()  # by its name
-    JSON = auto()  # a file on the command line, and text in the Space
+def checked_labels(name: str, value: object) -> tuple[str, ...]:
+    labels = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    if not all(isinstance(item, (str, Integral)) and not isinstance(item, bool) for item in labels):
+        raise ValueError(f'{name} must be a list of labels, such as ["Direct"], not {value!r}.')
+    return tuple(sorted(set(map(str, labels))))
 
 
-@dataclass(frozen=True)
-class Declaration:
-    """All that is said of an option, besides its name, type and default."""
-
-    form: Form
-    check: Check
-    title: str  # its label in the Space
-    help: str
-    choices: tuple[str, ...] = ()
-
-
-def _option(default: object, *declared: Any) -> Any:
-    return field(default=default, metadata={"declaration": Declaration(*declared)})
+def checked_label_names(name: str, value: object) -> tuple[str, ...]:
+    names = value
+    if isinstance(value, Mapping):  # id2label, whose keys are strings once saved as JSON
+        names = [value.get(index, value.get(str(index))) for index in range(len(value))]
+    elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
+        names = list(value)
+    if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
+        raise ValueError(f'{name} must list the labels by id, such as ["O", "B-PER", "I-PER"].')
+    return tuple(map(str, names))
 
 
-def _flag(title: str, help: str, default: bool = False) -> Any:
-    return _option(default, Form.FLAG, checked_flag, title, help)
+def checked_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
 
 
-def _choice(title: str, help: str, *choices: str) -> Any:
-    return _option(None, Form.CHOICE, partial(checked_choice, choices), title, help, choices)
+def checked_flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
-@dataclass(frozen=True)
-class Options:
-    """The checked values of all options. Each task names those that it takes."""
-
-    symmetric: tuple[str, ...] = _option(
-        ("Corefer-Description", "Corefer-Symbol"),
-        Form.LIST,
-        checked_labels,
-        "Symmetric relations",
-        "relations whose direction is ignored; none if left empty",
-    )
-    ignore_labels: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
-    )
-    label_map: tuple[tuple[str, str | None], ...] = _option(
-        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
-    )
-    threshold: float | None = _option(
-        None,
-        Form.NUMBER,
-        checked_number,
-        "Confidence threshold",
-        "drop predictions with a lower score",
-    )
-    match: str | None = _choice("Match by", "compare mentions by text, not by offsets", "text")
-    scheme: str | None = _choice(
-        "Tag scheme", "read tags strictly", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"
-    )
-    suffix: bool = _flag("Suffix tags", "tags look like PER-B")
-    label_names: tuple[str, ...] | None = _option(
-        None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
-    )
-    prediction_field: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
-    )
-    reference_field: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
-    )
-    inclusive_ends: str | None = _choice(
-        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
-    )
-    prediction_offsets: str | None = _choice(
-        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
-    )
-    reference_offsets: str | None = _choice(
-        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
-    )
-    only_shared: bool = _flag(
-        "Only shared ids", "score only the ids that both sides have, as for two annotators"
-    )
-    extract: bool = _flag(
-        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
-    )
-    singletons: bool = _flag("Singletons", "score mentions that corefer with no other", True)
-    schema: Any = _option(
-        None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
-    )
-    fields: dict[str, RuleSpec] | None = _option(
-        None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
-    )
-    ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
-    graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
-    normalize: Callable[[str], str] | None = _option(
-        None,
-        Form.FUNCTION,
-        checked_function,
-        "Normalize text",
-        "lower the case; compact also drops spaces and _",
-    )
-    per_label: bool = _flag("Per label", "add scores for each label")
-    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
-
-    def updated(self, given: Mapping[str, object]) -> "Options":
-        """Return these options with the given ones on top. None restores an option's default."""
-        values = {
-            name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
-            for name, value in given.items()
-        }
-        return replace(self, **values)
-
-    def has_inclusive_ends(self, side: str) -> bool:
-        return self.inclusive_ends in (side, "both")
-
-    def normalized(self, text: str) -> str:
-        """The canonical form of a text, after `normalize` if there is one."""
-        text = canonical(text)
-        result = self.normalize(text) if self.normalize else text
-        if not isinstance(result, str):
-            raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
-        return result
-
-    def is_in_effect(self, name: str) -> bool:
-        """Whether an option was changed, or has a default that does something."""
-        default = getattr(Options, name)
-        return (bool(default) and default is not True) or getattr(self, name) != default
-
-    def described(self, name: str) -> str:
-        """An option's value as a signature shows it. What may be long is a digest."""
-        value, form = getattr(self, name), DECLARATIONS[name].form
-        if value is None or value == ():
-            return "none"
-        if form is Form.JSON or name == "label_names":
-            return _digest(json.dumps(value, sort_keys=True, default=_described_object))
-        if form is Form.FUNCTION:
-            return _described_object(value)
-        if isinstance(value, tuple):
-            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return str(value)
+def checked_choice(choices: Sequence[str], name: str, value: object) -> object:
+    value = getattr(value, "__name__", value)  # seqeval's users pass its scheme classes
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
 
 
-# These decide how examples are read, so `compute` cannot change them for examples that were added.
-READING_OPTIONS = (
-    *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets", "extract", "only_shared"),
-)
-DECLARATIONS: dict[str, Declaration] = {
-    option.name: option.metadata["declaration"] for option in fields(Options)
-}
-
-
-def _described_object(value: object) -> str:
+def checked_function(name: str, value: object) -> object:
     if not callable(value):
-        return str(value)
-    described = getattr(value, "__qualname__", type(value).__name__)
-    if isinstance(value, partial) or hasattr(value, "__code__"):
-        # Every lambda has the same name, so a digest of its code tells them apart.
-        described += "#" + _digest(repr(_fingerprint(value)))
-    return described
+        raise ValueError(f"{name} must be a function such as str.lower, not {value!r}.")
+    return value
 
 
-def _fingerprint(value: Any, depth: int = 0) -> object:
-    """A function's code and constants, without what differs between two runs of a program."""
-    if value is None or isinstance(value, (str, bytes, Number, re.Pattern)):
-        return value
-    if depth > 8:  # a function may refer to itself
-        return None
-    if isinstance(value, frozenset):
-        return sorted(repr(_fingerprint(item, depth + 1)) for item in value)
-    if isinstance(value, tuple):
-        parts = value
-    elif isinstance(value, partial):
-        parts = (value.func, value.args, *sorted(value.keywords.items()))
-    elif isinstance(value, CodeType):
-        parts = (value.co_code, value.co_names, value.co_consts)
-    elif hasattr(value, "__code__"):
-        enclosed = tuple(cell.cell_contents for cell in value.__closure__ or ())
-        defaults = (value.__defaults__, *sorted((value.__kwdefaults__ or {}).items()))
-        parts = (value.__code__, defaults, enclosed)
-    else:
-        return getattr(value, "__qualname__", type(value).__name__)
-    return [_fingerprint(part, depth + 1) for part in parts]
+def checked_schema(name: str, value: Any) -> object:
+    return read_schema(value)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
+    if not isinstance(value, Mapping) or not all(
+        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
+    ):
+        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
+    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
+    return tuple(sorted(renamed.items()))
+
+
+def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
+    cure = "Give DocRED's training documents, or a list of [head, tail, relation]."
+    if not isinstance(value, Iterable) or isinstance(value, (str, bytes, Mapping)):
+        raise ValueError(f"{name} cannot be {shown(value)}. {cure}")
+    facts = set()
+    for position, item in enumerate(map(plain, value)):
+        is_triple = isinstance(item, (list, tuple)) and len(item) == 3
+        if is_triple and isinstance(item[0], str) and isinstance(item[1], str):
+            facts.add((item[0], item[1], str(item[2])))
+        elif not is_docred(item):
+            raise ValueError(f"{name}, item {position}: cannot read {shown(item)}. {cure}")
+        else:
+            try:
+                facts.update(facts_of(item))
+            except InputError as problem:
+                raise ValueError(f"{name}, item {position}: {problem}") from None
+    return tuple(sorted(facts))
 
 
 # ---- engine/inputs/answers.py ----
@@ -2933,260 +2832,228 @@ def _item_field(item: Any) -> str | None:
     return None
 
 
-# ---- engine/inputs/adapters/adapter.py ----
-"""What turns one shape of example into the one form of a document."""
+# ---- engine/options.py ----
+"""Every option, declared once. The command line's flags and the Space's form are made from it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
+from functools import partial
+from numbers import Number
+from types import CodeType
 from typing import Any
 
 
-Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
-CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
-GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
-UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annotated
-READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
-SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
-UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
-MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED))
+VERSION = "0.2.0"
 
 
-@cache
-def field_option(side: str) -> str:
-    """The option that names the field of a side's annotations."""
-    return f"{side.removesuffix('s')}_field"
+class Form(Enum):
+    """How people type an option's value where they cannot pass a Python object."""
 
-
-class Unreadable(ValueError):
-    """What is wrong with an example, and the cure. The reader adds the place."""
-
-
-@dataclass
-class Role:
-    """How an example is being read. One role serves a run of examples."""
-
-    side: str  # "predictions" or "references"
-    chosen: tuple[str, ...]  # the fields that the user said hold this side's annotations
-    options: Options
-    # For predictions: what gives all references in the one form, and which one is this example's.
-    references: Callable[[], Sequence[Document]] | None = None
-    position: int = 0
-
-    @property
-    def reference(self) -> Document:
-        return self.references()[self.position] if self.references else {}
-
-    @property
-    def option(self) -> str:
-        """The name of the option that gave `chosen`."""
-        return field_option(self.side)
-
-    @cached_property
-    def shift(self) -> int:
-        """What to add to an inclusive end. If the user said it is one, the reader adds the 1."""
-        return 0 if self.options.has_inclusive_ends(self.side) else 1
-
-    def wanted(self) -> str | None:
-        """The field that the reference has items in, unless it has them in both or in neither."""
-        has = {name for name in ANNOTATION_FIELDS if _has_items(self.reference.get(name))}
-        if "relations" in has:
-            return None if has != {"relations"} else "relations"
-        return "entities" if has else None
-
-
-def _has_items(group: Any) -> bool:
-    return group is not None and len(group) > 0
+    FLAG = auto()
+    LIST = auto()  # apart by commas
+    PAIRS = auto()  # old=new, apart by commas
+    NUMBER = auto()
+    CHOICE = auto()
+    FUNCTION = auto()  # by its name
+    JSON = auto()  # a file on the command line, and text in the Space
 
 
 @dataclass(frozen=True)
-class Adapter:
-    """`convert` keeps the fields that it does not use, so that they are accounted for."""
+class Declaration:
+    """All that is said of an option, besides its name, type and default."""
 
-    name: str
-    recognises: Callable[[Any], object]
-    convert: Callable[[Any, Role], Document]
-    # A dict is offered if it has one of these keys, or has no annotations under a known name.
-    keys: frozenset[str] = frozenset()
-    takes_dicts: bool = True  # if not, it is offered everything else
-    takes_choice: bool = False  # whether it applies `Role.chosen` itself
+    form: Form
+    check: Check
+    title: str  # its label in the Space
+    help: str
+    choices: tuple[str, ...] = ()
+
+
+def _option(default: object, *declared: Any) -> Any:
+    return field(default=default, metadata={"declaration": Declaration(*declared)})
+
+
+def _flag(title: str, help: str, default: bool = False) -> Any:
+    return _option(default, Form.FLAG, checked_flag, title, help)
+
+
+def _choice(title: str, help: str, *choices: str) -> Any:
+    return _option(None, Form.CHOICE, partial(checked_choice, choices), title, help, choices)
 
 
 @dataclass(frozen=True)
-class Tool(Adapter):
-    """The rows of one tool. Fields that the user chose are looked up in what `convert` returns,
-    so it leaves those under their own names."""
+class Options:
+    """The checked values of all options. Each task names those that it takes."""
 
-    hints: frozenset[str] = frozenset()  # each of its rows has one of these keys, or of `keys`
-    gold_fields: tuple[str, ...] = ()  # where a row can hold both sides
-    predicted_fields: tuple[str, ...] = ()
-    # Where it writes a row for each annotation: who made one, and the key that names its task.
-    annotator: Callable[[Document], str | None] | None = None
-    task_key: str = ""
-
-
-def by_annotator(found: Document, annotator: str | None, row: Document, role: Role) -> Document:
-    """A row's annotations, under its annotator's name if the user chose by that."""
-    if annotator in role.chosen:
-        return {annotator: found}
-    if annotator and role.chosen and not {*found, *row}.intersection(role.chosen):
-        return {UNANSWERED: True}  # the chosen annotator did not make this row
-    return found
-
-
-def listed_rows(group: Any, key: str, is_required: bool = False) -> list[Any]:
-    """A list's items, also from the dict of lists that `datasets` makes, which has `key`."""
-    if type(group) is list:
-        return group
-    group = plain(group)
-    if isinstance(group, (list, tuple)):
-        return list(group)
-    if isinstance(group, dict) and isinstance(plain(group.get(key)), list):
-        columns = {name: plain(cells) for name, cells in group.items()}
-        if all(isinstance(cells, list) for cells in columns.values()):
-            return [dict(zip(columns, cells)) for cells in zip(*columns.values())]
-    if is_required and group is not None:
-        raise Unreadable(f"expected a list, not {shown(group)}.")
-    return []
-
-
-def without(example: Mapping[Any, Any], *names: str) -> Document:
-    return {name: value for name, value in example.items() if name not in names}
-
-
-def has_annotations(example: Mapping[Any, Any]) -> bool:
-    """Whether annotations stand under a known name, even if there are none in the list."""
-    return any(example[name] is not None for name in ANNOTATION_NAMES.intersection(example))
-
-
-# ---- engine/inputs/survey.py ----
-"""What was found out about each side as a whole. `checks` draws the conclusions."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any
-
-
-
-@dataclass
-class SideSurvey:
-    """One side's findings. A `first_` names the first example that showed the thing, or is empty.
-
-    Over several runs of examples, numbers add up and of the rest the first finding stays, also
-    within dicts. So no conclusion depends on how the examples were split.
-    """
-
-    has_entities: bool = False  # some example has the field, even if it is empty
-    has_relations: bool = False
-    has_tags: bool = False
-    has_generated: bool = False  # text or messages, whose fields are not counted above
-    has_generated_relations: bool = False
-    has_tokens: bool = False
-    has_chosen_field: bool = False
-    has_strings: bool = False  # among the values of records
-    has_rows: bool = False  # objects in the lists of records
-    first_ambiguous_value: str = ""  # of a record: one that its rule could read in two ways
-    has_both_sides: bool = False  # some row holds predicted clusters beside the gold's
-    first_with_gold_only: str = ""
-    has_sound_items: bool = False
-    first_blank: str = ""  # an example that is [] against tags
-    first_stray_field: str = ""  # what may be annotations, under a name that is not read
-    first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
-    uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
-    other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
-    unanswered: int = 0  # examples that were rejected, cancelled or never annotated
-    fields_read: dict[str, bool] = field(default_factory=dict)  # in rows that may hold either side
-    symmetric: dict[str, bool] = field(default_factory=dict)  # labels, as the format declares
-    class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
-
-    # The unit of offsets, where it was only assumed:
-    units_assumed: int = 0  # examples
-    units_belied: int = 0  # those of them whose spans look like the other unit
-    first_belied_unit: str = ""
-    first_assumed_unit: str = ""
-    first_unaligned: str = ""  # characters that could not be set beside the other side's tokens
-
-    # Examples whose text could show the convention of their offsets, and by `Sign` what it showed:
-    spans_probed: int = 0
-    signs: dict[str, int] = field(default_factory=dict)  # in how many examples
-    evidence: dict[str, int] = field(default_factory=dict)  # with what weight
-    first_signs: dict[str, str] = field(default_factory=dict)
-
-    # Pairs without ids whose texts differ, by a digest of this side's:
-    texts_compared: int = 0
-    differing_texts: dict[str, str] = field(default_factory=dict)
-
-    # What is left once the options have dropped items:
-    first_without_offsets: str = ""  # a mention that is only text
-    first_with_offsets: str = ""
-    first_generated_without_offsets: str = ""
-    has_listed_offsets: bool = False  # other than from tags
-    has_scores: bool = False
-    has_marked_tags: bool = False  # an O, or a prefix
-    first_prefixed_tag: str = ""
-    first_bare_tag: str = ""
-
-
-@dataclass
-class Survey:
-    predicted: SideSurvey = field(default_factory=SideSurvey)
-    gold: SideSurvey = field(default_factory=SideSurvey)
-    labels_met: dict[str, bool] = field(default_factory=dict)  # those that options name
-
-    def sides(self) -> dict[str, SideSurvey]:
-        return {"predictions": self.predicted, "references": self.gold}
-
-    def is_by_text(self, options: Options) -> bool:
-        """Whether mentions are compared by their text, and not by their offsets."""
-        sides = self.sides().values()
-        return options.match == "text" or any(side.first_without_offsets for side in sides)
-
-
-def merge_surveys(surveys: Sequence[Survey]) -> Survey:
-    """A new survey of several runs of examples, which are given in order."""
-    return Survey(
-        _merge_findings([survey.predicted for survey in surveys]),
-        _merge_findings([survey.gold for survey in surveys]),
-        {label: True for survey in surveys for label in survey.labels_met},
+    symmetric: tuple[str, ...] = _option(
+        ("Corefer-Description", "Corefer-Symbol"),
+        Form.LIST,
+        checked_labels,
+        "Symmetric relations",
+        "relations whose direction is ignored; none if left empty",
     )
+    ignore_labels: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
+    )
+    label_map: tuple[tuple[str, str | None], ...] = _option(
+        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
+    )
+    negative_labels: tuple[str, ...] = _option(
+        ("NA", "Other", "no_relation"),
+        Form.LIST,
+        checked_labels,
+        "Negative labels",
+        "those that mean no relation, and earn no credit",
+    )
+    seen_facts: tuple[tuple[str, str, str], ...] | None = _option(
+        None,
+        Form.JSON,
+        checked_facts,
+        "Seen facts",
+        "for Ign F1: DocRED's training documents, or a list of [head, tail, relation]",
+    )
+    threshold: float | None = _option(
+        None,
+        Form.NUMBER,
+        checked_number,
+        "Confidence threshold",
+        "drop predictions with a lower score",
+    )
+    match: str | None = _choice("Match by", "compare mentions by text, not by offsets", "text")
+    scheme: str | None = _choice(
+        "Tag scheme", "read tags strictly", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"
+    )
+    suffix: bool = _flag("Suffix tags", "tags look like PER-B")
+    label_names: tuple[str, ...] | None = _option(
+        None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
+    )
+    prediction_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
+    )
+    reference_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
+    )
+    inclusive_ends: str | None = _choice(
+        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
+    )
+    prediction_offsets: str | None = _choice(
+        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
+    )
+    reference_offsets: str | None = _choice(
+        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
+    )
+    only_shared: bool = _flag(
+        "Only shared ids", "score only the ids that both sides have, as for two annotators"
+    )
+    extract: bool = _flag(
+        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
+    )
+    singletons: bool = _flag("Singletons", "score mentions that corefer with no other", True)
+    schema: Any = _option(
+        None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
+    )
+    fields: dict[str, RuleSpec] | None = _option(
+        None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
+    )
+    ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
+    graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
+    normalize: Callable[[str], str] | None = _option(
+        None,
+        Form.FUNCTION,
+        checked_function,
+        "Normalize text",
+        "lower the case; compact also drops spaces and _",
+    )
+    per_label: bool = _flag("Per label", "add scores for each label")
+    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
+
+    def updated(self, given: Mapping[str, object]) -> "Options":
+        """Return these options with the given ones on top. None restores an option's default."""
+        values = {
+            name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
+            for name, value in given.items()
+        }
+        return replace(self, **values)
+
+    def has_inclusive_ends(self, side: str) -> bool:
+        return self.inclusive_ends in (side, "both")
+
+    def normalized(self, text: str) -> str:
+        """The canonical form of a text, after `normalize` if there is one."""
+        text = canonical(text)
+        result = self.normalize(text) if self.normalize else text
+        if not isinstance(result, str):
+            raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
+        return result
+
+    def is_in_effect(self, name: str) -> bool:
+        """Whether an option was changed, or has a default that does something."""
+        default = getattr(Options, name)
+        return (bool(default) and default is not True) or getattr(self, name) != default
+
+    def described(self, name: str) -> str:
+        """An option's value as a signature shows it. What may be long is a digest."""
+        value, form = getattr(self, name), DECLARATIONS[name].form
+        if value is None or value == ():
+            return "none"
+        if form is Form.JSON or name == "label_names":
+            return _digest(json.dumps(value, sort_keys=True, default=_described_object))
+        if form is Form.FUNCTION:
+            return _described_object(value)
+        if isinstance(value, tuple):
+            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return str(value)
 
 
-def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
-    merged = SideSurvey()
-    for side in reversed(sides):
-        _put_before(vars(side), vars(merged))
-    return merged
+# These decide how examples are read, so `compute` cannot change them for examples that were added.
+READING_OPTIONS = (
+    *("prediction_field", "reference_field", "inclusive_ends"),
+    *("prediction_offsets", "reference_offsets", "extract", "only_shared"),
+)
+DECLARATIONS: dict[str, Declaration] = {
+    option.name: option.metadata["declaration"] for option in fields(Options)
+}
 
 
-def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
-    for name, found in filter(itemgetter(1), earlier.items()):
-        if type(found) is int:
-            later[name] = later.get(name, 0) + found
-        elif type(found) is dict:
-            _put_before(found, later[name])
-        else:
-            later[name] = found
+def _described_object(value: object) -> str:
+    if not callable(value):
+        return str(value)
+    described = getattr(value, "__qualname__", type(value).__name__)
+    if isinstance(value, partial) or hasattr(value, "__code__"):
+        # Every lambda has the same name, so a digest of its code tells them apart.
+        described += "#" + _digest(repr(_fingerprint(value)))
+    return described
 
 
-# ---- engine/matching/renaming.py ----
-"""`label_map`, which is applied before all else."""
+def _fingerprint(value: Any, depth: int = 0) -> object:
+    """A function's code and constants, without what differs between two runs of a program."""
+    if value is None or isinstance(value, (str, bytes, Number, re.Pattern)):
+        return value
+    if depth > 8:  # a function may refer to itself
+        return None
+    if isinstance(value, frozenset):
+        return sorted(repr(_fingerprint(item, depth + 1)) for item in value)
+    if isinstance(value, tuple):
+        parts = value
+    elif isinstance(value, partial):
+        parts = (value.func, value.args, *sorted(value.keywords.items()))
+    elif isinstance(value, CodeType):
+        parts = (value.co_code, value.co_names, value.co_consts)
+    elif hasattr(value, "__code__"):
+        enclosed = tuple(cell.cell_contents for cell in value.__closure__ or ())
+        defaults = (value.__defaults__, *sorted((value.__kwdefaults__ or {}).items()))
+        parts = (value.__code__, defaults, enclosed)
+    else:
+        return getattr(value, "__qualname__", type(value).__name__)
+    return [_fingerprint(part, depth + 1) for part in parts]
 
-from collections.abc import Callable
 
-
-DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
-
-
-def renamer(options: Options) -> Callable[[str], str]:
-    """A function from a label as it was given to the label that is scored."""
-    names = {old: DROPPED if new is None else canonical(new) for old, new in options.label_map}
-
-    def rename(label: str) -> str:
-        label = canonical(label)
-        return names.get(label, label)
-
-    return rename
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 # ---- engine/inputs/json_values.py ----
@@ -3402,6 +3269,471 @@ def _decimal_as_number(value: Decimal) -> int | float:
     """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
     number = math.nan if value.is_nan() else float(value)
     return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
+
+
+# ---- engine/inputs/adapters/adapter.py ----
+"""What turns one shape of example into the one form of a document."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+
+Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
+CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
+GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
+UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annotated
+READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
+SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
+UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
+MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED))
+
+
+@cache
+def field_option(side: str) -> str:
+    """The option that names the field of a side's annotations."""
+    return f"{side.removesuffix('s')}_field"
+
+
+class Unreadable(ValueError):
+    """What is wrong with an example, and the cure. The reader adds the place."""
+
+
+@dataclass
+class Role:
+    """How an example is being read. One role serves a run of examples."""
+
+    side: str  # "predictions" or "references"
+    chosen: tuple[str, ...]  # the fields that the user said hold this side's annotations
+    options: Options
+    # For predictions: what gives all references in the one form, and which one is this example's.
+    references: Callable[[], Sequence[Document]] | None = None
+    position: int = 0
+
+    @property
+    def reference(self) -> Document:
+        return self.references()[self.position] if self.references else {}
+
+    @property
+    def option(self) -> str:
+        """The name of the option that gave `chosen`."""
+        return field_option(self.side)
+
+    @cached_property
+    def shift(self) -> int:
+        """What to add to an inclusive end. If the user said it is one, the reader adds the 1."""
+        return 0 if self.options.has_inclusive_ends(self.side) else 1
+
+    def wanted(self) -> str | None:
+        """The field that the reference has items in, unless it has them in both or in neither."""
+        has = {name for name in ANNOTATION_FIELDS if _has_items(self.reference.get(name))}
+        if "relations" in has:
+            return None if has != {"relations"} else "relations"
+        return "entities" if has else None
+
+
+def _has_items(group: Any) -> bool:
+    return group is not None and len(group) > 0
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """`convert` keeps the fields that it does not use, so that they are accounted for."""
+
+    name: str
+    recognises: Callable[[Any], object]
+    convert: Callable[[Any, Role], Document]
+    # A dict is offered if it has one of these keys, or has no annotations under a known name.
+    keys: frozenset[str] = frozenset()
+    takes_dicts: bool = True  # if not, it is offered everything else
+    takes_choice: bool = False  # whether it applies `Role.chosen` itself
+
+
+@dataclass(frozen=True)
+class Tool(Adapter):
+    """The rows of one tool. Fields that the user chose are looked up in what `convert` returns,
+    so it leaves those under their own names."""
+
+    hints: frozenset[str] = frozenset()  # each of its rows has one of these keys, or of `keys`
+    gold_fields: tuple[str, ...] = ()  # where a row can hold both sides
+    predicted_fields: tuple[str, ...] = ()
+    # Where it writes a row for each annotation: who made one, and the key that names its task.
+    annotator: Callable[[Document], str | None] | None = None
+    task_key: str = ""
+
+
+def by_annotator(found: Document, annotator: str | None, row: Document, role: Role) -> Document:
+    """A row's annotations, under its annotator's name if the user chose by that."""
+    if annotator in role.chosen:
+        return {annotator: found}
+    if annotator and role.chosen and not {*found, *row}.intersection(role.chosen):
+        return {UNANSWERED: True}  # the chosen annotator did not make this row
+    return found
+
+
+def listed_rows(group: Any, key: str, is_required: bool = False) -> list[Any]:
+    """A list's items, also from the dict of lists that `datasets` makes, which has `key`."""
+    if type(group) is list:
+        return group
+    group = plain(group)
+    if isinstance(group, (list, tuple)):
+        return list(group)
+    if isinstance(group, dict) and isinstance(plain(group.get(key)), list):
+        columns = {name: plain(cells) for name, cells in group.items()}
+        if all(isinstance(cells, list) for cells in columns.values()):
+            return [dict(zip(columns, cells)) for cells in zip(*columns.values())]
+    if is_required and group is not None:
+        raise Unreadable(f"expected a list, not {shown(group)}.")
+    return []
+
+
+def without(example: Mapping[Any, Any], *names: str) -> Document:
+    return {name: value for name, value in example.items() if name not in names}
+
+
+def has_annotations(example: Mapping[Any, Any]) -> bool:
+    """Whether annotations stand under a known name, even if there are none in the list."""
+    return any(example[name] is not None for name in ANNOTATION_NAMES.intersection(example))
+
+
+# ---- engine/inputs/survey.py ----
+"""What was found out about each side as a whole. `checks` draws the conclusions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Any
+
+
+
+@dataclass
+class SideSurvey:
+    """One side's findings. A `first_` names the first example that showed the thing, or is empty.
+
+    Over several runs of examples, numbers add up and of the rest the first finding stays, also
+    within dicts. So no conclusion depends on how the examples were split.
+    """
+
+    has_entities: bool = False  # some example has the field, even if it is empty
+    has_relations: bool = False
+    has_tags: bool = False
+    has_generated: bool = False  # text or messages, whose fields are not counted above
+    has_generated_relations: bool = False
+    has_tokens: bool = False
+    has_chosen_field: bool = False
+    has_strings: bool = False  # among the values of records
+    has_rows: bool = False  # objects in the lists of records
+    first_ambiguous_value: str = ""  # of a record: one that its rule could read in two ways
+    has_both_sides: bool = False  # some row holds predicted clusters beside the gold's
+    first_with_gold_only: str = ""
+    has_directed_labels: bool = False  # such as Cause-Effect(e1,e2), in the labels task
+    has_sound_items: bool = False
+    first_blank: str = ""  # an example that is [] against tags
+    first_stray_field: str = ""  # what may be annotations, under a name that is not read
+    first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
+    uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
+    other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
+    unanswered: int = 0  # examples that were rejected, cancelled or never annotated
+    fields_read: dict[str, bool] = field(default_factory=dict)  # in rows that may hold either side
+    symmetric: dict[str, bool] = field(default_factory=dict)  # labels, as the format declares
+    class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
+
+    # The unit of offsets, where it was only assumed:
+    units_assumed: int = 0  # examples
+    units_belied: int = 0  # those of them whose spans look like the other unit
+    first_belied_unit: str = ""
+    first_assumed_unit: str = ""
+    first_unaligned: str = ""  # characters that could not be set beside the other side's tokens
+
+    # Examples whose text could show the convention of their offsets, and by `Sign` what it showed:
+    spans_probed: int = 0
+    signs: dict[str, int] = field(default_factory=dict)  # in how many examples
+    evidence: dict[str, int] = field(default_factory=dict)  # with what weight
+    first_signs: dict[str, str] = field(default_factory=dict)
+
+    # Pairs without ids whose texts differ, by a digest of this side's:
+    texts_compared: int = 0
+    differing_texts: dict[str, str] = field(default_factory=dict)
+
+    # What is left once the options have dropped items:
+    first_without_offsets: str = ""  # a mention that is only text
+    first_with_offsets: str = ""
+    first_generated_without_offsets: str = ""
+    has_listed_offsets: bool = False  # other than from tags
+    has_scores: bool = False
+    has_marked_tags: bool = False  # an O, or a prefix
+    first_prefixed_tag: str = ""
+    first_bare_tag: str = ""
+
+
+@dataclass
+class Survey:
+    predicted: SideSurvey = field(default_factory=SideSurvey)
+    gold: SideSurvey = field(default_factory=SideSurvey)
+    labels_met: dict[str, bool] = field(default_factory=dict)  # those that options name
+
+    def sides(self) -> dict[str, SideSurvey]:
+        return {"predictions": self.predicted, "references": self.gold}
+
+    def is_by_text(self, options: Options) -> bool:
+        """Whether mentions are compared by their text, and not by their offsets."""
+        sides = self.sides().values()
+        return options.match == "text" or any(side.first_without_offsets for side in sides)
+
+
+def merge_surveys(surveys: Sequence[Survey]) -> Survey:
+    """A new survey of several runs of examples, which are given in order."""
+    return Survey(
+        _merge_findings([survey.predicted for survey in surveys]),
+        _merge_findings([survey.gold for survey in surveys]),
+        {label: True for survey in surveys for label in survey.labels_met},
+    )
+
+
+def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
+    merged = SideSurvey()
+    for side in reversed(sides):
+        _put_before(vars(side), vars(merged))
+    return merged
+
+
+def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
+    for name, found in filter(itemgetter(1), earlier.items()):
+        if type(found) is int:
+            later[name] = later.get(name, 0) + found
+        elif type(found) is dict:
+            _put_before(found, later[name])
+        else:
+            later[name] = found
+
+
+# ---- engine/matching/renaming.py ----
+"""`label_map`, which is applied before all else."""
+
+from collections.abc import Callable
+
+
+DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
+
+
+def renamer(options: Options) -> Callable[[str], str]:
+    """A function from a label as it was given to the label that is scored."""
+    names = {old: DROPPED if new is None else canonical(new) for old, new in options.label_map}
+
+    def rename(label: str) -> str:
+        label = canonical(label)
+        return names.get(label, label)
+
+    return rename
+
+
+# ---- engine/matching/rules.py ----
+"""The rules by which two leaves agree, and which of them holds at a path."""
+
+import fnmatch
+import json
+import re
+from collections.abc import Callable
+from decimal import MAX_PREC, Context, Decimal
+from typing import Any, NamedTuple
+
+
+# Python has True == 1, which JSON does not.
+_BOOLEANS = {True: b"true", False: b"false"}
+_UNROUNDED = Context(prec=MAX_PREC)
+# What a function raises when it is given a value of a kind that it does not expect.
+_VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
+
+
+class BadGold(Exception):
+    """A reference cannot be scored. The caller adds which example it is."""
+
+
+class Rule:
+    """Exact comparison. Other rules change the key that a value has, or when two keys agree."""
+
+    is_loose = False  # whether keys that differ can agree
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    def key(self, value: Any) -> Any:
+        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
+        if type(value) is str:
+            return self.options.normalized(value) if self.options.normalize else value
+        if type(value) is float:
+            return as_whole(value)
+        return _BOOLEANS[value] if type(value) is bool else value
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        return predicted == gold
+
+
+class Unread(NamedTuple):
+    """The key of a predicted value that its rule cannot read. It agrees with nothing."""
+
+    text: str
+
+
+class Accepted(NamedTuple):
+    """The key of a gold leaf that several values are right for. No predicted key equals it."""
+
+    keys: tuple[Any, ...]
+    rule: Rule
+
+    def accepts(self, predicted: Any) -> bool:
+        if type(predicted) is not Unread:
+            for key in self.keys:
+                if self.rule.agrees(predicted, key):
+                    return True
+        return False
+
+    def __repr__(self) -> str:
+        return repr(self.keys)  # rows are sorted by it, so it must not hold an address
+
+
+class IgnoreRule(Rule):
+    def key(self, value: Any) -> None:
+        return None
+
+
+class NumberRule(Rule):
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.decimal_separator = settings.get("decimal_separator")
+        # In decimals, so that 1.01 is within 0.01 of 1.
+        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
+        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
+        self.is_loose = bool(self.tolerance or self.relative_tolerance)
+
+    def key(self, value: Any) -> Decimal:
+        return _UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or Decimal(0)
+
+    def agrees(self, predicted: Decimal, gold: Decimal) -> bool:
+        gap = _UNROUNDED.subtract(predicted, gold).copy_abs()
+        if gap <= self.tolerance:
+            return True
+        return gap <= _UNROUNDED.multiply(self.relative_tolerance, gold.copy_abs())
+
+
+class DateRule(Rule):
+    def __init__(self, day_first: bool | None) -> None:
+        self.day_first = day_first
+        self.days: dict[Any, Any] = {}  # dateutil is slow, and dates repeat
+
+    def key(self, value: Any) -> Any:
+        value = as_whole(value) if type(value) is float else value
+        if value not in self.days:
+            self.days[value] = read_date(value, self.day_first)
+        return self.days[value]
+
+
+class TextRule(Rule):
+    def key(self, value: Any) -> str:
+        return "".join(self._words(value))
+
+    def _words(self, value: Any) -> list[str]:
+        key = super().key(value)
+        text = key.decode() if type(key) is bytes else str(key)
+        return canonical(text.casefold()).split()
+
+
+class SimilarTextRule(TextRule):
+    is_loose = True
+
+    def __init__(self, options: Options, similarity: float) -> None:
+        from rapidfuzz.distance import Levenshtein
+
+        super().__init__(options)
+        self.similarity, self.distance = similarity, Levenshtein.distance
+
+    def key(self, value: Any) -> str:
+        return " ".join(self._words(value))
+
+    def agrees(self, predicted: str, gold: str) -> bool:
+        if predicted.replace(" ", "") == gold.replace(" ", ""):
+            return True
+        longest = max(len(predicted), len(gold))
+        # The cutoff only saves time. It is generous, so that rounding never decides.
+        cutoff = int((1 - self.similarity) * longest) + 1
+        edits = self.distance(predicted, gold, score_cutoff=cutoff)
+        return (longest - edits) / longest >= self.similarity
+
+
+class FunctionRule(Rule):
+    is_loose = True
+
+    def __init__(self, function: Callable[[Any, Any], object], pattern: str) -> None:
+        super().__init__(Options())  # the function sees values that are not normalized
+        self.function, self.pattern = function, pattern
+        self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        if (predicted, gold) not in self.verdicts:
+            values = [json.loads(key) if type(key) is bytes else key for key in (predicted, gold)]
+            self.verdicts[predicted, gold] = self._verdict(*values)
+        return self.verdicts[predicted, gold]
+
+    def _verdict(self, predicted: Any, gold: Any) -> bool:
+        try:
+            return bool(self.function(predicted, gold))
+        except _VALUE_FAULTS:
+            pass
+        # The prediction is to blame only if the function can take gold in its place.
+        try:
+            self.function(gold, gold)
+        except _VALUE_FAULTS as fault:
+            raise BadGold(
+                f"the function for {self.pattern} fails on the gold value {shown(gold)}, with "
+                f"{fault!r}. Correct the value or the function."
+            ) from fault
+        return False
+
+
+class RuleBook:
+    """The rules of the option `fields`."""
+
+    def __init__(self, options: Options) -> None:
+        specs = options.fields or {}
+        self.exact = Rule(options)
+        self.met: dict[str, bool] = {}  # the patterns that some path has matched
+        self._rules = {
+            pattern: _rule_of(pattern, specs[pattern], options)
+            for pattern in sorted(specs, key=_precedence)
+        }
+        self._regexes = {
+            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
+        }
+
+    def rule_at(self, label: str) -> Rule:
+        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
+        self.met |= dict.fromkeys(patterns, True)
+        return self._rules[patterns[0]] if patterns else self.exact
+
+
+def _precedence(pattern: str) -> tuple[bool, int, str]:
+    return "*" in pattern, -len(pattern.replace("*", "")), pattern
+
+
+def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
+    """Only * is special. What is ignored takes all that is inside it along."""
+    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
+    regex = fnmatch.translate(escaped)
+    if isinstance(rule, IgnoreRule):
+        regex += "|" + fnmatch.translate(escaped + "[.[]*")
+    return re.compile(regex)
+
+
+def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
+    if not isinstance(spec, dict):
+        return FunctionRule(spec, pattern)
+    if spec["as"] == "number":
+        return NumberRule(spec)
+    if spec["as"] == "date":
+        return DateRule(spec.get("day_first"))
+    if "similarity" in spec:
+        return SimilarTextRule(options, spec["similarity"])
+    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
 # ---- engine/inputs/adapters/casrel.py ----
@@ -4457,212 +4789,125 @@ def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
     return take_rows(table, rows, table.counts[start:stop])
 
 
-# ---- engine/matching/rules.py ----
-"""The rules by which two leaves agree, and which of them holds at a path."""
+# ---- engine/matching/leaf_pairs.py ----
+"""Pair the leaves of two nodes that are not simply equal."""
 
-import fnmatch
-import json
-import re
-from collections.abc import Callable
-from decimal import MAX_PREC, Context, Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 
-# Python has True == 1, which JSON does not.
-_BOOLEANS = {True: b"true", False: b"false"}
-_UNROUNDED = Context(prec=MAX_PREC)
-# What a function raises when it is given a value of a kind that it does not expect.
-_VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
+# The kind of outcome, the predicted field and the gold field. A side that has none has None.
+LeafPair = tuple[str, Any, Any]
 
 
-class BadGold(Exception):
-    """A reference cannot be scored. The caller adds which example it is."""
+def differences(
+    predicted: frozenset[Field], gold: frozenset[Field]
+) -> list[tuple[str, list[Field], list[Field]]]:
+    """For each path, what only the prediction has and what only gold has."""
+    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
+    for field in predicted - gold:
+        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
+    for field in gold - predicted:
+        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
+    return list(by_path.values())
 
 
-class Rule:
-    """Exact comparison. Other rules change the key that a value has, or when two keys agree."""
-
-    is_loose = False  # whether keys that differ can agree
-
-    def __init__(self, options: Options) -> None:
-        self.options = options
-
-    def key(self, value: Any) -> Any:
-        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
-        if type(value) is str:
-            return self.options.normalized(value) if self.options.normalize else value
-        if type(value) is float:
-            return as_whole(value)
-        return _BOOLEANS[value] if type(value) is bool else value
-
-    def agrees(self, predicted: Any, gold: Any) -> bool:
-        return predicted == gold
-
-
-class Unread(NamedTuple):
-    """The key of a predicted value that its rule cannot read. It agrees with nothing."""
-
-    text: str
+def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
+    """What becomes of the fields that the sides do not share."""
+    found: list[LeafPair] = []
+    for _, ours, theirs in differences(predicted, gold):
+        if len(ours) == len(theirs) == 1:
+            key = theirs[0][1]
+            is_right = type(key) is Accepted and key.accepts(ours[0][1])
+            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
+            continue
+        if ours and theirs:
+            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
+            found += [("correct", *pair) for pair in right.items()]
+            ours = sorted(set(ours).difference(right), key=repr)
+            theirs = sorted(set(theirs).difference(right.values()), key=repr)
+            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
+        found += [("spurious", field, None) for field in ours[len(theirs) :]]
+        found += [("missed", None, field) for field in theirs[len(ours) :]]
+    return found
 
 
-class Accepted(NamedTuple):
-    """The key of a gold leaf that several values are right for. No predicted key equals it."""
-
-    keys: tuple[Any, ...]
-    rule: Rule
-
-    def accepts(self, predicted: Any) -> bool:
-        if type(predicted) is not Unread:
-            for key in self.keys:
-                if self.rule.agrees(predicted, key):
-                    return True
-        return False
-
-    def __repr__(self) -> str:
-        return repr(self.keys)  # rows are sorted by it, so it must not hold an address
+def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
+    """As many items of a predicted list as can each have a gold item that accepts them."""
+    rows, columns = [], []
+    for column, (_, key, _) in enumerate(theirs):
+        if type(key) is Accepted:
+            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
+            columns += [column] * (len(rows) - len(columns))
+    if not rows:
+        return {}
+    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
+    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
 
 
-class IgnoreRule(Rule):
-    def key(self, value: Any) -> None:
-        return None
+# ---- engine/matching/loose_costs.py ----
+"""The costs of pairing rows whose gold has tolerances or alternatives."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
 
 
-class NumberRule(Rule):
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self.decimal_separator = settings.get("decimal_separator")
-        # In decimals, so that 1.01 is within 0.01 of 1.
-        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
-        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
-        self.is_loose = bool(self.tolerance or self.relative_tolerance)
 
-    def key(self, value: Any) -> Decimal:
-        return _UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or Decimal(0)
+class LooseCosts:
+    """Ranks pairings by four aims. One step in an aim outweighs everything in those after it.
 
-    def agrees(self, predicted: Decimal, gold: Decimal) -> bool:
-        gap = _UNROUNDED.subtract(predicted, gold).copy_abs()
-        if gap <= self.tolerance:
-            return True
-        return gap <= _UNROUNDED.multiply(self.relative_tolerance, gold.copy_abs())
+    The aims are the most right fields, the fewest gold fields (alternatives differ in size), the
+    most fields that line up, and the most rows that are wholly right.
+    """
 
+    def __init__(self, ours: list[Node], theirs: list[Node]) -> None:
+        self.ours, self.theirs = ours, theirs
+        self.our_fields = list(map(all_fields, ours))
+        self.their_fields = list(map(all_fields, theirs))
+        self.fewest = list(map(fewest_fields, theirs))
+        most = sum(map(len, self.their_fields))
+        self.lined_up_weight = min(len(ours), len(theirs)) + 1
+        self.size_weight = self.lined_up_weight * (most + 1)
+        self.correct_weight = self.size_weight * (most - sum(self.fewest) + 1)
 
-class DateRule(Rule):
-    def __init__(self, day_first: bool | None) -> None:
-        self.day_first = day_first
-        self.days: dict[Any, Any] = {}  # dateutil is slow, and dates repeat
+    def cost(self, row: int, column: int, correct: int, lined_up: int, gold: int) -> int:
+        """The cost of two rows that were compared. A gold row that stays alone is smallest."""
+        is_whole = correct == gold == len(self.our_fields[row])
+        return self._weighted(correct, gold - self.fewest[column], lined_up, is_whole)
 
-    def key(self, value: Any) -> Any:
-        value = as_whole(value) if type(value) is float else value
-        if value not in self.days:
-            self.days[value] = read_date(value, self.day_first)
-        return self.days[value]
+    def hopeful(self) -> Array:
+        """The costs if gold had all its alternatives for free. None is above the true cost."""
+        correct, lined_up = pair_counts(hopeful_costs(self.ours, self.theirs))
+        correct += self._accepting_fields()
+        np.minimum(correct, lined_up, out=correct)
+        sizes = np.array(list(map(len, self.our_fields)))[:, None]
+        may_be_whole = (correct >= sizes) & (sizes >= self.fewest)
+        return self._weighted(correct, 0, lined_up, may_be_whole)
 
+    def _weighted(self, correct: Any, extra_gold: int, lined_up: Any, is_whole: Any) -> Any:
+        gain = correct * self.correct_weight + lined_up * self.lined_up_weight + is_whole
+        return extra_gold * self.size_weight - gain
 
-class TextRule(Rule):
-    def key(self, value: Any) -> str:
-        return "".join(self._words(value))
-
-    def _words(self, value: Any) -> list[str]:
-        key = super().key(value)
-        text = key.decode() if type(key) is bytes else str(key)
-        return canonical(text.casefold()).split()
-
-
-class SimilarTextRule(TextRule):
-    is_loose = True
-
-    def __init__(self, options: Options, similarity: float) -> None:
-        from rapidfuzz.distance import Levenshtein
-
-        super().__init__(options)
-        self.similarity, self.distance = similarity, Levenshtein.distance
-
-    def key(self, value: Any) -> str:
-        return " ".join(self._words(value))
-
-    def agrees(self, predicted: str, gold: str) -> bool:
-        if predicted.replace(" ", "") == gold.replace(" ", ""):
-            return True
-        longest = max(len(predicted), len(gold))
-        # The cutoff only saves time. It is generous, so that rounding never decides.
-        cutoff = int((1 - self.similarity) * longest) + 1
-        edits = self.distance(predicted, gold, score_cutoff=cutoff)
-        return (longest - edits) / longest >= self.similarity
-
-
-class FunctionRule(Rule):
-    is_loose = True
-
-    def __init__(self, function: Callable[[Any, Any], object], pattern: str) -> None:
-        super().__init__(Options())  # the function sees values that are not normalized
-        self.function, self.pattern = function, pattern
-        self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
-
-    def agrees(self, predicted: Any, gold: Any) -> bool:
-        if (predicted, gold) not in self.verdicts:
-            values = [json.loads(key) if type(key) is bytes else key for key in (predicted, gold)]
-            self.verdicts[predicted, gold] = self._verdict(*values)
-        return self.verdicts[predicted, gold]
-
-    def _verdict(self, predicted: Any, gold: Any) -> bool:
-        try:
-            return bool(self.function(predicted, gold))
-        except _VALUE_FAULTS:
-            pass
-        # The prediction is to blame only if the function can take gold in its place.
-        try:
-            self.function(gold, gold)
-        except _VALUE_FAULTS as fault:
-            raise BadGold(
-                f"the function for {self.pattern} fails on the gold value {shown(gold)}, with "
-                f"{fault!r}. Correct the value or the function."
-            ) from fault
-        return False
-
-
-class RuleBook:
-    """The rules of the option `fields`."""
-
-    def __init__(self, options: Options) -> None:
-        specs = options.fields or {}
-        self.exact = Rule(options)
-        self.met: dict[str, bool] = {}  # the patterns that some path has matched
-        self._rules = {
-            pattern: _rule_of(pattern, specs[pattern], options)
-            for pattern in sorted(specs, key=_precedence)
-        }
-        self._regexes = {
-            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
-        }
-
-    def rule_at(self, label: str) -> Rule:
-        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
-        self.met |= dict.fromkeys(patterns, True)
-        return self._rules[patterns[0]] if patterns else self.exact
-
-
-def _precedence(pattern: str) -> tuple[bool, int, str]:
-    return "*" in pattern, -len(pattern.replace("*", "")), pattern
-
-
-def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
-    """Only * is special. What is ignored takes all that is inside it along."""
-    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
-    regex = fnmatch.translate(escaped)
-    if isinstance(rule, IgnoreRule):
-        regex += "|" + fnmatch.translate(escaped + "[.[]*")
-    return re.compile(regex)
-
-
-def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
-    if not isinstance(spec, dict):
-        return FunctionRule(spec, pattern)
-    if spec["as"] == "number":
-        return NumberRule(spec)
-    if spec["as"] == "date":
-        return DateRule(spec.get("day_first"))
-    if "similarity" in spec:
-        return SimilarTextRule(options, spec["similarity"])
-    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
+    def _accepting_fields(self) -> Array:
+        """For every two rows, how many gold fields accept some value of the predicted row."""
+        holders: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for row, fields in enumerate(self.our_fields):
+            for path, key, _ in fields:
+                holders[path][key].append(row)
+        counts = np.zeros((len(self.theirs), len(self.ours)))
+        accepted_rows: dict[tuple[str, Accepted], list[int]] = {}
+        for column, fields in enumerate(self.their_fields):
+            rows: list[int] = []
+            for path, key, _ in fields:
+                if type(key) is Accepted:
+                    if (path, key) not in accepted_rows:
+                        found = [held for ours, held in holders[path].items() if key.accepts(ours)]
+                        accepted_rows[path, key] = list(set().union(*found))
+                    rows += accepted_rows[path, key]
+            if rows:
+                counts[column] = np.bincount(rows, minlength=len(self.ours))
+        return counts.T
 
 
 # ---- engine/inputs/unread.py ----
@@ -5317,6 +5562,131 @@ class Reading:
         return are_given(self.answers or [None] * len(items.counts)).repeat(items.counts)
 
 
+# ---- engine/inputs/tags.py ----
+"""Check tags and read them into columns, without the positions that the reference pads."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+PADDING = -100
+_PADDING_CODE = np.iinfo(np.int32).min
+_MAX_TAG_ID = np.iinfo(np.int32).max
+
+
+def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
+    """Read each example's list of tags, or the rows of an array of class ids."""
+    if isinstance(groups, np.ndarray):
+        counts = np.full(len(groups), groups.shape[1])
+        ids = groups.ravel()
+        code = ids.astype(np.int32)
+        if ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID:
+            padding = ids == PADDING
+            bad = ((code < 0) | (code != ids)) ^ padding
+            if bad.any():
+                row = int(bad.argmax())
+                raise item_error(counts, place, "tag", row, _not_a_tag(ids[row].item()))
+            code[padding] = _PADDING_CODE
+        return Tags(counts, code)
+
+    if not isinstance(groups, list) or not all_of(groups, list):
+        groups = [[] if group is None else plain(group) for group in groups]
+        for example, group in enumerate(groups):
+            if not isinstance(group, (list, tuple)):
+                raise place.error(example, f"expected a list of tags, not {shown(group)}.")
+    counts = integers(list(map(len, groups)))
+    tags = joined(groups)
+    codes, names = encode_unchecked(tags)
+    table = [_tag_code(plain(name), vocabulary) for name in names]
+    if None in table:
+        row = int((codes == table.index(None)).argmax())
+        raise item_error(counts, place, "tag", row, _not_a_tag(tags[row]))
+    return Tags(counts, np.array(table, np.int32)[codes])
+
+
+def _tag_code(tag: Any, vocabulary: dict[str, int]) -> int | None:
+    if isinstance(tag, str):
+        return ~vocabulary[str.__str__(tag)]
+    if type(tag) in (int, float) and tag % 1 == 0:
+        return _PADDING_CODE if tag == PADDING else int(tag) if 0 <= tag <= _MAX_TAG_ID else None
+    return None
+
+
+def _not_a_tag(value: Any) -> str:
+    cure = " Take the argmax of logits." if isinstance(plain(value), float) else ""
+    return f"{shown(value)} is not a tag. Give a string, a class id, or {PADDING} to skip.{cure}"
+
+
+def with_class_names(tags: Tags, names: Sequence[str], vocabulary: dict[str, int]) -> Tags:
+    """Replace class ids by the strings that their dataset says they stand for."""
+    is_named = (tags.code >= 0) & (tags.code < len(names))
+    codes = ~look_up(names, vocabulary).astype(np.int32)
+    return Tags(tags.counts, np.where(is_named, codes.take(tags.code, mode="clip"), tags.code))
+
+
+def drop_padding(
+    ours: Tags | None, theirs: Tags | None, tokens: Sequence[Column | None], place: Place
+) -> None:
+    """The sides have equally many tags in each example where both have any."""
+    if theirs and not (kept := theirs.code != _PADDING_CODE).all():
+        rows = kept.nonzero()[0]
+        counts = np.diff(rows.searchsorted(theirs.counts.cumsum()), prepend=0)
+        for words in filter(None, tokens):
+            _drop_tokens(words, np.split(kept, theirs.counts.cumsum()[:-1]))
+        if ours:
+            shared, our_rows = ours.counts == theirs.counts, rows
+            if not shared.all():
+                keep = np.ones(len(ours.code), bool)
+                keep[shared.repeat(ours.counts)] = kept[shared.repeat(theirs.counts)]
+                our_rows = keep.nonzero()[0]
+            ours.counts, ours.code = np.where(shared, counts, ours.counts), ours.code[our_rows]
+        theirs.counts, theirs.code = counts, theirs.code[rows]
+    if ours and (padded := ours.code == _PADDING_CODE).any():
+        raise place.error(
+            owners(ours.counts)[padded.argmax()],
+            f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
+        )
+
+
+def _drop_tokens(sources: list[Any], kept: list[Array]) -> None:
+    for example, (tokens, keep) in enumerate(zip(sources, kept)):
+        # Words beside the tags of their pieces already line up with the tags that remain.
+        if isinstance(tokens, list) and len(tokens) == len(keep):
+            sources[example] = [token for token, stays in zip(tokens, keep) if stays]
+
+
+def tag_class_names(
+    class_names: Mapping[str, Mapping[str, list[str]]], options: Options
+) -> dict[str, list[str]]:
+    """By side, the names that a dataset gives its tags, unless `label_names` respells them."""
+    found = {}
+    for side, columns in class_names.items():
+        chosen = getattr(options, field_option(side)) or ("", *ANNOTATION_FIELDS["tags"], "labels")
+        names = next((columns[column] for column in chosen if column in columns), None)
+        if names and not _is_respelled(names, options.label_names):
+            found[side] = names
+    return found
+
+
+def _is_respelled(names: Sequence[str], label_names: Sequence[str] | None) -> bool:
+    """A model that numbers the same names differently does not respell them."""
+    if label_names is None or len(label_names) != len(names):
+        return False
+    return all(name == other or name not in label_names for name, other in zip(names, label_names))
+
+
+def with_names_of_datasets(options: Options, survey: Survey) -> Options:
+    """Without `label_names`, class ids mean what they do in the dataset on the other side."""
+    lists = {names for side in survey.sides().values() for names in side.class_names}
+    if options.label_names or len(lists) != 1:
+        return options
+    return replace(options, label_names=tuple(json.loads(lists.pop())))
+
+
 # ---- engine/matching/chunking.py ----
 """Turn tags into spans by rules for each pair of prefixes. seqeval has the strict ones."""
 
@@ -5685,125 +6055,237 @@ def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
     return match_choices("entity", match, choices, overlaps, kinds)
 
 
-# ---- engine/matching/leaf_pairs.py ----
-"""Pair the leaves of two nodes that are not simply equal."""
+# ---- engine/matching/fields.py ----
+"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
-from typing import Any
-
-
-# The kind of outcome, the predicted field and the gold field. A side that has none has None.
-LeafPair = tuple[str, Any, Any]
-
-
-def differences(
-    predicted: frozenset[Field], gold: frozenset[Field]
-) -> list[tuple[str, list[Field], list[Field]]]:
-    """For each path, what only the prediction has and what only gold has."""
-    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
-    for field in predicted - gold:
-        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
-    for field in gold - predicted:
-        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
-    return list(by_path.values())
-
-
-def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
-    """What becomes of the fields that the sides do not share."""
-    found: list[LeafPair] = []
-    for _, ours, theirs in differences(predicted, gold):
-        if len(ours) == len(theirs) == 1:
-            key = theirs[0][1]
-            is_right = type(key) is Accepted and key.accepts(ours[0][1])
-            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
-            continue
-        if ours and theirs:
-            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
-            found += [("correct", *pair) for pair in right.items()]
-            ours = sorted(set(ours).difference(right), key=repr)
-            theirs = sorted(set(theirs).difference(right.values()), key=repr)
-            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
-        found += [("spurious", field, None) for field in ours[len(theirs) :]]
-        found += [("missed", None, field) for field in theirs[len(ours) :]]
-    return found
-
-
-def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
-    """As many items of a predicted list as can each have a gold item that accepts them."""
-    rows, columns = [], []
-    for column, (_, key, _) in enumerate(theirs):
-        if type(key) is Accepted:
-            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
-            columns += [column] * (len(rows) - len(columns))
-    if not rows:
-        return {}
-    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
-    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
-
-
-# ---- engine/matching/loose_costs.py ----
-"""The costs of pairing rows whose gold has tolerances or alternatives."""
-
-from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
+MAX_ROW_PAIRS = 50_000_000
+MAX_LIST_PAIRS = 250_000
+# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
+_MAX_ROUNDS = 6
+_MAX_RETRIED_FIELDS = 30_000
 
-class LooseCosts:
-    """Ranks pairings by four aims. One step in an aim outweighs everything in those after it.
+FIELD_KINDS = ("correct", "wrong_value", "spurious", "missed")
 
-    The aims are the most right fields, the fewest gold fields (alternatives differ in size), the
-    most fields that line up, and the most rows that are wholly right.
-    """
 
-    def __init__(self, ours: list[Node], theirs: list[Node]) -> None:
-        self.ours, self.theirs = ours, theirs
-        self.our_fields = list(map(all_fields, ours))
-        self.their_fields = list(map(all_fields, theirs))
-        self.fewest = list(map(fewest_fields, theirs))
-        most = sum(map(len, self.their_fields))
-        self.lined_up_weight = min(len(ours), len(theirs)) + 1
-        self.size_weight = self.lined_up_weight * (most + 1)
-        self.correct_weight = self.size_weight * (most - sum(self.fewest) + 1)
+class Outcome:
+    """The fields of each kind, and how many rows gold has and how many are wholly right."""
 
-    def cost(self, row: int, column: int, correct: int, lined_up: int, gold: int) -> int:
-        """The cost of two rows that were compared. A gold row that stays alone is smallest."""
-        is_whole = correct == gold == len(self.our_fields[row])
-        return self._weighted(correct, gold - self.fewest[column], lined_up, is_whole)
+    __slots__ = (*FIELD_KINDS, "gold_rows", "right_rows")
 
-    def hopeful(self) -> Array:
-        """The costs if gold had all its alternatives for free. None is above the true cost."""
-        correct, lined_up = pair_counts(hopeful_costs(self.ours, self.theirs))
-        correct += self._accepting_fields()
-        np.minimum(correct, lined_up, out=correct)
-        sizes = np.array(list(map(len, self.our_fields)))[:, None]
-        may_be_whole = (correct >= sizes) & (sizes >= self.fewest)
-        return self._weighted(correct, 0, lined_up, may_be_whole)
+    def __init__(self) -> None:
+        self.correct: list[Field] = []
+        self.wrong_value: list[Field] = []
+        self.spurious: list[Field] = []
+        self.missed: list[Field] = []
+        self.gold_rows = self.right_rows = 0
 
-    def _weighted(self, correct: Any, extra_gold: int, lined_up: Any, is_whole: Any) -> Any:
-        gain = correct * self.correct_weight + lined_up * self.lined_up_weight + is_whole
-        return extra_gold * self.size_weight - gain
+    def extend(self, other: "Outcome") -> None:
+        self.correct += other.correct
+        self.wrong_value += other.wrong_value
+        self.spurious += other.spurious
+        self.missed += other.missed
+        self.gold_rows += other.gold_rows
+        self.right_rows += other.right_rows
 
-    def _accepting_fields(self) -> Array:
-        """For every two rows, how many gold fields accept some value of the predicted row."""
-        holders: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for row, fields in enumerate(self.our_fields):
-            for path, key, _ in fields:
-                holders[path][key].append(row)
-        counts = np.zeros((len(self.theirs), len(self.ours)))
-        accepted_rows: dict[tuple[str, Accepted], list[int]] = {}
-        for column, fields in enumerate(self.their_fields):
-            rows: list[int] = []
-            for path, key, _ in fields:
-                if type(key) is Accepted:
-                    if (path, key) not in accepted_rows:
-                        found = [held for ours, held in holders[path].items() if key.accepts(ours)]
-                        accepted_rows[path, key] = list(set().union(*found))
-                    rows += accepted_rows[path, key]
-            if rows:
-                counts[column] = np.bincount(rows, minlength=len(self.ours))
-        return counts.T
+    def by_kind(self) -> dict[str, list[Field]]:
+        return {kind: getattr(self, kind) for kind in FIELD_KINDS}
+
+    def errors(self) -> int:
+        return len(self.wrong_value) + len(self.spurious) + len(self.missed)
+
+    def sizes(self) -> tuple[int, int, int]:
+        """How many fields are right, how many line up (those too), and how many gold has."""
+        lined_up = len(self.correct) + len(self.wrong_value)
+        return len(self.correct), lined_up, lined_up + len(self.missed)
+
+
+class PairedLists(NamedTuple):
+    outcome: Outcome
+    pairs: list[tuple[Any, Any]]  # of the children that differ; None for a missing partner
+
+
+class TooManyRows(Exception):
+    pass
+
+
+class Comparison:
+    """Compares one prediction with its reference."""
+
+    def __init__(self) -> None:
+        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
+        self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
+        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
+
+    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
+        """Add what becomes of each field and row to `outcome`."""
+        if gold.choices:
+            gold, _ = self.settled(predicted, gold)
+        earlier_errors = outcome.errors()
+        outcome.correct += predicted.fields & gold.fields
+        if predicted.fields != gold.fields:
+            for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
+                getattr(outcome, kind).append(ours or theirs)
+        if predicted.children or gold.children:
+            outcome.extend(self.paired_lists(predicted.children, gold.children).outcome)
+        if gold.is_row:
+            outcome.gold_rows += 1
+            outcome.right_rows += outcome.errors() == earlier_errors
+
+    def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
+        """Gold with the best alternative of each choice in place, and those alternatives.
+
+        Choices stand at different paths, so each can be made without regard to the others.
+        """
+        picks = [self._pick(predicted, choice) for choice in gold.choices]
+        parts = [gold, *(self.settled(predicted, pick)[0] for pick in picks)]
+        fields = frozenset(field for part in parts for field in part.fields)
+        children = frozenset(child for part in parts for child in part.children)
+        is_row = any(part.is_row for part in parts) and bool(fields or children)
+        return Node(fields, children, (), is_row, gold.is_loose), picks
+
+    def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
+        def merit(alternative: Node) -> tuple[int, ...]:
+            outcome = self._outcome(predicted, alternative)
+            correct, lined_up, gold = outcome.sizes()
+            return correct, -gold, lined_up, outcome.right_rows, -outcome.gold_rows
+
+        if (predicted, choice) not in self._picks:
+            self._picks[predicted, choice] = max(choice, key=merit)
+        return self._picks[predicted, choice]
+
+    def _outcome(self, predicted: Node, gold: Node) -> Outcome:
+        outcome = Outcome()
+        self.compare(predicted, gold, outcome)
+        return outcome
+
+    def paired_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> PairedLists:
+        """The best pairing of two nodes' children."""
+        if (predicted, gold) in self._lists:
+            return self._lists[predicted, gold]
+        outcome, pairs = self._lists[predicted, gold] = PairedLists(Outcome(), [])
+        # No pairing gains by splitting two identical rows, so only the rest need the solver. That
+        # could fail for a loose gold row, but such a row never equals a predicted one.
+        for _, row, _ in predicted & gold:
+            outcome.correct += all_fields(row)
+            outcome.right_rows += count_rows(row)
+        outcome.gold_rows = outcome.right_rows
+        for path, ours, theirs in sorted(differences(predicted, gold)):
+            pairs += self._paired_rows(path, ours, theirs)
+        for ours, theirs in pairs:
+            if theirs is None:
+                outcome.spurious += all_fields(ours[1])
+            else:
+                self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
+        return self._lists[predicted, gold]
+
+    def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
+        if not ours or not theirs:
+            return [(row, None) for row in ours] + [(None, row) for row in theirs]
+        if len(ours) == len(theirs) == 1:
+            return [(ours[0], theirs[0])]
+        # Sorted, so that ties fall the same way in whatever order the rows came.
+        for side in (ours, theirs):
+            side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
+        partners = dict(self._best_pairs(path, [c[1] for c in ours], [c[1] for c in theirs]))
+        taken = set(partners.values())
+        return [
+            *((ours[row], theirs[partner]) for row, partner in partners.items()),
+            *((child, None) for row, child in enumerate(ours) if row not in partners),
+            *((None, child) for row, child in enumerate(theirs) if row not in taken),
+        ]
+
+    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
+        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
+            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
+        if any(row.is_loose for row in theirs):
+            return self._best_loose_pairs(path, ours, theirs)
+
+        def true_cost(row: int, column: int) -> int:
+            return pair_cost(*self._outcome(ours[row], theirs[column]).sizes()[:2])
+
+        if pairs := self._proved_pairs(ours, theirs, hopeful_costs(ours, theirs), true_cost):
+            return pairs
+        self._spend(path, ours, theirs, *exact_work(ours, theirs))
+        return cheapest_pairs(exact_costs(ours, theirs))
+
+    def _best_loose_pairs(
+        self, path: str, ours: list[Node], theirs: list[Node]
+    ) -> list[tuple[int, int]]:
+        costs = LooseCosts(ours, theirs)
+
+        def true_cost(row: int, column: int) -> int:
+            return costs.cost(row, column, *self._outcome(ours[row], theirs[column]).sizes())
+
+        if pairs := self._proved_pairs(ours, theirs, costs.hopeful(), true_cost):
+            return pairs
+        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
+        table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
+        return cheapest_pairs(np.array(table, float))
+
+    def _proved_pairs(
+        self,
+        ours: list[Node],
+        theirs: list[Node],
+        costs: Array,
+        true_cost: Callable[[int, int], int],
+    ) -> list[tuple[int, int]] | None:
+        """The best pairing, if hopeful costs can prove it without comparing every two rows.
+
+        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
+        own costs are true, is the cheapest of all. Plain rows without inner rows need one round.
+        """
+        checked: set[tuple[int, int]] = set()
+        for _ in range(_MAX_ROUNDS):
+            pairs = cheapest_pairs(costs)
+            doubtful = [(a, b) for a, b in pairs if _may_cost_more(ours[a], theirs[b])]
+            unchecked = [pair for pair in doubtful if pair not in checked]
+            if checked and unchecked:
+                self._retried_fields += sum(
+                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
+                )
+                if self._retried_fields > _MAX_RETRIED_FIELDS:
+                    return None
+            true_costs = {pair: true_cost(*pair) for pair in unchecked}
+            if all(costs[pair] == cost for pair, cost in true_costs.items()):
+                return pairs
+            for pair, cost in true_costs.items():
+                costs[pair] = cost
+            checked.update(unchecked)
+        return None
+
+    def _spend(
+        self, path: str, ours: list[Node], theirs: list[Node], row_pairs: int, list_pairs: int
+    ) -> None:
+        """Count work towards the record's limits, before it is done."""
+        self._inner_row_pairs += row_pairs
+        self._list_pairs += list_pairs
+        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
+            limit = (
+                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
+                "rows, for rows that have no clear partner"
+            )
+            raise _too_many(path, ours, theirs, limit)
+
+
+def _may_cost_more(predicted: Node, gold: Node) -> bool:
+    """Whether the true cost of two rows can be above the hopeful one."""
+    if gold.choices or (predicted.children and gold.children):
+        return True
+    # Two items of a plain list may both hope for the same predicted value.
+    return gold.is_loose and any(path.endswith("[]") for path, _, _ in gold.fields)
+
+
+def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
+    return TooManyRows(
+        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
+        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
+    )
 
 
 # ---- engine/inputs/adapters/general.py ----
@@ -6208,129 +6690,61 @@ def _is_document_text(groups: Iterable[list[dict[str, Any]]]) -> bool:
     return has_several
 
 
-# ---- engine/inputs/tags.py ----
-"""Check tags and read them into columns, without the positions that the reference pads."""
+# ---- engine/inputs/label_rows.py ----
+"""Find the field of a row that holds its one label, and account for the other fields."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
+
+LABEL_FIELDS = ("label", "labels", "relation", "relation_type", "relation_label")
+_LOGIT_FIELDS = ("logits", "probabilities", "probs")
+_OTHER_ANNOTATIONS = ("relations", "triples", "rels")
 
 
-PADDING = -100
-_PADDING_CODE = np.iinfo(np.int32).min
-_MAX_TAG_ID = np.iinfo(np.int32).max
+def may_hold_label(name: object, side: str) -> bool:
+    """Whether a field's name alone says that it may hold this side's label."""
+    is_output = side == "predictions" and name in _LOGIT_FIELDS
+    return name in LABEL_FIELDS or is_output or _role_of(name, side) == "own"
 
 
-def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
-    """Read each example's list of tags, or the rows of an array of class ids."""
-    if isinstance(groups, np.ndarray):
-        counts = np.full(len(groups), groups.shape[1])
-        ids = groups.ravel()
-        code = ids.astype(np.int32)
-        if ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID:
-            padding = ids == PADDING
-            bad = ((code < 0) | (code != ids)) ^ padding
-            if bad.any():
-                row = int(bad.argmax())
-                raise item_error(counts, place, "tag", row, _not_a_tag(ids[row].item()))
-            code[padding] = _PADDING_CODE
-        return Tags(counts, code)
-
-    if not isinstance(groups, list) or not all_of(groups, list):
-        groups = [[] if group is None else plain(group) for group in groups]
-        for example, group in enumerate(groups):
-            if not isinstance(group, (list, tuple)):
-                raise place.error(example, f"expected a list of tags, not {shown(group)}.")
-    counts = integers(list(map(len, groups)))
-    tags = joined(groups)
-    codes, names = encode_unchecked(tags)
-    table = [_tag_code(plain(name), vocabulary) for name in names]
-    if None in table:
-        row = int((codes == table.index(None)).argmax())
-        raise item_error(counts, place, "tag", row, _not_a_tag(tags[row]))
-    return Tags(counts, np.array(table, np.int32)[codes])
-
-
-def _tag_code(tag: Any, vocabulary: dict[str, int]) -> int | None:
-    if isinstance(tag, str):
-        return ~vocabulary[str.__str__(tag)]
-    if type(tag) in (int, float) and tag % 1 == 0:
-        return _PADDING_CODE if tag == PADDING else int(tag) if 0 <= tag <= _MAX_TAG_ID else None
-    return None
-
-
-def _not_a_tag(value: Any) -> str:
-    cure = " Take the argmax of logits." if isinstance(plain(value), float) else ""
-    return f"{shown(value)} is not a tag. Give a string, a class id, or {PADDING} to skip.{cure}"
-
-
-def with_class_names(tags: Tags, names: Sequence[str], vocabulary: dict[str, int]) -> Tags:
-    """Replace class ids by the strings that their dataset says they stand for."""
-    is_named = (tags.code >= 0) & (tags.code < len(names))
-    codes = ~look_up(names, vocabulary).astype(np.int32)
-    return Tags(tags.counts, np.where(is_named, codes.take(tags.code, mode="clip"), tags.code))
-
-
-def drop_padding(
-    ours: Tags | None, theirs: Tags | None, tokens: Sequence[Column | None], place: Place
-) -> None:
-    """The sides have equally many tags in each example where both have any."""
-    if theirs and not (kept := theirs.code != _PADDING_CODE).all():
-        rows = kept.nonzero()[0]
-        counts = np.diff(rows.searchsorted(theirs.counts.cumsum()), prepend=0)
-        for words in filter(None, tokens):
-            _drop_tokens(words, np.split(kept, theirs.counts.cumsum()[:-1]))
-        if ours:
-            shared, our_rows = ours.counts == theirs.counts, rows
-            if not shared.all():
-                keep = np.ones(len(ours.code), bool)
-                keep[shared.repeat(ours.counts)] = kept[shared.repeat(theirs.counts)]
-                our_rows = keep.nonzero()[0]
-            ours.counts, ours.code = np.where(shared, counts, ours.counts), ours.code[our_rows]
-        theirs.counts, theirs.code = counts, theirs.code[rows]
-    if ours and (padded := ours.code == _PADDING_CODE).any():
-        raise place.error(
-            owners(ours.counts)[padded.argmax()],
-            f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
+def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str | None:
+    """The one field that holds the label, or None if the row has none."""
+    option = field_option(side)
+    if len(chosen) > 1:
+        raise Unreadable(f"an example has one label, so {option} must name one field.")
+    if chosen:
+        return chosen[0] if row.get(chosen[0]) is not None else None
+    given = {name: plain(value) for name, value in row.items() if value is not None}
+    names = [name for name in given if may_hold_label(name, side) and not _is_rate(given[name])]
+    # Beside a model's answer, `label` may be a copy of the gold.
+    answers = [name for name in given if side == "predictions" and _role_of(name, side) == "answer"]
+    # So it may beside a prediction that is empty, or that happens to agree with it.
+    unread = answers + [n for n in row if names and n not in given and _role_of(n, side) == "own"]
+    if unread := unread + names[1:]:
+        likeliest = next((name for name in names if name not in LABEL_FIELDS), unread[0])
+        raise Unreadable(
+            f"its label may be in {' or '.join(map(shown, [*names[:1], *unread]))}. Say which "
+            f"field holds it, as in {option}={shown(likeliest)} (--{option.replace('_', '-')})."
         )
+    return next(iter(names), None)
 
 
-def _drop_tokens(sources: list[Any], kept: list[Array]) -> None:
-    for example, (tokens, keep) in enumerate(zip(sources, kept)):
-        # Words beside the tags of their pieces already line up with the tags that remain.
-        if isinstance(tokens, list) and len(tokens) == len(keep):
-            sources[example] = [token for token, stays in zip(tokens, keep) if stays]
+def _is_rate(value: Any) -> bool:
+    return isinstance(value, float) and value % 1 != 0
 
 
-def tag_class_names(
-    class_names: Mapping[str, Mapping[str, list[str]]], options: Options
-) -> dict[str, list[str]]:
-    """By side, the names that a dataset gives its tags, unless `label_names` respells them."""
-    found = {}
-    for side, columns in class_names.items():
-        chosen = getattr(options, field_option(side)) or ("", *ANNOTATION_FIELDS["tags"], "labels")
-        names = next((columns[column] for column in chosen if column in columns), None)
-        if names and not _is_respelled(names, options.label_names):
-            found[side] = names
-    return found
-
-
-def _is_respelled(names: Sequence[str], label_names: Sequence[str] | None) -> bool:
-    """A model that numbers the same names differently does not respell them."""
-    if label_names is None or len(label_names) != len(names):
-        return False
-    return all(name == other or name not in label_names for name, other in zip(names, label_names))
-
-
-def with_names_of_datasets(options: Options, survey: Survey) -> Options:
-    """Without `label_names`, class ids mean what they do in the dataset on the other side."""
-    lists = {names for side in survey.sides().values() for names in side.class_names}
-    if options.label_names or len(lists) != 1:
-        return options
-    return replace(options, label_names=tuple(json.loads(lists.pop())))
+def note_row(
+    row: Mapping[Any, Any], field: str | None, place: Place, example: int, found: SideSurvey
+) -> None:
+    """Note what only the whole side can settle."""
+    found.has_chosen_field |= field is not None
+    for name in row.keys() - CONTEXT_NAMES - {field}:
+        is_other = name in _OTHER_ANNOTATIONS or _role_of(name, place.side) == "other task"
+        if is_other and plain(row[name]):
+            found.other_tasks[str(name)] = True
+    if field is None and row and not found.first_stray_field:
+        found.first_stray_field = f"{place.name(example)} has the fields {shown(list(row))}"
 
 
 # ---- engine/analysis/frames.py ----
@@ -6503,6 +6917,57 @@ def _without_broken_offsets(
     return start, end, (start == NO_OFFSET).nonzero()[0]
 
 
+# ---- engine/training/gold_labels.py ----
+"""Find the gold tags among the inputs that a Trainer took for labels.
+
+It takes every argument of the model's `forward` that has "label" in its name, such as `label_mask`.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+_LABELS_NAME = re.compile(r"labels?(_ids)?$")
+
+
+def gold_labels(label_ids: Any, names: Sequence[str] | None, axes: int) -> Array:
+    """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
+    if label_ids is None:
+        raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
+    arrays = label_ids if isinstance(label_ids, tuple) else (label_ids,)
+    if names is None or len(names) != len(arrays):
+        names = [f"label_ids[{position}]" for position in range(len(arrays))]
+    inputs = dict(zip(names, map(as_numpy, arrays)))
+    masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
+    candidates = [name for name in names if name not in masks]
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if inputs[name].ndim == axes]
+    if len(candidates) > 1:
+        candidates = list(filter(_LABELS_NAME.search, candidates))
+    if len(candidates) != 1:
+        raise ValueError(
+            f"The labels are given as {', '.join(names)}, and it is not clear that one of them "
+            'holds the gold tags. Name the input that does: TrainingArguments(label_names=["..."]).'
+        )
+    name = candidates[0]
+    gold = inputs[name]
+    for mask in masks:
+        if inputs[mask].shape == gold.shape and (gold[inputs[mask] == 0] != PADDING).any():
+            raise ValueError(
+                f"{mask} is 0 where {name} has a tag, so that position may or may not count. Put "
+                f"{PADDING} in {name} to skip it, or score every tag with "
+                f'TrainingArguments(label_names=["{name}"]).'
+            )
+    return gold
+
+
+def as_numpy(values: Any) -> Array:
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
+
+
 # ---- engine/matching/relation_overlaps.py ----
 """Find the relations whose arguments overlap."""
 
@@ -6581,286 +7046,6 @@ def _join_tails(
     if spans.fragments is not None:
         rows = rows.where(spans.meet(tail[rows.predicted], tail[rows.gold]))
     return units[rows.predicted], units[rows.gold]
-
-
-# ---- engine/matching/fields.py ----
-"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
-
-from collections.abc import Callable
-from typing import Any, NamedTuple
-
-import numpy as np
-
-
-MAX_ROW_PAIRS = 50_000_000
-MAX_LIST_PAIRS = 250_000
-# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
-_MAX_ROUNDS = 6
-_MAX_RETRIED_FIELDS = 30_000
-
-FIELD_KINDS = ("correct", "wrong_value", "spurious", "missed")
-
-
-class Outcome:
-    """The fields of each kind, and how many rows gold has and how many are wholly right."""
-
-    __slots__ = (*FIELD_KINDS, "gold_rows", "right_rows")
-
-    def __init__(self) -> None:
-        self.correct: list[Field] = []
-        self.wrong_value: list[Field] = []
-        self.spurious: list[Field] = []
-        self.missed: list[Field] = []
-        self.gold_rows = self.right_rows = 0
-
-    def extend(self, other: "Outcome") -> None:
-        self.correct += other.correct
-        self.wrong_value += other.wrong_value
-        self.spurious += other.spurious
-        self.missed += other.missed
-        self.gold_rows += other.gold_rows
-        self.right_rows += other.right_rows
-
-    def by_kind(self) -> dict[str, list[Field]]:
-        return {kind: getattr(self, kind) for kind in FIELD_KINDS}
-
-    def errors(self) -> int:
-        return len(self.wrong_value) + len(self.spurious) + len(self.missed)
-
-    def sizes(self) -> tuple[int, int, int]:
-        """How many fields are right, how many line up (those too), and how many gold has."""
-        lined_up = len(self.correct) + len(self.wrong_value)
-        return len(self.correct), lined_up, lined_up + len(self.missed)
-
-
-class PairedLists(NamedTuple):
-    outcome: Outcome
-    pairs: list[tuple[Any, Any]]  # of the children that differ; None for a missing partner
-
-
-class TooManyRows(Exception):
-    pass
-
-
-class Comparison:
-    """Compares one prediction with its reference."""
-
-    def __init__(self) -> None:
-        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
-        self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
-        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
-
-    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
-        """Add what becomes of each field and row to `outcome`."""
-        if gold.choices:
-            gold, _ = self.settled(predicted, gold)
-        earlier_errors = outcome.errors()
-        outcome.correct += predicted.fields & gold.fields
-        if predicted.fields != gold.fields:
-            for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
-                getattr(outcome, kind).append(ours or theirs)
-        if predicted.children or gold.children:
-            outcome.extend(self.paired_lists(predicted.children, gold.children).outcome)
-        if gold.is_row:
-            outcome.gold_rows += 1
-            outcome.right_rows += outcome.errors() == earlier_errors
-
-    def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
-        """Gold with the best alternative of each choice in place, and those alternatives.
-
-        Choices stand at different paths, so each can be made without regard to the others.
-        """
-        picks = [self._pick(predicted, choice) for choice in gold.choices]
-        parts = [gold, *(self.settled(predicted, pick)[0] for pick in picks)]
-        fields = frozenset(field for part in parts for field in part.fields)
-        children = frozenset(child for part in parts for child in part.children)
-        is_row = any(part.is_row for part in parts) and bool(fields or children)
-        return Node(fields, children, (), is_row, gold.is_loose), picks
-
-    def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
-        def merit(alternative: Node) -> tuple[int, ...]:
-            outcome = self._outcome(predicted, alternative)
-            correct, lined_up, gold = outcome.sizes()
-            return correct, -gold, lined_up, outcome.right_rows, -outcome.gold_rows
-
-        if (predicted, choice) not in self._picks:
-            self._picks[predicted, choice] = max(choice, key=merit)
-        return self._picks[predicted, choice]
-
-    def _outcome(self, predicted: Node, gold: Node) -> Outcome:
-        outcome = Outcome()
-        self.compare(predicted, gold, outcome)
-        return outcome
-
-    def paired_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> PairedLists:
-        """The best pairing of two nodes' children."""
-        if (predicted, gold) in self._lists:
-            return self._lists[predicted, gold]
-        outcome, pairs = self._lists[predicted, gold] = PairedLists(Outcome(), [])
-        # No pairing gains by splitting two identical rows, so only the rest need the solver. That
-        # could fail for a loose gold row, but such a row never equals a predicted one.
-        for _, row, _ in predicted & gold:
-            outcome.correct += all_fields(row)
-            outcome.right_rows += count_rows(row)
-        outcome.gold_rows = outcome.right_rows
-        for path, ours, theirs in sorted(differences(predicted, gold)):
-            pairs += self._paired_rows(path, ours, theirs)
-        for ours, theirs in pairs:
-            if theirs is None:
-                outcome.spurious += all_fields(ours[1])
-            else:
-                self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
-        return self._lists[predicted, gold]
-
-    def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
-        if not ours or not theirs:
-            return [(row, None) for row in ours] + [(None, row) for row in theirs]
-        if len(ours) == len(theirs) == 1:
-            return [(ours[0], theirs[0])]
-        # Sorted, so that ties fall the same way in whatever order the rows came.
-        for side in (ours, theirs):
-            side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
-        partners = dict(self._best_pairs(path, [c[1] for c in ours], [c[1] for c in theirs]))
-        taken = set(partners.values())
-        return [
-            *((ours[row], theirs[partner]) for row, partner in partners.items()),
-            *((child, None) for row, child in enumerate(ours) if row not in partners),
-            *((None, child) for row, child in enumerate(theirs) if row not in taken),
-        ]
-
-    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
-        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
-            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
-        if any(row.is_loose for row in theirs):
-            return self._best_loose_pairs(path, ours, theirs)
-
-        def true_cost(row: int, column: int) -> int:
-            return pair_cost(*self._outcome(ours[row], theirs[column]).sizes()[:2])
-
-        if pairs := self._proved_pairs(ours, theirs, hopeful_costs(ours, theirs), true_cost):
-            return pairs
-        self._spend(path, ours, theirs, *exact_work(ours, theirs))
-        return cheapest_pairs(exact_costs(ours, theirs))
-
-    def _best_loose_pairs(
-        self, path: str, ours: list[Node], theirs: list[Node]
-    ) -> list[tuple[int, int]]:
-        costs = LooseCosts(ours, theirs)
-
-        def true_cost(row: int, column: int) -> int:
-            return costs.cost(row, column, *self._outcome(ours[row], theirs[column]).sizes())
-
-        if pairs := self._proved_pairs(ours, theirs, costs.hopeful(), true_cost):
-            return pairs
-        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
-        table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
-        return cheapest_pairs(np.array(table, float))
-
-    def _proved_pairs(
-        self,
-        ours: list[Node],
-        theirs: list[Node],
-        costs: Array,
-        true_cost: Callable[[int, int], int],
-    ) -> list[tuple[int, int]] | None:
-        """The best pairing, if hopeful costs can prove it without comparing every two rows.
-
-        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
-        own costs are true, is the cheapest of all. Plain rows without inner rows need one round.
-        """
-        checked: set[tuple[int, int]] = set()
-        for _ in range(_MAX_ROUNDS):
-            pairs = cheapest_pairs(costs)
-            doubtful = [(a, b) for a, b in pairs if _may_cost_more(ours[a], theirs[b])]
-            unchecked = [pair for pair in doubtful if pair not in checked]
-            if checked and unchecked:
-                self._retried_fields += sum(
-                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
-                )
-                if self._retried_fields > _MAX_RETRIED_FIELDS:
-                    return None
-            true_costs = {pair: true_cost(*pair) for pair in unchecked}
-            if all(costs[pair] == cost for pair, cost in true_costs.items()):
-                return pairs
-            for pair, cost in true_costs.items():
-                costs[pair] = cost
-            checked.update(unchecked)
-        return None
-
-    def _spend(
-        self, path: str, ours: list[Node], theirs: list[Node], row_pairs: int, list_pairs: int
-    ) -> None:
-        """Count work towards the record's limits, before it is done."""
-        self._inner_row_pairs += row_pairs
-        self._list_pairs += list_pairs
-        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
-            limit = (
-                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
-                "rows, for rows that have no clear partner"
-            )
-            raise _too_many(path, ours, theirs, limit)
-
-
-def _may_cost_more(predicted: Node, gold: Node) -> bool:
-    """Whether the true cost of two rows can be above the hopeful one."""
-    if gold.choices or (predicted.children and gold.children):
-        return True
-    # Two items of a plain list may both hope for the same predicted value.
-    return gold.is_loose and any(path.endswith("[]") for path, _, _ in gold.fields)
-
-
-def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
-    return TooManyRows(
-        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
-        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
-    )
-
-
-# ---- engine/inputs/adapters/table.py ----
-"""The adapters. The first one that recognises an example converts it."""
-
-from functools import lru_cache
-from typing import Any
-
-
-TOOLS = (LABEL_STUDIO, DOCCANO, LABEL_STUDIO_MIN, PRODIGY, GLINER, CASREL, LANGEXTRACT, DYGIE_ROWS)
-ADAPTERS = (
-    *SPACY_ADAPTERS,
-    LANGEXTRACT_OBJECT,
-    *GENERATED_ADAPTERS,
-    ITEMS_BY_COLUMNS,
-    ONE_ITEM,
-    VAGUE_FIELDS,
-    MENTIONS_BY_LABEL,
-)
-ADAPTER_KEYS = frozenset(key for adapter in (*TOOLS, *ADAPTERS) for key in adapter.keys)
-
-
-@lru_cache(maxsize=256)
-def _tools_for(names: tuple[object, ...]) -> list[Tool]:
-    return [tool for tool in TOOLS if not (tool.keys | tool.hints).isdisjoint(names)]
-
-
-def tool_of(example: Any) -> Tool | None:
-    """The tool whose row this is."""
-    for tool in _tools_for(tuple(example)) if type(example) is dict else ():
-        if tool.recognises(example):
-            return tool
-    return None
-
-
-def adapter_for(example: Any) -> Adapter | None:
-    """The adapter of one example. It sees nothing of the examples beside it."""
-    if type(example) is dict:
-        is_unknown = not has_annotations(example)
-        offered = (
-            adapter
-            for adapter in ADAPTERS
-            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
-        )
-    else:
-        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
-    return next((adapter for adapter in offered if adapter.recognises(example)), None)
 
 
 # ---- engine/inputs/containers.py ----
@@ -6963,57 +7148,6 @@ def chunk(examples: Any, start: int, stop: int) -> Any:
     return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
 
 
-# ---- engine/training/gold_labels.py ----
-"""Find the gold tags among the inputs that a Trainer took for labels.
-
-It takes every argument of the model's `forward` that has "label" in its name, such as `label_mask`.
-"""
-
-import re
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
-
-_LABELS_NAME = re.compile(r"labels?(_ids)?$")
-
-
-def gold_labels(label_ids: Any, names: Sequence[str] | None) -> Array:
-    """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
-    if label_ids is None:
-        raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
-    arrays = label_ids if isinstance(label_ids, tuple) else (label_ids,)
-    if names is None or len(names) != len(arrays):
-        names = [f"label_ids[{position}]" for position in range(len(arrays))]
-    inputs = dict(zip(names, map(as_numpy, arrays)))
-    masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
-    candidates = [name for name in names if name not in masks]
-    if len(candidates) > 1:
-        candidates = [name for name in candidates if inputs[name].ndim == 2]
-    if len(candidates) > 1:
-        candidates = list(filter(_LABELS_NAME.search, candidates))
-    if len(candidates) != 1:
-        raise ValueError(
-            f"The labels are given as {', '.join(names)}, and it is not clear that one of them "
-            'holds the gold tags. Name the input that does: TrainingArguments(label_names=["..."]).'
-        )
-    name = candidates[0]
-    gold = inputs[name]
-    for mask in masks:
-        if inputs[mask].shape == gold.shape and (gold[inputs[mask] == 0] != PADDING).any():
-            raise ValueError(
-                f"{mask} is 0 where {name} has a tag, so that position may or may not count. Put "
-                f"{PADDING} in {name} to skip it, or score every tag with "
-                f'TrainingArguments(label_names=["{name}"]).'
-            )
-    return gold
-
-
-def as_numpy(values: Any) -> Array:
-    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
-
-
 # ---- engine/inputs/mentions.py ----
 """Check entities and read them into columns."""
 
@@ -7051,7 +7185,7 @@ def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> M
     )
     if len(unplaced) or reading.texts:
         mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
-    if items.faults:
+    if items.faults and reading.predicted:  # faults in gold are refused, or turn out to be choices
         mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
     return mentions
 
@@ -7175,71 +7309,6 @@ def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
     if source is None or start == NO_OFFSET or end > len(source):
         return None
     return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
-
-
-# ---- engine/inputs/documents.py ----
-"""Bring one example, whatever its shape, into the one form of a document."""
-
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
-
-
-
-def as_document(example: Any, role: Role, options: Options) -> Document:
-    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
-    if type(example) not in (dict, list, str):
-        example = plain(example)
-        example = dict(example) if isinstance(example, Mapping) else example
-    if tool := tool_of(example):
-        document = tool.convert(example, role)
-        return _from_chosen_fields(document, role, options) if role.chosen else document
-    adapter = adapter_for(example)
-    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
-        return _from_chosen_fields(example, role, options)
-    if adapter:
-        return adapter.convert(example, role)
-    if type(example) is dict:
-        return example
-    if example is None and role.side == "predictions":
-        return {}
-    if isinstance(example, (list, tuple, set, frozenset)):
-        items = list(example)
-        return {field_of(items, role.wanted()): items} if items else {}
-    raise Unreadable(
-        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
-        "triples or tags; [] if empty."
-    )
-
-
-def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
-    """Annotations under the usual names are then the other side's, and are left out."""
-    document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
-    for name in role.chosen:
-        if example.get(name) is None:
-            continue
-        part = _chosen_part(name, example, role, options)
-        if twice := ANNOTATION_NAMES.intersection(part, document):
-            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
-        document |= {key: value for key, value in part.items() if value is not None}
-        document[CHOSEN] = True
-    if unread := account_for_unchosen(example, document, options, role.side):
-        raise Unreadable(
-            f"its field {shown(unread)} is not read. Name it too, as in "
-            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
-        )
-    return document
-
-
-def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
-    value = plain(example[name])
-    if name in MEANINGS:
-        return {MEANINGS[name]: value}
-    if isinstance(value, Mapping) and not has_annotations(value):
-        first = next(filter(None, value.values()), None)
-        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
-            return {meaning: value}  # items by id
-    return as_document(value, replace(role, chosen=()), options)
 
 
 # ---- engine/inputs/alignment.py ----
@@ -7518,6 +7587,161 @@ def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideS
     if row is not None and not survey.first_stray_field:
         survey.first_stray_field = f"{place.name(example)}: {problem}"
     return None
+
+
+# ---- engine/inputs/single_labels.py ----
+"""Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
+_REASONING_END = re.compile(rf"</(?:{_REASONING_TAGS})>")
+GivenLabel = str | int | None  # a name, a class id, or no answer
+
+
+@dataclass
+class LabelColumn:
+    """One side's labels. ["a", 2, "a"] has the codes [0, 1, 0] and the values ["a", 2]."""
+
+    place: Place
+    codes: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    values: list[GivenLabel] = field(default_factory=list)
+    widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
+    fields: set[str] = field(default_factory=set)  # that held the labels of rows
+    ids: Column | None = None  # per example, if some are rows
+    texts: Column | None = None
+    class_names: Sequence[str] | None = None  # of a `ClassLabel` column
+
+    def error(self, code: int, problem: str) -> ValueError:
+        """An error at the first example that has a value."""
+        return self.place.error((self.codes == code).argmax(), problem)
+
+
+def label_container(examples: Any) -> Any:
+    """Like `example_list`, but a matrix of logits stays an array."""
+    if library_of(examples) == "torch" and getattr(examples, "ndim", None) == 2:
+        examples = examples.detach().cpu().double().numpy()
+    if isinstance(examples, np.ndarray) and examples.ndim == 2 and examples.dtype.kind in "fiu":
+        return examples
+    return example_list(examples)
+
+
+def read_label_column(
+    examples: Any, place: Place, chosen: Sequence[str], found: SideSurvey
+) -> LabelColumn:
+    """Each distinct value is read once, so a million labels cost little more than their hashes."""
+    column, labels = LabelColumn(place), []
+    codes = np.zeros(len(examples), np.int64)
+    try:
+        if isinstance(examples, np.ndarray):
+            examples = _best_classes(examples, column, 0)
+        codes, distinct = encode_unchecked(examples)
+        for value in distinct:
+            labels.append(_label_of(value, column, len(labels), chosen, found))
+    except Unreadable as problem:
+        raise place.error((codes == len(labels)).argmax(), str(problem)) from None
+    if rows := {code: row for code, row in enumerate(distinct) if isinstance(row, Mapping)}:
+        given = [rows.get(code, {}) for code in codes.tolist()]
+        texts = (row.get("text") or row.get("sentence") for row in given)
+        column.texts = [text if isinstance(text, str) else None for text in texts]
+        column.ids = [row.get("id") for row in given]
+    merged, column.values = encode(labels)
+    column.codes = codes if len(column.values) == len(labels) else merged[codes]
+    if place.side == "references" and None in column.values:
+        raise column.error(
+            column.values.index(None),
+            "it has no label. Give every reference one, such as 'no_relation'. If pandas read "
+            "the label NA as a gap, pass it keep_default_na=False.",
+        )
+    return column
+
+
+def _label_of(
+    value: Any, column: LabelColumn, example: int, chosen: Sequence[str], found: SideSurvey
+) -> GivenLabel:
+    """Rows and lists cannot be hashed, so for those `example` is their true position."""
+    value = value.model_dump(mode="json") if hasattr(value, "model_dump") else plain(value)
+    if column.place.side == "predictions" and isinstance(value, (dict, list)):
+        value = unwrapped(value)
+    if isinstance(value, Mapping):
+        name = label_field(value, chosen, column.place.side)
+        note_row(value, name, column.place, example, found)
+        if name is None:
+            return None
+        column.fields.add(name)
+        return _label_of(value[name], column, example, (), found)
+    if isinstance(value, (list, tuple)):
+        return _label_of(_best_of(value, column, example), column, example, (), found)
+    if isinstance(value, str):
+        return canonical(_REASONING_END.split(value)[-1].strip()) or None
+    if value is None or (isinstance(value, float) and value != value):
+        return None
+    if isinstance(value, (int, float)) and value % 1 == 0:
+        return int(value)
+    raise Unreadable(
+        f"cannot read {shown(value)}. A label is a name, a class id, or a logit for each class."
+    )
+
+
+def _best_of(values: Sequence[Any], column: LabelColumn, example: int) -> Any:
+    """The winner among logits, or among a pipeline's labels with their scores."""
+    values = list(map(plain, values))
+    if values and all(isinstance(value, (int, float)) for value in values):
+        return _best_classes(np.array([values], float), column, example)[0]
+    is_ranking = all(
+        isinstance(value, Mapping) and "label" in value and type(value.get("score")) in (int, float)
+        for value in values
+    )
+    if is_ranking and column.place.side == "predictions":
+        return max(values, key=lambda value: value["score"], default={}).get("label")
+    raise Unreadable(
+        f"cannot read {shown(values)}, as this task takes one label for each example. Score tags, "
+        "or several relations for each example, with the default task."
+    )
+
+
+def _best_classes(logits: Array, column: LabelColumn, example: int) -> list[int | None]:
+    """The class of each row. A model that gave NaN has given no answer."""
+    if column.place.side == "references":
+        raise Unreadable("it is a list of numbers. Give a reference as one name or one class id.")
+    if logits.shape[1] < 2:
+        raise Unreadable(
+            "a list of one number may be a class id or a logit. Give the id alone, or a logit for "
+            "each class."
+        )
+    column.widths.setdefault(logits.shape[1], example)
+    classes = logits.argmax(axis=1).astype(object)
+    classes[np.isnan(logits).any(axis=1)] = None
+    return classes.tolist()
+
+
+def named_values(column: LabelColumn, names: Sequence[str] | None) -> list[str | None]:
+    """The name of each of the column's values. Without `names`, an id is its own name."""
+    for width, example in column.widths.items():
+        if names and width != len(names):
+            problem = f"it has {width} logits, but there are {len(names)} label names."
+            raise column.place.error(example, f"{problem} Give label_names one for each class.")
+    is_gold, named = column.place.side == "references", []
+    for code, value in enumerate(column.values):
+        if isinstance(value, str) and (written := WRITTEN_ID.fullmatch(value)):
+            is_known = not names or is_gold or int(written[1]) < len(names)
+            value = int(written[1]) if is_known and value not in (names or ()) else value
+        if isinstance(value, int):
+            if value < 0:
+                cure = "Leave out unlabelled examples, and give None where there is no answer."
+                raise column.error(code, f"the class id {value} is negative. {cure}")
+            if names and value >= len(names):
+                problem = f"the class id is {value}, but there are {len(names)} label names."
+                raise column.error(code, f"{problem} Give label_names one for each class.")
+            value = canonical(names[value].strip()) if names else str(value)
+        named.append(value)
+    return named
 
 
 # ---- engine/inputs/choices.py ----
@@ -8038,6 +8262,7 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
     )
     needs = {
         "threshold": (ours.has_scores, "no prediction has a 'score'"),
+        "seen_facts": (ours.has_relations or theirs.has_relations, "there are no relations"),
         "scheme": (has_tags, "there are no tags"),
         "suffix": (has_tags, "there are no tags"),
         "label_names": (has_tags, "there are no tags"),
@@ -8098,222 +8323,6 @@ def review_labels(counts: Counts, subject: str) -> None:
         )
 
 
-# ---- engine/inputs/shapes.py ----
-"""Split one side's examples into the fields of the one form.
-
-Examples that all have that form already, or are all lists of one kind of item, are taken as they
-are. Any others are converted one by one, so none is read by the shape of its neighbours.
-"""
-
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import chain, repeat
-from operator import itemgetter
-from types import NoneType
-from typing import Any
-
-import numpy as np
-
-
-
-@dataclass
-class Shapes:
-    """One side's examples. Each column has a value for each example, or is None if none has."""
-
-    examples: Any  # as they were given
-    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
-    ids: Column | None = None
-    texts: Column | None = None
-    tokens: Column | None = None
-    answers: Column | None = None  # an `Answer` where the example is what a model wrote
-    documents: Any = None  # in the one form, unless they are bare lists
-    document_ids: Column | None = None  # which several examples may share
-    unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
-
-    def without_unanswered(self, others: Any) -> Column:
-        """The other side's examples, emptied where this side has no answer."""
-        return [{} if is_out else other for other, is_out in zip(others, self.unanswered or ())]
-
-    def in_one_form(self) -> Iterable[Document]:
-        """Each example as a document that has its annotations under their main names."""
-        documents = repeat({}) if self.documents is None else self.documents
-        for _, document, *groups in zip(
-            range(len(self.examples)), documents, *self.groups.values()
-        ):
-            yield document | dict(zip(self.groups, groups))
-
-
-def split_examples(
-    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
-) -> Shapes:
-    """Find each example's annotations, and account for the fields that are left."""
-    chosen = getattr(options, field_option(place.side))
-    if gold and gold.unanswered:  # with no gold, a prediction is neither right nor wrong
-        examples = gold.without_unanswered(examples)
-    if isinstance(examples, np.ndarray):
-        return Shapes(examples, {"tags": examples})
-    documents = examples
-    if isinstance(examples, Groups):
-        if not len(examples.items):
-            return Shapes(examples, {})
-        if name := field_of_dicts(struct_fields(examples.items)):
-            return Shapes(examples, {name: examples})
-        fields = None
-    elif isinstance(examples, Structs):
-        fields = struct_fields(examples)
-    else:
-        kinds = set(map(type, examples))
-        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
-            return Shapes(examples, bare)
-        fields = dict_fields(examples) if kinds == {dict} else None
-    if fields is None or chosen or _may_need_adapters(fields) or may_be_doccano(examples, fields):
-        documents = _converted(examples, chosen, place, options, gold)
-        fields = dict_fields(documents)
-        found.has_chosen_field = any(fields.get(CHOSEN) or ())
-
-    tokens = _token_lists(fields.get("tokens", "words"))
-    groups = _annotation_groups(documents, fields, tokens, place)
-
-    def is_annotated(example: int) -> bool:
-        return any(type(group) is Groups or group[example] is not None for group in groups.values())
-
-    # A field that was chosen for the other side holds that side's annotations.
-    if theirs := {*options.prediction_field, *options.reference_field}:
-        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
-    account_for_fields(fields, is_annotated, place, found)
-    if not groups and not chosen:
-        found.first_stray_field = stray_field(documents, place)
-    return Shapes(
-        examples,
-        groups,
-        fields.get("id"),
-        _strings(fields.get("text")),
-        tokens,
-        fields.get(GENERATED),
-        documents,
-        fields.get("doc_id", "doc_key"),
-        fields.get(UNANSWERED),
-    )
-
-
-def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
-    firsts = list(map(itemgetter(0), filter(None, examples)))
-    if not firsts:
-        return {}
-    name = common_field(firsts)
-    if name == "tags":
-        if gold and "relations" in gold.groups:
-            return None  # a model may put a stray word among its triples
-        may_be_items = gold and "tags" not in gold.groups
-        last = map(itemgetter(-1), filter(None, examples))
-        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
-            return None  # so it may among its mentions; or this is a text with its annotations
-    return {name: examples} if name else None
-
-
-def _may_need_adapters(fields: Fields) -> bool:
-    if not ADAPTER_KEYS.isdisjoint(fields.names):
-        return True
-    if fields.names <= _FORM_NAMES:
-        return False
-    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
-
-
-_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
-
-
-def _converted(
-    examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
-) -> list[Document]:
-    documents: list[Document] = []
-    references = cache(lambda: list(gold.in_one_form())) if gold else None
-    role = Role(place.side, chosen, options, references)
-    try:
-        for position, example in enumerate(examples):
-            role.position = position
-            documents.append(as_document(example, role, options))
-    except Unreadable as problem:
-        raise place.error(len(documents), str(problem)) from None
-    return documents
-
-
-def _annotation_groups(
-    documents: Any, fields: Fields, tokens: Column | None, place: Place
-) -> dict[str, Any]:
-    columns = {
-        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
-        for name in ANNOTATION_NAMES & fields.names
-    }
-    if "tags" in columns and len(columns) > 1:
-        columns["tags"] = _without_keywords(columns, tokens)
-    groups = {}
-    for name in [name for name in MEANINGS if name in columns]:
-        meaning, values = MEANINGS[name], columns[name]
-        values = values if type(values) in (list, Groups) else list(values)
-        if meaning in groups:
-            values = _either(list(groups[meaning]), list(values), name, place)
-        if type(values) is Groups or not all_of(values, NoneType):
-            groups[meaning] = values
-    if "tags" in groups and "entities" in groups:
-        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
-    return groups
-
-
-def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
-    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
-    others = {name: list(values) for name, values in columns.items() if name != "tags"}
-    kept = []
-    for example, tags in enumerate(map(plain, columns["tags"])):
-        beside = {name for name, values in others.items() if values[example] is not None}
-        words = tokens[example] if tokens else None
-        fits_tokens = (
-            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
-        )
-        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
-        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
-        kept.append(tags if is_tags else None)
-    return kept
-
-
-def _either(values: Column, others: Column, name: str, place: Place) -> Column:
-    """Join two names of one field. An example may use both only to say the same."""
-    for example, (value, other) in enumerate(zip(values, others)):
-        if value is not None and other is not None and plain(value) != plain(other):
-            raise unread_error(name, example, place)
-    return fill_gaps(values, others) or []
-
-
-def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
-    for example, (own, listed) in enumerate(zip(tags, entities)):
-        if own is not None and listed is not None:
-            raise place.error(
-                example,
-                "it has both entities and tags. Say which to score, as in "
-                f'{field_option(place.side)}="entities".',
-            )
-    return tags
-
-
-def _strings(texts: Column | None) -> Column | None:
-    if texts is None or all_of(texts, str):
-        return texts
-    return [str(text) if isinstance(text, str) else None for text in texts]
-
-
-def _token_lists(tokens: Column | None) -> Column | None:
-    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
-    if tokens is None:
-        return None
-    lists = [
-        list(words)
-        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
-        else None
-        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
-    ]
-    return lists if any(lists) else None
-
-
 # ---- engine/tasks/task.py ----
 """What every configuration provides: read, match, count and explain, and its formulas."""
 
@@ -8370,6 +8379,7 @@ class Task(ABC, Generic[RunT, PartT]):
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
     no_answer: ClassVar[object] = None  # stands for a prediction that is missing
+    class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
 
     def __init__(self, purpose: Purpose) -> None:
         self.purpose = purpose
@@ -8380,6 +8390,11 @@ class Task(ABC, Generic[RunT, PartT]):
     def examples(examples: Any, side: str, options: Options) -> Any:
         """One side's examples, in a form that has a length and that `read` takes."""
         return example_list(examples)
+
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        """The labels that `label_names` can give. A Trainer logs them even if they go unused."""
+        return []
 
     @abstractmethod
     def read(self, aligned: Aligned, options: Options) -> list[RunT]:
@@ -8485,6 +8500,118 @@ class Task(ABC, Generic[RunT, PartT]):
 
 
 AnyTask = Task[Any, Any]
+
+
+# ---- engine/inputs/adapters/docred.py ----
+"""DocRED: relations between entities that have several mentions, and its rows of results.
+
+An argument in gold accepts each name of its entity, and also a key such as "Paris (#3)". A result's
+index becomes that key, so it matches no other entity that is called Paris too.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+
+
+def _from_docred(example: Document, role: Role) -> Document:
+    try:
+        return _docred_document(example, role)
+    except InputError as problem:  # so that the reader adds the place
+        raise Unreadable(str(problem)) from None
+
+
+def _docred_document(example: Document, role: Role) -> Document:
+    document = without(example, "vertexSet", "labels")
+    if document.get("id") is None:
+        document["id"] = example.get("title")
+    if role.side == "predictions":
+        own = vertex_set(example) if is_docred(example) else None
+        rows = () if example.get("labels") is None else object_rows(example["labels"], "'labels'")
+        return document | {"relations": _predicted_relations(rows, role, own)}
+    if not is_docred(example):
+        raise Unreadable("it has no 'vertexSet'. Give DocRED's documents as the references.")
+    entities = vertex_set(example)
+    choices = [{ONE_OF: [entities.key(n), *names]} for n, names in enumerate(entities.names)]
+    document["relations"] = [
+        {"head": choices[head], "tail": choices[tail], "label": relation}
+        for head, tail, relation in gold_index_triples(example, entities)
+    ]
+    if document.get("text") is None and (sentences := plain(example.get("sents"))):
+        document["text"] = " ".join(str(token) for tokens in sentences for token in tokens)
+    return document | {"vertexSet": entities}
+
+
+def _predicted_relations(
+    rows: Iterable[Mapping[Any, Any]], role: Role, own: VertexSet | None
+) -> list[Document]:
+    """Indexes are the gold's, unless the prediction has other entities. Those go by their name."""
+    gold = role.reference.get("vertexSet")
+    if not isinstance(gold, VertexSet):
+        if role.wanted() and not own:
+            raise Unreadable("it names entities by index, but its reference has no 'vertexSet'.")
+        gold = VertexSet([])  # a title that gold lacks
+
+    def argument(index: int) -> str:
+        if not own:
+            return gold.key(index)
+        if not 0 <= index < len(own.names):
+            return f"(#{index})"
+        is_shared = own.names[index : index + 1] == gold.names[index : index + 1]
+        return gold.key(index) if is_shared else own.names[index][0]
+
+    relations, title = [], role.reference.get("title")
+    for row in rows:
+        if title is not None and row.get("title") not in (None, title):
+            raise Unreadable(
+                f"it has a result for {shown(row['title'])}, but its reference is {shown(title)}. "
+                "Put both sides in the same order, or give all results as one flat list."
+            )
+        head, tail, label = index_triple(row)
+        scores = {name: row[name] for name in CONFIDENCE if name in row}
+        relations.append({"head": argument(head), "tail": argument(tail), "label": label} | scores)
+    return relations
+
+
+def results_by_title(rows: Iterable[Any], titles: Collection[Any]) -> dict[str, Document]:
+    """Group a flat list of results into a prediction for each title that has some."""
+    documents: dict[str, Document] = {}
+    for number, row in enumerate(rows):
+        if not isinstance(row, Mapping) or not isinstance(row.get("title"), str):
+            raise Unreadable(f"result {number} is {shown(row)}. Give each result its 'title'.")
+        documents.setdefault(row["title"], {"labels": []})["labels"].append(row)
+    unknown = [title for title in documents if title not in titles]
+    if unknown and len(unknown) == len(documents):
+        raise Unreadable(
+            f"no result has a title of the gold's: the first has {shown(unknown[0])}. Check that "
+            "both come from the same split."
+        )
+    if unknown:
+        notify(
+            f"{len(unknown)} title(s) of the results are not in the gold, such as "
+            f"{shown(unknown[0])}. Their relations count as false."
+        )
+    return documents
+
+
+def _has_indexes(rows: Any) -> bool:
+    first = rows[0] if isinstance(rows, (list, tuple)) and rows else None
+    return is_result_row(first) or (isinstance(first, Mapping) and {"h", "t", "r"} <= first.keys())
+
+
+def _from_result_rows(rows: Any, role: Role) -> Document:
+    return _from_docred({"labels": rows}, role)
+
+
+DOCRED_ADAPTERS = (
+    Adapter(
+        "DocRED",
+        lambda example: is_docred(example) or _has_indexes(plain(example.get("labels"))),
+        _from_docred,
+        frozenset(("vertexSet", "labels")),
+    ),
+    Adapter("DocRED results", _has_indexes, _from_result_rows, takes_dicts=False),
+)
 
 
 # ---- engine/matching/flattening.py ----
@@ -9271,180 +9398,6 @@ def _every_choice(rows: Array, side: SideUnits) -> tuple[Array, Array]:
     return rows, item
 
 
-# ---- engine/inputs/order.py ----
-"""Look in the examples' texts for signs that the sides stand in different orders."""
-
-import hashlib
-from collections.abc import Sequence
-from itertools import repeat
-from typing import Any
-
-
-
-def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
-    """Note the pairs without ids whose texts differ in more than case and spacing."""
-    ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
-    if ours is None or theirs is None:
-        return
-    survey.predicted.texts_compared = len(ours)
-    if all(side.ids and not has_gaps(side.ids) for side in shapes) or ours == theirs:
-        return
-    ids = [side.ids or repeat(None) for side in shapes]
-    for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
-        if (our_id is None or their_id is None) and all(texts) and texts[0] != texts[1]:
-            digests = list(map(_text_digest, texts))
-            if digests[0] != digests[1]:
-                for side, digest, place in zip(survey.sides().values(), digests, places):
-                    side.differing_texts.setdefault(digest, place.name(example))
-
-
-def _text_digest(text: str | list[Any]) -> str:
-    letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
-    return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:16]
-
-
-# ---- engine/inputs/sources.py ----
-"""Give each side of a batch what its offsets index, with both sides' offsets in one unit."""
-
-from dataclasses import dataclass, field
-from itertools import repeat
-
-
-_NAMES_OF_UNITS = ("text", "word", "start_char", "entity_group")  # an item's fields that show one
-
-
-@dataclass
-class SideInput:
-    """One side of a batch while it is being read."""
-
-    shapes: Shapes
-    reading: Reading
-    found: SideSurvey
-    entities: Listed | None = None
-    in_place: Listed | None = None
-    relation_items: Items | None = None
-    relations: Relations | None = None
-    tags: Tags | None = None
-    sources: Column = field(default_factory=list)  # per example: its text, its tokens or None
-    bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
-
-    def listed(self) -> list[Listed]:
-        found = []
-        for listed in (self.entities, self.in_place):
-            while listed:
-                found.append(listed)
-                listed = listed.variants
-        return found
-
-
-def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
-    """`may_guess` says that the sources are only shown, so an unknown unit may be characters."""
-    sides, size = (ours, theirs), len(ours.reading.place.ids)
-    for side, other in (sides, sides[::-1]):
-        texts = fill_gaps(side.shapes.texts, other.shapes.texts)
-        tokens = fill_gaps(side.shapes.tokens, other.shapes.tokens)
-        if side.tags:
-            has_tags = (side.tags.counts > 0).tolist()
-            texts = texts and [None if tagged else text for text, tagged in zip(texts, has_tags)]
-        side.sources, side.bounds = [*(fill_gaps(texts, tokens) or [None] * size)], [None] * size
-    names = {
-        name for side in sides for listed in side.listed() for name in listed.items.fields.names
-    }
-    may_differ = ours.tags or theirs.tags or ours.shapes.tokens or theirs.shapes.tokens
-    if names.isdisjoint(_NAMES_OF_UNITS) and all(map(_has_only_tokens, sides)):
-        may_differ = False
-    may_differ = may_differ or options.prediction_offsets or options.reference_offsets
-    if not names.isdisjoint((*START, "spans")) and (may_differ or {"start", "start_char"} <= names):
-        views = [_example_sides(side, options) for side in sides]
-        for example, pair in enumerate(zip(*views)):
-            if pair[0].spans or pair[1].spans:
-                common = settle_units(*pair)
-                for side, view in zip(sides, pair):
-                    _adopt(side, view, common, example, may_guess)
-        for side in sides:
-            for listed in side.listed():
-                listed.mentions = in_characters(listed.mentions, side.bounds)
-    if "word" in names:
-        for side in sides:
-            for listed in side.listed():
-                _trim_pipeline_spans(listed, side.sources)
-
-
-def _has_only_tokens(side: SideInput) -> bool:
-    shapes = side.shapes
-    return not side.tags and all(shapes.tokens or [None]) and not any(shapes.texts or ())
-
-
-def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
-    size, nothing = len(side.sources), repeat(None)
-    spans: list[list[Offsets]] = [[] for _ in range(size)]
-    for listed in side.listed():
-        fields, mentions = listed.items.fields, listed.mentions
-        words = fields.get("text", "word") or nothing
-        named = fields.get("start_char", "entity_group") or nothing
-        rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
-        for (example, start, end), word, name, other in zip(
-            rows, words, named, fields.get("end") or nothing
-        ):
-            if start != NO_OFFSET:
-                has_both = name is not None and other not in (
-                    None,
-                    end - side.reading.inclusive_ends,
-                )
-                spans[example].append(Offsets(start, end, word, name is not None, has_both))
-    tags = [count or None for count in side.tags.counts.tolist()] if side.tags else nothing
-    stated = repeat(getattr(options, unit_option(side.reading.place.side)))
-    texts, tokens = side.shapes.texts or nothing, side.shapes.tokens or nothing
-    return list(map(ExampleSide, spans, tags, texts, tokens, stated))
-
-
-def _adopt(
-    side: SideInput, view: ExampleSide, common: CommonText, example: int, may_guess: bool
-) -> None:
-    text, tokens = view.text or common.text, view.tokens or common.tokens
-    if common.bounds is not None:
-        side.sources[example] = common.text
-        side.bounds[example] = common.bounds if view.unit == TOKENS else None
-    elif view.unit:
-        side.sources[example] = tokens if view.unit == TOKENS else text
-    elif view.spans and text and tokens and not may_guess:
-        side.sources[example] = None
-
-    if side.shapes.answers and side.shapes.answers[example]:
-        return  # what a model wrote says nothing of the user's conventions
-    found, place = side.found, side.reading.place
-    if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
-        found.first_unaligned = (
-            f"{place.name(example)}: these offsets count characters, and cannot be set beside the "
-            f"other side's: {common.problem}. Or say what they count, with "
-            f'{unit_option(place.side)}="characters" or "tokens".'
-        )
-    if view.is_assumed:
-        found.units_assumed += 1
-        found.units_belied += bool(view.belied_by)
-        if view.belied_by and not found.first_belied_unit:
-            found.first_belied_unit = f"{place.name(example)}: {view.belied_by}"
-        if not view.is_recognised and not found.first_assumed_unit:
-            found.first_assumed_unit = place.name(example)
-
-
-def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
-    """Some tokenizers count the space before a word as part of it."""
-    words, mentions = listed.items.fields.get("word"), listed.mentions
-    if words is None:
-        return
-    starts, ends = mentions.start.tolist(), mentions.end.tolist()
-    for row, (word, example) in enumerate(zip(words, owners(mentions.counts).tolist())):
-        if type(word) is not str or starts[row] == NO_OFFSET:
-            continue
-        if isinstance(sources[example], str):
-            word = sources[example][starts[row] : ends[row]]
-        if len(word) == ends[row] - starts[row] and word.strip():
-            starts[row] += len(word) - len(word.lstrip())
-            ends[row] -= len(word) - len(word.rstrip())
-    mentions.start, mentions.end = integers(starts), integers(ends)
-
-
 # ---- engine/report/score_tables.py ----
 """Scores as tables of text. Everything in a report is given in percent already."""
 
@@ -9522,6 +9475,118 @@ def score_tables(
         Table("Summary (%)", ["Score", "Value", *bounds], others),
     ]
     return tables[::-1] if task.headline[0] in task.score_titles else tables
+
+
+# ---- engine/inputs/adapters/table.py ----
+"""The adapters. The first one that recognises an example converts it."""
+
+from functools import lru_cache
+from typing import Any
+
+
+TOOLS = (LABEL_STUDIO, DOCCANO, LABEL_STUDIO_MIN, PRODIGY, GLINER, CASREL, LANGEXTRACT, DYGIE_ROWS)
+ADAPTERS = (
+    *SPACY_ADAPTERS,
+    LANGEXTRACT_OBJECT,
+    *DOCRED_ADAPTERS,
+    *GENERATED_ADAPTERS,
+    ITEMS_BY_COLUMNS,
+    ONE_ITEM,
+    VAGUE_FIELDS,
+    MENTIONS_BY_LABEL,
+)
+ADAPTER_KEYS = frozenset(key for adapter in (*TOOLS, *ADAPTERS) for key in adapter.keys)
+
+
+@lru_cache(maxsize=256)
+def _tools_for(names: tuple[object, ...]) -> list[Tool]:
+    return [tool for tool in TOOLS if not (tool.keys | tool.hints).isdisjoint(names)]
+
+
+def tool_of(example: Any) -> Tool | None:
+    """The tool whose row this is."""
+    for tool in _tools_for(tuple(example)) if type(example) is dict else ():
+        if tool.recognises(example):
+            return tool
+    return None
+
+
+def adapter_for(example: Any) -> Adapter | None:
+    """The adapter of one example. It sees nothing of the examples beside it."""
+    if type(example) is dict:
+        is_unknown = not has_annotations(example)
+        offered = (
+            adapter
+            for adapter in ADAPTERS
+            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
+        )
+    else:
+        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
+    return next((adapter for adapter in offered if adapter.recognises(example)), None)
+
+
+# ---- engine/inputs/docred_results.py ----
+"""Set DocRED's flat list of results beside its documents, by their titles."""
+
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any
+
+
+
+def with_results_grouped(predictions: Any, references: Any, only_shared: bool) -> tuple[Any, Any]:
+    """Both sides with an item for each document. Any other input is returned as it is."""
+    predictions = reusable(predictions)
+    if isinstance(predictions, (list, tuple)):
+        is_flat = not predictions or is_result_row(predictions[0])
+        if (
+            not is_flat
+            and isinstance(references, (list, tuple))
+            and any(map(is_docred, references[:1]))
+        ):
+            _check_titles(predictions, references)
+    else:
+        is_flat = "h_idx" in getattr(
+            predictions, "column_names", getattr(predictions, "columns", ())
+        )
+    if not is_flat or not isinstance(references := reusable(references), Sized):
+        return predictions, references
+    gold = example_list(references)
+    documents = list(gold.values() if isinstance(gold, Mapping) else gold)
+    if not len(predictions) and not any(map(is_docred, documents)):
+        return predictions, references
+    by_title = {}
+    for position, document in enumerate(documents):
+        title = document.get("title") if is_docred(document) else None
+        if not isinstance(title, str) or title in by_title:
+            raise InputError(
+                f"references, example {position}: results pair with DocRED's documents by title, "
+                f"so each needs a 'vertexSet' and a 'title' of its own. This is {shown(document)}.",
+                "references",
+                position,
+            )
+        by_title[title] = document
+    try:
+        results = results_by_title(example_list(predictions), by_title)
+    except Unreadable as problem:
+        raise InputError(f"In the predictions, {problem}", "predictions") from None
+    if only_shared:
+        return results, by_title
+    titles = [*(by_title | results)]
+    return {t: results.get(t, {}) for t in titles}, {t: by_title.get(t, {}) for t in titles}
+
+
+def _check_titles(predictions: Sequence[Any], references: Sequence[Any]) -> None:
+    """Predictions that pair by position may still say which document they are for."""
+    for position, pair in enumerate(zip(predictions, references)):
+        ours, theirs = (side.get("title") if isinstance(side, Mapping) else None for side in pair)
+        if ours is not None and theirs is not None and ours != theirs:
+            raise InputError(
+                f"predictions, example {position}: it has the title {shown(ours)}, but its "
+                f"reference has {shown(theirs)}. Put both sides in the same order, or give each "
+                "prediction its title as its 'id' in a file or as its key in a mapping.",
+                "predictions",
+                position,
+            )
 
 
 # ---- engine/matching/field_explanations.py ----
@@ -10156,72 +10221,6 @@ def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Ar
     return every, connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-# ---- engine/inputs/faults.py ----
-"""Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
-
-from collections.abc import Iterator, Mapping
-
-import numpy as np
-
-
-
-def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
-    """Broken gold is refused. So is a broken prediction in a ready-made example with offsets.
-
-    Offsets come from the user's code, whereas mentions and triples are what a model wrote.
-    """
-    for items, noun in _items_of(theirs):
-        if items.faults:
-            raise _fault_error(items, noun, min(items.faults), theirs)
-    for items, noun in _items_of(ours):
-        ours.found.has_sound_items |= len(items.faults) < items.size
-        if not items.faults:
-            continue
-        has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
-            items.counts
-        )
-        is_generated = ours.reading.generated_rows(items)
-        rows = [row for row in sorted(items.faults) if not is_generated[row]]
-        for row in rows:
-            if items.faults[row].is_in_offsets or has_offsets[row]:
-                raise _fault_error(items, noun, row, ours)
-        _note_foreign_item(items, noun, rows, ours)
-
-
-def _items_of(side: SideInput) -> Iterator[tuple[Items, str]]:
-    if side.entities:
-        yield side.entities.items, ENTITY.noun
-    if side.relation_items:
-        yield side.relation_items, RELATION.noun
-
-
-def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:
-    problem = items.faults[row].problem
-    return item_error(items.counts, side.reading.place, noun, row, problem, items.keys)
-
-
-def _examples_with_offsets(side: SideInput) -> Array:
-    size = len(side.reading.place.ids)
-    found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
-    for items in (listed.items for listed in side.listed()):
-        starts = items.fields.get(*START, "spans") or ()
-        rows = [row for row, start in enumerate(starts) if start is not None]
-        found[owners(items.counts)[rows]] = True
-    return found
-
-
-def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput) -> None:
-    """If no prediction can be read, and they have fields of other names, the names are at fault."""
-    for row, item in zip(rows, items.as_given(rows)):
-        if isinstance(item, Mapping) and not side.found.first_foreign_item:
-            unknown = [k for k, v in item.items() if v is not None and k not in (*ITEM_NAMES, "id")]
-            if unknown:
-                error = _fault_error(items, noun, row, side)
-                side.found.first_foreign_item = (
-                    f"{error} Its field {shown(unknown[0])} is not read."
-                )
-
-
 # ---- engine/report/comparisons.py ----
 """A comparison of systems as a table of text."""
 
@@ -10251,6 +10250,71 @@ def comparison_table(comparison: pd.DataFrame, task: type[AnyTask]) -> Table:
         "first system, Holm-corrected over systems; * marks p below 0.05."
     )
     return Table("Comparison", header, rows, 1, note)
+
+
+# ---- engine/inputs/documents.py ----
+"""Bring one example, whatever its shape, into the one form of a document."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+
+
+def as_document(example: Any, role: Role, options: Options) -> Document:
+    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
+    if type(example) not in (dict, list, str):
+        example = plain(example)
+        example = dict(example) if isinstance(example, Mapping) else example
+    if tool := tool_of(example):
+        document = tool.convert(example, role)
+        return _from_chosen_fields(document, role, options) if role.chosen else document
+    adapter = adapter_for(example)
+    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
+        return _from_chosen_fields(example, role, options)
+    if adapter:
+        return adapter.convert(example, role)
+    if type(example) is dict:
+        return example
+    if example is None and role.side == "predictions":
+        return {}
+    if isinstance(example, (list, tuple, set, frozenset)):
+        items = list(example)
+        return {field_of(items, role.wanted()): items} if items else {}
+    raise Unreadable(
+        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
+        "triples or tags; [] if empty."
+    )
+
+
+def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
+    """Annotations under the usual names are then the other side's, and are left out."""
+    document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
+    for name in role.chosen:
+        if example.get(name) is None:
+            continue
+        part = _chosen_part(name, example, role, options)
+        if twice := ANNOTATION_NAMES.intersection(part, document):
+            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
+        document |= {key: value for key, value in part.items() if value is not None}
+        document[CHOSEN] = True
+    if unread := account_for_unchosen(example, document, options, role.side):
+        raise Unreadable(
+            f"its field {shown(unread)} is not read. Name it too, as in "
+            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
+        )
+    return document
+
+
+def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
+    value = plain(example[name])
+    if name in MEANINGS:
+        return {MEANINGS[name]: value}
+    if isinstance(value, Mapping) and not has_annotations(value):
+        first = next(filter(None, value.values()), None)
+        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
+            return {meaning: value}  # items by id
+    return as_document(value, replace(role, chosen=()), options)
 
 
 # ---- engine/matching/record_matcher.py ----
@@ -10306,6 +10370,70 @@ class RecordMatcher:
         return {name: Tally.per_example(column) for name, column in zip(names, columns)}
 
 
+# ---- engine/tasks/classification_review.py ----
+"""Refuse, or warn of, what shows only once all labels are together."""
+
+import re
+from collections.abc import Iterator
+
+
+_SOUNDS_NEGATIVE = re.compile(
+    r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
+)
+
+
+def review_classification(counts: Counts, options: Options) -> None:
+    """A negative label that is taken for a relation raises every score, so it is looked for."""
+    check_kinds(counts.survey, options)
+    for side, found in counts.survey.sides().items():
+        option = field_option(side)
+        if (chosen := getattr(options, option)) and not found.has_chosen_field:
+            problem = f"No example of the {side} has the field {chosen[0]!r}."
+            raise InputError(f"{problem} Correct {option}.", side)
+        if found.first_stray_field and not found.has_relations:
+            raise InputError(
+                f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
+                f"that holds it with {option}= (--{option.replace('_', '-')}).",
+                side,
+            )
+    ours, theirs = (
+        [counts.labels[code] for code in counts[name].nonzero()[0]]
+        for name in ("relation_predicted", "relation_gold")
+    )
+    has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
+    has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
+    is_named = options.label_names or options.negative_labels != Options.negative_labels
+    if (has_ids or has_only_ids) and not is_named:
+        raise InputError(
+            "The labels are class ids, so it is not known which one means no relation. Pass "
+            "label_names (--label-names), or negative_labels=[0], or negative_labels=[] if "
+            "there is none."
+        )
+    review_labels(counts, "relation")
+    for notice in (
+        *unscored_notices(counts.survey, options),
+        *_classification_notices(counts, options),
+    ):
+        notify(notice)
+
+
+def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
+    is_default = options.negative_labels == Options.negative_labels
+    for code in used_labels(counts, "relation") if is_default else ():
+        if _SOUNDS_NEGATIVE.fullmatch(label := counts.labels[code]):
+            yield (
+                f"The label {label!r} is scored as a relation. If it means that there is none, "
+                "name it in negative_labels, or rename it with label_map."
+            )
+    named = {
+        "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
+        "label_map": dict(options.label_map),
+    }
+    for option, labels in named.items():
+        if unknown := [name for name in labels if canonical(name) not in counts.survey.labels_met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+
+
 # ---- engine/tasks/document_scores.py ----
 """The default task's scores. Which of them are given depends on the kinds of input."""
 
@@ -10320,6 +10448,8 @@ def document_scores(counts: Counts, options: Options) -> Scores:
     if "relation_f1" in scores:
         reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
         scores["relation_recall_ceiling"] = ratio(reachable, gold)
+        if options.seen_facts is not None:
+            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
     has_tags = [side.has_tags for side in counts.survey.sides().values()]
     if any(has_tags):  # under seqeval's names too
         for name in ("precision", "recall", "f1"):
@@ -10364,6 +10494,14 @@ def review_documents(counts: Counts, options: Options) -> None:
         *idle_option_notices(counts.survey, options),
     ):
         notify(notice)
+
+
+def _ign_f1(counts: Counts, recall: Array) -> Array:
+    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
+    seen = counts.overall("relation_seen")
+    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
+    precision = ratio(correct - seen, predicted - seen)
+    return ratio(2 * precision * recall, precision + recall)
 
 
 def _subjects_met(survey: Survey) -> list[str]:
@@ -10641,204 +10779,220 @@ def _share_of_links(shared: Array, size: Array) -> Array:
     return shared * (shared - 1) / np.maximum(size - 1, 1)
 
 
-# ---- engine/inputs/batches.py ----
-"""Read a run of examples from both sides into a batch."""
+# ---- engine/inputs/shapes.py ----
+"""Split one side's examples into the fields of the one form.
 
-import json
-from collections.abc import Mapping, Sequence
+Examples that all have that form already, or are all lists of one kind of item, are taken as they
+are. Any others are converted one by one, so none is read by the shape of its neighbours.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import repeat
-from operator import is_not
+from functools import cache
+from itertools import chain, repeat
+from operator import itemgetter
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 
-_SIDES = ("predictions", "references")
-
 
 @dataclass
-class Wanted:
-    """What to keep besides spans, labels and scores."""
+class Shapes:
+    """One side's examples. Each column has a value for each example, or is None if none has."""
 
-    texts: bool  # of the mentions
-    sources: bool  # the examples' text or tokens
+    examples: Any  # as they were given
+    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
+    ids: Column | None = None
+    texts: Column | None = None
+    tokens: Column | None = None
+    answers: Column | None = None  # an `Answer` where the example is what a model wrote
+    documents: Any = None  # in the one form, unless they are bare lists
+    document_ids: Column | None = None  # which several examples may share
+    unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
 
+    def without_unanswered(self, others: Any) -> Column:
+        """The other side's examples, emptied where this side has no answer."""
+        return [{} if is_out else other for other, is_out in zip(others, self.unanswered or ())]
 
-@dataclass
-class RawBatch:
-    """A run of examples as they were given."""
-
-    predictions: Any
-    references: Any
-    keys: list[Any] | None  # the ids, where mappings were paired
-    first: int  # the position of the first example among all that were added
-    earlier: int  # how many examples earlier calls added
-    class_names: Mapping[str, Sequence[str]]  # by side, what `datasets` says that tag ids mean
-
-
-def read_batch(
-    raw: RawBatch, vocabularies: Vocabularies, wanted: Wanted, options: Options
-) -> Batch:
-    """Check a run of examples, and read them into columns."""
-    survey = Survey()
-    ids = raw.keys or [None] * len(raw.references)
-    places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
-    gold = split_examples(raw.references, places[1], options, survey.gold)
-    shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
-    if options.only_shared and shapes[0].unanswered:
-        references = shapes[0].without_unanswered(raw.references)
-        shapes[1] = split_examples(references, places[1], options, survey.gold)
-    if shapes[0].answers:
-        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
-    if not raw.keys:
-        ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-        compare_texts(shapes, places, survey)
-    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
-    _check_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
-
-    ours, theirs = sides = [
-        SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
-        for split, place, found in zip(shapes, places, survey.sides().values())
-    ]
-    for side in sides:
-        _read_items(side, raw.class_names.get(side.reading.place.side))
-    refuse_faults(ours, theirs)
-    if ours.tags or theirs.tags:
-        _check_tag_counts(ours, theirs)
-        drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
-    settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
-    return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
+    def in_one_form(self) -> Iterable[Document]:
+        """Each example as a document that has its annotations under their main names."""
+        documents = repeat({}) if self.documents is None else self.documents
+        for _, document, *groups in zip(
+            range(len(self.examples)), documents, *self.groups.values()
+        ):
+            yield document | dict(zip(self.groups, groups))
 
 
-def _reading(
-    shapes: Shapes, place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options
-) -> Reading:
-    counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
-    inclusive_ends = options.has_inclusive_ends(place.side)
-    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
+def split_examples(
+    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
+) -> Shapes:
+    """Find each example's annotations, and account for the fields that are left."""
+    chosen = getattr(options, field_option(place.side))
+    if gold and gold.unanswered:  # with no gold, a prediction is neither right nor wrong
+        examples = gold.without_unanswered(examples)
+    if isinstance(examples, np.ndarray):
+        return Shapes(examples, {"tags": examples})
+    documents = examples
+    if isinstance(examples, Groups):
+        if not len(examples.items):
+            return Shapes(examples, {})
+        if name := field_of_dicts(struct_fields(examples.items)):
+            return Shapes(examples, {name: examples})
+        fields = None
+    elif isinstance(examples, Structs):
+        fields = struct_fields(examples)
+    else:
+        kinds = set(map(type, examples))
+        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
+            return Shapes(examples, bare)
+        fields = dict_fields(examples) if kinds == {dict} else None
+    if fields is None or chosen or _may_need_adapters(fields) or may_be_doccano(examples, fields):
+        documents = _converted(examples, chosen, place, options, gold)
+        fields = dict_fields(documents)
+        found.has_chosen_field = any(fields.get(CHOSEN) or ())
 
+    tokens = _token_lists(fields.get("tokens", "words"))
+    groups = _annotation_groups(documents, fields, tokens, place)
 
-def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
-    if (
-        predicted
-        and gold
-        and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
-    ):
-        for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
-            if ours is not None and theirs is not None and ours != theirs:
-                raise place.error(
-                    example,
-                    f"the prediction has id {shown(ours)} but the reference has id "
-                    f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
-                    "from id to example.",
-                )
+    def is_annotated(example: int) -> bool:
+        return any(type(group) is Groups or group[example] is not None for group in groups.values())
 
-
-def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
-    groups, reading, found = side.shapes.groups, side.reading, side.found
-    _note_fields(side.shapes, found)
-    if (
-        "entities" in groups
-        and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
-    ):
-        account_for_item_fields(items, ENTITY.noun, reading.place.side, found)
-        side.entities = read_listed(items, reading)
-    if (
-        "relations" in groups
-        and (items := gather_items(groups["relations"], RELATION, reading.place)).size
-    ):
-        account_for_item_fields(items, RELATION.noun, reading.place.side, found)
-        side.relation_items = items
-        side.relations, side.in_place = read_relations(items, side.entities, reading)
-    if "tags" in groups:
-        side.tags = read_tags(groups["tags"], reading.place, reading.vocabularies.tag)
-        found.has_tags, found.has_tokens = True, any(side.shapes.tokens or ())
-        if class_names:
-            side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
-            found.class_names[json.dumps(class_names)] = True
-
-
-def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
-    """What a model happens to write does not decide which scores there are."""
-    given = shapes.groups
-    if answers := shapes.answers:
-        found.has_generated, found.has_generated_relations = True, "relations" in given
-        given = [
-            name
-            for name, groups in given.items()
-            if (are_given(groups) & ~are_given(answers)).any()
-        ]
-    found.has_entities, found.has_relations = "entities" in given, "relations" in given
-
-
-def _finished(side: SideInput, wanted: Wanted) -> Side:
-    if side.entities:
-        probe_offsets(side.entities, side.sources, side.reading, side.found)
-    for listed in side.listed() if wanted.texts else ():
-        add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
-    sources = side.sources
-    if not wanted.texts:
-        sources = [None] * len(sources)
-    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
-        sources = [
-            s if type(s) is list or b is not None else None for s, b in zip(sources, side.bounds)
-        ]
-    entities, in_place = (
-        side.entities and side.entities.mentions,
-        side.in_place and side.in_place.mentions,
-    )
-    answers = side.shapes.answers or [None] * len(sources)
-    return Side(
-        entities,
-        side.relations,
-        in_place,
-        _variants(side),
-        side.tags,
-        sources,
-        side.bounds,
-        answers,
-        _given_marks(side.shapes.examples, len(sources)),
-        _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
+    # A field that was chosen for the other side holds that side's annotations.
+    if theirs := {*options.prediction_field, *options.reference_field}:
+        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
+    account_for_fields(fields, is_annotated, place, found)
+    if not groups and not chosen:
+        found.first_stray_field = stray_field(documents, place)
+    return Shapes(
+        examples,
+        groups,
+        fields.get("id"),
+        _strings(fields.get("text")),
+        tokens,
+        fields.get(GENERATED),
+        documents,
+        fields.get("doc_id", "doc_key"),
+        fields.get(UNANSWERED),
     )
 
 
-def _given_marks(column: Any, size: int) -> list[bool]:
-    """Mark the values that are not None. Only a list can hold None."""
-    return list(map(is_not, column, repeat(None))) if isinstance(column, list) else [True] * size
+def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
+    firsts = list(map(itemgetter(0), filter(None, examples)))
+    if not firsts:
+        return {}
+    name = common_field(firsts)
+    if name == "tags":
+        if gold and "relations" in gold.groups:
+            return None  # a model may put a stray word among its triples
+        may_be_items = gold and "tags" not in gold.groups
+        last = map(itemgetter(-1), filter(None, examples))
+        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
+            return None  # so it may among its mentions; or this is a text with its annotations
+    return {name: examples} if name else None
 
 
-def _variants(side: SideInput) -> Mentions | None:
-    ours = side.entities and side.entities.variants and side.entities.variants.mentions
-    theirs = side.in_place and side.in_place.variants and side.in_place.variants.mentions
-    if theirs and theirs.variant_of is not None:
-        theirs.variant_of = ~theirs.variant_of
-    return interleave(ours, theirs) if ours and theirs else ours or theirs
+def _may_need_adapters(fields: Fields) -> bool:
+    if not ADAPTER_KEYS.isdisjoint(fields.names):
+        return True
+    if fields.names <= _FORM_NAMES:
+        return False
+    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
 
 
-def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
-    size = len(ours.reading.place.ids)
-    predicted, gold = (
-        s.tags.counts if s.tags else np.zeros(size, np.int64) for s in (ours, theirs)
-    )
-    differing = (predicted != gold).nonzero()[0].tolist()
-    given = {id(side): list(side.shapes.examples) for side in (ours, theirs) if differing}
-    for example in differing:
-        short = theirs if gold[example] < predicted[example] else ours
-        tags, place = short.shapes.groups.get("tags"), short.reading.place
-        if tags is not None and tags[example] is not None and len(tags[example]):
+_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
+
+
+def _converted(
+    examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
+) -> list[Document]:
+    documents: list[Document] = []
+    references = cache(lambda: list(gold.in_one_form())) if gold else None
+    role = Role(place.side, chosen, options, references)
+    try:
+        for position, example in enumerate(examples):
+            role.position = position
+            documents.append(as_document(example, role, options))
+    except Unreadable as problem:
+        raise place.error(len(documents), str(problem)) from None
+    return documents
+
+
+def _annotation_groups(
+    documents: Any, fields: Fields, tokens: Column | None, place: Place
+) -> dict[str, Any]:
+    columns = {
+        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
+        for name in ANNOTATION_NAMES & fields.names
+    }
+    if "tags" in columns and len(columns) > 1:
+        columns["tags"] = _without_keywords(columns, tokens)
+    groups = {}
+    for name in [name for name in MEANINGS if name in columns]:
+        meaning, values = MEANINGS[name], columns[name]
+        values = values if type(values) in (list, Groups) else list(values)
+        if meaning in groups:
+            values = _either(list(groups[meaning]), list(values), name, place)
+        if type(values) is Groups or not all_of(values, NoneType):
+            groups[meaning] = values
+    if "tags" in groups and "entities" in groups:
+        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
+    return groups
+
+
+def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
+    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
+    others = {name: list(values) for name, values in columns.items() if name != "tags"}
+    kept = []
+    for example, tags in enumerate(map(plain, columns["tags"])):
+        beside = {name for name, values in others.items() if values[example] is not None}
+        words = tokens[example] if tokens else None
+        fits_tokens = (
+            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
+        )
+        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
+        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
+        kept.append(tags if is_tags else None)
+    return kept
+
+
+def _either(values: Column, others: Column, name: str, place: Place) -> Column:
+    """Join two names of one field. An example may use both only to say the same."""
+    for example, (value, other) in enumerate(zip(values, others)):
+        if value is not None and other is not None and plain(value) != plain(other):
+            raise unread_error(name, example, place)
+    return fill_gaps(values, others) or []
+
+
+def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
+    for example, (own, listed) in enumerate(zip(tags, entities)):
+        if own is not None and listed is not None:
             raise place.error(
                 example,
-                f"the prediction has {predicted[example]} tags but the reference has "
-                f"{gold[example]}. Give one tag for each token on both sides.",
+                "it has both entities and tags. Say which to score, as in "
+                f'{field_option(place.side)}="entities".',
             )
-        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
-        whole = plain(given[id(short)][example])
-        is_blank = isinstance(whole, (list, tuple)) and not whole
-        if not short.found.first_blank and (
-            is_blank or (tags is not None and tags[example] is not None)
-        ):
-            short.found.first_blank = place.name(example)
+    return tags
+
+
+def _strings(texts: Column | None) -> Column | None:
+    if texts is None or all_of(texts, str):
+        return texts
+    return [str(text) if isinstance(text, str) else None for text in texts]
+
+
+def _token_lists(tokens: Column | None) -> Column | None:
+    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
+    if tokens is None:
+        return None
+    lists = [
+        list(words)
+        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
+        else None
+        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
+    ]
+    return lists if any(lists) else None
 
 
 # ---- engine/tasks/records.py ----
@@ -11110,6 +11264,712 @@ def _in_braces(words: list[str]) -> str:
     return "{" + "; ".join(words[:_MAX_NAMED_MENTIONS]) + f"; {more} more" * (more > 0) + "}"
 
 
+# ---- engine/matching/seen_facts.py ----
+"""Find the right relations that the training data already held, for DocRED's Ign F1."""
+
+from functools import cache
+
+import numpy as np
+
+
+
+class SeenFacts:
+    """The option `seen_facts`, spelled as the gold's texts and labels are once options apply."""
+
+    def __init__(self, options: Options, labels: list[str], phrases: list[str]) -> None:
+        self._labels, self._phrases = labels, phrases
+        self._form = form = cache(lambda text: options.normalized(text.strip()))
+        rename = renamer(options)
+        self._facts = {
+            (form(head), form(tail), form(rename(label.strip())))
+            for head, tail, label in options.seen_facts or ()
+        }
+
+    def among_correct(self, part: MatchedBatch, triples: Triples) -> Array:
+        """The gold units that were found, and that are a fact under any names which they accept."""
+        match = triples.match
+        correct = match.pairs["correct"].gold
+        owner, accepted = match.accepted or (correct, correct)
+        is_found = mask(len(match.label), correct)[owner]
+        owner, accepted = owner[is_found], accepted[is_found]
+        texts = span_texts(part.spans, part.spans.gold, part.spans.predicted)
+        heads, tails = texts[triples.head[accepted]], texts[triples.tail[accepted]]
+        if len(blank := accepted[(heads == NO_TEXT) | (tails == NO_TEXT)]):
+            raise Place("references", part.batch.first, part.batch.ids).error(
+                match.example[blank[0]],
+                "seen_facts needs the text of every argument. Give each entity its 'text', or "
+                "the document its 'text' or 'tokens'.",
+            )
+        columns = (heads, tails, match.label[accepted], triples.symmetric[accepted])
+        is_seen = list(map(self._is_fact, *(column.tolist() for column in columns)))
+        return np.unique(owner[np.array(is_seen, bool)])
+
+    def _is_fact(self, head: int, tail: int, label: int, is_symmetric: bool) -> bool:
+        first, second = self._form(self._phrases[head]), self._form(self._phrases[tail])
+        name = self._labels[label]
+        return (first, second, name) in self._facts or (
+            is_symmetric and (second, first, name) in self._facts
+        )
+
+
+# ---- engine/inputs/order.py ----
+"""Look in the examples' texts for signs that the sides stand in different orders."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+
+
+def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
+    """Note the pairs without ids whose texts differ in more than case and spacing."""
+    ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
+    if ours is None or theirs is None:
+        return
+    survey.predicted.texts_compared = len(ours)
+    if all(side.ids and not has_gaps(side.ids) for side in shapes) or ours == theirs:
+        return
+    ids = [side.ids or repeat(None) for side in shapes]
+    for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
+        if (our_id is None or their_id is None) and all(texts) and texts[0] != texts[1]:
+            digests = list(map(_text_digest, texts))
+            if digests[0] != digests[1]:
+                for side, digest, place in zip(survey.sides().values(), digests, places):
+                    side.differing_texts.setdefault(digest, place.name(example))
+
+
+def _text_digest(text: str | list[Any]) -> str:
+    letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
+    return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:16]
+
+
+# ---- engine/inputs/sources.py ----
+"""Give each side of a batch what its offsets index, with both sides' offsets in one unit."""
+
+from dataclasses import dataclass, field
+from itertools import repeat
+
+
+_NAMES_OF_UNITS = ("text", "word", "start_char", "entity_group")  # an item's fields that show one
+
+
+@dataclass
+class SideInput:
+    """One side of a batch while it is being read."""
+
+    shapes: Shapes
+    reading: Reading
+    found: SideSurvey
+    entities: Listed | None = None
+    in_place: Listed | None = None
+    relation_items: Items | None = None
+    relations: Relations | None = None
+    tags: Tags | None = None
+    sources: Column = field(default_factory=list)  # per example: its text, its tokens or None
+    bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
+
+    def listed(self) -> list[Listed]:
+        found = []
+        for listed in (self.entities, self.in_place):
+            while listed:
+                found.append(listed)
+                listed = listed.variants
+        return found
+
+
+def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
+    """`may_guess` says that the sources are only shown, so an unknown unit may be characters."""
+    sides, size = (ours, theirs), len(ours.reading.place.ids)
+    for side, other in (sides, sides[::-1]):
+        texts = fill_gaps(side.shapes.texts, other.shapes.texts)
+        tokens = fill_gaps(side.shapes.tokens, other.shapes.tokens)
+        if side.tags:
+            has_tags = (side.tags.counts > 0).tolist()
+            texts = texts and [None if tagged else text for text, tagged in zip(texts, has_tags)]
+        side.sources, side.bounds = [*(fill_gaps(texts, tokens) or [None] * size)], [None] * size
+    names = {
+        name for side in sides for listed in side.listed() for name in listed.items.fields.names
+    }
+    may_differ = ours.tags or theirs.tags or ours.shapes.tokens or theirs.shapes.tokens
+    if names.isdisjoint(_NAMES_OF_UNITS) and all(map(_has_only_tokens, sides)):
+        may_differ = False
+    may_differ = may_differ or options.prediction_offsets or options.reference_offsets
+    if not names.isdisjoint((*START, "spans")) and (may_differ or {"start", "start_char"} <= names):
+        views = [_example_sides(side, options) for side in sides]
+        for example, pair in enumerate(zip(*views)):
+            if pair[0].spans or pair[1].spans:
+                common = settle_units(*pair)
+                for side, view in zip(sides, pair):
+                    _adopt(side, view, common, example, may_guess)
+        for side in sides:
+            for listed in side.listed():
+                listed.mentions = in_characters(listed.mentions, side.bounds)
+    if "word" in names:
+        for side in sides:
+            for listed in side.listed():
+                _trim_pipeline_spans(listed, side.sources)
+
+
+def _has_only_tokens(side: SideInput) -> bool:
+    shapes = side.shapes
+    return not side.tags and all(shapes.tokens or [None]) and not any(shapes.texts or ())
+
+
+def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
+    size, nothing = len(side.sources), repeat(None)
+    spans: list[list[Offsets]] = [[] for _ in range(size)]
+    for listed in side.listed():
+        fields, mentions = listed.items.fields, listed.mentions
+        words = fields.get("text", "word") or nothing
+        named = fields.get("start_char", "entity_group") or nothing
+        rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
+        for (example, start, end), word, name, other in zip(
+            rows, words, named, fields.get("end") or nothing
+        ):
+            if start != NO_OFFSET:
+                has_both = name is not None and other not in (
+                    None,
+                    end - side.reading.inclusive_ends,
+                )
+                spans[example].append(Offsets(start, end, word, name is not None, has_both))
+    tags = [count or None for count in side.tags.counts.tolist()] if side.tags else nothing
+    stated = repeat(getattr(options, unit_option(side.reading.place.side)))
+    texts, tokens = side.shapes.texts or nothing, side.shapes.tokens or nothing
+    return list(map(ExampleSide, spans, tags, texts, tokens, stated))
+
+
+def _adopt(
+    side: SideInput, view: ExampleSide, common: CommonText, example: int, may_guess: bool
+) -> None:
+    text, tokens = view.text or common.text, view.tokens or common.tokens
+    if common.bounds is not None:
+        side.sources[example] = common.text
+        side.bounds[example] = common.bounds if view.unit == TOKENS else None
+    elif view.unit:
+        side.sources[example] = tokens if view.unit == TOKENS else text
+    elif view.spans and text and tokens and not may_guess:
+        side.sources[example] = None
+
+    if side.shapes.answers and side.shapes.answers[example]:
+        return  # what a model wrote says nothing of the user's conventions
+    found, place = side.found, side.reading.place
+    if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
+        found.first_unaligned = (
+            f"{place.name(example)}: these offsets count characters, and cannot be set beside the "
+            f"other side's: {common.problem}. Or say what they count, with "
+            f'{unit_option(place.side)}="characters" or "tokens".'
+        )
+    if view.is_assumed:
+        found.units_assumed += 1
+        found.units_belied += bool(view.belied_by)
+        if view.belied_by and not found.first_belied_unit:
+            found.first_belied_unit = f"{place.name(example)}: {view.belied_by}"
+        if not view.is_recognised and not found.first_assumed_unit:
+            found.first_assumed_unit = place.name(example)
+
+
+def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
+    """Some tokenizers count the space before a word as part of it."""
+    words, mentions = listed.items.fields.get("word"), listed.mentions
+    if words is None:
+        return
+    starts, ends = mentions.start.tolist(), mentions.end.tolist()
+    for row, (word, example) in enumerate(zip(words, owners(mentions.counts).tolist())):
+        if type(word) is not str or starts[row] == NO_OFFSET:
+            continue
+        if isinstance(sources[example], str):
+            word = sources[example][starts[row] : ends[row]]
+        if len(word) == ends[row] - starts[row] and word.strip():
+            starts[row] += len(word) - len(word.lstrip())
+            ends[row] -= len(word) - len(word.rstrip())
+    mentions.start, mentions.end = integers(starts), integers(ends)
+
+
+# ---- engine/inputs/faults.py ----
+"""Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+
+
+def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
+    """Broken gold is refused. So is a broken prediction in a ready-made example with offsets.
+
+    Offsets come from the user's code, whereas mentions and triples are what a model wrote.
+    """
+    for items, noun in _items_of(theirs):
+        if items.faults:
+            raise _fault_error(items, noun, min(items.faults), theirs)
+    for items, noun in _items_of(ours):
+        ours.found.has_sound_items |= len(items.faults) < items.size
+        if not items.faults:
+            continue
+        has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
+            items.counts
+        )
+        is_generated = ours.reading.generated_rows(items)
+        rows = [row for row in sorted(items.faults) if not is_generated[row]]
+        for row in rows:
+            if items.faults[row].is_in_offsets or has_offsets[row]:
+                raise _fault_error(items, noun, row, ours)
+        _note_foreign_item(items, noun, rows, ours)
+
+
+def _items_of(side: SideInput) -> Iterator[tuple[Items, str]]:
+    if side.entities:
+        yield side.entities.items, ENTITY.noun
+    if side.relation_items:
+        yield side.relation_items, RELATION.noun
+
+
+def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:
+    problem = items.faults[row].problem
+    return item_error(items.counts, side.reading.place, noun, row, problem, items.keys)
+
+
+def _examples_with_offsets(side: SideInput) -> Array:
+    size = len(side.reading.place.ids)
+    found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
+    for items in (listed.items for listed in side.listed()):
+        starts = items.fields.get(*START, "spans") or ()
+        rows = [row for row, start in enumerate(starts) if start is not None]
+        found[owners(items.counts)[rows]] = True
+    return found
+
+
+def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput) -> None:
+    """If no prediction can be read, and they have fields of other names, the names are at fault."""
+    for row, item in zip(rows, items.as_given(rows)):
+        if isinstance(item, Mapping) and not side.found.first_foreign_item:
+            unknown = [k for k, v in item.items() if v is not None and k not in (*ITEM_NAMES, "id")]
+            if unknown:
+                error = _fault_error(items, noun, row, side)
+                side.found.first_foreign_item = (
+                    f"{error} Its field {shown(unknown[0])} is not read."
+                )
+
+
+# ---- engine/inputs/batches.py ----
+"""Read a run of examples from both sides into a batch."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat
+from operator import is_not
+from typing import Any
+
+import numpy as np
+
+
+_SIDES = ("predictions", "references")
+
+
+@dataclass
+class Wanted:
+    """What to keep besides spans, labels and scores."""
+
+    texts: bool  # of the mentions
+    sources: bool  # the examples' text or tokens
+
+
+@dataclass
+class RawBatch:
+    """A run of examples as they were given."""
+
+    predictions: Any
+    references: Any
+    keys: list[Any] | None  # the ids, where mappings were paired
+    first: int  # the position of the first example among all that were added
+    earlier: int  # how many examples earlier calls added
+    class_names: Mapping[str, Sequence[str]]  # by side, what `datasets` says that tag ids mean
+
+
+def read_batch(
+    raw: RawBatch, vocabularies: Vocabularies, wanted: Wanted, options: Options
+) -> Batch:
+    """Check a run of examples, and read them into columns."""
+    survey = Survey()
+    ids = raw.keys or [None] * len(raw.references)
+    places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
+    gold = split_examples(raw.references, places[1], options, survey.gold)
+    shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
+    if options.only_shared and shapes[0].unanswered:
+        references = shapes[0].without_unanswered(raw.references)
+        shapes[1] = split_examples(references, places[1], options, survey.gold)
+    if shapes[0].answers:
+        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
+    if not raw.keys:
+        ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
+        compare_texts(shapes, places, survey)
+    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
+    _check_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
+
+    ours, theirs = sides = [
+        SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
+        for split, place, found in zip(shapes, places, survey.sides().values())
+    ]
+    for side in sides:
+        _read_items(side, raw.class_names.get(side.reading.place.side))
+    refuse_faults(ours, theirs)
+    if ours.tags or theirs.tags:
+        _check_tag_counts(ours, theirs)
+        drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
+    settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
+    return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
+
+
+def _reading(
+    shapes: Shapes, place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options
+) -> Reading:
+    counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
+    inclusive_ends = options.has_inclusive_ends(place.side)
+    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
+
+
+def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
+    if (
+        predicted
+        and gold
+        and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
+    ):
+        for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
+            if ours is not None and theirs is not None and ours != theirs:
+                raise place.error(
+                    example,
+                    f"the prediction has id {shown(ours)} but the reference has id "
+                    f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
+                    "from id to example.",
+                )
+
+
+def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
+    groups, reading, found = side.shapes.groups, side.reading, side.found
+    _note_fields(side.shapes, found)
+    if (
+        "entities" in groups
+        and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
+    ):
+        account_for_item_fields(items, ENTITY.noun, reading.place.side, found)
+        side.entities = read_listed(items, reading)
+    if (
+        "relations" in groups
+        and (items := gather_items(groups["relations"], RELATION, reading.place)).size
+    ):
+        account_for_item_fields(items, RELATION.noun, reading.place.side, found)
+        side.relation_items = items
+        side.relations, side.in_place = read_relations(items, side.entities, reading)
+    if "tags" in groups:
+        side.tags = read_tags(groups["tags"], reading.place, reading.vocabularies.tag)
+        found.has_tags, found.has_tokens = True, any(side.shapes.tokens or ())
+        if class_names:
+            side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
+            found.class_names[json.dumps(class_names)] = True
+
+
+def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
+    """What a model happens to write does not decide which scores there are."""
+    given = shapes.groups
+    if answers := shapes.answers:
+        found.has_generated, found.has_generated_relations = True, "relations" in given
+        given = [
+            name
+            for name, groups in given.items()
+            if (are_given(groups) & ~are_given(answers)).any()
+        ]
+    found.has_entities, found.has_relations = "entities" in given, "relations" in given
+
+
+def _finished(side: SideInput, wanted: Wanted) -> Side:
+    if side.entities:
+        probe_offsets(side.entities, side.sources, side.reading, side.found)
+    for listed in side.listed() if wanted.texts else ():
+        add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
+    sources = side.sources
+    if not wanted.texts:
+        sources = [None] * len(sources)
+    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
+        sources = [
+            s if type(s) is list or b is not None else None for s, b in zip(sources, side.bounds)
+        ]
+    entities, in_place = (
+        side.entities and side.entities.mentions,
+        side.in_place and side.in_place.mentions,
+    )
+    answers = side.shapes.answers or [None] * len(sources)
+    return Side(
+        entities,
+        side.relations,
+        in_place,
+        _variants(side),
+        side.tags,
+        sources,
+        side.bounds,
+        answers,
+        _given_marks(side.shapes.examples, len(sources)),
+        _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
+    )
+
+
+def _given_marks(column: Any, size: int) -> list[bool]:
+    """Mark the values that are not None. Only a list can hold None."""
+    return list(map(is_not, column, repeat(None))) if isinstance(column, list) else [True] * size
+
+
+def _variants(side: SideInput) -> Mentions | None:
+    ours = side.entities and side.entities.variants and side.entities.variants.mentions
+    theirs = side.in_place and side.in_place.variants and side.in_place.variants.mentions
+    if theirs and theirs.variant_of is not None:
+        theirs.variant_of = ~theirs.variant_of
+    return interleave(ours, theirs) if ours and theirs else ours or theirs
+
+
+def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
+    size = len(ours.reading.place.ids)
+    predicted, gold = (
+        s.tags.counts if s.tags else np.zeros(size, np.int64) for s in (ours, theirs)
+    )
+    differing = (predicted != gold).nonzero()[0].tolist()
+    given = {id(side): list(side.shapes.examples) for side in (ours, theirs) if differing}
+    for example in differing:
+        short = theirs if gold[example] < predicted[example] else ours
+        tags, place = short.shapes.groups.get("tags"), short.reading.place
+        if tags is not None and tags[example] is not None and len(tags[example]):
+            raise place.error(
+                example,
+                f"the prediction has {predicted[example]} tags but the reference has "
+                f"{gold[example]}. Give one tag for each token on both sides.",
+            )
+        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
+        whole = plain(given[id(short)][example])
+        is_blank = isinstance(whole, (list, tuple)) and not whole
+        if not short.found.first_blank and (
+            is_blank or (tags is not None and tags[example] is not None)
+        ):
+            short.found.first_blank = place.name(example)
+
+
+# ---- engine/tasks/labels.py ----
+"""The labels task: relation classification, with one label for each example."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+_DIRECTION = re.compile(r"\s*\(e(1, ?e2|2, ?e1)\)$")
+_NO_LABEL = ""  # what a missing or a dropped label is called. It sorts first, so its code is 0
+
+
+@dataclass
+class LabelRun:
+    first: int
+    ids: list[Any]
+    predicted: LabelColumn
+    gold: LabelColumn
+    survey: Survey
+
+
+@dataclass
+class MatchedLabels:
+    predicted: Array  # per example: an index into the labels
+    gold: Array
+    is_positive: Array  # per label: whether it names a relation
+
+    def is_right(self) -> Array:
+        """Giving no label is the same as giving the negative one."""
+        is_right = self.predicted == self.gold
+        for side, other in ((self.predicted, self.gold), (self.gold, self.predicted)):
+            blank = (side == 0).nonzero()[0]
+            is_right[blank] = ~self.is_positive[other[blank]]
+        return is_right
+
+
+class LabelTask(Task[LabelRun, MatchedLabels]):
+    config = "labels"
+    title = "relation labels, one for each example"
+    option_names = (
+        *("negative_labels", "label_names", "label_map", "prediction_field", "reference_field"),
+        *("only_shared", "per_label", "percent"),
+    )
+    features = ("string", "int64")
+    subjects = {"relation": "Relations"}
+    schemes = schemes_of("relation")[:1]
+    score_titles = {
+        "semeval_f1": "SemEval-2010 F1",
+        "relation_macro_f1": "Relations, macro F1",
+        "accuracy": "Accuracy",
+    }
+    headline = ("relation_f1", *score_titles)
+    kinds = {
+        "correct": CORRECT,
+        "reversed": Kind("the right relation in the other direction", "near"),
+        "wrong_label": Kind("another label", "near"),
+        "spurious": Kind("a relation where gold has none", "false"),
+        "missed": Kind("no relation where gold has one", "absent"),
+    }
+    class_id_axes = 1
+
+    review = staticmethod(review_classification)
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return label_container(examples)
+
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        names = list(map(renamer(options), map(str.strip, options.label_names or ())))
+        is_default = options.negative_labels == Options.negative_labels
+        if names and is_default and all(map(WRITTEN_ID.fullmatch, names)):
+            raise ValueError(
+                f"label_names such as {names[0]!r} do not show which class means no relation. "
+                f"Give the classes' real names, or negative_labels={names[:1]}, or [] for none."
+            )
+        return sorted({*names} - {DROPPED, *_negative_labels(options)})
+
+    def read(self, aligned: Aligned, options: Options) -> list[LabelRun]:
+        size, survey = len(aligned.references), Survey()
+        ids = aligned.ids or [None] * size
+        columns, shapes = [], []
+        for side, found in survey.sides().items():
+            examples, place = getattr(aligned, side), Place(side, self.size, ids, self.size)
+            column = read_label_column(examples, place, getattr(options, field_option(side)), found)
+            by_field = aligned.class_names.get(side, {})
+            column.class_names = by_field.get(min(column.fields, default=""))
+            found.has_relations = any(value is not None for value in column.values)
+            shapes.append(Shapes(examples, {}, column.ids, column.texts))
+            columns.append(column)
+        ours, theirs = columns
+        _check_ids(shapes[0].ids, shapes[1].ids, ours.place)
+        if not aligned.ids:
+            ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
+            compare_texts(shapes, [ours.place, theirs.place], survey)
+        for column in columns:  # so that a bad class id is refused at the call
+            named_values(column, _names_for(column, options, theirs.class_names))
+        return [LabelRun(self.size, ids, ours, theirs, survey)]
+
+    def match(self, options: Options) -> Matching[MatchedLabels]:
+        survey = merge_surveys([run.survey for run in self.runs])
+        check_kinds(survey, options)
+        columns = [run.gold for run in self.runs] + [run.predicted for run in self.runs]
+        borrowed = next((column.class_names for column in columns if column.class_names), None)
+        given = [named_values(column, _names_for(column, options, borrowed)) for column in columns]
+        rename = renamer(options)
+        renamed = {name: rename(name) for name in set(joined(given)) - {None}}
+        renamed = {name: new for name, new in renamed.items() if new != DROPPED}
+        labels = sorted({_NO_LABEL, *renamed.values(), *self.named_labels(options)})
+        code_of = {label: code for code, label in enumerate(labels)}
+        codes = [
+            look_up([renamed.get(name, _NO_LABEL) for name in names], code_of)[column.codes]
+            for column, names in zip(columns, given)
+        ]
+        gold, predicted = np.split(np.concatenate([np.zeros(0, np.int64), *codes]), 2)
+        is_positive = ~np.isin(objects(labels), objects([_NO_LABEL, *_negative_labels(options)]))
+
+        in_gold = {renamed.get(name, _NO_LABEL) for name in joined(given[: len(self.runs)])}
+        survey.gold.has_directed_labels = any(map(_DIRECTION.search, in_gold))
+        named = {*map(canonical, options.negative_labels)} & {*renamed.values()}
+        survey.labels_met = dict.fromkeys(
+            named | dict(options.label_map).keys() & joined(given), True
+        )
+        return Matching(labels, [MatchedLabels(predicted, gold, is_positive)], survey)
+
+    def count(self, part: MatchedLabels) -> Tallies:
+        is_right, is_relation = part.is_right(), part.is_positive[part.gold]
+        counted = {
+            "relation_predicted": (part.is_positive[part.predicted], part.predicted),
+            "relation_gold": (is_relation, part.gold),
+            "relation_correct": (is_relation & is_right, part.gold),
+            "negative_gold": (~is_relation, part.gold),
+            "negative_correct": (~is_relation & is_right, part.gold),
+        }
+        tallies = {}
+        for name, (is_counted, label) in counted.items():
+            examples = is_counted.nonzero()[0]
+            tallies[name] = Tally(examples, label[examples])
+        return tallies
+
+    def explain(self, matching: Matching[MatchedLabels]) -> list[Rows]:
+        (part,) = matching.parts
+        ours, theirs = part.is_positive[part.predicted], part.is_positive[part.gold]
+        relation = _undirected(matching.labels)
+        is_directed = np.array([bool(_DIRECTION.search(label)) for label in matching.labels])
+        is_reversed = relation[part.predicted] == relation[part.gold]
+        kinds = {  # the first that applies
+            "correct": part.is_right(),
+            "spurious": ours & ~theirs,
+            "missed": theirs & ~ours,
+            "reversed": is_reversed & is_directed[part.predicted] & is_directed[part.gold],
+        }
+        names = objects([label or None for label in matching.labels])
+        rows = {
+            "example": np.arange(self.size),
+            "task": "relation",
+            "kind": np.select(list(kinds.values()), list(kinds), "wrong_label"),
+            "gold_label": names[part.gold],
+            "predicted_label": names[part.predicted],
+        }
+        return [rows]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        total = counts.overall
+        scores = _relation_scores(total) | {"relation_macro_f1": macro_f1("relation", counts)}
+        if counts.survey.gold.has_directed_labels:
+            scores["semeval_f1"] = _semeval_f1(counts)
+        right = total("relation_correct") + total("negative_correct")
+        return scores | {"accuracy": ratio(right, total("relation_gold") + total("negative_gold"))}
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        support = as_items(counts["relation_gold"])
+        return {"relation": _relation_scores(counts.__getitem__) | {"relation_support": support}}
+
+    def sources(self) -> list[Any]:
+        return joined(run.gold.texts or [None] * len(run.ids) for run in self.runs)
+
+
+def _negative_labels(options: Options) -> list[str]:
+    return list(map(canonical, options.negative_labels))
+
+
+def _names_for(
+    column: LabelColumn, options: Options, borrowed: Sequence[str] | None
+) -> Sequence[str] | None:
+    """A `ClassLabel` column knows its own order, unless `label_names` renames all its classes."""
+    own, given = column.class_names, options.label_names
+    if own and not (given and set(own).isdisjoint(given)):
+        return own
+    return given or borrowed
+
+
+def _relation_scores(counted: Counted) -> Scores:
+    return scheme_scores(LabelTask.schemes, counted) | strict_counts("relation", counted)
+
+
+def _undirected(labels: list[str]) -> Array:
+    """A number for each label, which both directions of a relation share."""
+    return encode([_DIRECTION.sub("", label) for label in labels])[0]
+
+
+def _semeval_f1(counts: Counts) -> Array:
+    """The mean F1 over gold's undirected relations. A wrong direction is false and missed."""
+    relation = _undirected(counts.labels)
+    order = relation.argsort()
+    firsts = relation[order].searchsorted(np.arange(relation.max() + 1))
+    correct, predicted, gold = (
+        np.add.reduceat(counts[f"relation_{name}"][..., order], firsts, axis=-1)
+        for name in ("correct", "predicted", "gold")
+    )
+    return ratio(ratio(2 * correct, predicted + gold).sum(axis=-1), (gold > 0).sum(axis=-1))
+
+
 # ---- engine/tasks/mention_task.py ----
 """What the tasks on spans share: reading examples into batches, and checking those."""
 
@@ -11155,8 +12015,9 @@ class MentionTask(Task[Batch, PartT]):
         return list(self._read_in_steps(aligned, options))
 
     def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
+        needs_texts = options.match == "text" or options.seen_facts is not None
         wanted = Wanted(
-            texts=options.match == "text" or self.purpose is not Purpose.SCORE,
+            texts=needs_texts or self.purpose is not Purpose.SCORE,
             sources=self.purpose is Purpose.ANALYZE,
         )
         names = tag_class_names(aligned.class_names, options)
@@ -11388,6 +12249,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
     option_names = (
         *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
         *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
+        "seen_facts",
     )
     features = (
         {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
@@ -11397,6 +12259,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
     subjects = {"relation": "Relations", "entity": "Entities"}
     schemes = schemes_of(*subjects)
     score_titles = {
+        "relation_ign_f1": "Relations, Ign F1",
         "relation_macro_f1": "Relations, macro F1",
         "entity_macro_f1": "Entities, macro F1",
         "relation_recall_ceiling": "Relation recall ceiling",
@@ -11404,7 +12267,13 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "json_validity": "JSON validity",
     }
     headline = (
-        *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
+        *(
+            "relation_f1",
+            "relation_ign_f1",
+            "relation_overlap_f1",
+            "entity_strict_f1",
+            "entity_partial_f1",
+        ),
         *("entity_type_f1", "overall_accuracy", "relation_macro_f1"),
     )
     kinds = {
@@ -11422,6 +12291,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
     score = staticmethod(document_scores)
     score_labels = staticmethod(document_label_scores)
     review = staticmethod(review_documents)
+
+    _seen_facts: SeenFacts | None = None  # as of the last `match`
 
     @staticmethod
     def examples(examples: Any, side: str, options: Options) -> Any:
@@ -11442,8 +12313,22 @@ class DocumentTask(MentionTask[MatchedBatch]):
     def is_scored_by_name(label: str) -> bool:
         return label == MALFORMED
 
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        grammar = Grammar([], options)
+        grammar.check_convention()
+        return sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        sides = with_results_grouped(predictions, references, options.only_shared)
+        return super().add(*sides, options)
+
     def match(self, options: Options) -> Matching[MatchedBatch]:
         matcher, survey = self.inspected(options)
+        self._seen_facts = None
+        if options.seen_facts is not None:
+            phrases = list(self._vocabularies.phrase)
+            self._seen_facts = SeenFacts(options, matcher.labels.names, phrases)
         parts = (part for batch in self.runs for part in matcher.match(batch))
         return Matching(matcher.labels.names, parts, survey)
 
@@ -11451,7 +12336,10 @@ class DocumentTask(MentionTask[MatchedBatch]):
         first = part.batch.first
         tallies = _unit_tallies("entity", part.entities, first)
         if triples := part.triples:
-            tallies |= _unit_tallies("relation", triples.match, first, reachable=triples.reachable)
+            others = {"reachable": triples.reachable}
+            if self._seen_facts:
+                others["seen"] = self._seen_facts.among_correct(part, triples)
+            tallies |= _unit_tallies("relation", triples.match, first, **others)
             is_listed = np.array(part.batch.gold.lists_relations, float)
             tallies["relations_listed"] = Tally.per_example(is_listed, first)
         if part.right_tags is not None and (gold := part.batch.gold.tags):
@@ -11492,7 +12380,7 @@ def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Ta
 
 
 TASKS: dict[str, type[AnyTask]] = {
-    task.config: task for task in (DocumentTask, RecordTask, CoreferenceTask)
+    task.config: task for task in (DocumentTask, RecordTask, LabelTask, CoreferenceTask)
 }
 
 
@@ -11869,7 +12757,7 @@ def _joined(parts: list[Any]) -> Any:
 
 
 # ---- engine/training/tag_metrics.py ----
-"""Score token classification from its logits or class ids."""
+"""Score the classification of tokens, or of whole examples, from its logits or class ids."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11882,26 +12770,24 @@ _HELD_TOKENS = 500_000
 
 
 def preprocess_logits_for_metrics(logits: Any, labels: Any = None) -> Any:
-    """Reduce token logits to class ids, so that the Trainer does not keep the logits."""
+    """Reduce logits to class ids, so that the Trainer does not keep the logits."""
     while isinstance(logits, (tuple, list)):
         logits = logits[0]
     return logits.argmax(-1)
 
 
 class TagMetrics:
-    """Scores token classification, whole or batch by batch."""
+    """Scores tags or relation labels, whole or batch by batch."""
 
     def __init__(self, scorer: Scorer) -> None:
         options = scorer.options
         if options.label_names is None:
             raise ValueError(
-                "for_trainer needs label_names for token classification, "
+                "for_trainer needs label_names for a classifier of tokens or relations, "
                 "or decode= and references= for any other model."
             )
         self._scorer, self._options = scorer, options
-        grammar = Grammar([], options)
-        grammar.check_convention()
-        self._labels = sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
+        self._labels, self._axes = scorer.task.named_labels(options), scorer.task.class_id_axes
         self.reset()
 
     def reset(self) -> None:
@@ -11918,7 +12804,7 @@ class TagMetrics:
         try:
             predictions, labels = eval_pred[0], eval_pred[1]
             # With eval_do_concat_batches=False, both are lists with an item per batch.
-            in_batches = isinstance(labels, list) and all(map(_is_batch, labels))
+            in_batches = isinstance(labels, list) and all(map(self._is_batch, labels))
             for batch in zip(predictions, labels, strict=True) if in_batches else [eval_pred]:
                 self._add(batch[0], batch[1], label_inputs)
             if not compute_result:
@@ -11932,8 +12818,18 @@ class TagMetrics:
         return scores
 
     def _add(self, outputs: Any, labels: Any, label_inputs: Sequence[str] | None) -> None:
-        gold = gold_labels(labels, label_inputs)
-        self._waiting.add(self._class_ids(outputs, gold.shape), gold, self._options)
+        gold = gold_labels(labels, label_inputs, self._axes)
+        if self._axes == 1 and gold.shape[1:] == (1,):
+            gold = gold[:, 0]
+        predicted = self._class_ids(outputs, gold.shape)
+        if self._axes == gold.ndim == 1:  # the loss skips these examples too
+            predicted, gold = predicted[gold != PADDING], gold[gold != PADDING]
+        elif gold.ndim == 1:
+            raise ValueError(
+                "The labels are one for each example, not one for each token. For relation "
+                'classification, use evaluate.load(path, "labels").'
+            )
+        self._waiting.add(predicted, gold, self._options)
         self._tokens += gold.size
         if self._tokens > _HELD_TOKENS:
             self._count()
@@ -11962,10 +12858,9 @@ class TagMetrics:
         self._waiting = self._scorer.task(Purpose.SCORE)
         self._tokens = 0
 
-
-def _is_batch(labels: Any) -> bool:
-    arrays = labels if isinstance(labels, tuple) else (labels,)
-    return any(np.ndim(array) == 2 for array in arrays)
+    def _is_batch(self, labels: Any) -> bool:
+        arrays = labels if isinstance(labels, tuple) else (labels,)
+        return any(np.ndim(array) >= self._axes for array in arrays)
 
 
 # ---- engine/analysis/example_scores.py ----
@@ -12729,11 +13624,11 @@ def _marked_text(pieces: Sequence[str], window: range, marks: list[tuple[Any, ..
 def _item_table(rows: list[OutcomeRow], numbers: dict[tuple[int, int], int]) -> Html | None:
     def cell(row: OutcomeRow, side: str) -> Html:
         text, label = row[f"{side}_text"], row[f"{side}_label"]
-        if text is None:
+        if text is None and not label:
             return element("td")
         spans = " to ".join(str(numbers[span]) for span in _row_spans(row, side) if span in numbers)
         named = label and element("span", label, spans and element("b", spans), class_="sl-label")
-        return element("td", named, element("span", text[:500], class_="sl-quote"))
+        return element("td", named, element("span", (text or "")[:500], class_="sl-quote"))
 
     if not rows:
         return None

@@ -167,7 +167,7 @@ class SymlinkMetric(evaluate.Metric):
     ) -> TagMetrics | DecodedMetrics:
         """Return a `compute_metrics` for a `transformers.Trainer`.
 
-        For token classification, give `label_names`. For any other model, give `decode`, which
+        For a classifier, give `label_names`. For any other model, give `decode`, which
         turns an `EvalPrediction` into examples, and the gold `references` to score them against.
         To evaluate several datasets, give `references_by_split`, and one `decode` or one for each.
         """

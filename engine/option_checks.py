@@ -6,6 +6,9 @@ from numbers import Integral, Real
 from types import NoneType
 from typing import Any
 
+from .errors import InputError, shown
+from .inputs.adapters.vertex_sets import facts_of, is_docred
+from .inputs.rows import plain
 from .inputs.schemas import read_schema
 from .texts import canonical
 
@@ -26,7 +29,7 @@ def checked_label_names(name: str, value: object) -> tuple[str, ...]:
     elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
         names = list(value)
     if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
-        raise ValueError(f'{name} must list the tags by id, such as ["O", "B-PER", "I-PER"].')
+        raise ValueError(f'{name} must list the labels by id, such as ["O", "B-PER", "I-PER"].')
     return tuple(map(str, names))
 
 
@@ -66,3 +69,22 @@ def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None],
         raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
     renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
     return tuple(sorted(renamed.items()))
+
+
+def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
+    cure = "Give DocRED's training documents, or a list of [head, tail, relation]."
+    if not isinstance(value, Iterable) or isinstance(value, (str, bytes, Mapping)):
+        raise ValueError(f"{name} cannot be {shown(value)}. {cure}")
+    facts = set()
+    for position, item in enumerate(map(plain, value)):
+        is_triple = isinstance(item, (list, tuple)) and len(item) == 3
+        if is_triple and isinstance(item[0], str) and isinstance(item[1], str):
+            facts.add((item[0], item[1], str(item[2])))
+        elif not is_docred(item):
+            raise ValueError(f"{name}, item {position}: cannot read {shown(item)}. {cure}")
+        else:
+            try:
+                facts.update(facts_of(item))
+            except InputError as problem:
+                raise ValueError(f"{name}, item {position}: {problem}") from None
+    return tuple(sorted(facts))

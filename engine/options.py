@@ -15,6 +15,7 @@ from .inputs.field_rules import RuleSpec, checked_fields
 from .option_checks import (
     Check,
     checked_choice,
+    checked_facts,
     checked_flag,
     checked_function,
     checked_label_map,
@@ -79,6 +80,20 @@ class Options:
     )
     label_map: tuple[tuple[str, str | None], ...] = _option(
         (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
+    )
+    negative_labels: tuple[str, ...] = _option(
+        ("NA", "Other", "no_relation"),
+        Form.LIST,
+        checked_labels,
+        "Negative labels",
+        "those that mean no relation, and earn no credit",
+    )
+    seen_facts: tuple[tuple[str, str, str], ...] | None = _option(
+        None,
+        Form.JSON,
+        checked_facts,
+        "Seen facts",
+        "for Ign F1: DocRED's training documents, or a list of [head, tail, relation]",
     )
     threshold: float | None = _option(
         None,

@@ -68,7 +68,11 @@ def _paths(arguments: argparse.Namespace) -> list[str]:
 
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
-    inputs = [Path(path).resolve() for path in [*_paths(arguments), arguments.schema] if path]
+    inputs = [
+        Path(path).resolve()
+        for path in [*_paths(arguments), arguments.schema, arguments.seen_facts]
+        if path
+    ]
     outputs = [path for name in _OUTPUTS if (path := getattr(arguments, name, None))]
     for path in outputs:
         target = Path(path).resolve()

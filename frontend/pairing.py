@@ -21,6 +21,8 @@ def pair_sides(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]
     """Afterwards both sides have ids, or neither has and they are in the same order."""
     if gold.ids is None or predicted.ids is None:
         gold, predicted = _with_document_ids(gold, predicted)
+    if predicted.may_have_unknown_ids:
+        return replace(gold, omits_empty=True), predicted
     if gold.ids is not None and predicted.ids is not None:
         check_ids(gold, predicted)
         return gold, predicted

@@ -1,5 +1,7 @@
 """Options as people type them on the command line or in the Space, by their declared form."""
 
+import re
+
 from ..engine.options import DECLARATIONS, Form
 from .formats.json_text import read_json_value
 
@@ -12,6 +14,7 @@ def compact(text: str) -> str:
     return "".join(text.lower().replace("_", " ").split())
 
 
+_SEPARATOR = re.compile(r",(?!\s*e[12]\))")  # but not the comma of Cause-Effect(e1,e2)
 NORMALIZERS = {"lower": lower, "compact": compact}
 
 
@@ -22,7 +25,7 @@ def choices_of(name: str) -> tuple[str, ...]:
 
 
 def typed_list(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    return [name.strip() for name in _SEPARATOR.split(text) if name.strip()]
 
 
 def typed_value(name: str, text: str, origin: str) -> object:
@@ -31,7 +34,7 @@ def typed_value(name: str, text: str, origin: str) -> object:
     if form is Form.LIST:
         return typed_list(text)
     if form is Form.PAIRS:
-        pairs = [pair.partition("=") for pair in text.split(",") if pair.strip()]
+        pairs = [pair.partition("=") for pair in _SEPARATOR.split(text) if pair.strip()]
         if not all(sign for _, sign, _ in pairs):
             raise ValueError(f"{origin} must be pairs such as person=PER, not {text!r}.")
         return {old.strip(): new.strip() or None for old, _, new in pairs}

@@ -36,5 +36,5 @@ def test_predictions_under_a_name_that_is_not_read_are_refused(metric):
 
 @pytest.mark.parametrize("names", [["O", None], {0: "O", 2: "B-A"}])
 def test_label_names_with_a_gap_are_refused(metric, names):
-    with pytest.raises(ValueError, match="label_names must list the tags by id"):
+    with pytest.raises(ValueError, match="label_names must list the labels by id"):
         metric.compute(predictions=[[0, 1]], references=[[0, 1]], label_names=names)

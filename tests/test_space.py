@@ -117,6 +117,7 @@ def test_every_example_scores(visit):
     for example, text in [
         ("BIO tags", "Token accuracy"),
         ("Generated triples", "64.00"),
+        ("Relation labels", "65.56"),
         ("JSON records", "Schema validity"),
         ("Symlink", "65.82"),
     ]:

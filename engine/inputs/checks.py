@@ -2,10 +2,10 @@
 
 from ..errors import InputError
 from ..options import Options
+from .adapters.adapter import field_option
 from .probes import PROOF, Sign
 from .survey import SideSurvey, Survey
 from .units import unit_option
-from .unread import field_option
 
 
 def check_kinds(survey: Survey, options: Options) -> None:

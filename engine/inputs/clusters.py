@@ -8,10 +8,10 @@ from typing import Any
 
 from ..errors import shown
 from ..options import Options
-from .adapters.adapter import Unreadable, has_annotations
+from .adapters.adapter import Unreadable, field_option, has_annotations
 from .names import CONTEXT_NAMES, START
 from .rows import all_of, joined, library_of, plain
-from .unread import field_option, is_of_other_side
+from .unread import is_of_other_side
 
 CLUSTER = "\0"  # begins the label of a mention that was given in a cluster
 _CLUSTER_FIELD = re.compile(r"(?i).*(cluster|coref|chain).*")

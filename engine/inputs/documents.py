@@ -6,12 +6,20 @@ from typing import Any
 
 from ..errors import shown
 from ..options import Options
-from .adapters.adapter import CHOSEN, MARKS, Document, Role, Unreadable, has_annotations
+from .adapters.adapter import (
+    CHOSEN,
+    MARKS,
+    Document,
+    Role,
+    Unreadable,
+    field_option,
+    has_annotations,
+)
 from .adapters.table import adapter_for, tool_of
 from .looks import annotation_field, field_of
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
 from .rows import plain
-from .unread import account_for_unchosen, field_option
+from .unread import account_for_unchosen
 
 
 def as_document(example: Any, role: Role, options: Options) -> Document:

@@ -42,7 +42,7 @@ def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> M
     )
     if len(unplaced) or reading.texts:
         mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
-    if items.faults:
+    if items.faults and reading.predicted:  # faults in gold are refused, or turn out to be choices
         mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
     return mentions
 

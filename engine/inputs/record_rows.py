@@ -5,11 +5,11 @@ from typing import Any
 from ..errors import InputError, Place, shown
 from ..options import Options
 from ..texts import canonical
+from .adapters.adapter import field_option
 from .containers import _as_arrow, example_list
 from .json_values import read_gold_record, read_predicted_record, row_of_fields
 from .rows import library_of
 from .survey import SideSurvey
-from .unread import field_option
 
 
 def record_container(examples: Any, side: str) -> Any:

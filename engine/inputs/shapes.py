@@ -16,7 +16,15 @@ import numpy as np
 
 from ..errors import Place
 from ..options import Options
-from .adapters.adapter import CHOSEN, GENERATED, UNANSWERED, Document, Role, Unreadable
+from .adapters.adapter import (
+    CHOSEN,
+    GENERATED,
+    UNANSWERED,
+    Document,
+    Role,
+    Unreadable,
+    field_option,
+)
 from .adapters.doccano import may_be_doccano
 from .adapters.table import ADAPTER_KEYS
 from .arrow import Groups, Structs
@@ -25,7 +33,7 @@ from .looks import common_field, field_of_dicts, looks_like_tags
 from .names import ANNOTATION_FIELDS, ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
 from .rows import Column, Fields, all_of, dict_fields, fill_gaps, has_gaps, plain, struct_fields
 from .survey import SideSurvey
-from .unread import account_for_fields, field_option, stray_field, unread_error
+from .unread import account_for_fields, stray_field, unread_error
 
 
 @dataclass

@@ -10,12 +10,12 @@ import numpy as np
 from ..arrays import Array, encode_unchecked, integers, look_up, owners
 from ..errors import Place, shown
 from ..options import Options
+from .adapters.adapter import field_option
 from .columns import Tags
 from .items import item_error
 from .names import ANNOTATION_FIELDS
 from .rows import Column, all_of, joined, plain
 from .survey import Survey
-from .unread import field_option
 
 PADDING = -100
 _PADDING_CODE = np.iinfo(np.int32).min

@@ -63,6 +63,7 @@ def match_choices(
         np.arange(size, size + items),
         {"correct": correct},
         origin,
+        accepted=(size + item, unit),
     )
     for scheme in schemes_of(subject):
         if scheme.credit.keys() <= kinds.keys():

@@ -39,6 +39,8 @@ class Match:
     origin: Array | None = None
     # And by scheme, units with what its own best pairing earns beyond `pairs`.
     regained: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    # And a row for each unit that a gold one accepts: the gold unit, and the accepted one.
+    accepted: tuple[Array, Array] | None = None
 
     def original(self, units: Array) -> Array:
         return units if self.origin is None else self.origin[units]

@@ -172,11 +172,11 @@ def _marked_text(pieces: Sequence[str], window: range, marks: list[tuple[Any, ..
 def _item_table(rows: list[OutcomeRow], numbers: dict[tuple[int, int], int]) -> Html | None:
     def cell(row: OutcomeRow, side: str) -> Html:
         text, label = row[f"{side}_text"], row[f"{side}_label"]
-        if text is None:
+        if text is None and not label:
             return element("td")
         spans = " to ".join(str(numbers[span]) for span in _row_spans(row, side) if span in numbers)
         named = label and element("span", label, spans and element("b", spans), class_="sl-label")
-        return element("td", named, element("span", text[:500], class_="sl-quote"))
+        return element("td", named, element("span", (text or "")[:500], class_="sl-quote"))
 
     if not rows:
         return None

@@ -74,6 +74,7 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
     )
     needs = {
         "threshold": (ours.has_scores, "no prediction has a 'score'"),
+        "seen_facts": (ours.has_relations or theirs.has_relations, "there are no relations"),
         "scheme": (has_tags, "there are no tags"),
         "suffix": (has_tags, "there are no tags"),
         "label_names": (has_tags, "there are no tags"),

@@ -1,5 +1,6 @@
 """The default task's scores. Which of them are given depends on the kinds of input."""
 
+from ..arrays import Array
 from ..counts import Counts
 from ..inputs.checks import check_conventions, check_kinds
 from ..inputs.mentions import MALFORMED
@@ -21,6 +22,8 @@ def document_scores(counts: Counts, options: Options) -> Scores:
     if "relation_f1" in scores:
         reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
         scores["relation_recall_ceiling"] = ratio(reachable, gold)
+        if options.seen_facts is not None:
+            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
     has_tags = [side.has_tags for side in counts.survey.sides().values()]
     if any(has_tags):  # under seqeval's names too
         for name in ("precision", "recall", "f1"):
@@ -65,6 +68,14 @@ def review_documents(counts: Counts, options: Options) -> None:
         *idle_option_notices(counts.survey, options),
     ):
         notify(notice)
+
+
+def _ign_f1(counts: Counts, recall: Array) -> Array:
+    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
+    seen = counts.overall("relation_seen")
+    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
+    precision = ratio(correct - seen, predicted - seen)
+    return ratio(2 * precision * recall, precision + recall)
 
 
 def _subjects_met(survey: Survey) -> list[str]:

@@ -8,13 +8,17 @@ import numpy as np
 
 from ..arrays import Array
 from ..counts import Counts, Tallies, Tally
+from ..inputs.adapters.adapter import field_option
 from ..inputs.alignment import Aligned
 from ..inputs.containers import chunk, document_container
+from ..inputs.docred_results import with_results_grouped
 from ..inputs.mentions import MALFORMED
-from ..inputs.unread import field_option
 from ..matching.batch_matcher import MatchedBatch
+from ..matching.chunking import Grammar
 from ..matching.explanations import explain_batches
 from ..matching.pairing import Match
+from ..matching.renaming import DROPPED
+from ..matching.seen_facts import SeenFacts
 from ..matching.sweeps import sweep_batch
 from ..options import READING_OPTIONS, Options
 from ..outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows, Sweep
@@ -34,6 +38,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
     option_names = (
         *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
         *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
+        "seen_facts",
     )
     features = (
         {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
@@ -43,6 +48,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
     subjects = {"relation": "Relations", "entity": "Entities"}
     schemes = schemes_of(*subjects)
     score_titles = {
+        "relation_ign_f1": "Relations, Ign F1",
         "relation_macro_f1": "Relations, macro F1",
         "entity_macro_f1": "Entities, macro F1",
         "relation_recall_ceiling": "Relation recall ceiling",
@@ -50,7 +56,13 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "json_validity": "JSON validity",
     }
     headline = (
-        *("relation_f1", "relation_overlap_f1", "entity_strict_f1", "entity_partial_f1"),
+        *(
+            "relation_f1",
+            "relation_ign_f1",
+            "relation_overlap_f1",
+            "entity_strict_f1",
+            "entity_partial_f1",
+        ),
         *("entity_type_f1", "overall_accuracy", "relation_macro_f1"),
     )
     kinds = {
@@ -68,6 +80,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
     score = staticmethod(document_scores)
     score_labels = staticmethod(document_label_scores)
     review = staticmethod(review_documents)
+
+    _seen_facts: SeenFacts | None = None  # as of the last `match`
 
     @staticmethod
     def examples(examples: Any, side: str, options: Options) -> Any:
@@ -88,8 +102,22 @@ class DocumentTask(MentionTask[MatchedBatch]):
     def is_scored_by_name(label: str) -> bool:
         return label == MALFORMED
 
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        grammar = Grammar([], options)
+        grammar.check_convention()
+        return sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        sides = with_results_grouped(predictions, references, options.only_shared)
+        return super().add(*sides, options)
+
     def match(self, options: Options) -> Matching[MatchedBatch]:
         matcher, survey = self.inspected(options)
+        self._seen_facts = None
+        if options.seen_facts is not None:
+            phrases = list(self._vocabularies.phrase)
+            self._seen_facts = SeenFacts(options, matcher.labels.names, phrases)
         parts = (part for batch in self.runs for part in matcher.match(batch))
         return Matching(matcher.labels.names, parts, survey)
 
@@ -97,7 +125,10 @@ class DocumentTask(MentionTask[MatchedBatch]):
         first = part.batch.first
         tallies = _unit_tallies("entity", part.entities, first)
         if triples := part.triples:
-            tallies |= _unit_tallies("relation", triples.match, first, reachable=triples.reachable)
+            others = {"reachable": triples.reachable}
+            if self._seen_facts:
+                others["seen"] = self._seen_facts.among_correct(part, triples)
+            tallies |= _unit_tallies("relation", triples.match, first, **others)
             is_listed = np.array(part.batch.gold.lists_relations, float)
             tallies["relations_listed"] = Tally.per_example(is_listed, first)
         if part.right_tags is not None and (gold := part.batch.gold.tags):

@@ -55,8 +55,9 @@ class MentionTask(Task[Batch, PartT]):
         return list(self._read_in_steps(aligned, options))
 
     def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
+        needs_texts = options.match == "text" or options.seen_facts is not None
         wanted = Wanted(
-            texts=options.match == "text" or self.purpose is not Purpose.SCORE,
+            texts=needs_texts or self.purpose is not Purpose.SCORE,
             sources=self.purpose is Purpose.ANALYZE,
         )
         names = tag_class_names(aligned.class_names, options)

@@ -2,9 +2,10 @@
 
 from .coreference import CoreferenceTask
 from .documents import DocumentTask
+from .labels import LabelTask
 from .records import RecordTask
 from .task import AnyTask
 
 TASKS: dict[str, type[AnyTask]] = {
-    task.config: task for task in (DocumentTask, RecordTask, CoreferenceTask)
+    task.config: task for task in (DocumentTask, RecordTask, LabelTask, CoreferenceTask)
 }

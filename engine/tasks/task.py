@@ -62,6 +62,7 @@ class Task(ABC, Generic[RunT, PartT]):
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
     no_answer: ClassVar[object] = None  # stands for a prediction that is missing
+    class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
 
     def __init__(self, purpose: Purpose) -> None:
         self.purpose = purpose
@@ -72,6 +73,11 @@ class Task(ABC, Generic[RunT, PartT]):
     def examples(examples: Any, side: str, options: Options) -> Any:
         """One side's examples, in a form that has a length and that `read` takes."""
         return example_list(examples)
+
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        """The labels that `label_names` can give. A Trainer logs them even if they go unused."""
+        return []
 
     @abstractmethod
     def read(self, aligned: Aligned, options: Options) -> list[RunT]:

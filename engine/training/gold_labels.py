@@ -15,7 +15,7 @@ from ..inputs.tags import PADDING
 _LABELS_NAME = re.compile(r"labels?(_ids)?$")
 
 
-def gold_labels(label_ids: Any, names: Sequence[str] | None) -> Array:
+def gold_labels(label_ids: Any, names: Sequence[str] | None, axes: int) -> Array:
     """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
     if label_ids is None:
         raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
@@ -26,7 +26,7 @@ def gold_labels(label_ids: Any, names: Sequence[str] | None) -> Array:
     masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
     candidates = [name for name in names if name not in masks]
     if len(candidates) > 1:
-        candidates = [name for name in candidates if inputs[name].ndim == 2]
+        candidates = [name for name in candidates if inputs[name].ndim == axes]
     if len(candidates) > 1:
         candidates = list(filter(_LABELS_NAME.search, candidates))
     if len(candidates) != 1:

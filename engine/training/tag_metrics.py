@@ -1,4 +1,4 @@
-"""Score token classification from its logits or class ids."""
+"""Score the classification of tokens, or of whole examples, from its logits or class ids."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,8 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..counts import Counts, combine
-from ..matching.chunking import Grammar
-from ..matching.renaming import DROPPED
+from ..inputs.tags import PADDING
 from ..scorer import Scorer
 from ..tasks.task import Purpose
 from .evaluation import running_evaluation
@@ -19,26 +18,24 @@ _HELD_TOKENS = 500_000
 
 
 def preprocess_logits_for_metrics(logits: Any, labels: Any = None) -> Any:
-    """Reduce token logits to class ids, so that the Trainer does not keep the logits."""
+    """Reduce logits to class ids, so that the Trainer does not keep the logits."""
     while isinstance(logits, (tuple, list)):
         logits = logits[0]
     return logits.argmax(-1)
 
 
 class TagMetrics:
-    """Scores token classification, whole or batch by batch."""
+    """Scores tags or relation labels, whole or batch by batch."""
 
     def __init__(self, scorer: Scorer) -> None:
         options = scorer.options
         if options.label_names is None:
             raise ValueError(
-                "for_trainer needs label_names for token classification, "
+                "for_trainer needs label_names for a classifier of tokens or relations, "
                 "or decode= and references= for any other model."
             )
         self._scorer, self._options = scorer, options
-        grammar = Grammar([], options)
-        grammar.check_convention()
-        self._labels = sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
+        self._labels, self._axes = scorer.task.named_labels(options), scorer.task.class_id_axes
         self.reset()
 
     def reset(self) -> None:
@@ -55,7 +52,7 @@ class TagMetrics:
         try:
             predictions, labels = eval_pred[0], eval_pred[1]
             # With eval_do_concat_batches=False, both are lists with an item per batch.
-            in_batches = isinstance(labels, list) and all(map(_is_batch, labels))
+            in_batches = isinstance(labels, list) and all(map(self._is_batch, labels))
             for batch in zip(predictions, labels, strict=True) if in_batches else [eval_pred]:
                 self._add(batch[0], batch[1], label_inputs)
             if not compute_result:
@@ -69,8 +66,18 @@ class TagMetrics:
         return scores
 
     def _add(self, outputs: Any, labels: Any, label_inputs: Sequence[str] | None) -> None:
-        gold = gold_labels(labels, label_inputs)
-        self._waiting.add(self._class_ids(outputs, gold.shape), gold, self._options)
+        gold = gold_labels(labels, label_inputs, self._axes)
+        if self._axes == 1 and gold.shape[1:] == (1,):
+            gold = gold[:, 0]
+        predicted = self._class_ids(outputs, gold.shape)
+        if self._axes == gold.ndim == 1:  # the loss skips these examples too
+            predicted, gold = predicted[gold != PADDING], gold[gold != PADDING]
+        elif gold.ndim == 1:
+            raise ValueError(
+                "The labels are one for each example, not one for each token. For relation "
+                'classification, use evaluate.load(path, "labels").'
+            )
+        self._waiting.add(predicted, gold, self._options)
         self._tokens += gold.size
         if self._tokens > _HELD_TOKENS:
             self._count()
@@ -99,7 +106,6 @@ class TagMetrics:
         self._waiting = self._scorer.task(Purpose.SCORE)
         self._tokens = 0
 
-
-def _is_batch(labels: Any) -> bool:
-    arrays = labels if isinstance(labels, tuple) else (labels,)
-    return any(np.ndim(array) == 2 for array in arrays)
+    def _is_batch(self, labels: Any) -> bool:
+        arrays = labels if isinstance(labels, tuple) else (labels,)
+        return any(np.ndim(array) >= self._axes for array in arrays)

@@ -45,6 +45,8 @@ def _headed(source: Source) -> tuple[str, list[list[str]]] | None:
 
 
 def _recognises(source: Source) -> bool:
+    if source.settings.config == "labels":  # whose files without a header have their own format
+        return True
     is_named = source.file.name.lower().endswith(".csv")
     if not (headed := source.parsed(_headed)):
         return is_named and "," in source.text.partition("\n")[0]
@@ -96,4 +98,4 @@ def _read(source: Source, request: Request) -> Examples:
     return table_examples(source, source.parsed(_parse), request)
 
 
-CSV = Format("csv", ("default", "records"), _recognises, _read, has_columns=True)
+CSV = Format("csv", ("default", "records", "labels"), _recognises, _read, has_columns=True)

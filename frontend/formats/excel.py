@@ -73,4 +73,4 @@ def _read(source: Source, request: Request) -> Examples:
     return table_examples(source, source.parsed(_parse), request)
 
 
-EXCEL = Format("excel", ("default", "records"), _recognises, _read, has_columns=True)
+EXCEL = Format("excel", ("default", "records", "labels"), _recognises, _read, has_columns=True)

@@ -7,6 +7,7 @@ from typing import Any
 from ...engine.errors import shown
 from ...engine.inputs.adapters.table import tool_of
 from ...engine.inputs.clusters import has_both_sides
+from ...engine.inputs.label_rows import LABEL_FIELDS
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, TAG
 from ..examples import Examples
@@ -37,7 +38,7 @@ def is_json(source: Source) -> bool:
     if _WRAPPED.match(text):
         return True
     if not (opening := _OPENING.match(text)):
-        return source.settings.config == "records" and bool(_LONE_VALUE.match(text))
+        return source.settings.config in ("records", "labels") and bool(_LONE_VALUE.match(text))
     columns = opening[1].split()
     return '"' in opening[1] or not any(map(TAG.fullmatch, columns[1:]))
 
@@ -90,6 +91,8 @@ def _holds_examples(source: Source, value: Any) -> bool:
         return not (
             type(first) is list and type(first[0]) is list and first[0] and type(first[0][0]) is int
         )
+    if settings.config == "labels":
+        return isinstance(value, list) or value.keys().isdisjoint((*LABEL_FIELDS, "id", *chosen))
     if isinstance(value, list):
         return settings.config == "records" or _is_list_of_examples(source, value, chosen)
     if any(field in value for field in chosen):
@@ -130,6 +133,10 @@ def _two_readings(source: Source, one: str, several: str) -> ValueError:
 
 
 JSON = Format(
-    "json", ("default", "records", "coreference"), is_json, _read, suffixes=(".json", ".jsonl")
+    "json",
+    ("default", "records", "labels", "coreference"),
+    is_json,
+    _read,
+    suffixes=(".json", ".jsonl"),
 )
 JSON_LINES = replace(JSON, name="jsonl")

@@ -83,7 +83,7 @@ def _read(source: Source, request: Request) -> Examples:
 
 PARQUET = Format(
     "parquet",
-    ("default", "records"),
+    ("default", "records", "labels"),
     lambda source: source.file.content.startswith(b"PAR1"),
     _read,
     has_columns=True,

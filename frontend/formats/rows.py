@@ -36,7 +36,8 @@ def table_examples(source: Source, table: Rows, request: Request) -> Examples:
         source.check_sides_differ()
     is_records, fields = settings.config == "records", settings.fields(side)
     first = {key: next(filter(None, cells), None) for key, cells in table.columns.items()}
-    if not is_records and (meaning := item_table_field(first, chosen[side])):
+    has_items = settings.config not in ("records", "labels")
+    if has_items and (meaning := item_table_field(first, chosen[side])):
         return _documents(source, table, meaning, side)
     if settings.columns(side):
         raise source.error(

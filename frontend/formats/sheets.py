@@ -8,6 +8,7 @@ from typing import Any
 
 from ...engine.errors import shown
 from ...engine.inputs.item_tables import id_columns, item_table_field
+from ...engine.inputs.label_rows import may_hold_label
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_NAMES, CONFIDENCE, END, MENTION_TEXT, START
 from ..settings import GOLD, PREDICTIONS, ReadSettings
@@ -30,6 +31,10 @@ def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings) -> int | 
     known = {*ANNOTATION_NAMES, "spans", "labels", *map(str.lower, chosen)}
     for position, row in enumerate(heads):
         names = [cell.strip().lower() for cell in row]
+        if settings.config == "labels" and any(
+            may_hold_label(name, side) for name in names for side in (GOLD, PREDICTIONS)
+        ):
+            return position
         if item_table_field(dict.fromkeys(names), chosen) or not known.isdisjoint(names):
             return position
     return None
@@ -54,7 +59,8 @@ def sheet_rows(
             place_of(0),
             "no row names the columns. Give a header such as doc_id, start, end, label; or "
             "sentence_id, token, tag; or name the column of annotations with --reference-field "
-            "and --prediction-field. For a record in each row, pass --records.",
+            "and --prediction-field. For a record in each row, pass --records, and for a label "
+            "in each row, --labels.",
         )
     header = [cell.strip() for cell in cells[top]]
     kept = [n for n in range(top + 1, len(cells)) if any(cells[n]) and cells[n] != cells[top]]

@@ -5,10 +5,12 @@ from .conll import CONLL, CONLLEVAL
 from .conll_coreference import CONLL_2012
 from .delimited import CSV
 from .doc_bin import DOC_BIN
+from .docred import DOCRED
 from .dygie import DYGIE
 from .excel import EXCEL
 from .format import Format, Source
 from .json_files import JSON, JSON_LINES
+from .label_files import LABEL_LINES, SEMEVAL_2010
 from .parquet import PARQUET
 from .tag_lines import TAG_LINES
 
@@ -20,9 +22,12 @@ FORMATS = {
         EXCEL,
         DOC_BIN,
         BRAT,
+        DOCRED,
         DYGIE,
         JSON,
         JSON_LINES,
+        SEMEVAL_2010,
+        LABEL_LINES,
         CSV,
         TAG_LINES,
         CONLL,

@@ -30,6 +30,7 @@ _EXAMPLES = {
     "Symlink": ("symlink", ".json", Settings()),
     "BIO tags": ("tags", ".conll", Settings()),
     "Generated triples": ("triples", ".jsonl", Settings(typed={"normalize": "lower"})),
+    "Relation labels": ("labels", ".jsonl", Settings("labels")),
     "JSON records": ("records", ".jsonl", Settings("records")),
     "Coreference": ("coreference", ".jsonl", Settings("coreference")),
 }

@@ -6,6 +6,7 @@ from typing import Any
 from .adapter import Adapter, Tool, has_annotations
 from .casrel import CASREL
 from .doccano import DOCCANO
+from .docred import DOCRED_ADAPTERS
 from .dygie import DYGIE_ROWS
 from .general import ITEMS_BY_COLUMNS, MENTIONS_BY_LABEL, ONE_ITEM, VAGUE_FIELDS
 from .generated import GENERATED_ADAPTERS
@@ -19,6 +20,7 @@ TOOLS = (LABEL_STUDIO, DOCCANO, LABEL_STUDIO_MIN, PRODIGY, GLINER, CASREL, LANGE
 ADAPTERS = (
     *SPACY_ADAPTERS,
     LANGEXTRACT_OBJECT,
+    *DOCRED_ADAPTERS,
     *GENERATED_ADAPTERS,
     ITEMS_BY_COLUMNS,
     ONE_ITEM,
