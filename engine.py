@@ -2582,10 +2582,10 @@ from collections.abc import Container
 from typing import Any, NamedTuple
 
 
-_REASONING_TAGS = "think|thinking|reasoning|thought"
+REASONING_TAGS = "think|thinking|reasoning|thought"
 # What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
 _OPENING = re.compile(
-    rf"<(?P<reasoning>{_REASONING_TAGS})>|(?P<late></(?:{_REASONING_TAGS})>)"
+    rf"<(?P<reasoning>{REASONING_TAGS})>|(?P<late></(?:{REASONING_TAGS})>)"
     r"""|\{(?=\s*(?:["'{}]|\w+\s*:|//|$))|\[(?=\s*(?:["'\[\]{(\d-]|true|false|null|$))"""
 )
 _STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL)
@@ -4940,7 +4940,7 @@ _SCALARS_AND_NONE = {str, int, float, bool, NoneType}
 
 
 @lru_cache(maxsize=4096)
-def _role_of(
+def role_of_field(
     name: object, side: str
 ) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
     """What a field's name alone says of it."""
@@ -4961,7 +4961,7 @@ def _role_of(
 @lru_cache(maxsize=256)
 def _unread_fields(names: frozenset[object], side: str) -> list[tuple[object, str]]:
     roles = {
-        name: _role_of(name, side)
+        name: role_of_field(name, side)
         for name in sorted(names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str)
     }
     return [(name, role) for name, role in roles.items() if role != "passes"]
@@ -5026,7 +5026,7 @@ def account_for_unchosen(
     """Beside chosen fields, find annotations of a kind that none of them gave."""
     named = (*options.prediction_field, *options.reference_field)
     for name, value in example.items():
-        if name not in named and _role_of(name, side) == "own":
+        if name not in named and role_of_field(name, side) == "own":
             kind = annotation_field(value)
             if kind == "relations" and kind not in chosen:
                 return name
@@ -5061,7 +5061,9 @@ def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[st
     """The fields that are not read and may matter, each with when it does."""
     concerns = [("start_offset", "second start")] if names >= {"start", "start_offset"} else []
     for name in sorted(name for name in names - ITEM_NAMES if isinstance(name, str)):
-        if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
+        if name in _UNREAD_IN_ITEMS[noun] or (
+            role_of_field(name, side) == "own" and "label" in name
+        ):
             concerns.append((name, "always"))
         elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
             concerns.append((name, "offsets"))
@@ -5079,7 +5081,7 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
             given = {name: plain(value) for name, value in example.items() if value is not None}
             is_record = place.side == "references" and CONTEXT_NAMES.isdisjoint(given)
             for name, value in given.items():
-                is_known = name in CONTEXT_NAMES or _role_of(name, place.side) in (
+                is_known = name in CONTEXT_NAMES or role_of_field(name, place.side) in (
                     "passes",
                     "other task",
                 )
@@ -6705,7 +6707,7 @@ _OTHER_ANNOTATIONS = ("relations", "triples", "rels")
 def may_hold_label(name: object, side: str) -> bool:
     """Whether a field's name alone says that it may hold this side's label."""
     is_output = side == "predictions" and name in _LOGIT_FIELDS
-    return name in LABEL_FIELDS or is_output or _role_of(name, side) == "own"
+    return name in LABEL_FIELDS or is_output or role_of_field(name, side) == "own"
 
 
 def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str | None:
@@ -6718,9 +6720,13 @@ def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str
     given = {name: plain(value) for name, value in row.items() if value is not None}
     names = [name for name in given if may_hold_label(name, side) and not _is_rate(given[name])]
     # Beside a model's answer, `label` may be a copy of the gold.
-    answers = [name for name in given if side == "predictions" and _role_of(name, side) == "answer"]
+    answers = [
+        name for name in given if side == "predictions" and role_of_field(name, side) == "answer"
+    ]
     # So it may beside a prediction that is empty, or that happens to agree with it.
-    unread = answers + [n for n in row if names and n not in given and _role_of(n, side) == "own"]
+    unread = answers + [
+        n for n in row if names and n not in given and role_of_field(n, side) == "own"
+    ]
     if unread := unread + names[1:]:
         likeliest = next((name for name in names if name not in LABEL_FIELDS), unread[0])
         raise Unreadable(
@@ -6740,7 +6746,7 @@ def note_row(
     """Note what only the whole side can settle."""
     found.has_chosen_field |= field is not None
     for name in row.keys() - CONTEXT_NAMES - {field}:
-        is_other = name in _OTHER_ANNOTATIONS or _role_of(name, place.side) == "other task"
+        is_other = name in _OTHER_ANNOTATIONS or role_of_field(name, place.side) == "other task"
         if is_other and plain(row[name]):
             found.other_tasks[str(name)] = True
     if field is None and row and not found.first_stray_field:
@@ -7067,7 +7073,7 @@ def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
     """The examples of any container as Python's own objects. A mapping by id stays one."""
     if isinstance(examples, (list, Mapping)):
         return examples
-    examples = _as_arrow(examples)
+    examples = as_arrow(examples)
     if library_of(examples) == "pandas":
         return pandas_rows(examples)
     if library_of(examples) in ("pyarrow", "torch", "numpy"):
@@ -7075,7 +7081,7 @@ def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
     return list(examples)
 
 
-def _as_arrow(examples: Any) -> Any:
+def as_arrow(examples: Any) -> Any:
     """A dataset or its column as it is stored. A format such as "numpy" would change values."""
     dataset = getattr(examples, "source", examples)
     # A transform or an extension type is decoded only when Python objects are asked for.
@@ -7103,7 +7109,7 @@ def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
                 side,
             )
         return examples
-    examples = _as_arrow(docs_of(examples))
+    examples = as_arrow(docs_of(examples))
     library = library_of(examples)
     is_table = hasattr(examples, "columns") and library in ("pandas", "pyarrow")
     if is_table and (documents := _documents_of_table(examples, side, chosen)) is not None:
@@ -7491,7 +7497,7 @@ from typing import Any
 
 def record_container(examples: Any, side: str) -> Any:
     """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
-    examples = _as_arrow(examples)
+    examples = as_arrow(examples)
     names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)
@@ -7601,7 +7607,7 @@ import numpy as np
 
 
 WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
-_REASONING_END = re.compile(rf"</(?:{_REASONING_TAGS})>")
+_REASONING_END = re.compile(rf"</(?:{REASONING_TAGS})>")
 GivenLabel = str | int | None  # a name, a class id, or no answer
 
 
@@ -11605,8 +11611,8 @@ def read_batch(
     if not raw.keys:
         ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
         compare_texts(shapes, places, survey)
-    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
-    _check_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
+    check_same_ids(shapes[0].ids, shapes[1].ids, places[0])
+    check_same_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
 
     ours, theirs = sides = [
         SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
@@ -11630,7 +11636,7 @@ def _reading(
     return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
 
 
-def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
+def check_same_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
     if (
         predicted
         and gold
@@ -11846,7 +11852,7 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
             shapes.append(Shapes(examples, {}, column.ids, column.texts))
             columns.append(column)
         ours, theirs = columns
-        _check_ids(shapes[0].ids, shapes[1].ids, ours.place)
+        check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)
         if not aligned.ids:
             ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
             compare_texts(shapes, [ours.place, theirs.place], survey)

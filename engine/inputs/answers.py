@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from .envelopes import call_arguments, unwrapped
 
-_REASONING_TAGS = "think|thinking|reasoning|thought"
+REASONING_TAGS = "think|thinking|reasoning|thought"
 # What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
 _OPENING = re.compile(
-    rf"<(?P<reasoning>{_REASONING_TAGS})>|(?P<late></(?:{_REASONING_TAGS})>)"
+    rf"<(?P<reasoning>{REASONING_TAGS})>|(?P<late></(?:{REASONING_TAGS})>)"
     r"""|\{(?=\s*(?:["'{}]|\w+\s*:|//|$))|\[(?=\s*(?:["'\[\]{(\d-]|true|false|null|$))"""
 )
 _STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL)

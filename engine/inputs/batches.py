@@ -68,8 +68,8 @@ def read_batch(
     if not raw.keys:
         ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
         compare_texts(shapes, places, survey)
-    _check_ids(shapes[0].ids, shapes[1].ids, places[0])
-    _check_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
+    check_same_ids(shapes[0].ids, shapes[1].ids, places[0])
+    check_same_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
 
     ours, theirs = sides = [
         SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
@@ -93,7 +93,7 @@ def _reading(
     return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
 
 
-def _check_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
+def check_same_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
     if (
         predicted
         and gold

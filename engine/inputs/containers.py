@@ -22,7 +22,7 @@ def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
     """The examples of any container as Python's own objects. A mapping by id stays one."""
     if isinstance(examples, (list, Mapping)):
         return examples
-    examples = _as_arrow(examples)
+    examples = as_arrow(examples)
     if library_of(examples) == "pandas":
         return pandas_rows(examples)
     if library_of(examples) in ("pyarrow", "torch", "numpy"):
@@ -30,7 +30,7 @@ def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
     return list(examples)
 
 
-def _as_arrow(examples: Any) -> Any:
+def as_arrow(examples: Any) -> Any:
     """A dataset or its column as it is stored. A format such as "numpy" would change values."""
     dataset = getattr(examples, "source", examples)
     # A transform or an extension type is decoded only when Python objects are asked for.
@@ -58,7 +58,7 @@ def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
                 side,
             )
         return examples
-    examples = _as_arrow(docs_of(examples))
+    examples = as_arrow(docs_of(examples))
     library = library_of(examples)
     is_table = hasattr(examples, "columns") and library in ("pandas", "pyarrow")
     if is_table and (documents := _documents_of_table(examples, side, chosen)) is not None:

@@ -8,7 +8,7 @@ from .adapters.adapter import Unreadable, field_option
 from .names import CONTEXT_NAMES
 from .rows import plain
 from .survey import SideSurvey
-from .unread import _role_of
+from .unread import role_of_field
 
 LABEL_FIELDS = ("label", "labels", "relation", "relation_type", "relation_label")
 _LOGIT_FIELDS = ("logits", "probabilities", "probs")
@@ -18,7 +18,7 @@ _OTHER_ANNOTATIONS = ("relations", "triples", "rels")
 def may_hold_label(name: object, side: str) -> bool:
     """Whether a field's name alone says that it may hold this side's label."""
     is_output = side == "predictions" and name in _LOGIT_FIELDS
-    return name in LABEL_FIELDS or is_output or _role_of(name, side) == "own"
+    return name in LABEL_FIELDS or is_output or role_of_field(name, side) == "own"
 
 
 def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str | None:
@@ -31,9 +31,13 @@ def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str
     given = {name: plain(value) for name, value in row.items() if value is not None}
     names = [name for name in given if may_hold_label(name, side) and not _is_rate(given[name])]
     # Beside a model's answer, `label` may be a copy of the gold.
-    answers = [name for name in given if side == "predictions" and _role_of(name, side) == "answer"]
+    answers = [
+        name for name in given if side == "predictions" and role_of_field(name, side) == "answer"
+    ]
     # So it may beside a prediction that is empty, or that happens to agree with it.
-    unread = answers + [n for n in row if names and n not in given and _role_of(n, side) == "own"]
+    unread = answers + [
+        n for n in row if names and n not in given and role_of_field(n, side) == "own"
+    ]
     if unread := unread + names[1:]:
         likeliest = next((name for name in names if name not in LABEL_FIELDS), unread[0])
         raise Unreadable(
@@ -53,7 +57,7 @@ def note_row(
     """Note what only the whole side can settle."""
     found.has_chosen_field |= field is not None
     for name in row.keys() - CONTEXT_NAMES - {field}:
-        is_other = name in _OTHER_ANNOTATIONS or _role_of(name, place.side) == "other task"
+        is_other = name in _OTHER_ANNOTATIONS or role_of_field(name, place.side) == "other task"
         if is_other and plain(row[name]):
             found.other_tasks[str(name)] = True
     if field is None and row and not found.first_stray_field:

@@ -6,7 +6,7 @@ from ..errors import InputError, Place, shown
 from ..options import Options
 from ..texts import canonical
 from .adapters.adapter import field_option
-from .containers import _as_arrow, example_list
+from .containers import as_arrow, example_list
 from .json_values import read_gold_record, read_predicted_record, row_of_fields
 from .rows import library_of
 from .survey import SideSurvey
@@ -14,7 +14,7 @@ from .survey import SideSurvey
 
 def record_container(examples: Any, side: str) -> Any:
     """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
-    examples = _as_arrow(examples)
+    examples = as_arrow(examples)
     names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
     if len(set(names)) < len(names):
         repeated = next(name for name in names if names.count(name) > 1)

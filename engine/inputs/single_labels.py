@@ -11,7 +11,7 @@ from ..arrays import Array, encode, encode_unchecked
 from ..errors import Place, shown
 from ..texts import canonical
 from .adapters.adapter import Unreadable
-from .answers import _REASONING_TAGS
+from .answers import REASONING_TAGS
 from .containers import example_list
 from .envelopes import unwrapped
 from .label_rows import label_field, note_row
@@ -19,7 +19,7 @@ from .rows import Column, library_of, plain
 from .survey import SideSurvey
 
 WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
-_REASONING_END = re.compile(rf"</(?:{_REASONING_TAGS})>")
+_REASONING_END = re.compile(rf"</(?:{REASONING_TAGS})>")
 GivenLabel = str | int | None  # a name, a class id, or no answer
 
 

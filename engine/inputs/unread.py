@@ -36,7 +36,7 @@ _SCALARS_AND_NONE = {str, int, float, bool, NoneType}
 
 
 @lru_cache(maxsize=4096)
-def _role_of(
+def role_of_field(
     name: object, side: str
 ) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
     """What a field's name alone says of it."""
@@ -57,7 +57,7 @@ def _role_of(
 @lru_cache(maxsize=256)
 def _unread_fields(names: frozenset[object], side: str) -> list[tuple[object, str]]:
     roles = {
-        name: _role_of(name, side)
+        name: role_of_field(name, side)
         for name in sorted(names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str)
     }
     return [(name, role) for name, role in roles.items() if role != "passes"]
@@ -122,7 +122,7 @@ def account_for_unchosen(
     """Beside chosen fields, find annotations of a kind that none of them gave."""
     named = (*options.prediction_field, *options.reference_field)
     for name, value in example.items():
-        if name not in named and _role_of(name, side) == "own":
+        if name not in named and role_of_field(name, side) == "own":
             kind = annotation_field(value)
             if kind == "relations" and kind not in chosen:
                 return name
@@ -157,7 +157,9 @@ def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[st
     """The fields that are not read and may matter, each with when it does."""
     concerns = [("start_offset", "second start")] if names >= {"start", "start_offset"} else []
     for name in sorted(name for name in names - ITEM_NAMES if isinstance(name, str)):
-        if name in _UNREAD_IN_ITEMS[noun] or (_role_of(name, side) == "own" and "label" in name):
+        if name in _UNREAD_IN_ITEMS[noun] or (
+            role_of_field(name, side) == "own" and "label" in name
+        ):
             concerns.append((name, "always"))
         elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
             concerns.append((name, "offsets"))
@@ -175,7 +177,7 @@ def stray_field(examples: Iterable[Any], place: Place) -> str:
             given = {name: plain(value) for name, value in example.items() if value is not None}
             is_record = place.side == "references" and CONTEXT_NAMES.isdisjoint(given)
             for name, value in given.items():
-                is_known = name in CONTEXT_NAMES or _role_of(name, place.side) in (
+                is_known = name in CONTEXT_NAMES or role_of_field(name, place.side) in (
                     "passes",
                     "other task",
                 )

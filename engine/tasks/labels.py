@@ -12,7 +12,7 @@ from ..counts import Counts, Tallies, Tally
 from ..errors import Place
 from ..inputs.adapters.adapter import field_option
 from ..inputs.alignment import Aligned
-from ..inputs.batches import _check_ids
+from ..inputs.batches import check_same_ids
 from ..inputs.checks import check_kinds
 from ..inputs.order import compare_texts
 from ..inputs.rows import fill_gaps, joined
@@ -117,7 +117,7 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
             shapes.append(Shapes(examples, {}, column.ids, column.texts))
             columns.append(column)
         ours, theirs = columns
-        _check_ids(shapes[0].ids, shapes[1].ids, ours.place)
+        check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)
         if not aligned.ids:
             ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
             compare_texts(shapes, [ours.place, theirs.place], survey)
