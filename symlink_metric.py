@@ -198,12 +198,15 @@ class SymlinkMetric(evaluate.Metric):
     def compare(
         self,
         *,
-        predictions: Mapping[str, Any],
+        predictions: Mapping[Any, Any],
         references: Any,
         resamples: int = 1000,
         seed: int = 0,
         **options: Any,
     ) -> pd.DataFrame:
-        """Score several named systems, with intervals and a paired test against the first."""
+        """Score several named systems, with intervals and a paired test against the first.
+
+        Keys such as `("bert", seed)` are runs of one system, which gets their mean and deviation.
+        """
         systems = analyze_systems(predictions, references, self._scorer.updated(options))
-        return compare_systems(systems, resamples, seed)
+        return compare_systems(systems, resamples, seed).frame()

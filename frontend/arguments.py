@@ -46,9 +46,11 @@ def make_parser() -> argparse.ArgumentParser:
         "compare", help="compare systems, and test them against the first"
     )
     several.add_argument("gold", help=where)
-    several.add_argument("predictions", nargs="+")
+    several.add_argument(
+        "predictions", nargs="+", help="for each system a path, or NAME=PATH,PATH for its runs"
+    )
     for name in ("Markdown", "LaTeX"):
-        help_text = f"write the table as {name}; alone or with -, to standard output"
+        help_text = f"write a table for a paper as {name}; alone or with -, to standard output"
         several.add_argument(
             f"--{name.lower()}", metavar="FILE", nargs="?", const="-", help=help_text
         )

@@ -14,18 +14,20 @@ from typing import TYPE_CHECKING
 from ..engine.inputs.containers import pandas_rows
 from ..engine.notices import collect_notices
 from ..engine.report.markup import element, join
-from ..engine.report.score_tables import Table, score_tables
+from ..engine.report.score_tables import score_tables
 from ..engine.scorer import Scorer
 from .arguments import make_parser, scorer_of, settings_of
-from .exports import to_csv, to_json, to_latex, to_markdown
+from .exports import one_line, to_csv, to_json, to_latex, to_markdown
 from .files import GoldFiles
 from .folders import open_path
 from .minimums import shortfalls_of
 from .settings import GOLD, PREDICTIONS
 from .storage import File, FileError
+from .system_paths import SystemKey, run_title, system_paths
 from .terminal import Progress, print_tables, say_what_was_read, tell
 
 if TYPE_CHECKING:
+    from ..engine.analysis.comparison import SystemComparison
     from ..engine.analysis.tables import Analysis
 
 _LARGE_BYTES = 10_000_000
@@ -63,8 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _paths(arguments: argparse.Namespace) -> list[str]:
-    given = arguments.predictions
-    return [arguments.gold, *(given if isinstance(given, list) else [given] if given else [])]
+    if arguments.command == "compare":
+        return [arguments.gold, *system_paths(arguments.predictions).values()]
+    return [arguments.gold, *filter(None, [arguments.predictions])]
 
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
@@ -159,51 +162,50 @@ def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str])
 
 def _compare(arguments: argparse.Namespace, scorer: Scorer) -> None:
     from ..engine.analysis.comparison import compare_systems
-    from ..engine.report.comparisons import comparison_table
+    from ..engine.report.comparisons import comparison_table, verdicts
 
     (gold, *predictions), progress = _open(arguments)
     reader = GoldFiles(gold, settings_of(arguments, scorer), has_both=False)
-    systems, read = {}, []
-    for name, files in zip(_system_names(arguments.predictions), predictions):
-        progress(f"Scoring {name}")
+    runs, read = {}, []
+    for key, files in zip(system_paths(arguments.predictions), predictions):
+        progress(f"Scoring {run_title(key)}")
         paired = reader.pair(files)
-        systems[name] = analysis = paired.analyze(scorer)
+        runs[key] = analysis = paired.analyze(scorer)
         read = read or [f"Gold: {paired.describe(GOLD, scorer, analysis.scores)}"]
-        read.append(f"{name}: {paired.describe(PREDICTIONS, scorer, analysis.scores)}")
+        read.append(f"{run_title(key)}: {paired.describe(PREDICTIONS, scorer, analysis.scores)}")
     draws = (arguments.resamples, arguments.seed, progress)
-    shown = {name: analysis.as_percent() for name, analysis in systems.items()}
     if arguments.html or arguments.markdown or arguments.latex or not arguments.json:
-        table = comparison_table(compare_systems(shown, *draws), scorer.task)
-        _write_comparison(arguments, table, shown, progress)
+        shown = {key: analysis.as_percent() for key, analysis in runs.items()}
+        comparison = compare_systems(shown, *draws)
+        _write_comparison(arguments, comparison, shown, progress)
         if _prints_tables(arguments):
-            print_tables([table], [*read, next(iter(shown.values())).signature])
+            for sentence in verdicts(comparison):
+                print(one_line(sentence), end="\n\n")
+            print_tables([comparison_table(comparison)], [*read, comparison.scorer.signature])
     if not _prints_tables(arguments):
         say_what_was_read(read)
     if arguments.json:
-        _write("-", to_json(pandas_rows(compare_systems(systems, *draws))))
+        _write("-", to_json(pandas_rows(compare_systems(runs, *draws).frame())))
 
 
 def _write_comparison(
-    arguments: argparse.Namespace, table: Table, systems: "dict[str, Analysis]", progress: Progress
+    arguments: argparse.Namespace,
+    comparison: "SystemComparison",
+    runs: "dict[SystemKey, Analysis]",
+    progress: Progress,
 ) -> None:
-    from ..engine.report.page import Report, page, table_html
+    from ..engine.report.comparisons import compared_html, paper_table
+    from ..engine.report.page import Report, page
 
     if arguments.html:
-        parts = [table_html(table)]
-        for name, analysis in systems.items():
-            progress(f"Making the report of {name}")
-            parts += [element("h2", name), Report(analysis, arguments.group_by).whole()]
+        parts = [compared_html(comparison)]
+        for key, analysis in runs.items():
+            progress(f"Making the report of {run_title(key)}")
+            parts += [element("h2", run_title(key)), Report(analysis, arguments.group_by).whole()]
         _write(arguments.html, page(join(parts)))
     for path, render in ((arguments.markdown, to_markdown), (arguments.latex, to_latex)):
         if path:
-            _write(path, render(table))
-
-
-def _system_names(paths: list[str]) -> list[str]:
-    for names in ([Path(path).stem for path in paths], paths):
-        if len(set(names)) == len(paths):
-            return names
-    return [f"{path} ({number})" for number, path in enumerate(paths, 1)]
+            _write(path, render(paper_table(comparison)))
 
 
 def _write(path: str, text: str) -> None:

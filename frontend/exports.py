@@ -20,7 +20,9 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "–": "--",
+        "`": r"\textasciigrave{}",  # after ! or ?, it would turn them upside down
+        "−": "$-$",
+        "±": r"$\pm$",
     }
 )
 
@@ -61,14 +63,29 @@ def to_markdown(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
+    """A `tabular` for booktabs, below a comment that can serve as its caption."""
+
+    def text(cell: str) -> str:
+        # Two hyphens would be set as a dash, so an empty group keeps them apart.
+        return re.sub("-(?=-)", "-{}", one_line(cell).translate(_LATEX)).replace("–", "--")
+
+    def heading(cell: str) -> str:
+        """Two lines, as in "Relations," above "strict F1", so that the table fits a page."""
+        upper, comma, lower = cell.partition(", ")
+        return rf"\shortstack[r]{{{text(upper)},\\{text(lower)}}}" if comma else text(cell)
+
     def row(cells: list[str]) -> str:
-        return " & ".join(one_line(cell).translate(_LATEX) for cell in cells) + r" \\"
+        names = map(text, cells[: table.text_columns])
+        numbers = (text(cell.replace("-", "−")) for cell in cells[table.text_columns :])
+        return " & ".join([*names, *numbers]) + r" \\"
 
     aligns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
     lines = [
-        r"% Needs \usepackage{booktabs}. " + table.note,
+        r"% Needs \usepackage{booktabs}.",
+        f"% {text(table.note)}",
         rf"\begin{{tabular}}{{{aligns}}}",
-        *(r"\toprule", row(table.header), r"\midrule", *map(row, table.rows), r"\bottomrule"),
-        r"\end{tabular}",
+        *(r"\toprule", " & ".join(map(heading, table.header)) + r" \\", r"\midrule"),
+        *map(row, table.rows),
+        *(r"\bottomrule", r"\end{tabular}"),
     ]
     return "\n".join(lines) + "\n"

@@ -1,6 +1,7 @@
 """Intervals and significance, by reweighting each example's counts. Nothing is matched again."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +12,17 @@ from ..scorer import Scorer
 from .ledger import Ledger
 
 MAX_RESAMPLES = 1_000_000
+_CHEAP_CELLS = 2_000_000  # the counts that trying every swap may add up, whatever `resamples` is
+_TIE = 1e-10  # differences this close are equal but for rounding
+
+
+@dataclass
+class SwapTest:
+    """The result of a paired randomization test, with a value for each score."""
+
+    p_values: Array
+    lowest: Array  # the p-value of the largest difference that any swap gave
+    is_exact: bool  # whether every swap was tried
 
 
 def check_resamples(resamples: Any) -> None:
@@ -19,53 +31,70 @@ def check_resamples(resamples: Any) -> None:
 
 
 def bootstrap(
-    ledger: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
+    ledgers: Sequence[Ledger], keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
 ) -> Array:
-    """Each key's scores on resamples of the examples, with a row per key."""
-    generator, examples = np.random.default_rng(seed), ledger.matrix.shape[1]
-    found = []
-    for block in ledger.blocks(resamples, examples):
+    """Scores by ledger, key and resample. One seed draws the same examples for every ledger."""
+    generator, examples = np.random.default_rng(seed), ledgers[0].matrix.shape[1]
+    largest = max(ledgers, key=lambda ledger: ledger.matrix.shape[0])
+    draws = np.empty((len(ledgers), len(keys), resamples))
+    for block in largest.blocks(resamples, examples):
         weights = np.empty((len(block), examples))
         for row in weights if examples else ():
             row[:] = np.bincount(generator.integers(examples, size=examples), minlength=examples)
-        scores = ledger.scores(ledger.matrix @ weights.T, scorer)
-        found.append([scores[key] for key in keys])
-    return np.concatenate(found, axis=1)
+        by_example = np.ascontiguousarray(weights.T)
+        for found, ledger in zip(draws, ledgers):
+            scores = ledger.scores(ledger.matrix @ by_example, scorer)
+            found[:, block.start : block.stop] = [scores[key] for key in keys]
+    return draws
 
 
-def randomization_p_values(
-    first: Ledger, second: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
-) -> Array:
-    """Two-sided p-values from swapping the systems' outputs on random examples.
-
-    When there are no more ways to swap than `resamples`, all are tried and the values are exact.
-    """
-    names, labels = sorted({*first.names, *second.names}), sorted({*first.labels, *second.labels})
-    first, second = first.widened(names, labels), second.widened(names, labels)
-    change = second.matrix - first.matrix
+def swap_test(
+    first: Sequence[Ledger],
+    second: Sequence[Ledger],
+    keys: Sequence[str],
+    scorer: Scorer,
+    resamples: int,
+    seed: int,
+) -> SwapTest:
+    """A two-sided test that swaps two systems' outputs on examples. Each is a list of runs."""
+    names = sorted({name for run in [*first, *second] for name in run.names})
+    labels = sorted({label for run in [*first, *second] for label in run.labels})
+    # Each side counts as often as the other has runs: both weigh alike, and counts stay whole.
+    ours = _pooled(first, names, labels, len(second))
+    theirs = _pooled(second, names, labels, len(first))
+    change = theirs.matrix - ours.matrix
     change = change[:, change.getnnz(axis=0) > 0]
     differing = change.shape[1]
-    sums = [np.asarray(ledger.matrix.sum(axis=1)) for ledger in (first, second)]
+    our_sums, their_sums = (np.asarray(side.matrix.sum(axis=1)) for side in (ours, theirs))
 
-    def gaps(swaps: Array) -> Array:
+    def gaps_after(swaps: Array) -> Array:
         moved = change @ swaps.astype(float)
-        ours, theirs = (
-            first.scores(sums[0] + moved, scorer),
-            second.scores(sums[1] - moved, scorer),
-        )
-        return np.abs([ours[key] - theirs[key] for key in keys])
+        one = ours.scores(our_sums + moved, scorer)
+        other = theirs.scores(their_sums - moved, scorer)
+        return np.abs([one[key] - other[key] for key in keys])
 
-    observed = gaps(np.zeros((differing, 1))) - 1e-10  # so that ties count despite rounding
-    exact = differing < int(resamples).bit_length()
-    trials = 2**differing if exact else resamples
-    generator, as_large = np.random.default_rng(seed), np.zeros(len(keys))
-    for block in first.blocks(trials, differing):
-        if exact:
-            swaps = (np.array(block) >> np.arange(differing)[:, None]) & 1
+    # Swapping all examples only exchanges the systems, so the last one need never be swapped.
+    ways = 2 ** max(differing - 1, 0)
+    is_exact = ways <= max(int(resamples), _CHEAP_CELLS // (change.shape[0] + len(keys)))
+    generator = np.random.default_rng(seed)
+    found = [gaps_after(np.zeros((differing, 1)))]  # what was observed counts as one of the swaps
+    for block in ours.blocks(ways - 1 if is_exact else resamples, differing):
+        if is_exact:  # the bits of 1, 2, 3 and so on say which examples to swap
+            swaps = ((np.array(block) + 1) >> np.arange(differing)[:, None]) & 1
         else:
             swaps = generator.integers(2, size=(differing, len(block)), dtype=bool)
-        as_large += (gaps(swaps) >= observed).sum(axis=1)
-    return as_large / trials if exact else (as_large + 1) / (trials + 1)
+        found.append(gaps_after(swaps))
+    gaps = np.concatenate(found, axis=1)
+
+    def share_reaching(gap: Array) -> Array:
+        return (gaps >= gap[:, None] - _TIE).mean(axis=1)
+
+    return SwapTest(share_reaching(gaps[:, 0]), share_reaching(gaps.max(axis=1)), is_exact)
+
+
+def _pooled(runs: Sequence[Ledger], names: list[str], labels: list[str], weight: int) -> Ledger:
+    matrix = sum(run.widened(names, labels).matrix for run in runs)
+    return Ledger(names, labels, runs[0].survey, matrix * weight)
 
 
 def holm(p_values: Array) -> Array:

@@ -51,6 +51,11 @@ class Analysis:
         """One line with the version and every option that affects the scores."""
         return self.scorer.signature
 
+    @property
+    def paired_ids(self) -> list[Any] | None:
+        """The ids that paired the two sides, or None if their positions did."""
+        return self._aligned.ids
+
     def as_percent(self) -> "Analysis":
         """The same analysis with `percent=True`, as reports show it. Nothing is matched again."""
         if self.scorer.options.percent:
@@ -142,7 +147,7 @@ class Analysis:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         keys = self.rates()
-        draws = bootstrap(self.ledger, keys, self.scorer, resamples, seed)
+        (draws,) = bootstrap([self.ledger], keys, self.scorer, resamples, seed)
         low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1)
         columns = {"value": [self.scores[key] for key in keys], "low": low, "high": high}
         return pd.DataFrame(columns, pd.Index(keys, name="score"))

@@ -1,30 +1,164 @@
-"""A comparison of systems as a table of text."""
+"""A comparison of systems in percent, as sentences and tables of text."""
 
-import pandas as pd
+from collections.abc import Mapping
+from typing import Any
 
-from ..tasks.task import AnyTask
-from .score_tables import Table, figure, interval, titles_of
+from ..analysis.comparison import ComparedSystem, SystemComparison, compare_systems
+from ..analysis.tables import Analysis
+from .markup import Html, element, join
+from .page import table_html
+from .score_tables import Table, figure, headline_keys, interval, titles_of
+
+SIGNIFICANCE_LEVEL = 0.05
 
 
-def comparison_table(comparison: pd.DataFrame, task: type[AnyTask]) -> Table:
-    """Systems side by side, with the later ones tested against the first."""
-    systems = list(dict.fromkeys(comparison["system"]))
-    cells = {(row["system"], row["score"]): row for _, row in comparison.iterrows()}
-    header = ["Score", str(systems[0])]
-    for system in systems[1:]:
-        header += [str(system), "Difference", "p"]
+def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
+    """Compare analyses, by name or by name and run, and give the answer above the table."""
+    shown = {key: analysis.as_percent() for key, analysis in systems.items()}
+    return compared_html(compare_systems(shown))
+
+
+def compared_html(comparison: SystemComparison) -> Html:
+    """The same, of a comparison that has been made."""
+    answers = [element("p", text, class_="sl-verdict") for text in verdicts(comparison)]
+    return join([*answers, table_html(comparison_table(comparison))])
+
+
+def verdicts(comparison: SystemComparison) -> list[str]:
+    """For each system after the first: how far it is from that, and whether it could be chance."""
+    first, *later = comparison.systems
+    primary, title = next(iter(_shown_scores(comparison).items()))
+    sentences = []
+    for system in later:
+        names = [_name_with_runs(comparison, side) for side in (system, first)]
+        ours, theirs = (figure(side.summary.mean[primary]) for side in (system, first))
+        gap = system.difference[primary]
+        if ours == theirs:
+            size = f"{names[0]} and {names[1]} both score {ours}"
+        else:
+            direction = "better" if gap > 0 else "worse"
+            size = f"{names[0]} is {figure(abs(gap))} points {direction} than {names[1]}"
+            size += f", {ours} against {theirs}"
+        sentences.append(f"{title}: {size}. {_chance(comparison, system, primary)}")
+    return sentences
+
+
+def _chance(comparison: SystemComparison, system: ComparedSystem, primary: int) -> str:
+    first, *later = comparison.systems
+    p_value, p_text = system.p_value[primary], _p_text(system.p_value[primary])
+    p = f"p < {p_text[1:]}" if p_text.startswith("<") else f"p = {p_text}"
+    if system.difference[primary] == 0:
+        return f"There is no difference to test ({p})."
+    if p_value < SIGNIFICANCE_LEVEL:
+        finding = f"That is unlikely to be chance ({p})."
+    elif system.lowest_p[primary] < SIGNIFICANCE_LEVEL:
+        finding = f"That could be chance ({p})."
+    elif not system.is_exact and len(later) / (comparison.resamples + 1) >= SIGNIFICANCE_LEVEL:
+        return f"There are too few resamples for any result to be significant ({p})."
+    else:
+        return (
+            "The sample is too small to tell: they differ on too few examples for any result to "
+            f"be significant ({p})."
+        )
+    fewer, more = sorted((first, system), key=lambda side: side.summary.runs)
+    if fewer.summary.runs == 1 < more.summary.runs:
+        return f"{finding} The test takes {fewer.name} to vary between runs as {more.name} does."
+    if more.summary.runs == 1 and comparison.names_runs:
+        return f"{finding} With one run each, another seed could change this."
+    if fewer.summary.runs == 2 and p_value >= SIGNIFICANCE_LEVEL:
+        return f"{finding} Two runs can show only a very large difference."
+    return finding
+
+
+def comparison_table(comparison: SystemComparison) -> Table:
+    """A row for each score, with the systems side by side."""
+    first, *later = comparison.systems
+    header = ["Score", _name_with_runs(comparison, first)]
+    for system in later:
+        header += [_name_with_runs(comparison, system), "Difference", "p"]
     rows = []
-    for key, name in titles_of(task).items():
-        if (systems[0], key) in cells:
-            rows.append([name])
-            for system in systems:
-                cell = cells[system, key]
-                rows[-1].append(f"{figure(cell['value'])} ({interval(cell)})")
-                if system != systems[0]:
-                    gap, p = cell["difference"], cell["p_value"]
-                    rows[-1] += [f"{gap:+.2f}", f"{max(p, 0.001):.3f}" + "*" * int(p < 0.05)]
-    note = (
-        "Percent, with 95% bootstrap intervals. p is from a paired randomization test against the "
-        "first system, Holm-corrected over systems; * marks p below 0.05."
-    )
+    for score, title in _shown_scores(comparison).items():
+        cells = [title]
+        for system in comparison.systems:
+            cells.append(f"{_mean_text(system, score)} ({_interval_text(system, score)})")
+            if system is not first:
+                cells += _test_cells(system, score, is_primary=not rows)
+        rows.append(cells)
+    return Table("Comparison", header, rows, 1, _method_note(comparison))
+
+
+def paper_table(comparison: SystemComparison) -> Table:
+    """A row for each system: the primary score with its test, and the other headline scores."""
+    task, titles = comparison.scorer.task, _shown_scores(comparison)
+    headline = headline_keys(task, dict.fromkeys(comparison.keys, 0.0))
+    primary = next(iter(titles))
+    others = [score for score in map(comparison.keys.index, headline) if score != primary]
+    header = ["System", "Runs", titles[primary], "95% interval", "Difference", "p"]
+    header += [titles[score] for score in others]
+    rows = []
+    for system in comparison.systems:
+        cells = [str(system.name), str(system.summary.runs)]
+        cells += [_mean_text(system, primary), _interval_text(system, primary)]
+        cells += _test_cells(system, primary, is_primary=True) if rows else ["", ""]
+        rows.append(cells + [_mean_text(system, score) for score in others])
+    if not comparison.names_runs:
+        for cells in (header, *rows):
+            del cells[1]
+    note = " ".join([_method_note(comparison), *verdicts(comparison)])
     return Table("Comparison", header, rows, 1, note)
+
+
+def _shown_scores(comparison: SystemComparison) -> dict[int, str]:
+    """The titles of the scores by their place in `keys`, with the primary one first."""
+    task, keys = comparison.scorer.task, comparison.keys
+    titles = titles_of(task)
+    primary = headline_keys(task, dict.fromkeys(keys, 0.0))[:1]
+    return {keys.index(key): titles[key] for key in [*primary, *titles] if key in keys}
+
+
+def _name_with_runs(comparison: SystemComparison, system: ComparedSystem) -> str:
+    if not comparison.names_runs:
+        return str(system.name)
+    runs = system.summary.runs
+    return f"{system.name} ({runs} {'run' if runs == 1 else 'runs'})"
+
+
+def _mean_text(system: ComparedSystem, score: int) -> str:
+    mean = figure(system.summary.mean[score])
+    return mean if system.summary.runs == 1 else f"{mean} ± {figure(system.summary.sd[score])}"
+
+
+def _interval_text(system: ComparedSystem, score: int) -> str:
+    return interval({"low": system.low[score], "high": system.high[score]})
+
+
+def _test_cells(system: ComparedSystem, score: int, is_primary: bool) -> list[str]:
+    """Only the primary score is marked: a star elsewhere would read as a win for the worse side."""
+    p_value = system.p_value[score]
+    mark = "*" if is_primary and p_value < SIGNIFICANCE_LEVEL else ""
+    return [f"{system.difference[score]:+.2f}".replace("-0.00", "+0.00"), _p_text(p_value) + mark]
+
+
+def _p_text(p_value: float) -> str:
+    """Three decimals, unless rounding would reach 0 or cross the level of significance."""
+    if p_value < 0.001:
+        return "<0.001"
+    if p_value < SIGNIFICANCE_LEVEL <= float(f"{p_value:.3f}"):
+        return f"<{SIGNIFICANCE_LEVEL}"
+    return f"{p_value:.3f}"
+
+
+def _method_note(comparison: SystemComparison) -> str:
+    if any(system.summary.runs > 1 for system in comparison.systems):
+        method = (
+            "Percent: mean ± standard deviation over runs. The 95% intervals and p allow for both "
+            "examples and runs; a single run's interval covers only examples. p is against"
+        )
+    else:
+        method = "Percent, with 95% bootstrap intervals. p is from a paired randomization test with"
+    corrected = ", Holm-corrected over systems" if len(comparison.systems) > 2 else ""
+    title = next(iter(_shown_scores(comparison).values()))
+    return (
+        f"{method} the first system{corrected}. * marks p below {SIGNIFICANCE_LEVEL}, for better "
+        f"or worse, on the primary score only ({title})."
+    )

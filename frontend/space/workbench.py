@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...engine.analysis.comparison import compare_systems
 from ...engine.options import DECLARATIONS, READING_OPTIONS, Options
-from ...engine.report.comparisons import comparison_table
+from ...engine.report.comparisons import comparison_html
 from ...engine.report.markup import Html, element, join
-from ...engine.report.page import Report, note, page, table_html
+from ...engine.report.page import Report, note, page
 from ...engine.scorer import Scorer
 from ...engine.tasks.table import TASKS
 from ..exports import to_csv, to_json
@@ -102,7 +101,7 @@ def run(sides: Sequence[Sequence[File]], settings: Settings) -> Scored:
 
     analysis = systems[ROLES[1]]
     report = Report(analysis, settings.group_by.strip() or None)
-    table = table_html(comparison_table(compare_systems(systems), scorer.task)) if second else None
+    table = comparison_html(systems) if second else None
     downloads = [
         _download("Scores as JSON", "scores.json", "application/json", to_json(analysis.scores)),
         _download("Errors as CSV", "errors.csv", "text/csv", to_csv(analysis.errors)),
