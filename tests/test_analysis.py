@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from brute_force import COREFERENCE, best_credit, items
+from scipy.stats import binomtest
 from support import DATA, crowded_pair, document
 from symlink_metric.frontend import read_files
 from test_records import random_pairs
@@ -174,16 +175,18 @@ def test_p_values_equal_exact_enumeration(metric):
     every = np.array([gaps(swaps) for swaps in product((0, 1), repeat=7)])
     exact = (abs(every) >= abs(every[0]) - 1e-12).mean(axis=0)
 
-    def table(**settings):
-        found = metric.compare(
-            predictions={"a": first, "b": second}, references=references, **settings
-        )
-        return found.set_index(["system", "score"]).loc["b"].loc[keys]
+    found = metric.compare(predictions={"a": first, "b": second}, references=references)
+    table = found.set_index(["system", "score"]).loc["b"].loc[keys]
+    assert table.p_value.tolist() == pytest.approx(exact)
+    assert table.difference.tolist() == pytest.approx(every[0])
 
-    assert table().p_value.tolist() == pytest.approx(exact)
-    assert table().difference.tolist() == pytest.approx(every[0])
-    sampled = np.mean([table(resamples=100, seed=seed).p_value for seed in range(30)], axis=0)
-    assert sampled == pytest.approx(exact, abs=0.04)
+
+def test_sampled_p_values_equal_the_sign_test(metric):
+    gold = [[(0, 1, "A")]] * 60
+    systems = {"a": gold[:25] + [[]] * 35, "b": [[]] * 25 + gold[:35]}
+    table = metric.compare(predictions=systems, references=gold, resamples=20_000)
+    p_value = table[table.score == "entity_strict_recall"].p_value.iloc[1]
+    assert p_value == pytest.approx(binomtest(25, 60).pvalue, abs=0.01)
 
 
 def test_identical_systems_and_holm_s_correction(metric):

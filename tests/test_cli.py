@@ -71,10 +71,10 @@ def test_compare(cli, metric, tmp_path):
     outputs = ["--latex", tmp_path / "t.tex", "--html", tmp_path / "t.html"]
     rows = json.loads(cli("compare", GOLD, FIRST, SECOND, "--json", *outputs)[1])
     assert rows[-1] == expected.iloc[-1].to_dict() and rows[0]["p_value"] is None
-    assert (tmp_path / "t.tex").read_text().count(r"\\") == 11
+    assert (tmp_path / "t.tex").read_text().count(" \\\\\n") == 3
     assert "Comparison" in (tmp_path / "t.html").read_text("utf-8")
     assert cli("compare", GOLD, FIRST, SECOND, "--markdown")[1].startswith(
-        "| Score | predictions | second |"
+        "| System | Relations, strict F1 |"
     )
     assert re.search(
         r"Relations, strict F1 .* \+0\.00 +1\.000", cli("compare", GOLD, FIRST, FIRST)[1]

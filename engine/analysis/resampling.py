@@ -12,7 +12,9 @@ from ..scorer import Scorer
 from .ledger import Ledger
 
 MAX_RESAMPLES = 1_000_000
-_CHEAP_CELLS = 2_000_000  # the counts that trying every swap may add up, whatever `resamples` is
+# Whatever `resamples` is, this many swaps are all tried, unless many labels make them cost more
+# than this many counts.
+_CHEAP_SWAPS, _CHEAP_CELLS = 8192, 4_000_000
 _TIE = 1e-10  # differences this close are equal but for rounding
 
 
@@ -75,7 +77,7 @@ def swap_test(
 
     # Swapping all examples only exchanges the systems, so the last one need never be swapped.
     ways = 2 ** max(differing - 1, 0)
-    is_exact = ways <= max(int(resamples), _CHEAP_CELLS // (change.shape[0] + len(keys)))
+    is_exact = ways <= max(int(resamples), min(_CHEAP_SWAPS, _CHEAP_CELLS // change.shape[0]))
     generator = np.random.default_rng(seed)
     found = [gaps_after(np.zeros((differing, 1)))]  # what was observed counts as one of the swaps
     for block in ours.blocks(ways - 1 if is_exact else resamples, differing):

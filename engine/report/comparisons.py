@@ -10,6 +10,7 @@ from .page import table_html
 from .score_tables import Table, figure, headline_keys, interval, titles_of
 
 SIGNIFICANCE_LEVEL = 0.05
+_NO_DIFFERENCE = 1e-9  # in points; less is rounding
 
 
 def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
@@ -33,11 +34,12 @@ def verdicts(comparison: SystemComparison) -> list[str]:
         names = [_name_with_runs(comparison, side) for side in (system, first)]
         ours, theirs = (figure(side.summary.mean[primary]) for side in (system, first))
         gap = system.difference[primary]
-        if ours == theirs:
+        if abs(gap) < _NO_DIFFERENCE:
             size = f"{names[0]} and {names[1]} both score {ours}"
         else:
             direction = "better" if gap > 0 else "worse"
-            size = f"{names[0]} is {figure(abs(gap))} points {direction} than {names[1]}"
+            points = figure(abs(gap)) if abs(gap) >= 0.005 else "less than 0.01"
+            size = f"{names[0]} is {points} points {direction} than {names[1]}"
             size += f", {ours} against {theirs}"
         sentences.append(f"{title}: {size}. {_chance(comparison, system, primary)}")
     return sentences
@@ -47,7 +49,7 @@ def _chance(comparison: SystemComparison, system: ComparedSystem, primary: int) 
     first, *later = comparison.systems
     p_value, p_text = system.p_value[primary], _p_text(system.p_value[primary])
     p = f"p < {p_text[1:]}" if p_text.startswith("<") else f"p = {p_text}"
-    if system.difference[primary] == 0:
+    if abs(system.difference[primary]) < _NO_DIFFERENCE:
         return f"There is no difference to test ({p})."
     if p_value < SIGNIFICANCE_LEVEL:
         finding = f"That is unlikely to be chance ({p})."
