@@ -83,9 +83,10 @@ def to_latex(table: Table) -> str:
     lines = [
         r"% Needs \usepackage{booktabs}.",
         f"% {text(table.note)}",
+        r"\begingroup\small\setlength{\tabcolsep}{4pt}",
         rf"\begin{{tabular}}{{{aligns}}}",
         *(r"\toprule", " & ".join(map(heading, table.header)) + r" \\", r"\midrule"),
         *map(row, table.rows),
-        *(r"\bottomrule", r"\end{tabular}"),
+        *(r"\bottomrule", r"\end{tabular}", r"\endgroup"),
     ]
     return "\n".join(lines) + "\n"

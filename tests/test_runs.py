@@ -157,7 +157,7 @@ def test_a_paper_s_table_has_a_row_for_each_system(cli, folder):
 def test_the_latex_compiles_with_awkward_names(cli, folder):
     names = ["[a]_b&c%d$e#f", "*{g}~^\\input{h}", "i\nj <k>|--l!`é"]
     output = cli("compare", GOLD, *(f"{name}=a,b" for name in names), "--latex")[1]
-    comment, table = output.split(r"\begin{tabular}")
+    comment, table = output.split(r"\begingroup")
     assert all(line.startswith("%") for line in comment.splitlines())
     assert r"{*}\{g\}\textasciitilde{}\textasciicircum{}\textbackslash{}input\{h\} & 2" in table
     if shutil.which("pdflatex"):

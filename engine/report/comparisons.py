@@ -90,9 +90,9 @@ def comparison_table(comparison: SystemComparison) -> Table:
 
 
 def paper_table(comparison: SystemComparison) -> Table:
-    """A row for each system: the primary score with its test, and the other headline scores."""
+    """A row for each system: the primary score with its test, and the next headline scores."""
     task, titles = comparison.scorer.task, _shown_scores(comparison)
-    headline = headline_keys(task, dict.fromkeys(comparison.keys, 0.0))
+    headline = headline_keys(task, dict.fromkeys(comparison.keys, 0.0))[:3]  # what a page holds
     primary = next(iter(titles))
     others = [score for score in map(comparison.keys.index, headline) if score != primary]
     header = ["System", "Runs", titles[primary], "95% interval", "Difference", "p"]
