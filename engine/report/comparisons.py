@@ -21,7 +21,7 @@ def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
 
 def compared_html(comparison: SystemComparison) -> Html:
     """The same, of a comparison that has been made."""
-    answers = [element("p", text, class_="sl-verdict") for text in verdicts(comparison)]
+    answers = [element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)]
     return join([*answers, table_html(comparison_table(comparison))])
 
 
