@@ -149,3 +149,14 @@ def test_examples_that_differ_by_one_false_entity_are_swapped_too(metric):
     table = metric.compare(predictions=systems, references=systems["exact"])
     p_value = table[table.system == "noisy"].set_index("score").p_value
     assert (p_value["entity_strict_precision"], p_value["entity_strict_recall"]) == (2 / 64, 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*(share 2 id|left out)")
+def test_a_system_cannot_win_by_leaving_examples_unanswered(metric):
+    def task(answer):
+        return {"text": "a b", "spans": [{"start": 0, "end": 1, "label": "A"}], "answer": answer}
+
+    gold = {1: task("accept"), 2: task("accept")}
+    systems = {"all": gold, "some": gold | {2: task("ignore")}}
+    with pytest.raises(ValueError, match="different examples"):
+        metric.compare(predictions=systems, references=gold, only_shared=True)
