@@ -1,52 +1,6 @@
 # Generated from engine/ by `python tools/join_engine.py`. Do not edit.
 
 
-# ---- engine/errors.py ----
-"""Errors that say where in the input a problem is."""
-
-import reprlib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, SupportsInt
-
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = _SHORT.maxother = 120
-_SHORT.maxdict = 8
-_SHORT.maxlevel = 3
-shown = _SHORT.repr
-
-
-class InputError(ValueError):
-    """Bad input. Front ends turn `side` and `position` into a file and a line."""
-
-    def __init__(self, message: str, side: str | None = None, position: int | None = None) -> None:
-        super().__init__(message)
-        self.side = side
-        self.position = position
-
-
-@dataclass
-class Place:
-    """One side of a run of examples."""
-
-    side: str
-    first: int  # the position of the run's first example among all that were added
-    ids: Sequence[Any]
-    earlier: int = 0  # how many examples earlier calls added
-
-    def name(self, example: SupportsInt) -> str:
-        example = int(example)
-        position = self.first + example
-        notes = [f"{position - self.earlier} in this batch"] if self.earlier else []
-        if self.ids[example] is not None:
-            notes.append(f"id {shown(self.ids[example])}")
-        return f"{self.side}, example {position}" + (f" ({', '.join(notes)})" if notes else "")
-
-    def error(self, example: SupportsInt, problem: str, item: str = "") -> InputError:
-        where = self.name(example) + (f", {item}" if item else "")
-        return InputError(f"{where}: {problem}", self.side, self.first + int(example))
-
-
 # ---- engine/arrays.py ----
 """Array operations that the readers and matchers share."""
 
@@ -180,6 +134,52 @@ def distinct(key: Array) -> tuple[Array, Array]:
 
 def _bits(column: Array) -> int:
     return int(column[column.argmax()]).bit_length() if len(column) else 0  # quicker than max()
+
+
+# ---- engine/errors.py ----
+"""Errors that say where in the input a problem is."""
+
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, SupportsInt
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 120
+_SHORT.maxdict = 8
+_SHORT.maxlevel = 3
+shown = _SHORT.repr
+
+
+class InputError(ValueError):
+    """Bad input. Front ends turn `side` and `position` into a file and a line."""
+
+    def __init__(self, message: str, side: str | None = None, position: int | None = None) -> None:
+        super().__init__(message)
+        self.side = side
+        self.position = position
+
+
+@dataclass
+class Place:
+    """One side of a run of examples."""
+
+    side: str
+    first: int  # the position of the run's first example among all that were added
+    ids: Sequence[Any]
+    earlier: int = 0  # how many examples earlier calls added
+
+    def name(self, example: SupportsInt) -> str:
+        example = int(example)
+        position = self.first + example
+        notes = [f"{position - self.earlier} in this batch"] if self.earlier else []
+        if self.ids[example] is not None:
+            notes.append(f"id {shown(self.ids[example])}")
+        return f"{self.side}, example {position}" + (f" ({', '.join(notes)})" if notes else "")
+
+    def error(self, example: SupportsInt, problem: str, item: str = "") -> InputError:
+        where = self.name(example) + (f", {item}" if item else "")
+        return InputError(f"{where}: {problem}", self.side, self.first + int(example))
 
 
 # ---- engine/notices.py ----
@@ -730,6 +730,81 @@ def _batch_number(method: str, variables: Mapping[str, Any]) -> int:
             "batches cannot be told from another's. Turn batch_eval_metrics off."
         )
     return variables["step"]
+
+
+# ---- engine/analysis/runs.py ----
+"""How far a mean over several runs may lie from the truth, by the luck of examples and of seeds.
+
+Drawing three runs from three understates what a fourth might do. So the error that runs cause is
+drawn from Student's t, which allows for how few they are, and added to that of the examples.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+
+
+@dataclass
+class RunSummary:
+    """A system's scores over its runs. Each array has a row for each score."""
+
+    runs: int
+    mean: Array
+    sd: Array  # between the runs; NaN for one run
+    draws: Array  # the mean over the runs, on each resample of the examples
+    jitter: Array  # the part of `sd` squared that is only runs erring on different examples
+
+    @staticmethod
+    def of(values: Array, draws: Array) -> "RunSummary":
+        """From scores by run and key, and from bootstrap scores by run, key and resample."""
+        runs = len(values)
+        sd = jitter = np.full(values.shape[1], np.nan)
+        if runs > 1:
+            sd = values.std(axis=0, ddof=1)
+            jitter = (draws - values[:, :, None]).var(axis=0, ddof=1).mean(axis=1)
+        return RunSummary(runs, values.mean(axis=0), sd, draws.mean(axis=0), jitter)
+
+    def interval(self, seed: int) -> Array:
+        """The low and the high end of the 95% interval. That of one run covers only examples."""
+        draws = self.draws
+        if self.runs > 1:
+            errors = draws - self.mean[:, None]
+            draws = self.mean[:, None] + _with_run_errors(errors, [(self, 1 / self.runs)], seed)
+        return np.quantile(draws, [0.025, 0.975], axis=1)
+
+
+def p_values_over_runs(first: RunSummary, second: RunSummary, seed: int) -> Array:
+    """How often examples and seeds alone move the difference of the means as far as it is from 0.
+
+    One side must have several runs. A single run is taken to vary as much as the other side's do.
+    """
+    shares = [(side, 1 / side.runs) for side in (first, second) if side.runs > 1]
+    if len(shares) == 1:
+        shares = [(side, share + 1) for side, share in shares]
+    difference = (second.mean - first.mean)[:, None]
+    errors = _with_run_errors(second.draws - first.draws - difference, shares, seed)
+    as_large = (np.abs(errors) >= np.abs(difference)).sum(axis=1)
+    return (as_large + 1) / (errors.shape[1] + 1)
+
+
+def _with_run_errors(errors: Array, shares: list[tuple[RunSummary, float]], seed: int) -> Array:
+    """Add to the errors from resampled examples a share of each system's variance between runs.
+
+    Both hold the jitter, so it is first taken out of the examples' part. If that has variance 5,
+    and four runs (a share of 1/4) have variance 12 with jitter 8, the errors shrink to variance
+    5 - 8/4 = 3, and each gains sqrt(12/4) times a draw from t with 3 degrees of freedom.
+    """
+    variance = errors.var(axis=1)
+    remaining = (variance - sum(side.jitter * share for side, share in shares)).clip(min=0)
+    errors = errors * np.sqrt(remaining / np.where(variance > 0, variance, 1))[:, None]
+    generator, resamples = np.random.default_rng([seed, 1]), errors.shape[1]
+    for side, share in shares:
+        # Evenly spaced quantiles in random order fill t's long tails more steadily than draws do.
+        student = stdtrit(side.runs - 1, (generator.permutation(resamples) + 0.5) / resamples)
+        errors += np.outer(side.sd * np.sqrt(share), student)
+    return errors
 
 
 # ---- engine/inputs/arrow.py ----
@@ -10227,37 +10302,6 @@ def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Ar
     return every, connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-# ---- engine/report/comparisons.py ----
-"""A comparison of systems as a table of text."""
-
-import pandas as pd
-
-
-
-def comparison_table(comparison: pd.DataFrame, task: type[AnyTask]) -> Table:
-    """Systems side by side, with the later ones tested against the first."""
-    systems = list(dict.fromkeys(comparison["system"]))
-    cells = {(row["system"], row["score"]): row for _, row in comparison.iterrows()}
-    header = ["Score", str(systems[0])]
-    for system in systems[1:]:
-        header += [str(system), "Difference", "p"]
-    rows = []
-    for key, name in titles_of(task).items():
-        if (systems[0], key) in cells:
-            rows.append([name])
-            for system in systems:
-                cell = cells[system, key]
-                rows[-1].append(f"{figure(cell['value'])} ({interval(cell)})")
-                if system != systems[0]:
-                    gap, p = cell["difference"], cell["p_value"]
-                    rows[-1] += [f"{gap:+.2f}", f"{max(p, 0.001):.3f}" + "*" * int(p < 0.05)]
-    note = (
-        "Percent, with 95% bootstrap intervals. p is from a paired randomization test against the "
-        "first system, Holm-corrected over systems; * marks p below 0.05."
-    )
-    return Table("Comparison", header, rows, 1, note)
-
-
 # ---- engine/inputs/documents.py ----
 """Bring one example, whatever its shape, into the one form of a document."""
 
@@ -12941,6 +12985,7 @@ def lone_scores(counts: Counts, scorer: Scorer) -> Scores:
 """Intervals and significance, by reweighting each example's counts. Nothing is matched again."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -12948,6 +12993,19 @@ import numpy as np
 
 
 MAX_RESAMPLES = 1_000_000
+# Whatever `resamples` is, this many swaps are all tried, unless many labels make them cost more
+# than this many counts.
+_CHEAP_SWAPS, _CHEAP_CELLS = 8192, 4_000_000
+_TIE = 1e-10  # differences this close are equal but for rounding
+
+
+@dataclass
+class SwapTest:
+    """The result of a paired randomization test, with a value for each score."""
+
+    p_values: Array
+    lowest: Array  # the p-value of the largest difference that any swap gave
+    is_exact: bool  # whether every swap was tried
 
 
 def check_resamples(resamples: Any) -> None:
@@ -12956,53 +13014,70 @@ def check_resamples(resamples: Any) -> None:
 
 
 def bootstrap(
-    ledger: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
+    ledgers: Sequence[Ledger], keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
 ) -> Array:
-    """Each key's scores on resamples of the examples, with a row per key."""
-    generator, examples = np.random.default_rng(seed), ledger.matrix.shape[1]
-    found = []
-    for block in ledger.blocks(resamples, examples):
+    """Scores by ledger, key and resample. One seed draws the same examples for every ledger."""
+    generator, examples = np.random.default_rng(seed), ledgers[0].matrix.shape[1]
+    largest = max(ledgers, key=lambda ledger: ledger.matrix.shape[0])
+    draws = np.empty((len(ledgers), len(keys), resamples))
+    for block in largest.blocks(resamples, examples):
         weights = np.empty((len(block), examples))
         for row in weights if examples else ():
             row[:] = np.bincount(generator.integers(examples, size=examples), minlength=examples)
-        scores = ledger.scores(ledger.matrix @ weights.T, scorer)
-        found.append([scores[key] for key in keys])
-    return np.concatenate(found, axis=1)
+        by_example = np.ascontiguousarray(weights.T)
+        for found, ledger in zip(draws, ledgers):
+            scores = ledger.scores(ledger.matrix @ by_example, scorer)
+            found[:, block.start : block.stop] = [scores[key] for key in keys]
+    return draws
 
 
-def randomization_p_values(
-    first: Ledger, second: Ledger, keys: Sequence[str], scorer: Scorer, resamples: int, seed: int
-) -> Array:
-    """Two-sided p-values from swapping the systems' outputs on random examples.
-
-    When there are no more ways to swap than `resamples`, all are tried and the values are exact.
-    """
-    names, labels = sorted({*first.names, *second.names}), sorted({*first.labels, *second.labels})
-    first, second = first.widened(names, labels), second.widened(names, labels)
-    change = second.matrix - first.matrix
+def swap_test(
+    first: Sequence[Ledger],
+    second: Sequence[Ledger],
+    keys: Sequence[str],
+    scorer: Scorer,
+    resamples: int,
+    seed: int,
+) -> SwapTest:
+    """A two-sided test that swaps two systems' outputs on examples. Each is a list of runs."""
+    names = sorted({name for run in [*first, *second] for name in run.names})
+    labels = sorted({label for run in [*first, *second] for label in run.labels})
+    # Each side counts as often as the other has runs: both weigh alike, and counts stay whole.
+    ours = _pooled(first, names, labels, len(second))
+    theirs = _pooled(second, names, labels, len(first))
+    change = theirs.matrix - ours.matrix
     change = change[:, change.getnnz(axis=0) > 0]
     differing = change.shape[1]
-    sums = [np.asarray(ledger.matrix.sum(axis=1)) for ledger in (first, second)]
+    our_sums, their_sums = (np.asarray(side.matrix.sum(axis=1)) for side in (ours, theirs))
 
-    def gaps(swaps: Array) -> Array:
+    def gaps_after(swaps: Array) -> Array:
         moved = change @ swaps.astype(float)
-        ours, theirs = (
-            first.scores(sums[0] + moved, scorer),
-            second.scores(sums[1] - moved, scorer),
-        )
-        return np.abs([ours[key] - theirs[key] for key in keys])
+        one = ours.scores(our_sums + moved, scorer)
+        other = theirs.scores(their_sums - moved, scorer)
+        return np.abs([one[key] - other[key] for key in keys])
 
-    observed = gaps(np.zeros((differing, 1))) - 1e-10  # so that ties count despite rounding
-    exact = differing < int(resamples).bit_length()
-    trials = 2**differing if exact else resamples
-    generator, as_large = np.random.default_rng(seed), np.zeros(len(keys))
-    for block in first.blocks(trials, differing):
-        if exact:
-            swaps = (np.array(block) >> np.arange(differing)[:, None]) & 1
+    # Swapping all examples only exchanges the systems, so the last one need never be swapped.
+    ways = 2 ** max(differing - 1, 0)
+    is_exact = ways <= max(int(resamples), min(_CHEAP_SWAPS, _CHEAP_CELLS // change.shape[0]))
+    generator = np.random.default_rng(seed)
+    found = [gaps_after(np.zeros((differing, 1)))]  # what was observed counts as one of the swaps
+    for block in ours.blocks(ways - 1 if is_exact else resamples, differing):
+        if is_exact:  # the bits of 1, 2, 3 and so on say which examples to swap
+            swaps = ((np.array(block) + 1) >> np.arange(differing)[:, None]) & 1
         else:
             swaps = generator.integers(2, size=(differing, len(block)), dtype=bool)
-        as_large += (gaps(swaps) >= observed).sum(axis=1)
-    return as_large / trials if exact else (as_large + 1) / (trials + 1)
+        found.append(gaps_after(swaps))
+    gaps = np.concatenate(found, axis=1)
+
+    def share_reaching(gap: Array) -> Array:
+        return (gaps >= gap[:, None] - _TIE).mean(axis=1)
+
+    return SwapTest(share_reaching(gaps[:, 0]), share_reaching(gaps.max(axis=1)), is_exact)
+
+
+def _pooled(runs: Sequence[Ledger], names: list[str], labels: list[str], weight: int) -> Ledger:
+    matrix = sum(run.widened(names, labels).matrix for run in runs)
+    return Ledger(names, labels, runs[0].survey, matrix * weight)
 
 
 def holm(p_values: Array) -> Array:
@@ -13163,6 +13238,11 @@ class Analysis:
         """One line with the version and every option that affects the scores."""
         return self.scorer.signature
 
+    @property
+    def paired_ids(self) -> list[Any] | None:
+        """The ids that paired the two sides, or None if their positions did."""
+        return self._aligned.ids
+
     def as_percent(self) -> "Analysis":
         """The same analysis with `percent=True`, as reports show it. Nothing is matched again."""
         if self.scorer.options.percent:
@@ -13254,7 +13334,7 @@ class Analysis:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         keys = self.rates()
-        draws = bootstrap(self.ledger, keys, self.scorer, resamples, seed)
+        (draws,) = bootstrap([self.ledger], keys, self.scorer, resamples, seed)
         low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1)
         columns = {"value": [self.scores[key] for key in keys], "low": low, "high": high}
         return pd.DataFrame(columns, pd.Index(keys, name="score"))
@@ -13275,18 +13355,57 @@ def _sortable(group: Any) -> tuple[bool, Any]:
 
 
 # ---- engine/analysis/comparison.py ----
-"""Several systems on one gold, each tested against the first."""
+"""Several systems on one gold, each tested against the first. A system has one run or several."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+
+
+@dataclass
+class ComparedSystem:
+    """One system's results. Each array has a value for each of the comparison's `keys`."""
+
+    name: Any
+    summary: RunSummary
+    low: Array
+    high: Array
+    difference: Array  # from the first system
+    p_value: Array  # Holm-corrected; NaN for the first system
+    lowest_p: Array  # what `p_value` would be at best, on the examples where the two differ
+    is_exact: bool  # whether every swap of those examples was tried
+
+
+@dataclass
+class SystemComparison:
+    """What the frame, the tables and the sentences of a comparison are made from."""
+
+    scorer: Scorer
+    keys: list[str]  # the scores that all runs have
+    systems: list[ComparedSystem]
+    resamples: int
+    names_runs: bool  # whether any system was given as (name, run)
+
+    def frame(self) -> pd.DataFrame:
+        """A row for each system and score."""
+        tables = []
+        for system in self.systems:
+            columns = {"system": system.name, "score": self.keys, "value": system.summary.mean}
+            if self.names_runs:
+                columns |= {"sd": system.summary.sd, "runs": system.summary.runs}
+            columns |= {"low": system.low, "high": system.high}
+            columns |= {"difference": system.difference, "p_value": system.p_value}
+            tables.append(pd.DataFrame(columns))
+        return pd.concat(tables, ignore_index=True)
 
 
 def analyze_systems(predictions: Any, references: Any, scorer: Scorer) -> dict[Any, Analysis]:
-    """An analysis for each system in a mapping from its name to its examples."""
+    """An analysis for each entry of a mapping from a name, or a name and a run, to examples."""
     if not isinstance(predictions, Mapping) or not predictions:
         raise ValueError('predictions must map each system\'s name to its examples: {"a": [...]}.')
     references = reusable(references)
@@ -13300,31 +13419,105 @@ def analyze_systems(predictions: Any, references: Any, scorer: Scorer) -> dict[A
 
 
 def compare_systems(
-    systems: Mapping[Any, Analysis],
+    analyses: Mapping[Any, Analysis],
     resamples: int = 1000,
     seed: int = 0,
     progress: Callable[[str], None] = lambda step: None,
-) -> pd.DataFrame:
-    """A row per system and score, with each system tested against the first."""
-    baseline, *others = systems.values()
-    if baseline.scorer.options.only_shared and any(other.ids != baseline.ids for other in others):
+) -> SystemComparison:
+    """Test each system against the first. Keys such as `("bert", 1)` are runs of one system."""
+    check_resamples(resamples)
+    first, *later = analyses.values()
+    scorer = first.scorer
+    if scorer.options.only_shared and any(_scored(other) != _scored(first) for other in later):
         raise ValueError(
             "With only_shared, the systems have different examples, so they cannot be compared. "
             "Keep in the references only the ids that all systems have."
         )
-    keys = [key for key in baseline.rates() if all(key in other.scores for other in others)]
-    tables, tests = [], []
-    for name, system in systems.items():
+    keys = [key for key in first.rates() if all(key in other.scores for other in later)]
+    if not keys:
+        raise ValueError("The systems have no score in common. Check that they do the same task.")
+    ledger_of, runs_of = _ledgers_in_step(analyses), _runs_by_system(analyses)
+    ledgers = [[ledger_of[run] for run in runs] for runs in runs_of.values()]
+
+    summaries: list[RunSummary] = []
+    tests: list[SwapTest] = []
+    for (name, runs), own in zip(runs_of.items(), ledgers):
         progress(f"Resampling {name}")
-        table = system.intervals(resamples, seed).loc[keys].reset_index()
-        table.insert(0, "system", name)
-        table["difference"] = table["value"] - np.array([baseline.scores[key] for key in keys])
-        if tables:
-            ledgers = (baseline.ledger, system.ledger)
-            tests.append(randomization_p_values(*ledgers, keys, system.scorer, resamples, seed))
-        tables.append(table)
-    p_values = [np.nan, *holm(np.array(tests).reshape(-1, len(keys)))]
-    return pd.concat([t.assign(p_value=p) for t, p in zip(tables, p_values)], ignore_index=True)
+        values = np.array([[analyses[run].scores[key] for key in keys] for run in runs])
+        summary = RunSummary.of(values, bootstrap(own, keys, scorer, resamples, seed))
+        if summaries:
+            test = swap_test(ledgers[0], own, keys, scorer, resamples, seed)
+            if max(summary.runs, summaries[0].runs) > 1:
+                # The swaps stay as a floor, since a bootstrap of few examples is too sure.
+                over_runs = p_values_over_runs(summaries[0], summary, seed)
+                test.p_values = np.maximum(test.p_values, over_runs)
+            tests.append(test)
+        summaries.append(summary)
+
+    untested = np.full(len(keys), np.nan)
+    results = [SwapTest(untested, untested, True), *_corrected(tests)]
+    perfect = 100 if scorer.options.percent else 1
+    systems = []
+    for name, summary, test in zip(runs_of, summaries, results):
+        low, high = summary.interval(seed).clip(0, perfect)
+        difference = summary.mean - summaries[0].mean
+        tested = (test.p_values, test.lowest, test.is_exact)
+        systems.append(ComparedSystem(name, summary, low, high, difference, *tested))
+    names_runs = any(isinstance(key, tuple) for key in analyses)
+    return SystemComparison(scorer, keys, systems, resamples, names_runs)
+
+
+def _scored(analysis: Analysis) -> tuple[list[Any], list[float]]:
+    """The ids, and the numbers of gold items, which fall if an unanswered example is left out."""
+    scores, subjects = analysis.scores, analysis.scorer.task.subjects
+    gold = [scores.get(f"{name}_tp", 0) + scores.get(f"{name}_fn", 0) for name in subjects]
+    return analysis.ids, gold
+
+
+def _runs_by_system(analyses: Mapping[Any, Analysis]) -> dict[Any, list[Any]]:
+    runs: dict[Any, list[Any]] = {}
+    for key in analyses:
+        name = key
+        if isinstance(key, tuple):
+            if len(key) != 2 or isinstance(key[0], tuple):
+                raise ValueError(f'A run\'s key is (name, seed), such as ("bert", 1), not {key!r}.')
+            name = key[0]
+            if name in analyses:
+                raise ValueError(f"{name!r} is given alone and as {key!r}. Give each run a seed.")
+        runs.setdefault(name, []).append(key)
+    return runs
+
+
+def _ledgers_in_step(analyses: Mapping[Any, Analysis]) -> dict[Any, Ledger]:
+    """Ledgers in which a column stands for the same example.
+
+    A gold table of items has no row for an empty document. Such a document follows the gold's own
+    in the systems that found something there, and is empty in the others.
+    """
+    by_id = [ids for analysis in analyses.values() if (ids := analysis.paired_ids) is not None]
+    if len(set(map(len, analyses.values()))) == 1 and all(ids == by_id[0] for ids in by_id):
+        return {key: analysis.ledger for key, analysis in analyses.items()}
+    every_id = dict.fromkeys(id_text(key) for ids in by_id for key in ids)
+    column_of = {key: column for column, key in enumerate(every_id)}
+    ledgers = {}
+    for key, analysis in analyses.items():
+        own = columns = np.arange(len(analysis))
+        if analysis.paired_ids is not None:
+            columns = [column_of[id_text(key)] for key in analysis.paired_ids]
+        moves = sparse.csc_matrix((np.ones(len(own)), (own, columns)), (len(own), len(column_of)))
+        ledgers[key] = replace(analysis.ledger, matrix=(analysis.ledger.matrix @ moves).tocsc())
+    return ledgers
+
+
+def _corrected(tests: list[SwapTest]) -> list[SwapTest]:
+    """Holm's correction, also of each test's lowest p-value with the others as they are."""
+    p_values = np.array([test.p_values for test in tests])
+    corrected = []
+    for row, test in enumerate(tests):
+        at_best = p_values.copy()
+        at_best[row] = test.lowest
+        corrected.append(SwapTest(holm(p_values)[row], holm(at_best)[row], test.is_exact))
+    return corrected
 
 
 # ---- engine/report/text_tables.py ----
@@ -13781,6 +13974,170 @@ def page(content: Html) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_REMOTE}">'
         f"<title>{title}</title><style>{_PAGE_STYLE}</style></head>"
         f"<body>{styled(join([element('h1', title), content]))}</body></html>\n"
+    )
+
+
+# ---- engine/report/comparisons.py ----
+"""A comparison of systems in percent, as sentences and tables of text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+SIGNIFICANCE_LEVEL = 0.05
+_NO_DIFFERENCE = 1e-9  # in points; less is rounding
+
+
+def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
+    """Compare analyses, by name or by name and run, and give the answer above the table."""
+    shown = {key: analysis.as_percent() for key, analysis in systems.items()}
+    return compared_html(compare_systems(shown))
+
+
+def compared_html(comparison: SystemComparison) -> Html:
+    """The same, of a comparison that has been made."""
+    answers = [element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)]
+    return join([*answers, table_html(comparison_table(comparison))])
+
+
+def verdicts(comparison: SystemComparison) -> list[str]:
+    """For each system after the first: how far it is from that, and whether it could be chance."""
+    first, *later = comparison.systems
+    primary, title = next(iter(_shown_scores(comparison).items()))
+    sentences = []
+    for system in later:
+        names = [_name_with_runs(comparison, side) for side in (system, first)]
+        ours, theirs = (figure(side.summary.mean[primary]) for side in (system, first))
+        gap = system.difference[primary]
+        if abs(gap) < _NO_DIFFERENCE:
+            size = f"{names[0]} and {names[1]} both score {ours}"
+        else:
+            direction = "better" if gap > 0 else "worse"
+            points = figure(abs(gap)) if abs(gap) >= 0.005 else "less than 0.01"
+            size = f"{names[0]} is {points} points {direction} than {names[1]}"
+            size += f", {ours} against {theirs}"
+        sentences.append(f"{title}: {size}. {_chance(comparison, system, primary)}")
+    return sentences
+
+
+def _chance(comparison: SystemComparison, system: ComparedSystem, primary: int) -> str:
+    first, *later = comparison.systems
+    p_value, p_text = system.p_value[primary], _p_text(system.p_value[primary])
+    p = f"p < {p_text[1:]}" if p_text.startswith("<") else f"p = {p_text}"
+    if abs(system.difference[primary]) < _NO_DIFFERENCE:
+        return f"There is no difference to test ({p})."
+    if p_value < SIGNIFICANCE_LEVEL:
+        finding = f"That is unlikely to be chance ({p})."
+    elif system.lowest_p[primary] < SIGNIFICANCE_LEVEL:
+        finding = f"That could be chance ({p})."
+    elif not system.is_exact and len(later) / (comparison.resamples + 1) >= SIGNIFICANCE_LEVEL:
+        return f"There are too few resamples for any result to be significant ({p})."
+    else:
+        return (
+            "The sample is too small to tell: they differ on too few examples for any result to "
+            f"be significant ({p})."
+        )
+    fewer, more = sorted((first, system), key=lambda side: side.summary.runs)
+    if fewer.summary.runs == 1 < more.summary.runs:
+        return f"{finding} The test takes {fewer.name} to vary between runs as {more.name} does."
+    if more.summary.runs == 1 and comparison.names_runs:
+        return f"{finding} With one run each, another seed could change this."
+    if fewer.summary.runs == 2 and p_value >= SIGNIFICANCE_LEVEL:
+        return f"{finding} Two runs can show only a very large difference."
+    return finding
+
+
+def comparison_table(comparison: SystemComparison) -> Table:
+    """A row for each score, with the systems side by side."""
+    first, *later = comparison.systems
+    header = ["Score", _name_with_runs(comparison, first)]
+    for system in later:
+        header += [_name_with_runs(comparison, system), "Difference", "p"]
+    rows = []
+    for score, title in _shown_scores(comparison).items():
+        cells = [title]
+        for system in comparison.systems:
+            cells.append(f"{_mean_text(system, score)} ({_interval_text(system, score)})")
+            if system is not first:
+                cells += _test_cells(system, score, is_primary=not rows)
+        rows.append(cells)
+    return Table("Comparison", header, rows, 1, _method_note(comparison))
+
+
+def paper_table(comparison: SystemComparison) -> Table:
+    """A row for each system: the primary score with its test, and the next headline scores."""
+    task, titles = comparison.scorer.task, _shown_scores(comparison)
+    headline = headline_keys(task, dict.fromkeys(comparison.keys, 0.0))[:3]  # what a page holds
+    primary = next(iter(titles))
+    others = [score for score in map(comparison.keys.index, headline) if score != primary]
+    header = ["System", "Runs", titles[primary], "95% interval", "Difference", "p"]
+    header += [titles[score] for score in others]
+    rows = []
+    for system in comparison.systems:
+        cells = [str(system.name), str(system.summary.runs)]
+        cells += [_mean_text(system, primary), _interval_text(system, primary)]
+        cells += _test_cells(system, primary, is_primary=True) if rows else ["", ""]
+        rows.append(cells + [_mean_text(system, score) for score in others])
+    if not comparison.names_runs:
+        for cells in (header, *rows):
+            del cells[1]
+    note = " ".join([_method_note(comparison), *verdicts(comparison)])
+    return Table("Comparison", header, rows, 1, note)
+
+
+def _shown_scores(comparison: SystemComparison) -> dict[int, str]:
+    """The titles of the scores by their place in `keys`, with the primary one first."""
+    task, keys = comparison.scorer.task, comparison.keys
+    titles = titles_of(task)
+    primary = headline_keys(task, dict.fromkeys(keys, 0.0))[:1]
+    return {keys.index(key): titles[key] for key in [*primary, *titles] if key in keys}
+
+
+def _name_with_runs(comparison: SystemComparison, system: ComparedSystem) -> str:
+    if not comparison.names_runs:
+        return str(system.name)
+    runs = system.summary.runs
+    return f"{system.name} ({runs} {'run' if runs == 1 else 'runs'})"
+
+
+def _mean_text(system: ComparedSystem, score: int) -> str:
+    mean = figure(system.summary.mean[score])
+    return mean if system.summary.runs == 1 else f"{mean} ± {figure(system.summary.sd[score])}"
+
+
+def _interval_text(system: ComparedSystem, score: int) -> str:
+    return interval({"low": system.low[score], "high": system.high[score]})
+
+
+def _test_cells(system: ComparedSystem, score: int, is_primary: bool) -> list[str]:
+    """Only the primary score is marked: a star elsewhere would read as a win for the worse side."""
+    p_value = system.p_value[score]
+    mark = "*" if is_primary and p_value < SIGNIFICANCE_LEVEL else ""
+    return [f"{system.difference[score]:+.2f}".replace("-0.00", "+0.00"), _p_text(p_value) + mark]
+
+
+def _p_text(p_value: float) -> str:
+    """Three decimals, unless rounding would reach 0 or cross the level of significance."""
+    if p_value < 0.001:
+        return "<0.001"
+    if p_value < SIGNIFICANCE_LEVEL <= float(f"{p_value:.3f}"):
+        return f"<{SIGNIFICANCE_LEVEL}"
+    return f"{p_value:.3f}"
+
+
+def _method_note(comparison: SystemComparison) -> str:
+    if any(system.summary.runs > 1 for system in comparison.systems):
+        method = (
+            "Percent: mean ± standard deviation over runs. The 95% intervals and p allow for both "
+            "examples and runs; a single run's interval covers only examples. p is against"
+        )
+    else:
+        method = "Percent, with 95% bootstrap intervals. p is from a paired randomization test with"
+    corrected = ", Holm-corrected over systems" if len(comparison.systems) > 2 else ""
+    title = next(iter(_shown_scores(comparison).values()))
+    return (
+        f"{method} the first system{corrected}. * marks p below {SIGNIFICANCE_LEVEL}, for better "
+        f"or worse, on the primary score only ({title})."
     )
 
 
