@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from ..engine.inputs.containers import pandas_rows
 from ..engine.notices import collect_notices
-from ..engine.report.markup import element, join
+from ..engine.report.markup import element, join, number_of
 from ..engine.report.score_tables import score_tables
 from ..engine.scorer import Scorer
 from .arguments import make_parser, scorer_of, settings_of
@@ -113,7 +113,8 @@ def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str])
     with _without_collection():
         reader = GoldFiles(gold, settings_of(arguments, scorer), has_both=not predictions)
         paired = reader.pair(next(iter(predictions), None))
-    progress(f"Scoring {len(paired.gold):,} examples")
+    size = number_of(len(paired.gold), "example")
+    progress(f"Scoring {size}")
     in_full = arguments.report or arguments.group_by
     check = partial(
         shortfalls_of,
@@ -137,7 +138,7 @@ def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str])
         tables += label_tables(analysis) if scorer.options.per_label else []
         if in_full or arguments.html:
             progress("Making the report")
-            report = Report(analysis, arguments.group_by)
+            report = Report(analysis, arguments.group_by, _input_names(*_paths(arguments)))
             tables = report.tables() if in_full else tables
             if arguments.html:
                 _write(arguments.html, page(report.whole()))
@@ -155,7 +156,7 @@ def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str])
     if arguments.json:
         _write("-", to_json(scores))
     if _prints_tables(arguments):
-        print_tables(tables, [*read, f"{len(paired.gold):,} examples. {scorer.signature}"])
+        print_tables(tables, [*read, f"{size}. {scorer.signature}"])
     else:
         say_what_was_read(read)
 
@@ -206,6 +207,14 @@ def _write_comparison(
     for path, render in ((arguments.markdown, to_markdown), (arguments.latex, to_latex)):
         if path:
             _write(path, render(paper_table(comparison)))
+
+
+def _input_names(gold: str, predictions: str | None = None) -> dict[str, str]:
+    """Without their folders where that tells them apart, as a report is often passed on."""
+    if predictions is None:
+        return {"Gold and predictions": Path(gold).name or gold}
+    names = [Path(path).name or path for path in (gold, predictions)]
+    return dict(zip(("Gold", "Predictions"), names if len(set(names)) > 1 else (gold, predictions)))
 
 
 def _write(path: str, text: str) -> None:

@@ -129,9 +129,15 @@ class Analysis:
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        """How often each gold label was paired with each predicted label, or with nothing."""
+        """How often each gold label was paired with each predicted label, or with nothing.
+
+        Only right answers are on the diagonal: a near miss with gold's label counts as unpaired.
+        """
         rows: pd.DataFrame = self.outcomes.loc[:, ["task", "gold_label", "predicted_label"]]
         rows = rows.set_axis(["task", "gold", "predicted"], axis=1)
+        is_near = (rows["gold"] == rows["predicted"]) & (self.outcomes["kind"] != "correct")
+        near = rows.loc[is_near]
+        rows = pd.concat([rows.loc[~is_near], near.assign(gold=None), near.assign(predicted=None)])
         rows = rows.dropna(subset=["gold", "predicted"], how="all").fillna(NOTHING)
         return rows.value_counts().sort_index().rename("count").reset_index()
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .markup import Html, element
+from .thresholds import shortest_threshold
 
 _INK = "#010203"  # stands in for the page's text colour
 _BLUE, _ORANGE, _GREEN = "#2f80d0", "#d9730d", "#129a74"
@@ -21,7 +22,7 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
     best = int(rows["f1"].to_numpy().argmax())
     sample = np.linspace(0, len(rows) - 1, min(len(rows), _MAX_POINTS)).round().astype(int)
     shown = rows.iloc[np.union1d(sample, [best])]
-    threshold = rows["threshold"].iloc[best]
+    threshold, written = rows["threshold"].iloc[best], shortest_threshold(rows, best)
     panels = (
         ("errors", ("false_positives", "false_negatives", "type_errors")),
         ("scores (%)", ("precision", "recall", "f1")),
@@ -44,7 +45,7 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
                 )
             axes.axvline(threshold, color=_INK, linewidth=1, alpha=0.7)
             axes.annotate(
-                f"best F1 at {threshold:.3g}",
+                f"best F1 at {written}",
                 (threshold, 1.02),
                 xycoords=("data", "axes fraction"),
                 ha="center",
@@ -54,6 +55,8 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
             top = axes.get_ylim()[1] if name == "errors" else 103
             axes.set_ylim(-top / 40, top)  # so that a line at 0 stays clear of the axis
             axes.yaxis.get_major_locator().set_params(integer=True, nbins=6)
+            axes.ticklabel_format(axis="x", useOffset=False)  # confidences may all be near 1
+            axes.xaxis.get_major_locator().set_params(nbins=5)
             axes.set_xlabel("Confidence threshold", color=_INK)
             axes.set_ylabel(f"{subject.capitalize()} {name}", color=_INK)
             axes.grid(axis="y", color=_INK, alpha=0.12)

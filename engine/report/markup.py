@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 # `$` and braces are written as entities so that no template engine around a page acts on them.
-_HTML_ENTITIES = str.maketrans({"$": "&#36;", "{": "&#123;", "}": "&#125;", "`": "&#96;"})
+_HTML_ENTITIES = {sign: html.escape(sign) for sign in "&<>\"'"}
+_HTML_ENTITIES |= {sign: f"&#{ord(sign)};" for sign in "${}`"}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOT_PLAIN = re.compile(f"[{''.join(_HTML_ENTITIES)}]|{_CONTROL.pattern}")
 
 
 class Html(str):
@@ -33,7 +35,20 @@ def element(tag: str, *children: Any, **attributes: Any) -> Html:
     return Html(f"<{tag}{written}>{join(children)}</{tag}>")
 
 
+def note(text: str) -> Html:
+    return element("p", text, class_="sl-note") if text else Html()
+
+
+def number_of(count: int, noun: str) -> str:
+    """Such as "1 example" and "1,200 examples"."""
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
 def _escaped(part: Any) -> str:
     if isinstance(part, Html):
         return part
-    return html.escape(printable(str(part))).translate(_HTML_ENTITIES)
+    return _NOT_PLAIN.sub(_spelled_out, str(part))
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return _HTML_ENTITIES.get(found[0]) or printable(found[0])

@@ -1,14 +1,17 @@
 """The report of an analysis, and its rendering as HTML."""
 
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from hashlib import sha256
 from importlib.util import find_spec
 from typing import Any
 
 from ..analysis.tables import Analysis
 from .charts import bar_chart, threshold_charts
-from .markup import Html, element, join
+from .markup import Html, element, join, note, number_of
 from .score_tables import Table, figure, headline_keys, interval, score_tables, titles_of
-from .style import STYLE
+from .style import SCRIPT, STYLE
 from .text_tables import (
     compounding,
     compounding_table,
@@ -16,34 +19,43 @@ from .text_tables import (
     error_table,
     group_table,
     label_tables,
-    threshold_rows,
-    threshold_table,
 )
+from .thresholds import threshold_rows, threshold_table
 from .viewer import Viewer
 
 WORST_DOCUMENTS = 20
+_MAX_SORTED_LABELS = 500  # a page lists more than a terminal, so that sorting finds the worst
+_TALL_TABLE_ROWS = 20
 
 _PAGE_STYLE = (
     ":root { color-scheme: light dark } body { max-width: 1000px; margin: auto; padding: 16px }"
 )
-_NOTHING_REMOTE = "default-src 'none'; style-src 'unsafe-inline'"
+_SCRIPT_HASH = b64encode(sha256(SCRIPT.encode()).digest()).decode()
+_PAGE_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{_SCRIPT_HASH}'"
 
 
 class Report:
-    """`tables` is the whole report as text. The other methods give its parts as HTML."""
+    """`tables` is the whole report as text. The other methods give its parts as HTML.
 
-    def __init__(self, analysis: Analysis, group_by: str | None = None) -> None:
+    `inputs` says what was scored, as in `{"Gold": "gold.json", "Predictions": "run.json"}`.
+    """
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        group_by: str | None = None,
+        inputs: Mapping[str, str] | None = None,
+    ) -> None:
+        self._inputs = inputs or {}
         self.analysis = analysis = analysis.as_percent()
         task = analysis.scorer.task
         self._intervals = analysis.intervals()
         self._scores = score_tables(task, analysis.scores, self._intervals)
         self._errors = error_table(analysis)
         self._compounding = compounding(analysis)
-        self._breakdown = label_tables(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"
-        if group_by:
-            self._breakdown.append(group_table(analysis, group_by))
+        self._breakdown = [group_table(analysis, group_by)] if group_by else []
         self._breakdown += confusion_tables(analysis)
         self._thresholds = threshold_rows(analysis)
         self._best = threshold_table(task, self._thresholds)
@@ -51,7 +63,8 @@ class Report:
     def tables(self) -> list[Table]:
         compounding = [compounding_table(self._compounding)] if self._compounding else []
         best = [self._best] if self._thresholds else []
-        return [*self._scores, *compounding, self._errors, *self._breakdown, *best]
+        breakdown = [*label_tables(self.analysis), *self._breakdown]
+        return [*self._scores, *compounding, self._errors, *breakdown, *best]
 
     @cached_property
     def viewer(self) -> Viewer:
@@ -65,7 +78,7 @@ class Report:
             value = element("strong", figure(row["value"]))
             bounds = element("small", f"95%: {interval(row)}")
             cards.append(element("div", titles_of(task)[key], value, bounds, class_="sl-card"))
-        size = f"{len(self.analysis):,} examples. Percent, with bootstrap intervals."
+        size = f"{number_of(len(self.analysis), 'example')}. Percent, with bootstrap intervals."
         return join([element("div", *cards, class_="sl-cards"), note(size)])
 
     @cached_property
@@ -82,7 +95,8 @@ class Report:
 
     @cached_property
     def breakdown(self) -> Html:
-        return join(map(table_html, self._breakdown))
+        labels = label_tables(self.analysis, _MAX_SORTED_LABELS)
+        return join(map(table_html, [*labels, *self._breakdown]))
 
     @cached_property
     def thresholds(self) -> Html:
@@ -100,25 +114,28 @@ class Report:
         documents = [element("h3", "Examples with the most errors"), self.viewer.show(worst)]
         thresholds = self.thresholds if self._thresholds else None
         notices = [element("p", text, class_="sl-notice") for text in self.analysis.notices]
-        return join([*notices, self.headline, self.scores, self.breakdown, thresholds, *documents])
+        names = [element("span", element("b", k), f": {v}") for k, v in self._inputs.items()]
+        inputs = element("p", *names, class_="sl-inputs") if names else None
+        opening = [inputs, self.headline, *notices]
+        return join([*opening, self.scores, self.breakdown, thresholds, *documents])
 
 
 def _can_draw() -> bool:
     return find_spec("matplotlib") is not None  # evaluate.load installs nothing
 
 
-def note(text: str) -> Html:
-    return element("p", text, class_="sl-note") if text else Html()
-
-
 def table_html(table: Table, lead: Html | None = None) -> Html:
-    def row(tag: str, cells: list[str]) -> Html:
+    def row(tag: str, cells: Sequence[str]) -> Html:
         kinds = [None if n < table.text_columns else "sl-number" for n in range(len(cells))]
         return element("tr", *(element(tag, c, class_=kind) for c, kind in zip(cells, kinds)))
 
-    head = element("thead", row("th", table.header))
+    header = table.header
+    if table.is_sortable and len(table.rows) > 1:
+        header = [element("button", name, type="button", class_="sl-sort") for name in header]
+    head = element("thead", row("th", header))
     body = element("tbody", *(row("td", cells) for cells in table.rows))
-    grid = element("div", element("table", head, body), class_="sl-scroll") if table.rows else None
+    classes = "sl-scroll sl-tall" if len(table.rows) > _TALL_TABLE_ROWS else "sl-scroll"
+    grid = element("div", element("table", head, body), class_=classes) if table.rows else None
     return join([element("h3", table.title), lead, grid, note(table.note)])
 
 
@@ -136,7 +153,7 @@ def page(content: Html) -> str:
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_REMOTE}">'
-        f"<title>{title}</title><style>{_PAGE_STYLE}</style></head>"
+        f'<meta http-equiv="Content-Security-Policy" content="{_PAGE_POLICY}">'
+        f"<title>{title}</title><style>{_PAGE_STYLE}</style><script>{SCRIPT}</script></head>"
         f"<body>{styled(join([element('h1', title), content]))}</body></html>\n"
     )

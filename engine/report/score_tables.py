@@ -19,6 +19,7 @@ class Table:
     rows: list[list[str]]
     text_columns: int = 1  # the columns after these hold numbers
     note: str = ""
+    is_sortable: bool = False  # whether a page lets the reader order the rows
 
 
 def figure(value: Any) -> str:

@@ -1,27 +1,32 @@
 """The parts of an analysis in percent as tables of text."""
 
 from collections import Counter
-from collections.abc import Mapping
-
-import pandas as pd
 
 from ..analysis.tables import NOTHING, Analysis
+from ..inputs.containers import pandas_rows
 from ..tasks.task import AnyTask
 from .score_tables import Table, figure, headline_keys, titles_of
 
 MAX_TABLE_ROWS = 60
 MAX_CONFUSION_LABELS = 12
+TOP_CONFUSIONS = 10
+
+
+def subject_titles(task: type[AnyTask]) -> dict[str, str]:
+    """The title of each value that the column `task` of `errors` can have."""
+    return {**task.subjects, "answer": "Answers"}
 
 
 def error_table(analysis: Analysis) -> Table:
     counts = Counter(zip(analysis.errors["task"], analysis.errors["kind"]))
     rows = [
         [title, name.replace("_", " "), kind.meaning, f"{counts[subject, name]:,}"]
-        for subject, title in {**analysis.scorer.task.subjects, "answer": "Answers"}.items()
+        for subject, title in subject_titles(analysis.scorer.task).items()
         for name, kind in analysis.scorer.task.kinds.items()
         if counts[subject, name]
     ]
-    return Table("Errors", ["Task", "Kind", "Meaning", "Count"], rows, 3, "" if rows else "None.")
+    header = ["Task", "Kind", "Meaning", "Count"]
+    return Table("Errors", header, rows, 3, "" if rows else "None.", is_sortable=True)
 
 
 def compounding(analysis: Analysis) -> dict[str, float]:
@@ -47,7 +52,7 @@ def compounding_table(values: dict[str, float]) -> Table:
     )
 
 
-def label_tables(analysis: Analysis) -> list[Table]:
+def label_tables(analysis: Analysis, limit: int = MAX_TABLE_ROWS) -> list[Table]:
     tables = []
     for subject, title in analysis.scorer.task.subjects.items():
         labels = analysis.by_label.loc[analysis.by_label["task"] == subject]
@@ -60,14 +65,15 @@ def label_tables(analysis: Analysis) -> list[Table]:
                 row["label"],
                 *(figure(row[rate]) for rate in rates),
                 *(f"{row[count]:,}" for count in ("correct", "predicted", "support")),
+                *(f"{row[count] - row['correct']:,}" for count in ("predicted", "support")),
             ]
-            for _, row in labels.head(MAX_TABLE_ROWS).iterrows()
+            for row in pandas_rows(labels.head(limit))
         ]
         first = analysis.scorer.task.label_title
         header = [first, *map(str.capitalize, rates), "Right", "Predicted", "Gold"]
-        tables.append(
-            Table(f"{title} by {first.lower()} (%)", header, rows, 1, _cut_note(len(labels)))
-        )
+        header += ["False", "Missed"]
+        name, note = f"{title} by {first.lower()} (%)", _cut_note(len(labels), limit)
+        tables.append(Table(name, header, rows, 1, note, is_sortable=True))
     return tables
 
 
@@ -80,51 +86,48 @@ def group_table(analysis: Analysis, key: str) -> Table:
         for name, row in groups.head(MAX_TABLE_ROWS).iterrows()
     ]
     header = [key, "Examples", *(titles_of(task)[k] for k in keys)]
-    return Table(f"By {key} (%)", header, rows, 1, _cut_note(len(groups)))
+    return Table(f"By {key} (%)", header, rows, 1, _cut_note(len(groups)), is_sortable=True)
 
 
 def confusion_tables(analysis: Analysis) -> list[Table]:
-    tables = []
-    for subject, title in analysis.scorer.task.subjects.items():
+    """For each subject, the labels that are most often taken for each other, and the matrix."""
+    task, tables = analysis.scorer.task, []
+    for subject, title in task.subjects.items() if task.confuses_labels else ():
         cells = analysis.confusion.loc[analysis.confusion["task"] == subject]
-        counts = dict(zip(zip(cells["gold"], cells["predicted"]), cells["count"]))
-        used: Counter[str] = Counter()
-        for labels, count in counts.items():
-            used.update({label: count for label in labels if label != NOTHING})
-        if analysis.scorer.task.confuses_labels and used:
-            shown = [*sorted(label for label, _ in used.most_common(MAX_CONFUSION_LABELS)), NOTHING]
-            rows = [
-                [gold, *(f"{counts[gold, p]:,}" if (gold, p) in counts else "·" for p in shown)]
-                for gold in shown
-            ]
-            note = f"{NOTHING} means that the item was paired with nothing. "
-            note += _cut_note(len(used), MAX_CONFUSION_LABELS)
-            header = ["Gold ↓  Predicted →", *shown]
-            tables.append(Table(f"{title}: confusion", header, rows, 1, note))
-    return tables
+        counts = Counter(dict(zip(zip(cells["gold"], cells["predicted"]), cells["count"])))
+        tables += [_top_confusions(title, counts), _confusion_matrix(title, counts)]
+    return [table for table in tables if table.rows]
 
 
-def threshold_rows(analysis: Analysis) -> dict[str, pd.DataFrame]:
-    table = analysis.thresholds
-    found = {name: table.loc[table["task"] == name] for name in analysis.scorer.task.subjects}
-    return {name: rows.reset_index(drop=True) for name, rows in found.items() if len(rows)}
+def _top_confusions(title: str, counts: Counter[tuple[str, str]]) -> Table:
+    support: Counter[str] = Counter()
+    for (gold, _), count in counts.items():
+        support[gold] += count
+    rows = [
+        [gold, predicted, f"{count:,}", figure(100 * count / support[gold])]
+        for (gold, predicted), count in counts.most_common()
+        if gold != predicted and NOTHING not in (gold, predicted)
+    ]
+    header = ["Gold", "Taken for", "Count", "% of gold"]
+    name, note = f"{title}: top confusions", _cut_note(len(rows), TOP_CONFUSIONS)
+    return Table(name, header, rows[:TOP_CONFUSIONS], 2, note, is_sortable=True)
 
 
-def threshold_table(task: type[AnyTask], by_subject: Mapping[str, pd.DataFrame]) -> Table:
-    counts = ["false_positives", "false_negatives", "type_errors"]
-    rows = []
-    for subject, table in by_subject.items():
-        for name, index in (("keep all", 0), ("best F1", table["f1"].idxmax())):
-            row = table.loc[index]
-            rates = [figure(row[rate]) for rate in ("precision", "recall", "f1")]
-            numbers = [f"{row[count]:,}" for count in counts]
-            rows.append(
-                [f"{task.subjects[subject]}, {name}", str(row["threshold"]), *rates, *numbers]
-            )
-    header = ["", "Threshold", "Precision", "Recall", "F1"]
-    header += [count.replace("_", " ").capitalize() for count in counts]
-    note = "Choose a threshold on development data, not on the data that you report."
-    return Table("Confidence thresholds", header, rows, 1, note)
+def _confusion_matrix(title: str, counts: Counter[tuple[str, str]]) -> Table:
+    used: Counter[str] = Counter()
+    for labels, count in counts.items():
+        used.update({label: count for label in labels if label != NOTHING})
+    shown = [*sorted(label for label, _ in used.most_common(MAX_CONFUSION_LABELS)), NOTHING]
+    rows = [
+        [gold, *(f"{counts[gold, p]:,}" if (gold, p) in counts else "·" for p in shown)]
+        for gold in shown
+    ]
+    note = (
+        f"The diagonal is what was right. {NOTHING} means paired with nothing, or with a near miss "
+        f"of the same label. {_cut_note(len(used), MAX_CONFUSION_LABELS)}"
+    )
+    header = ["Gold ↓  Predicted →", *shown]
+    return Table(f"{title}: confusion", header, rows if used else [], 1, note)
 
 
 def _cut_note(rows: int, limit: int = MAX_TABLE_ROWS) -> str:

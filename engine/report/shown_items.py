@@ -1,0 +1,71 @@
+"""A row of `outcomes` in the form that the viewer works with."""
+
+from typing import Any, NamedTuple
+
+from ..outcomes import Kind
+from .passages import Passage, Stretch
+
+# Every state has a sign and a border of its own, so that none depends on colour. No sign is an
+# operator, which would read as part of a formula.
+SIGNS = {"right": "✓", "near": "◐", "false": "✕", "absent": "○"}
+# Their labels name a cluster, and mean something only within one side of one example.
+CLUSTER_SUBJECTS = ("mention", "cluster")
+
+
+class ShownSide(NamedTuple):
+    """What gold, or the prediction, says of an item."""
+
+    name: str  # "gold" or "predicted"
+    label: str | None
+    text: str | None
+    # Where it is in the passage: a relation has two mentions, and a mention may have fragments.
+    mentions: list[list[Stretch]]
+
+    def mention_key(self, mention: list[Stretch]) -> str:
+        """The name by which a row lights a mention in this side's text."""
+        return self.name[0] + "".join(f"-{start}-{end}" for start, end in mention)
+
+    def cluster_key(self) -> str:
+        return f"{self.name[0]}-{self.label}"
+
+
+class ShownItem(NamedTuple):
+    """A pair, or an item that was left over."""
+
+    subject: str
+    kind: str
+    meaning: str
+    state: str
+    sides: tuple[ShownSide, ShownSide]  # gold first
+    cause: str | None  # how a relation's arguments differ
+    row: str | None  # of a record's list
+    is_sought: bool  # whether it is an error that a filter asks for
+
+    def rank(self) -> int:
+        """Lower for what is to be seen first: errors, and of those the ones with a partner."""
+        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
+
+    def stretches(self) -> list[Stretch]:
+        return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
+
+
+def shown_item(
+    row: dict[str, Any], kind: Kind, passage: Passage | None, is_sought: bool
+) -> ShownItem:
+    gold, predicted = (
+        ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
+        for side in ("gold", "predicted")
+    )
+    sides, cause, place = (gold, predicted), row.get("cause"), row.get("row")
+    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_sought)
+
+
+def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:
+    mentions = []
+    for part in (side, f"{side}_tail"):
+        if passage is not None and row[f"{part}_start"] is not None:
+            extent = (row[f"{part}_start"], row[f"{part}_end"])
+            found = [passage.locate(*piece) for piece in row.get(f"{part}_fragments") or [extent]]
+            if None not in found:
+                mentions.append(found)
+    return mentions
