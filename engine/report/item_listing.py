@@ -1,5 +1,6 @@
 """The table under an example's text: each item's gold side beside its predicted side."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from .passages import Mark, Passage
 from .shown_items import CLUSTER_SUBJECTS, SIGNS, ShownItem, ShownSide
 
 _OPEN_ITEMS = 10
+_LINK_ARROW = re.compile(" ([→↔]) ")
 
 
 class _ItemGroup(NamedTuple):
@@ -87,6 +89,9 @@ def _side_cell(
     if quote is None:  # the label is all that there is to say
         return element("td", side.label)
     label = side.label and element("span", side.label, class_="sl-name")
+    if item.subject == "relation" and len(parts := _LINK_ARROW.split(quote)) == 3:
+        head, arrow, tail = parts  # a bare arrow would read as part of a formula
+        quote = join([head, " ", element("span", arrow, class_="sl-arrow"), " ", tail])
     sentence = None
     if passage is not None and side.mentions and item.state != "right":
         marks = [Mark(*fragment, item.state) for mention in side.mentions for fragment in mention]

@@ -80,6 +80,8 @@ STYLE = """
 .sl .sl-name, .sl .sl-cause { display: block; font-size: 11.5px; opacity: .85; }
 .sl .sl-name { font-weight: 600; }
 .sl .sl-quote { overflow-wrap: anywhere; white-space: pre-wrap; }
+.sl .sl-arrow { background: #666; color: #fff; border-radius: 8px; padding: 0 6px;
+  font-size: 12px; }
 .sl .sl-differs { background: color-mix(in srgb, var(--near) 35%, transparent); font-weight: 600;
   text-decoration: underline; }
 .sl .sl-sentence { display: block; font-size: 12.5px; line-height: 1.8; margin-top: 3px;
