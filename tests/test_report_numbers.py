@@ -44,8 +44,8 @@ def test_scores_labels_and_groups(cli, files, scale):
     assert rows(output, "Scores (%)")[0] == strict
     assert "Entities: 3 right, 3 false, 1 missed." in output
     assert rows(output, "Entities by label (%)") == [
-        ["A", "50.00", "100.00", "66.67", "3", "6", "3"],
-        ["B", "0.00", "0.00", "0.00", "0", "0", "1"],
+        ["A", "50.00", "100.00", "66.67", "3", "6", "3", "3", "0"],
+        ["B", "0.00", "0.00", "0.00", "0", "0", "1", "0", "1"],
     ]
     assert rows(output, "By topic (%)")[0][:3] == ["maths", "1", "60.00"]
     assert rows(cli("score", *files, *scale)[1], "Scores (%)")[0] == strict[:-1]

@@ -1,4 +1,4 @@
-"""The report's charts, drawn by Matplotlib as SVG that takes the page's text colour."""
+"""The report's charts. Matplotlib draws the lines, as SVG that takes the page's text colour."""
 
 import io
 import re
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .markup import Html, element
+from .score_tables import figure
 from .thresholds import shortest_threshold
 
 _INK = "#010203"  # stands in for the page's text colour
@@ -66,14 +67,13 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
     return charts
 
 
-def bar_chart(values: dict[str, float], description: str) -> Html:
-    with _DRAWING:
-        axes = _axes(4.6, 1.5)
-        bars = axes.barh(list(values), list(values.values()), 0.6, color=[_BLUE, _ORANGE, _GREEN])
-        axes.bar_label(bars, fmt="%.2f", padding=4, color=_INK)
-        axes.set_xlim(0, 100)
-        axes.invert_yaxis()
-        return _svg(axes, description)
+def bar_chart(percentages: dict[str, float], description: str) -> Html:
+    """Plain HTML, which spares most reports the import of Matplotlib."""
+    cells = []
+    for (name, value), colour in zip(percentages.items(), (_BLUE, _ORANGE, _GREEN)):
+        bar = element("i", style=f"width: {value:.2f}%; background: {colour}")
+        cells += [element("span", name), element("div", bar), element("span", figure(value))]
+    return element("div", *cells, class_="sl-bars", role="group", aria_label=description)
 
 
 def _axes(width: float, height: float) -> Any:

@@ -22,17 +22,16 @@ def printable(text: str) -> str:
 
 
 def join(parts: Iterable[Any]) -> Html:
-    return Html("".join(_escaped(part) for part in parts if part is not None))
+    return Html("".join(map(_escaped, parts)))
 
 
 def element(tag: str, *children: Any, **attributes: Any) -> Html:
-    """`class_` and `aria_label` stand for `class` and `aria-label`."""
-    written = "".join(
-        f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
-        for name, value in attributes.items()
-        if value is not None
-    )
-    return Html(f"<{tag}{written}>{join(children)}</{tag}>")
+    """`class_` and `aria_label` stand for `class` and `aria-label`. None is left out."""
+    written = ""
+    for name, value in attributes.items():
+        if value is not None:
+            written += f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
+    return Html(f"<{tag}{written}>{''.join(map(_escaped, children))}</{tag}>")
 
 
 def note(text: str) -> Html:
@@ -47,7 +46,7 @@ def number_of(count: int, noun: str) -> str:
 def _escaped(part: Any) -> str:
     if isinstance(part, Html):
         return part
-    return _NOT_PLAIN.sub(_spelled_out, str(part))
+    return "" if part is None else _NOT_PLAIN.sub(_spelled_out, str(part))
 
 
 def _spelled_out(found: re.Match[str]) -> str:

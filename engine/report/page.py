@@ -86,11 +86,8 @@ class Report:
         parts: list[Any] = list(map(table_html, self._scores))
         if self._compounding:
             table = compounding_table(self._compounding)
-            if _can_draw():
-                chart = bar_chart(self._compounding, table.title)
-                parts += [element("h3", table.title), chart, note(table.note)]
-            else:
-                parts.append(table_html(table))
+            chart = bar_chart(self._compounding, table.title)
+            parts += [element("h3", table.title), chart, note(table.note)]
         return join([*parts, table_html(self._errors), note(self.analysis.signature)])
 
     @cached_property

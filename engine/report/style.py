@@ -22,15 +22,15 @@ STYLE = """
   position: sticky; left: 0; font-size: 12px; text-align: right; color: var(--absent); }
 .sl .sl-scroll tr > :first-child { position: var(--pin, static); left: 0;
   background: var(--cover, none); }
-.sl .sl-scroll td:first-child { overflow-wrap: anywhere; min-width: 7.5em; }
+.sl .sl-scroll td:first-child { overflow-wrap: anywhere; min-width: 6.5em; }
 [data-sl-script] .sl .sl-tall { max-height: 560px; }
 [data-sl-script] .sl .sl-tall thead { position: sticky; top: 0; z-index: 1;
   background: var(--paper); }
 .sl .sl-sort { all: unset; }
-[data-sl-script] .sl .sl-sort { cursor: pointer; white-space: nowrap; }
-[data-sl-script] .sl .sl-sort::after { content: " ↕"; opacity: .5; }
-[data-sl-script] .sl [aria-sort=ascending] .sl-sort::after { content: " ↑"; opacity: 1; }
-[data-sl-script] .sl [aria-sort=descending] .sl-sort::after { content: " ↓"; opacity: 1; }
+[data-sl-script] .sl .sl-sort { cursor: pointer; }
+[data-sl-script] .sl .sl-sort::after { content: "\\a0↕"; opacity: .5; }
+[data-sl-script] .sl [aria-sort=ascending] .sl-sort::after { content: "\\a0↑"; opacity: 1; }
+[data-sl-script] .sl [aria-sort=descending] .sl-sort::after { content: "\\a0↓"; opacity: 1; }
 .sl .sl-sort:focus-visible, .sl tr:focus-visible { outline: 2px solid var(--absent);
   outline-offset: -1px; }
 .sl summary { cursor: pointer; font-size: 13px; padding: 6px 10px; }
@@ -51,6 +51,10 @@ STYLE = """
 .sl .sl-charts, .sl .sl-panes { display: grid; gap: 8px 20px; margin: 8px 0;
   grid-template-columns: repeat(auto-fit, minmax(min(290px, 100%), 1fr)); }
 .sl .sl-chart svg { width: 100%; max-width: 520px; height: auto; }
+.sl .sl-bars { display: grid; grid-template-columns: auto 1fr auto; gap: 6px 10px; max-width: 560px;
+  align-items: center; font-size: 13px; }
+.sl .sl-bars div { background: var(--wash); }
+.sl .sl-bars i { display: block; height: 16px; print-color-adjust: exact; }
 .sl .sl-document { border: 1px solid var(--line); border-radius: 10px; padding: 12px 14px;
   margin: 12px 0; }
 .sl .sl-count { font-weight: 400; opacity: .8; margin-left: 10px; white-space: nowrap; }
@@ -100,6 +104,9 @@ STYLE = """
   .sl th, .sl td { padding: 5px 4px; font-size: 12.5px; }
   .sl .sl-document { padding: 8px; }
   .sl .sl-items thead th:first-child { width: 27%; }
+  /* Sentences need the width, so their kind goes above them. */
+  .sl .sl-items:has(.sl-sentence) tr { display: grid; grid-template-columns: 1fr 1fr; }
+  .sl .sl-items:has(.sl-sentence) tr > :first-child { grid-column: span 2; width: auto; border: 0; }
 }
 @media print {
   .sl .sl-tall, .sl .sl-text { max-height: none !important; }
