@@ -18,6 +18,7 @@ OUTCOME_FRAGMENTS = [
     f"{side}_{part}fragments" for side in ("gold", "predicted") for part in ("", "tail_")
 ]
 OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
+OUTCOME_COLUMNS += ["cause", "unreachable"]
 
 
 class Kind(NamedTuple):

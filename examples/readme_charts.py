@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from symlink_metric.engine.report.charts import threshold_charts
-from symlink_metric.engine.report.text_tables import threshold_rows
+from symlink_metric.engine.report.thresholds import threshold_rows
 from symlink_metric.frontend import read_files
 
 from symlink_metric import SymlinkMetric

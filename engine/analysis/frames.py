@@ -46,6 +46,8 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
     )
     for name in (*OUTCOME_TEXTS, "row", *split):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
+    table["cause"] = pd.Series(column("cause", None, object)[order], dtype=object)
+    table["unreachable"] = column("unreachable", False, bool)[order]
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]
         table[name] = pd.arrays.IntegerArray(offsets, offsets < 0)

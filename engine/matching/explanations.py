@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..arrays import Array, mask, objects, pack
+from ..arrays import Array, mask, objects
 from ..inputs.columns import NO_OFFSET, NO_TEXT, NOWHERE, Batch
 from ..outcomes import Rows
 from .batch_matcher import MatchedBatch
-from .pairing import Match, Pairs, pair_equal
+from .near_misses import ARGUMENT_KINDS, argument_causes, relation_pairs
+from .pairing import Match, Pairs
 from .relation_overlaps import Triples
 from .spans import SideUnits, Spans
 
@@ -29,7 +30,7 @@ def explain_batches(
         groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
         groups = [("entity", entities, kinds, None)]
         if triples := part.triples:
-            groups.append(("relation", triples.match, _relation_pairs(triples), triples))
+            groups.append(("relation", triples.match, relation_pairs(spans, triples), triples))
         for subject, match, pairs, triples in groups:
             for kind, sides in _with_leftovers(match, pairs, triples).items():
                 rows: Rows = {"task": subject, "kind": kind}
@@ -45,6 +46,10 @@ def explain_batches(
                     )
                 if "predicted" in sides:
                     rows["score"] = match.score[sides["predicted"]]
+                if triples and "gold" in sides:
+                    rows["unreachable"] = _unreachable(triples, sides["gold"])
+                if triples and kind in ARGUMENT_KINDS:
+                    rows["cause"] = argument_causes(spans, triples, pairs[kind], names)
                 found.append(rows)
         found += _failed_answers(part.batch)
     return found
@@ -76,25 +81,9 @@ def span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
     return text[spans.span]
 
 
-def _relation_pairs(triples: Triples) -> dict[str, Pairs]:
-    match, head, tail = triples.match, triples.head, triples.tail
-    correct = match.pairs["correct"]
-    both_ways = pack(np.concatenate([head, tail]), np.concatenate([tail, head]))
-    forward, backward = np.split(both_ways, 2)
-    either_way = np.minimum(forward, backward)
-
-    # Directed relations have the fewest possible partners, so they choose first.
-    steps = [correct]
-    for ours, theirs in ((False, False), (True, False), (False, True), (True, True)):
-        predicted, gold = match.unpaired(*steps)
-        predicted = predicted[triples.symmetric[predicted] == ours]
-        gold = gold[triples.symmetric[gold] == theirs]
-        steps.append(pair_equal(predicted, gold, either_way if ours or theirs else forward))
-    wrong_label = Pairs(*map(np.concatenate, zip(*steps[1:])))
-
-    labelled = np.split(pack(both_ways, np.tile(match.label, 2)), 2)
-    reversed_ = pair_equal(*match.unpaired(*steps), labelled[1], labelled[0])
-    return {"correct": correct, "wrong_label": wrong_label, "reversed": reversed_}
+def _unreachable(triples: Triples, gold: Array) -> Array:
+    """Mark the gold relations with an argument that was never predicted exactly."""
+    return ~mask(len(triples.head), triples.reachable)[gold]
 
 
 def _with_leftovers(
@@ -105,9 +94,9 @@ def _with_leftovers(
     kinds = {kind: found._asdict() for kind, found in pairs.items()}
     kinds["spurious"] = {"predicted": spurious}
     if triples:
-        reachable = mask(len(match.label), triples.reachable)[missed]
-        kinds["missing_argument"] = {"gold": missed[~reachable]}
-        missed = missed[reachable]
+        unreachable = _unreachable(triples, missed)
+        kinds["missing_argument"] = {"gold": missed[unreachable]}
+        missed = missed[~unreachable]
     return kinds | {"missed": {"gold": missed}}
 
 

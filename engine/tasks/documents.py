@@ -71,6 +71,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "wrong_boundary": Kind("overlaps a gold span", "near"),
         "wrong_label": Kind("same arguments, other label", "near"),
         "reversed": Kind("head and tail swapped", "near"),
+        "wrong_argument_type": Kind("same label and spans, an argument of another label", "near"),
+        "wrong_argument_boundary": Kind("same label, arguments that only overlap gold's", "near"),
         "spurious": SPURIOUS,
         "missing_argument": Kind("an argument was never predicted exactly", "absent"),
         "missed": MISSED,
