@@ -35,11 +35,18 @@ def test_errors_add_up_to_the_counts(metric, crowded, options):
         cells = analysis.confusion[analysis.confusion.task == task]
         assert cells[cells.gold != "(none)"]["count"].sum() == labels.support.sum()
         assert cells[cells.predicted != "(none)"]["count"].sum() == labels.predicted.sum()
+        diagonal = cells[cells.gold == cells.predicted].set_index("gold")["count"]
+        assert (
+            diagonal.to_dict() == labels.set_index("label").correct.loc[lambda n: n > 0].to_dict()
+        )
     kinds = analysis.errors.kind.value_counts()
     credit = scores["entity_tp"] + kinds.get("wrong_type", 0) + kinds["wrong_boundary"] / 2
     assert credit / (scores["entity_tp"] + scores["entity_fn"]) == scores["entity_partial_recall"]
-    unreachable = kinds["missing_argument"] / (scores["relation_tp"] + scores["relation_fn"])
+    unreachable = analysis.errors.unreachable.sum() / (
+        scores["relation_tp"] + scores["relation_fn"]
+    )
     assert unreachable == pytest.approx(1 - scores["relation_recall_ceiling"])
+    assert analysis.errors.query("kind == 'missing_argument'").unreachable.all()
 
 
 def test_each_kind_of_error_with_its_text(metric):

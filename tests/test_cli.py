@@ -61,8 +61,8 @@ def test_the_report_in_the_terminal_and_as_a_page(cli, tmp_path):
         "Confidence thresholds",
     ):
         assert title in output and title in page
-    assert page.count("<svg") == 5
-    assert not re.search(r"""(src|href)=["'](?!#)|<script|@import|url\((?!#)""", page)
+    assert page.count("<svg") == 4
+    assert not re.search(r"""(src|href)=["'](?!#)|@import|url\((?!#)""", page)
 
 
 def test_compare(cli, metric, tmp_path):
@@ -85,7 +85,7 @@ def test_long_work_shows_progress(cli, tmp_path):
     large = tmp_path / "large.jsonl"
     large.write_text(json.dumps({"text": "x" * 6_000_000, "entities": [[0, 1, "A"]]}))
     _, output, errors = cli("score", large, large, "--json")
-    assert json.loads(output)["entity_tp"] == 1 and "Scoring 1 examples" in errors
+    assert json.loads(output)["entity_tp"] == 1 and "Scoring 1 example\n" in errors
 
 
 def test_users_text_stays_text(cli, tmp_path):

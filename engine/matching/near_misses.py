@@ -48,13 +48,11 @@ def argument_causes(spans: Spans, triples: Triples, pairs: Pairs, names: Array) 
     is_in_order = overlap(ours[0], head) & overlap(ours[1], tail)
     is_turned = triples.symmetric[pairs.gold] & ~is_in_order
     theirs = (np.where(is_turned, tail, head), np.where(is_turned, head, tail))
-    faults = []
+    names, faults = np.where(names == "", "unlabelled", names), []
     for role, predicted, gold in zip(("head", "tail"), ours, theirs):
-        labels = [np.where(n == "", "unlabelled", n) for n in names[spans.label[[predicted, gold]]]]
+        given, right = names[spans.label[predicted]], names[spans.label[gold]]
         faults.append(np.where(spans.span[predicted] != spans.span[gold], f"{role} boundary", ""))
-        faults.append(
-            np.where(labels[0] != labels[1], f"{role} " + labels[0] + " for " + labels[1], "")
-        )
+        faults.append(np.where(given != right, f"{role} " + given + " for " + right, ""))
     return objects(["; ".join(filter(None, found)) for found in zip(*faults)])
 
 

@@ -28,7 +28,7 @@ def marked_differences(first: str, second: str) -> tuple[Html, Html]:
 
 
 def _aligned_pieces(first: str, second: str) -> list[tuple[str, str]]:
-    """ "12 Elm St" and "12 Oak St" give ("12 ", "12 "), ("Elm", "Oak") and (" St", " St")."""
+    """The texts "12 Elm St" and "12 Oak St" give three pairs, with ("Elm", "Oak") between."""
     opening = commonprefix([first, second])
     first, second = first[len(opening) :], second[len(opening) :]
     ending = commonprefix([first[::-1], second[::-1]])[::-1]

@@ -56,7 +56,7 @@ def shown_item(
         ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
         for side in ("gold", "predicted")
     )
-    sides, cause, place = (gold, predicted), row.get("cause"), row.get("row")
+    sides, cause, place = (gold, predicted), row["cause"], row["row"]
     return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_sought)
 
 
