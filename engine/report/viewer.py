@@ -1,6 +1,8 @@
 """The document viewer: choose examples, and show each with its text and its items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from .item_listing import item_tables
 from .markup import Html, element, join, note, number_of
 from .panes import text_panes
 from .passages import Passage
-from .shown_items import CLUSTER_SUBJECTS, SIGNS, ShownItem, shown_item
+from .shown_items import CLUSTER_SUBJECTS, SIGNS, shown_item
 from .text_tables import subject_titles
 
 PAGE_SIZE = 5
@@ -68,43 +70,50 @@ class Viewer:
             element("span", f"{SIGNS[state]} {meaning}", class_=f"sl-tag sl-{state}")
             for state, meaning in zip(SIGNS, ("right", "partly right", "spurious", "missed"))
         ]
-        documents = [self._document(example, kind, label, subject) for example in examples]
+        outcomes, filters = self._analysis.outcomes, (kind, label, subject)
+        owners = outcomes["example"].to_numpy()
+        bounds = [owners.searchsorted([example, example + 1]) for example in examples]
+        kept = [first + _first_items(outcomes.iloc[first:last], *filters) for first, last in bounds]
+        table = outcomes.iloc[np.concatenate(kept)]  # pandas is slow to give a few rows at a time
+        is_sought = _sought(table, *filters) & (filters != (None, None, None))
+        rows = zip(pandas_rows(table), is_sought.tolist())
+        documents = [
+            self._document(example, islice(rows, len(positions)), outcomes["kind"].iloc[first:last])
+            for example, positions, (first, last) in zip(examples, kept, bounds)
+        ]
         return join([element("p", *legend, class_="sl-legend"), *documents])
 
     def _name(self, example: int) -> str:
         name = self._analysis.ids[example]
         return f"Example {example}" if name is None else str(name)
 
-    def _document(self, example: int, *filters: str | None) -> Html:
-        outcomes, source = self._analysis.outcomes, self._analysis.sources[example]
-        first, last = outcomes["example"].to_numpy().searchsorted([example, example + 1])
-        table = outcomes.iloc[first:last]
-        is_wrong = table["kind"].to_numpy() != "correct"
-        is_sought = is_wrong & _sought(table, *filters)
-        is_filtered = any(value is not None for value in filters)
-        kept = np.sort(np.lexsort([~is_wrong, ~is_sought])[:_MAX_ITEMS])
-
+    def _document(
+        self, example: int, rows: Iterable[tuple[dict[str, Any], bool]], all_kinds: pd.Series
+    ) -> Html:
+        """Each of `rows` comes with whether it passes a filter that is set."""
+        source, kinds = self._analysis.sources[example], self._analysis.scorer.task.kinds
         passage = None if source is None else Passage(source)
-        kinds = self._analysis.scorer.task.kinds
-        items: list[ShownItem] = [
-            shown_item(row, kinds[row["kind"]], passage, is_filtered and sought)
-            for row, sought in zip(pandas_rows(table.iloc[kept]), is_sought[kept].tolist())
+        items = [
+            shown_item(row, kinds[row["kind"]], passage, passes and row["kind"] != "correct")
+            for row, passes in rows
         ]
         text = None
         if passage is not None:
             text, items = text_panes(passage, items)
-        count = element("span", number_of(int(is_wrong.sum()), "error"), class_="sl-count")
-        cut = (
-            f"{_MAX_ITEMS} of {len(table):,} items are shown. The table of errors has every error."
-        )
-        return element(
-            "article",
-            element("h4", self._name(example), count),
-            text,
-            item_tables(items, passage),
-            note(cut) if len(table) > _MAX_ITEMS else None,
-            class_="sl-document",
-        )
+        errors = number_of(np.count_nonzero(all_kinds.to_numpy() != "correct"), "error")
+        heading = element("h4", self._name(example), element("span", errors, class_="sl-count"))
+        cut = None
+        if len(all_kinds) > _MAX_ITEMS:
+            cut = note(f"{_MAX_ITEMS} of {len(all_kinds):,} items are shown, the errors first.")
+        listing = item_tables(items, passage)
+        return element("article", heading, text, listing, cut, class_="sl-document")
+
+
+def _first_items(rows: pd.DataFrame, *filters: str | None) -> Array:
+    """The positions of the rows to show. If there are too many, right ones are dropped first."""
+    is_wrong = rows["kind"].to_numpy() != "correct"
+    is_sought = is_wrong & _sought(rows, *filters)
+    return np.sort(np.lexsort([~is_wrong, ~is_sought])[:_MAX_ITEMS])
 
 
 def _sought(
