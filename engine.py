@@ -182,6 +182,11 @@ class Place:
         return InputError(f"{where}: {problem}", self.side, self.first + int(example))
 
 
+def number_of(count: int, noun: str) -> str:
+    """Such as "1 example" and "1,200 examples"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 # ---- engine/notices.py ----
 """Warnings for users. A front end collects its own, as Python's filters are shared by threads."""
 
@@ -544,8 +549,10 @@ from collections.abc import Iterable
 from typing import Any
 
 # `$` and braces are written as entities so that no template engine around a page acts on them.
-_HTML_ENTITIES = str.maketrans({"$": "&#36;", "{": "&#123;", "}": "&#125;", "`": "&#96;"})
+_HTML_ENTITIES = {sign: html.escape(sign) for sign in "&<>\"'"}
+_HTML_ENTITIES |= {sign: f"&#{ord(sign)};" for sign in "${}`"}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOT_PLAIN = re.compile(f"[{''.join(_HTML_ENTITIES)}]|{_CONTROL.pattern}")
 
 
 class Html(str):
@@ -558,31 +565,39 @@ def printable(text: str) -> str:
 
 
 def join(parts: Iterable[Any]) -> Html:
-    return Html("".join(_escaped(part) for part in parts if part is not None))
+    return Html("".join(map(_escaped, parts)))
 
 
 def element(tag: str, *children: Any, **attributes: Any) -> Html:
-    """`class_` and `aria_label` stand for `class` and `aria-label`."""
-    written = "".join(
-        f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
-        for name, value in attributes.items()
-        if value is not None
-    )
-    return Html(f"<{tag}{written}>{join(children)}</{tag}>")
+    """`class_` and `aria_label` stand for `class` and `aria-label`. None is left out."""
+    written = ""
+    for name, value in attributes.items():
+        if value is not None:
+            written += f' {name.rstrip("_").replace("_", "-")}="{_escaped(value)}"'
+    return Html(f"<{tag}{written}>{''.join(map(_escaped, children))}</{tag}>")
+
+
+def note(text: str) -> Html:
+    return element("p", text, class_="sl-note") if text else Html()
 
 
 def _escaped(part: Any) -> str:
     if isinstance(part, Html):
         return part
-    return html.escape(printable(str(part))).translate(_HTML_ENTITIES)
+    return "" if part is None else _NOT_PLAIN.sub(_spelled_out, str(part))
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return _HTML_ENTITIES.get(found[0]) or printable(found[0])
 
 
 # ---- engine/report/style.py ----
-"""The report's style sheet. It takes the colours of the page around it."""
+"""The report's style sheet, which takes the colours of the page around it, and its script."""
 
 STYLE = """
 .sl { --line: #8884; --wash: #8881; --right: #129a74; --near: #c98a00; --false: #dc4c3e;
-  --absent: #3b82d6; font: 15px/1.5 system-ui, sans-serif; text-align: left; }
+  --absent: #3b82d6; --paper: var(--body-background-fill, var(--jp-layout-color0, Canvas));
+  font: 15px/1.5 system-ui, sans-serif; text-align: left; }
 .sl h3 { font-size: 16px; font-weight: 600; margin: 24px 0 6px; }
 .sl h4 { font-size: 14px; font-weight: 600; margin: 0 0 8px; overflow-wrap: anywhere; }
 .sl h5 { font-size: 11px; letter-spacing: .06em; text-transform: uppercase; opacity: .75;
@@ -591,7 +606,27 @@ STYLE = """
 .sl .sl-problem, .sl .sl-notice { border-left: 4px solid var(--near); background: var(--wash);
   padding: 8px 12px; margin: 0 0 8px; border-radius: 4px; overflow-wrap: anywhere; }
 .sl .sl-problem { border-color: var(--false); }
-.sl .sl-scroll { overflow-x: auto; }
+.sl .sl-inputs { display: flex; flex-wrap: wrap; gap: 0 20px; font-size: 14px; margin: 0 0 10px;
+  overflow-wrap: anywhere; }
+/* An animation that follows the scrolling runs only where there is something to scroll to. */
+.sl .sl-scroll { overflow-x: auto; animation: sl-overflows linear both;
+  animation-timeline: scroll(self inline); }
+@keyframes sl-overflows { from, to { --cue: block; --pin: sticky; --cover: var(--paper); } }
+.sl .sl-scroll::before { content: "Scroll sideways for more columns →"; display: var(--cue, none);
+  position: sticky; left: 0; font-size: 12px; text-align: right; color: var(--absent); }
+.sl .sl-scroll tr > :first-child { position: var(--pin, static); left: 0;
+  background: var(--cover, none); }
+.sl .sl-scroll td:first-child { overflow-wrap: anywhere; min-width: 6.5em; }
+[data-sl-script] .sl .sl-tall { max-height: 560px; }
+[data-sl-script] .sl .sl-tall thead { position: sticky; top: 0; z-index: 1;
+  background: var(--paper); }
+.sl .sl-sort { all: unset; }
+[data-sl-script] .sl .sl-sort { cursor: pointer; }
+[data-sl-script] .sl .sl-sort::after { content: "\\a0↕"; opacity: .5; }
+[data-sl-script] .sl [aria-sort=ascending] .sl-sort::after { content: "\\a0↑"; opacity: 1; }
+[data-sl-script] .sl [aria-sort=descending] .sl-sort::after { content: "\\a0↓"; opacity: 1; }
+.sl .sl-sort:focus-visible, .sl tr:focus-visible { outline: 2px solid var(--absent);
+  outline-offset: -1px; }
 .sl summary { cursor: pointer; font-size: 13px; padding: 6px 10px; }
 .sl table { border-collapse: collapse; width: 100%; margin: 0; border: 0; font-size: 14px; }
 .sl tr { border: 0; }
@@ -610,6 +645,10 @@ STYLE = """
 .sl .sl-charts, .sl .sl-panes { display: grid; gap: 8px 20px; margin: 8px 0;
   grid-template-columns: repeat(auto-fit, minmax(min(290px, 100%), 1fr)); }
 .sl .sl-chart svg { width: 100%; max-width: 520px; height: auto; }
+.sl .sl-bars { display: grid; grid-template-columns: auto 1fr auto; gap: 6px 10px; max-width: 560px;
+  align-items: center; font-size: 13px; }
+.sl .sl-bars div { background: var(--wash); }
+.sl .sl-bars i { display: block; height: 16px; print-color-adjust: exact; }
 .sl .sl-document { border: 1px solid var(--line); border-radius: 10px; padding: 12px 14px;
   margin: 12px 0; }
 .sl .sl-count { font-weight: 400; opacity: .8; margin-left: 10px; white-space: nowrap; }
@@ -624,20 +663,105 @@ STYLE = """
 .sl .sl-near { --tone: var(--near); border-style: double; border-width: 3px; }
 .sl .sl-false { --tone: var(--false); border-style: dashed; }
 .sl .sl-absent { --tone: var(--absent); border-style: dotted; border-width: 2px; }
-.sl .sl-label { font-size: 10.5px; font-weight: 600; opacity: .85; margin-left: 4px;
-  white-space: nowrap; }
-.sl .sl-label b { background: #8883; border-radius: 8px; padding: 0 5px; margin-left: 4px; }
-.sl .sl-items .sl-label { display: block; margin: 0; font-size: 11.5px; white-space: normal; }
-.sl .sl-items td { vertical-align: top; }
+.sl .sl-label { font: 600 9.5px/1.5 system-ui, sans-serif; letter-spacing: .03em; color: #fff;
+  background: color-mix(in srgb, var(--tone, #888) 70%, #000); border-radius: 8px; padding: 1px 5px;
+  margin-left: 5px; vertical-align: 1px; white-space: nowrap; user-select: none; }
+.sl .sl-plain { --tone: #888; }
+.sl mark.sl-lit { background: #ffd84d; color: #111; outline: 2px solid #b88700; }
 .sl .sl-items { table-layout: fixed; }
-.sl .sl-items th:first-child { width: 24%; }
-.sl .sl-items .sl-tag { display: inline-block; white-space: normal; }
+.sl .sl-items td { vertical-align: top; overflow-wrap: anywhere; }
+.sl .sl-items thead th:first-child { width: 22%; }
+.sl .sl-items .sl-tag { display: inline-block; white-space: normal; overflow-wrap: normal; }
+.sl .sl-row { border-left: 3px solid var(--line); }
+.sl .sl-row th { background: var(--wash); font-size: 13px; overflow-wrap: anywhere; }
+.sl .sl-verdict { font-weight: 400; margin-left: 10px; }
+.sl .sl-name, .sl .sl-cause { display: block; font-size: 11.5px; opacity: .85; }
+.sl .sl-name { font-weight: 600; }
 .sl .sl-quote { overflow-wrap: anywhere; white-space: pre-wrap; }
+.sl .sl-arrow { background: #666; color: #fff; border-radius: 8px; padding: 0 6px;
+  font-size: 12px; }
+.sl .sl-differs { background: color-mix(in srgb, var(--near) 35%, transparent); font-weight: 600;
+  text-decoration: underline; }
+.sl .sl-sentence { display: block; font-size: 12.5px; line-height: 1.8; margin-top: 3px;
+  padding-left: 8px; border-left: 2px solid var(--line); }
+.sl .sl-sentence mark { border-width: 0 0 2px; border-style: solid; border-radius: 2px;
+  background: color-mix(in srgb, var(--tone) 28%, transparent); padding: 1px 2px; }
+[data-sl-script] .sl tr[data-lights]:is(:hover, :focus) { background: var(--wash); }
+/* The text stays in sight while the rows that light it scroll by. */
+@media (min-width: 720px) and (min-height: 560px) {
+  [data-sl-script] .sl .sl-pinned { position: sticky; top: 0; z-index: 1; padding: 4px 0;
+    background: var(--paper); border-bottom: 1px solid var(--line); }
+  [data-sl-script] .sl .sl-pinned .sl-text { max-height: 240px; overflow-y: auto; padding: 2px; }
+  [data-sl-script] .sl tr[data-lights] { scroll-margin-top: 290px; }
+}
 @media (max-width: 600px) {
   .sl th, .sl td { padding: 5px 4px; font-size: 12.5px; }
   .sl .sl-document { padding: 8px; }
-  .sl .sl-items th:first-child { width: 28%; }
+  .sl .sl-items thead th:first-child { width: 27%; }
+  /* Sentences need the width, so their kind goes above them. */
+  .sl .sl-items:has(.sl-sentence) tr { display: grid; grid-template-columns: 1fr 1fr; }
+  .sl .sl-items:has(.sl-sentence) tr > :first-child { grid-column: span 2; width: auto; border: 0; }
 }
+@media print {
+  .sl .sl-tall, .sl .sl-text { max-height: none !important; }
+}
+"""
+
+# Its listeners are on the document, so they serve HTML that is inserted later too. The report reads
+# well without it: `data-sl-script` turns on the styles that promise something.
+SCRIPT = """
+(() => {
+  if (document.documentElement.hasAttribute("data-sl-script")) return;
+  document.documentElement.setAttribute("data-sl-script", "");
+
+  function sortBy(heading) {
+    const table = heading.closest("table"), body = table.tBodies[0];
+    const isNumber = heading.classList.contains("sl-number");
+    const wasAscending = heading.getAttribute("aria-sort") === "ascending";
+    for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", wasAscending ? "descending" : "ascending");
+    const text = (row) => row.cells[heading.cellIndex].textContent;
+    const number = (row) => Number(text(row).replaceAll(",", ""));
+    const compare = (a, b) =>
+      isNumber ? number(a) - number(b) : text(a).localeCompare(text(b), "en", { numeric: true });
+    body.append(...[...body.rows].sort((a, b) => (wasAscending ? compare(b, a) : compare(a, b))));
+  }
+
+  // Scrolls the pane alone. scrollIntoView would move the page from under the pointer.
+  function reveal(pane, marks) {
+    const frame = pane.getBoundingClientRect();
+    const top = marks[0].getBoundingClientRect().top - frame.top;
+    const bottom = marks.at(-1).getBoundingClientRect().bottom - frame.top;
+    if (top < 0 || bottom > frame.height)
+      pane.scrollTop += top - Math.max(8, (frame.height - (bottom - top)) / 2);
+  }
+
+  let source = null;
+  function light(target) {
+    const lighting = (element) => element?.closest?.(".sl [data-lights]") ?? null;
+    const next = lighting(target) ?? lighting(document.activeElement);
+    if (next === source) return;
+    source = next;
+    for (const mark of document.querySelectorAll(".sl-lit")) mark.classList.remove("sl-lit");
+    if (!source) return;
+    const keys = new Set(source.dataset.lights.split(" "));
+    for (const pane of source.closest(".sl-document").querySelectorAll(".sl-text")) {
+      const marks = [...pane.querySelectorAll("[data-keys]")].filter((mark) =>
+        mark.dataset.keys.split(" ").some((key) => keys.has(key)));
+      for (const mark of marks) mark.classList.add("sl-lit");
+      if (marks.length && !pane.contains(source)) reveal(pane, marks);
+    }
+  }
+
+  document.addEventListener("click", (event) => {
+    const button = event.target.closest?.(".sl .sl-sort");
+    if (button) sortBy(button.closest("th"));
+  });
+  // Not mouseover, which also fires when the keyboard scrolls the page under a resting pointer.
+  document.addEventListener("mousemove", (event) => light(event.target));
+  document.addEventListener("focusin", (event) => light(event.target));
+  document.addEventListener("focusout", (event) => light(event.relatedTarget));
+})();
 """
 
 
@@ -1144,6 +1268,7 @@ OUTCOME_FRAGMENTS = [
     f"{side}_{part}fragments" for side in ("gold", "predicted") for part in ("", "tail_")
 ]
 OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
+OUTCOME_COLUMNS += ["cause", "unreachable"]
 
 
 class Kind(NamedTuple):
@@ -1465,100 +1590,159 @@ def _parsed_day(text: str, filler: datetime.datetime, day_first: bool) -> dateti
         raise UnfitValue("is not a date") from None
 
 
-# ---- engine/report/charts.py ----
-"""The report's charts, drawn by Matplotlib as SVG that takes the page's text colour."""
+# ---- engine/report/differences.py ----
+"""Show where two values differ, however long they are."""
 
-import io
 import re
-import threading
-from typing import Any
-
-import numpy as np
-import pandas as pd
+from difflib import SequenceMatcher
+from os.path import commonprefix
 
 
-_INK = "#010203"  # stands in for the page's text colour
-_BLUE, _ORANGE, _GREEN = "#2f80d0", "#d9730d", "#129a74"
-_MAX_POINTS = 300
-_DRAWING = threading.Lock()  # Matplotlib's caches are not safe across threads
+MAX_QUOTED = 500
+_KEPT_AROUND = 40  # characters of what is the same, beside a difference
+_WORD_OR_SIGN = re.compile(r"\w+|\W")
 
 
-def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
-    """Error counts, and precision and recall, across thresholds, with the best F1 marked."""
-    best = int(rows["f1"].to_numpy().argmax())
-    sample = np.linspace(0, len(rows) - 1, min(len(rows), _MAX_POINTS)).round().astype(int)
-    shown = rows.iloc[np.union1d(sample, [best])]
-    threshold = rows["threshold"].iloc[best]
-    panels = (
-        ("errors", ("false_positives", "false_negatives", "type_errors")),
-        ("scores (%)", ("precision", "recall", "f1")),
-    )
-    charts = []
-    for name, columns in panels:
-        with _DRAWING:
-            axes = _axes(4.6, 3.1)
-            for column, colour, line in zip(columns, (_ORANGE, _BLUE, _GREEN), ("--", ":", "-")):
-                # A threshold between two confidences keeps what the higher one keeps.
-                axes.plot(
-                    shown["threshold"],
-                    shown[column],
-                    line,
-                    color=colour,
-                    linewidth=2,
-                    drawstyle="steps-pre",
-                    marker="o" if len(shown) == 1 else None,
-                    label=column.replace("_", " ").capitalize(),
-                )
-            axes.axvline(threshold, color=_INK, linewidth=1, alpha=0.7)
-            axes.annotate(
-                f"best F1 at {threshold:.3g}",
-                (threshold, 1.02),
-                xycoords=("data", "axes fraction"),
-                ha="center",
-                color=_INK,
-                fontsize=9,
-            )
-            top = axes.get_ylim()[1] if name == "errors" else 103
-            axes.set_ylim(-top / 40, top)  # so that a line at 0 stays clear of the axis
-            axes.yaxis.get_major_locator().set_params(integer=True, nbins=6)
-            axes.set_xlabel("Confidence threshold", color=_INK)
-            axes.set_ylabel(f"{subject.capitalize()} {name}", color=_INK)
-            axes.grid(axis="y", color=_INK, alpha=0.12)
-            legend = {"frameon": False, "labelcolor": _INK, "fontsize": 9, "columnspacing": 1}
-            axes.figure.legend(loc="outside lower center", ncols=3, **legend)
-            charts.append(_svg(axes, f"{subject.capitalize()} {name} by confidence threshold"))
-    return charts
+def shortened(text: str, limit: int = MAX_QUOTED) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
 
-def bar_chart(values: dict[str, float], description: str) -> Html:
-    with _DRAWING:
-        axes = _axes(4.6, 1.5)
-        bars = axes.barh(list(values), list(values.values()), 0.6, color=[_BLUE, _ORANGE, _GREEN])
-        axes.bar_label(bars, fmt="%.2f", padding=4, color=_INK)
-        axes.set_xlim(0, 100)
-        axes.invert_yaxis()
-        return _svg(axes, description)
+def marked_differences(first: str, second: str) -> tuple[Html, Html]:
+    """Both texts, with what the other lacks set apart. Long stretches that agree are cut."""
+    shown: tuple[list[str], list[str]] = ([], [])
+    for pieces in _aligned_pieces(first, second):
+        for parts, piece in zip(shown, pieces):
+            if pieces[0] == pieces[1]:
+                parts.append(shortened(piece, 2 * _KEPT_AROUND))
+            elif piece:
+                parts.append(element("b", shortened(piece), class_="sl-differs"))
+    return join(shown[0]), join(shown[1])
 
 
-def _axes(width: float, height: float) -> Any:
-    from matplotlib.figure import Figure
+def _aligned_pieces(first: str, second: str) -> list[tuple[str, str]]:
+    """The texts "12 Elm St" and "12 Oak St" give three pairs, with ("Elm", "Oak") between."""
+    opening = commonprefix([first, second])
+    first, second = first[len(opening) :], second[len(opening) :]
+    ending = commonprefix([first[::-1], second[::-1]])[::-1]
+    first, second = first.removesuffix(ending), second.removesuffix(ending)
+    middle = [(first, second)]
+    # Aligning takes quadratic time. Past this, all between the outermost differences is marked.
+    if max(len(first), len(second)) <= 4 * MAX_QUOTED:
+        ours, theirs = _WORD_OR_SIGN.findall(first), _WORD_OR_SIGN.findall(second)
+        steps = SequenceMatcher(str.isspace, ours, theirs).get_opcodes()
+        middle = [("".join(ours[a:b]), "".join(theirs[c:d])) for _, a, b, c, d in steps]
+    return [(opening, opening), *middle, (ending, ending)]
 
-    axes = Figure((width, height), layout="constrained").add_subplot()
-    axes.tick_params(colors=_INK, labelsize=9)
-    for side, spine in axes.spines.items():
-        spine.set(visible=side in ("left", "bottom"), color=_INK, alpha=0.4)
-    return axes
+
+# ---- engine/report/passages.py ----
+"""An example's text, and parts of it with marks."""
+
+import re
+from collections.abc import Sequence
+from heapq import heapify, heappop, heappush
+from itertools import accumulate
+from typing import NamedTuple
 
 
-def _svg(axes: Any, description: str) -> Html:
-    drawn = io.StringIO()
-    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    axes.figure.savefig(drawn, format="svg", transparent=True, metadata=metadata)
-    svg = drawn.getvalue()
-    # Matplotlib's style sheet selects `*`, and so would reach the whole page.
-    svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
-    chart = Html(svg.replace(_INK, "currentColor"))
-    return element("div", chart, class_="sl-chart", role="img", aria_label=description)
+_MAX_NESTING = 12
+_CONTEXT = 45  # characters on either side of a mark in an excerpt
+_MAX_MARKED = 240  # an excerpt leaves out the middle of a longer mark
+_SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z])|[。！？]|\n\n")
+
+Stretch = tuple[int, int]  # a start and an end
+
+
+class Mark(NamedTuple):
+    """A stretch of characters to set apart."""
+
+    start: int
+    end: int
+    state: str  # of a `Kind`, or "plain"
+    tag: str = ""  # shown at its end
+    keys: str | None = None  # the names by which it is lit, with spaces between them
+    lights: str | None = None  # the name of the marks that pointing at this one lights
+
+
+class Passage:
+    """A text, or tokens joined by spaces."""
+
+    def __init__(self, source: str | Sequence[str]) -> None:
+        self._token_starts = None
+        if not isinstance(source, str):
+            tokens = list(map(str, source))
+            self._token_starts = [0, *accumulate(len(token) + 1 for token in tokens)]
+            source = " ".join(tokens)
+        self.text = source
+
+    def locate(self, start: int, end: int) -> Stretch | None:
+        """Where an item's offsets are in `text`, or None if they point past it."""
+        starts = self._token_starts
+        if starts is None:
+            return (start, end) if end <= len(self.text) else None
+        return (starts[start], starts[end] - 1) if end < len(starts) else None
+
+    def marked(self, shown: Stretch, marks: Sequence[Mark]) -> Html:
+        """Nest the marks. Where two cross, the later one is split at the end of the earlier."""
+        waiting = [
+            (max(mark.start, shown[0]), -min(mark.end, shown[1]), number)
+            for number, mark in enumerate(marks)
+            if mark.start < shown[1] and mark.end > shown[0]
+        ]
+        heapify(waiting)  # the first to start, and of those the longest
+
+        def render(start: int, stop: int, depth: int) -> list[str]:
+            parts: list[str] = []
+            while waiting and waiting[0][0] < stop:
+                first, negated_end, number = heappop(waiting)
+                if depth == _MAX_NESTING:
+                    continue
+                mark, last = marks[number], min(-negated_end, stop)
+                tag = element("span", mark.tag, class_="sl-label") if mark.tag else None
+                if last < -negated_end:
+                    heappush(waiting, (stop, negated_end, number))
+                    tag = None
+                inside = render(first, last, depth + 1)
+                names = {"data_keys": mark.keys, "data_lights": mark.lights}
+                parts.append(self.text[start:first])
+                parts.append(element("mark", *inside, tag, class_=f"sl-{mark.state}", **names))
+                start = last
+            return [*parts, self.text[start:stop]]
+
+        return join(render(*shown, 0))
+
+    def excerpt(self, marks: Sequence[Mark]) -> Html:
+        """The marks in their sentence. An ellipsis stands for what is far from all of them."""
+        stretches: list[Stretch] = []
+        for mark in marks:
+            start, end = self._context(mark.start, mark.end)
+            if mark.end - mark.start > _MAX_MARKED:
+                stretches += [(start, mark.start + _CONTEXT), (mark.end - _CONTEXT, end)]
+            else:
+                stretches.append((start, end))
+        merged: list[Stretch] = []
+        for start, end in sorted(stretches):
+            if merged and start <= merged[-1][1] + _CONTEXT // 2:
+                start, earlier_end = merged.pop()
+                end = max(end, earlier_end)
+            merged.append((start, end))
+        parts = [part for shown in merged for part in (" … ", self.marked(shown, marks))]
+        before = "… " if merged[0][0] > 0 else None
+        after = " …" if merged[-1][1] < len(self.text) else None
+        return join([before, *parts[1:], after])
+
+    def _context(self, start: int, end: int) -> Stretch:
+        """Widen a stretch to its sentence, or to the whole words within reach."""
+        text = self.text
+        first, last = max(0, start - _CONTEXT), min(len(text), end + _CONTEXT)
+        if earlier := list(_SENTENCE_END.finditer(text, first, start + 1)):
+            first = min(earlier[-1].end(), start)
+        elif first > 0 and (space := text.find(" ", first, start)) >= 0:
+            first = space + 1
+        if later := _SENTENCE_END.search(text, end, last):
+            last = later.start() + 1
+        elif last < len(text) and (space := text.rfind(" ", end, last)) >= 0:
+            last = space
+        return first, last
 
 
 # ---- engine/training/splits.py ----
@@ -1963,6 +2147,78 @@ def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
     partner = np.full(len(rows), -1)
     partner[paired] = partners
     return first[partner[ours[first]] == theirs[first]]
+
+
+# ---- engine/report/shown_items.py ----
+"""A row of `outcomes` in the form that the viewer works with."""
+
+from typing import Any, NamedTuple
+
+
+# Every state has a sign and a border of its own, so that none depends on colour. No sign is an
+# operator, which would read as part of a formula.
+SIGNS = {"right": "✓", "near": "◐", "false": "✕", "absent": "○"}
+# Their labels name a cluster, and mean something only within one side of one example.
+CLUSTER_SUBJECTS = ("mention", "cluster")
+
+
+class ShownSide(NamedTuple):
+    """What gold, or the prediction, says of an item."""
+
+    name: str  # "gold" or "predicted"
+    label: str | None
+    text: str | None
+    # Where it is in the passage: a relation has two mentions, and a mention may have fragments.
+    mentions: list[list[Stretch]]
+
+    def mention_key(self, mention: list[Stretch]) -> str:
+        """The name by which a row lights a mention in this side's text."""
+        return self.name[0] + "".join(f"-{start}-{end}" for start, end in mention)
+
+    def cluster_key(self) -> str:
+        return f"{self.name[0]}-{self.label}"
+
+
+class ShownItem(NamedTuple):
+    """A pair, or an item that was left over."""
+
+    subject: str
+    kind: str
+    meaning: str
+    state: str
+    sides: tuple[ShownSide, ShownSide]  # gold first
+    cause: str | None  # how a relation's arguments differ
+    row: str | None  # of a record's list
+    is_sought: bool  # whether it is an error that a filter asks for
+
+    def rank(self) -> int:
+        """Lower for what is to be seen first: errors, and of those the ones with a partner."""
+        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
+
+    def stretches(self) -> list[Stretch]:
+        return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
+
+
+def shown_item(
+    row: dict[str, Any], kind: Kind, passage: Passage | None, is_sought: bool
+) -> ShownItem:
+    gold, predicted = (
+        ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
+        for side in ("gold", "predicted")
+    )
+    sides, cause, place = (gold, predicted), row["cause"], row["row"]
+    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_sought)
+
+
+def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:
+    mentions = []
+    for part in (side, f"{side}_tail"):
+        if passage is not None and row[f"{part}_start"] is not None:
+            extent = (row[f"{part}_start"], row[f"{part}_end"])
+            found = [passage.locate(*piece) for piece in row.get(f"{part}_fragments") or [extent]]
+            if None not in found:
+                mentions.append(found)
+    return mentions
 
 
 # ---- engine/inputs/adapters/vertex_sets.py ----
@@ -2555,6 +2811,183 @@ def _pair_for(scheme: Scheme, match: Match, candidates: Pairs, kinds: Mapping[st
         given = [np.full(len(p.gold), -weight) for p, weight in zip(made, scheme.credit.values())]
         units = np.concatenate([pairs.predicted for pairs in (best, *made)])
         match.regained[scheme.key] = (units, np.concatenate([earned, *given]))
+
+
+# ---- engine/report/item_listing.py ----
+"""The table under an example's text: each item's gold side beside its predicted side."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+
+_OPEN_ITEMS = 10
+_LINK_ARROW = re.compile(" ([→↔]) ")
+
+
+class _ItemGroup(NamedTuple):
+    """Items that are shown together: the fields of a record's row, or else a single item."""
+
+    items: list[ShownItem]
+    rank: int
+    row: str | None = None
+
+
+def item_tables(items: list[ShownItem], passage: Passage | None) -> Html | None:
+    """The errors first. What follows the first few items is folded away."""
+    if not items:
+        return None
+    subjects = " or ".join(sorted({item.subject for item in items})).capitalize()
+    header = element("tr", *(element("th", name) for name in (subjects, "Gold", "Predicted")))
+
+    def table(groups: list[_ItemGroup]) -> Html:
+        bodies = (_group_html(group, passage) for group in groups)
+        return element("table", element("thead", header), *bodies, class_="sl-items")
+
+    opened, folded, size = [], [], 0
+    for group in sorted(_item_groups(items), key=lambda group: group.rank):
+        (opened if size < _OPEN_ITEMS else folded).append(group)
+        size += len(group.items)
+    if not folded:
+        return table(opened)
+    rest = [item for group in folded for item in group.items]
+    wrong = sum(item.state != "right" for item in rest)
+    summary = element("summary", f"{len(rest)} more: {wrong} wrong, {len(rest) - wrong} right")
+    return join([table(opened), element("details", summary, table(folded))])
+
+
+def _item_groups(items: list[ShownItem]) -> list[_ItemGroup]:
+    by_row = defaultdict(list)
+    for item in items:
+        by_row[item.row].append(item)
+    alone = [_ItemGroup([item], item.rank()) for item in by_row.pop(None, [])]
+    rows = [_ItemGroup(own, min(map(ShownItem.rank, own)), row) for row, own in by_row.items()]
+    return alone + rows
+
+
+def _group_html(group: _ItemGroup, passage: Passage | None) -> Html:
+    lines = [_item_html(item, passage) for item in group.items]
+    if group.row is None:
+        return element("tbody", *lines)
+    wrong = sum(item.state != "right" for item in group.items)
+    verdict = f"{wrong} of {len(lines)} wrong" if wrong else "right"
+    kinds = {item.kind for item in group.items}
+    if kinds in ({"spurious"}, {"missed"}):
+        verdict = f"all {kinds.pop()}"
+    title = (group.row, element("span", verdict, class_="sl-verdict"))
+    heading = element("tr", element("th", *title, colspan=3, scope="rowgroup"))
+    return element("tbody", heading, *lines, class_="sl-row")
+
+
+def _item_html(item: ShownItem, passage: Passage | None) -> Html:
+    sign = f"{SIGNS[item.state]} {item.kind.replace('_', ' ')}"
+    tag = element("span", sign, class_=f"sl-tag sl-{item.state}", title=item.meaning)
+    cause = item.cause and element("span", item.cause, class_="sl-cause")
+    gold, predicted = (side.text for side in item.sides)
+    quotes = [text and shortened(text) for text in (gold, predicted)]
+    if gold and predicted and item.kind == "wrong_value":
+        quotes = marked_differences(gold, predicted)
+    cells = [_side_cell(item, side, quote, passage) for side, quote in zip(item.sides, quotes)]
+    keys = [side.mention_key(mention) for side in item.sides for mention in side.mentions]
+    if item.subject in CLUSTER_SUBJECTS and not keys and passage is not None:
+        keys = [side.cluster_key() for side in item.sides if side.label]
+    lights = {"data_lights": " ".join(keys), "tabindex": 0} if keys else {}
+    return element("tr", element("td", tag, cause), *cells, **lights)
+
+
+def _side_cell(
+    item: ShownItem, side: ShownSide, quote: str | None, passage: Passage | None
+) -> Html:
+    if quote is None:  # the label is all that there is to say
+        return element("td", side.label)
+    label = side.label and element("span", side.label, class_="sl-name")
+    if item.subject == "relation" and len(parts := _LINK_ARROW.split(quote)) == 3:
+        head, arrow, tail = parts  # a bare arrow would read as part of a formula
+        quote = join([head, " ", element("span", arrow, class_="sl-arrow"), " ", tail])
+    sentence = None
+    if passage is not None and side.mentions and item.state != "right":
+        marks = [Mark(*fragment, item.state) for mention in side.mentions for fragment in mention]
+        sentence = element("span", passage.excerpt(marks), class_="sl-sentence")
+    return element("td", label, element("span", quote, class_="sl-quote"), sentence)
+
+
+# ---- engine/report/panes.py ----
+"""An example's text twice, side by side: with gold's marks, and with the prediction's."""
+
+
+_MAX_TEXT = 8000
+
+
+def text_panes(passage: Passage, items: list[ShownItem]) -> tuple[Html, list[ShownItem]]:
+    """The marked text, and the items that still need a row of their own."""
+    placed = [item for item in items if item.stretches()]
+    size = len(passage.text)
+    focus = min(placed, key=ShownItem.rank).stretches()[0][0] if placed else 0
+    start = max(0, min(focus - _MAX_TEXT // 4, size - _MAX_TEXT))
+    shown = (start, min(size, start + _MAX_TEXT))
+
+    def text(marks: list[Mark]) -> Html:
+        before, after = "… " * (shown[0] > 0), " …" * (shown[1] < size)
+        return element("p", before, passage.marked(shown, marks), after, class_="sl-text")
+
+    cut = None
+    if size > _MAX_TEXT:
+        cut = note(
+            f"Characters {shown[0]:,} to {shown[1]:,} of {size:,} are shown. "
+            "Errors elsewhere are listed below."
+        )
+    if not placed:
+        return join([text([]), cut]), items
+    listed = [item for item in items if _needs_row(item, shown)]
+    is_lit = any(item.subject in ("relation", "cluster") or item.stretches() for item in listed)
+    panes = [
+        element("div", element("h5", title), text(_side_marks(placed, side, is_lit)))
+        for side, title in enumerate(("Gold", "Predicted"))
+    ]
+    both = element("div", *panes, class_="sl-panes sl-pinned" if is_lit else "sl-panes")
+    return join([both, cut]), listed
+
+
+def _needs_row(item: ShownItem, shown: Stretch) -> bool:
+    """An entity that the text shows needs one only if a filter asks for it."""
+    stretches = item.stretches()
+    if item.subject == "relation" or item.is_sought or not stretches:
+        return True
+    is_outside = any(start < shown[0] or end > shown[1] for start, end in stretches)
+    return is_outside and item.state != "right"
+
+
+def _side_marks(items: list[ShownItem], position: int, is_lit: bool) -> list[Mark]:
+    """`position` is that of the side in `ShownItem.sides`."""
+    marks: list[Mark] = []
+    marked = set()
+    # Relations come last, as an argument gets a mark of its own only if it is no entity.
+    for item in sorted(items, key=lambda item: item.subject == "relation"):
+        side = item.sides[position]
+        for mention in side.mentions:
+            key = side.mention_key(mention)
+            if item.subject != "relation":
+                marks += _mention_marks(item, side, mention, key if is_lit else None)
+            elif key not in marked:
+                marks += [Mark(*fragment, "plain", keys=key) for fragment in mention]
+            marked.add(key)
+    return marks
+
+
+def _mention_marks(
+    item: ShownItem, side: ShownSide, mention: list[Stretch], keys: str | None
+) -> list[Mark]:
+    tag, lights = f"{SIGNS[item.state]} {side.label}", None
+    if item.subject == "mention":
+        clusters = [either.cluster_key() for either in item.sides if either.label]
+        keys, lights = " ".join([side.mention_key(mention), *clusters]), side.cluster_key()
+    if len(mention) == 1:
+        return [Mark(*mention[0], item.state, tag, keys, lights)]
+    whole = side.mention_key(mention)
+    return [
+        Mark(*fragment, item.state, f"{tag} {n} of {len(mention)}", keys or whole, lights or whole)
+        for n, fragment in enumerate(mention, 1)
+    ]
 
 
 # ---- engine/option_checks.py ----
@@ -6866,6 +7299,8 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
     )
     for name in (*OUTCOME_TEXTS, "row", *split):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
+    table["cause"] = pd.Series(column("cause", None, object)[order], dtype=object)
+    table["unreachable"] = column("unreachable", False, bool)[order]
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]
         table[name] = pd.arrays.IntegerArray(offsets, offsets < 0)
@@ -7390,6 +7825,83 @@ def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
     if source is None or start == NO_OFFSET or end > len(source):
         return None
     return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
+
+
+# ---- engine/matching/near_misses.py ----
+"""Pair the wrong relations with the gold ones that they nearly are, and say what differs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+
+ARGUMENT_KINDS = ("wrong_argument_type", "wrong_argument_boundary")
+
+
+def relation_pairs(spans: Spans, triples: Triples) -> dict[str, Pairs]:
+    """The pairs of each kind of outcome. A kind chooses among what the earlier ones left."""
+    match, head, tail = triples.match, triples.head, triples.tail
+    both_ways = pack(np.concatenate([head, tail]), np.concatenate([tail, head]))
+    pairs = {"correct": match.pairs["correct"]}
+    pairs["wrong_label"] = _with_other_label(triples, *np.split(both_ways, 2))
+
+    forward, backward = np.split(pack(both_ways, np.tile(match.label, 2)), 2)
+    pairs["reversed"] = pair_equal(*match.unpaired(*pairs.values()), backward, forward)
+
+    # The schemes' own pairs are offered too, as they know of the alternatives that gold accepts.
+    known = _still_free(match, match.pairs["wrong_argument_type"], pairs)
+    same_spans = pack(spans.span[head], spans.span[tail], match.label)
+    others = pair_equal(*match.unpaired(*pairs.values(), known), same_spans)
+    pairs["wrong_argument_type"] = _together(known, others)
+
+    if spans.has_offsets:
+        predicted, gold = match.unpaired(*pairs.values())
+        left = replace(triples, match=replace(match, predicted=predicted, gold=gold))
+        known = _still_free(match, match.pairs["overlap"], pairs)
+        candidates = _together(known, overlapping_relations(spans, left))
+        pairs["wrong_argument_boundary"] = most_pairs(candidates)
+    return pairs
+
+
+def argument_causes(spans: Spans, triples: Triples, pairs: Pairs, names: Array) -> Array:
+    """Such as "head boundary; tail ORG for LOC". Head and tail are the prediction's."""
+    ours = (triples.head[pairs.predicted], triples.tail[pairs.predicted])
+    head, tail = triples.head[pairs.gold], triples.tail[pairs.gold]
+
+    def overlap(first: Array, second: Array) -> Array:
+        return (spans.start[first] < spans.end[second]) & (spans.start[second] < spans.end[first])
+
+    is_in_order = overlap(ours[0], head) & overlap(ours[1], tail)
+    is_turned = triples.symmetric[pairs.gold] & ~is_in_order
+    theirs = (np.where(is_turned, tail, head), np.where(is_turned, head, tail))
+    names, faults = np.where(names == "", "unlabelled", names), []
+    for role, predicted, gold in zip(("head", "tail"), ours, theirs):
+        given, right = names[spans.label[predicted]], names[spans.label[gold]]
+        faults.append(np.where(spans.span[predicted] != spans.span[gold], f"{role} boundary", ""))
+        faults.append(np.where(given != right, f"{role} " + given + " for " + right, ""))
+    return objects(["; ".join(filter(None, found)) for found in zip(*faults)])
+
+
+def _with_other_label(triples: Triples, forward: Array, backward: Array) -> Pairs:
+    """`forward` and `backward` number each relation's arguments, in order and swapped."""
+    either_way = np.minimum(forward, backward)
+    # Directed relations have the fewest possible partners, so they choose first.
+    steps = [triples.match.pairs["correct"]]
+    for ours, theirs in ((False, False), (True, False), (False, True), (True, True)):
+        predicted, gold = triples.match.unpaired(*steps)
+        predicted = predicted[triples.symmetric[predicted] == ours]
+        gold = gold[triples.symmetric[gold] == theirs]
+        steps.append(pair_equal(predicted, gold, either_way if ours or theirs else forward))
+    return _together(*steps[1:])
+
+
+def _still_free(match: Match, offered: Pairs, made: dict[str, Pairs]) -> Pairs:
+    ours, theirs = (mask(len(match.label), units) for units in match.unpaired(*made.values()))
+    return offered.where(ours[offered.predicted] & theirs[offered.gold])
+
+
+def _together(*pairings: Pairs) -> Pairs:
+    return Pairs(*map(np.concatenate, zip(*pairings)))
 
 
 # ---- engine/inputs/alignment.py ----
@@ -9499,6 +10011,7 @@ class Table:
     rows: list[list[str]]
     text_columns: int = 1  # the columns after these hold numbers
     note: str = ""
+    is_sortable: bool = False  # whether a page lets the reader order the rows
 
 
 def figure(value: Any) -> str:
@@ -10594,7 +11107,7 @@ def explain_batches(
         groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
         groups = [("entity", entities, kinds, None)]
         if triples := part.triples:
-            groups.append(("relation", triples.match, _relation_pairs(triples), triples))
+            groups.append(("relation", triples.match, relation_pairs(spans, triples), triples))
         for subject, match, pairs, triples in groups:
             for kind, sides in _with_leftovers(match, pairs, triples).items():
                 rows: Rows = {"task": subject, "kind": kind}
@@ -10610,6 +11123,10 @@ def explain_batches(
                     )
                 if "predicted" in sides:
                     rows["score"] = match.score[sides["predicted"]]
+                if triples and "gold" in sides:
+                    rows["unreachable"] = _unreachable(triples, sides["gold"])
+                if triples and kind in ARGUMENT_KINDS:
+                    rows["cause"] = argument_causes(spans, triples, pairs[kind], names)
                 found.append(rows)
         found += _failed_answers(part.batch)
     return found
@@ -10641,25 +11158,9 @@ def span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
     return text[spans.span]
 
 
-def _relation_pairs(triples: Triples) -> dict[str, Pairs]:
-    match, head, tail = triples.match, triples.head, triples.tail
-    correct = match.pairs["correct"]
-    both_ways = pack(np.concatenate([head, tail]), np.concatenate([tail, head]))
-    forward, backward = np.split(both_ways, 2)
-    either_way = np.minimum(forward, backward)
-
-    # Directed relations have the fewest possible partners, so they choose first.
-    steps = [correct]
-    for ours, theirs in ((False, False), (True, False), (False, True), (True, True)):
-        predicted, gold = match.unpaired(*steps)
-        predicted = predicted[triples.symmetric[predicted] == ours]
-        gold = gold[triples.symmetric[gold] == theirs]
-        steps.append(pair_equal(predicted, gold, either_way if ours or theirs else forward))
-    wrong_label = Pairs(*map(np.concatenate, zip(*steps[1:])))
-
-    labelled = np.split(pack(both_ways, np.tile(match.label, 2)), 2)
-    reversed_ = pair_equal(*match.unpaired(*steps), labelled[1], labelled[0])
-    return {"correct": correct, "wrong_label": wrong_label, "reversed": reversed_}
+def _unreachable(triples: Triples, gold: Array) -> Array:
+    """Mark the gold relations with an argument that was never predicted exactly."""
+    return ~mask(len(triples.head), triples.reachable)[gold]
 
 
 def _with_leftovers(
@@ -10670,9 +11171,9 @@ def _with_leftovers(
     kinds = {kind: found._asdict() for kind, found in pairs.items()}
     kinds["spurious"] = {"predicted": spurious}
     if triples:
-        reachable = mask(len(match.label), triples.reachable)[missed]
-        kinds["missing_argument"] = {"gold": missed[~reachable]}
-        missed = missed[reachable]
+        unreachable = _unreachable(triples, missed)
+        kinds["missing_argument"] = {"gold": missed[unreachable]}
+        missed = missed[~unreachable]
     return kinds | {"missed": {"gold": missed}}
 
 
@@ -12332,6 +12833,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "wrong_boundary": Kind("overlaps a gold span", "near"),
         "wrong_label": Kind("same arguments, other label", "near"),
         "reversed": Kind("head and tail swapped", "near"),
+        "wrong_argument_type": Kind("same label and spans, an argument of another label", "near"),
+        "wrong_argument_boundary": Kind("same label, arguments that only overlap gold's", "near"),
         "spurious": SPURIOUS,
         "missing_argument": Kind("an argument was never predicted exactly", "absent"),
         "missed": MISSED,
@@ -13231,7 +13734,7 @@ class Analysis:
         return len(self.ids)
 
     def __repr__(self) -> str:
-        return f"<Analysis of {len(self)} examples: {self.signature}>"
+        return f"<Analysis of {number_of(len(self), 'example')}: {self.signature}>"
 
     @property
     def signature(self) -> str:
@@ -13316,9 +13819,15 @@ class Analysis:
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        """How often each gold label was paired with each predicted label, or with nothing."""
+        """How often each gold label was paired with each predicted label, or with nothing.
+
+        Only right answers are on the diagonal: a near miss with gold's label counts as unpaired.
+        """
         rows: pd.DataFrame = self.outcomes.loc[:, ["task", "gold_label", "predicted_label"]]
         rows = rows.set_axis(["task", "gold", "predicted"], axis=1)
+        is_near = (rows["gold"] == rows["predicted"]) & (self.outcomes["kind"] != "correct")
+        near = rows.loc[is_near]
+        rows = pd.concat([rows.loc[~is_near], near.assign(gold=None), near.assign(predicted=None)])
         rows = rows.dropna(subset=["gold", "predicted"], how="all").fillna(NOTHING)
         return rows.value_counts().sort_index().rename("count").reset_index()
 
@@ -13524,24 +14033,28 @@ def _corrected(tests: list[SwapTest]) -> list[SwapTest]:
 """The parts of an analysis in percent as tables of text."""
 
 from collections import Counter
-from collections.abc import Mapping
-
-import pandas as pd
 
 
 MAX_TABLE_ROWS = 60
 MAX_CONFUSION_LABELS = 12
+TOP_CONFUSIONS = 10
+
+
+def subject_titles(task: type[AnyTask]) -> dict[str, str]:
+    """The title of each value that the column `task` of `errors` can have."""
+    return {**task.subjects, "answer": "Answers"}
 
 
 def error_table(analysis: Analysis) -> Table:
     counts = Counter(zip(analysis.errors["task"], analysis.errors["kind"]))
     rows = [
         [title, name.replace("_", " "), kind.meaning, f"{counts[subject, name]:,}"]
-        for subject, title in {**analysis.scorer.task.subjects, "answer": "Answers"}.items()
+        for subject, title in subject_titles(analysis.scorer.task).items()
         for name, kind in analysis.scorer.task.kinds.items()
         if counts[subject, name]
     ]
-    return Table("Errors", ["Task", "Kind", "Meaning", "Count"], rows, 3, "" if rows else "None.")
+    header = ["Task", "Kind", "Meaning", "Count"]
+    return Table("Errors", header, rows, 3, "" if rows else "None.", is_sortable=True)
 
 
 def compounding(analysis: Analysis) -> dict[str, float]:
@@ -13567,7 +14080,7 @@ def compounding_table(values: dict[str, float]) -> Table:
     )
 
 
-def label_tables(analysis: Analysis) -> list[Table]:
+def label_tables(analysis: Analysis, limit: int = MAX_TABLE_ROWS) -> list[Table]:
     tables = []
     for subject, title in analysis.scorer.task.subjects.items():
         labels = analysis.by_label.loc[analysis.by_label["task"] == subject]
@@ -13580,14 +14093,15 @@ def label_tables(analysis: Analysis) -> list[Table]:
                 row["label"],
                 *(figure(row[rate]) for rate in rates),
                 *(f"{row[count]:,}" for count in ("correct", "predicted", "support")),
+                *(f"{row[count] - row['correct']:,}" for count in ("predicted", "support")),
             ]
-            for _, row in labels.head(MAX_TABLE_ROWS).iterrows()
+            for row in pandas_rows(labels.head(limit))
         ]
         first = analysis.scorer.task.label_title
         header = [first, *map(str.capitalize, rates), "Right", "Predicted", "Gold"]
-        tables.append(
-            Table(f"{title} by {first.lower()} (%)", header, rows, 1, _cut_note(len(labels)))
-        )
+        header += ["False", "Missed"]
+        name, note = f"{title} by {first.lower()} (%)", _cut_note(len(labels), limit)
+        tables.append(Table(name, header, rows, 1, note, is_sortable=True))
     return tables
 
 
@@ -13600,28 +14114,65 @@ def group_table(analysis: Analysis, key: str) -> Table:
         for name, row in groups.head(MAX_TABLE_ROWS).iterrows()
     ]
     header = [key, "Examples", *(titles_of(task)[k] for k in keys)]
-    return Table(f"By {key} (%)", header, rows, 1, _cut_note(len(groups)))
+    return Table(f"By {key} (%)", header, rows, 1, _cut_note(len(groups)), is_sortable=True)
 
 
 def confusion_tables(analysis: Analysis) -> list[Table]:
-    tables = []
-    for subject, title in analysis.scorer.task.subjects.items():
+    """For each subject, the labels that are most often taken for each other, and the matrix."""
+    task, tables = analysis.scorer.task, []
+    for subject, title in task.subjects.items() if task.confuses_labels else ():
         cells = analysis.confusion.loc[analysis.confusion["task"] == subject]
-        counts = dict(zip(zip(cells["gold"], cells["predicted"]), cells["count"]))
-        used: Counter[str] = Counter()
-        for labels, count in counts.items():
-            used.update({label: count for label in labels if label != NOTHING})
-        if analysis.scorer.task.confuses_labels and used:
-            shown = [*sorted(label for label, _ in used.most_common(MAX_CONFUSION_LABELS)), NOTHING]
-            rows = [
-                [gold, *(f"{counts[gold, p]:,}" if (gold, p) in counts else "·" for p in shown)]
-                for gold in shown
-            ]
-            note = f"{NOTHING} means that the item was paired with nothing. "
-            note += _cut_note(len(used), MAX_CONFUSION_LABELS)
-            header = ["Gold ↓  Predicted →", *shown]
-            tables.append(Table(f"{title}: confusion", header, rows, 1, note))
-    return tables
+        counts = Counter(dict(zip(zip(cells["gold"], cells["predicted"]), cells["count"])))
+        tables += [_top_confusions(title, counts), _confusion_matrix(title, counts)]
+    return [table for table in tables if table.rows]
+
+
+def _top_confusions(title: str, counts: Counter[tuple[str, str]]) -> Table:
+    support: Counter[str] = Counter()
+    for (gold, _), count in counts.items():
+        support[gold] += count
+    rows = [
+        [gold, predicted, f"{count:,}", figure(100 * count / support[gold])]
+        for (gold, predicted), count in counts.most_common()
+        if gold != predicted and NOTHING not in (gold, predicted)
+    ]
+    header = ["Gold", "Taken for", "Count", "% of gold"]
+    name, note = f"{title}: top confusions", _cut_note(len(rows), TOP_CONFUSIONS)
+    return Table(name, header, rows[:TOP_CONFUSIONS], 2, note, is_sortable=True)
+
+
+def _confusion_matrix(title: str, counts: Counter[tuple[str, str]]) -> Table:
+    used: Counter[str] = Counter()
+    for labels, count in counts.items():
+        used.update({label: count for label in labels if label != NOTHING})
+    shown = [*sorted(label for label, _ in used.most_common(MAX_CONFUSION_LABELS)), NOTHING]
+    rows = [
+        [gold, *(f"{counts[gold, p]:,}" if (gold, p) in counts else "·" for p in shown)]
+        for gold in shown
+    ]
+    note = (
+        f"The diagonal is what was right. {NOTHING} means paired with nothing, or with a near miss "
+        f"of the same label. {_cut_note(len(used), MAX_CONFUSION_LABELS)}"
+    )
+    header = ["Gold ↓  Predicted →", *shown]
+    return Table(f"{title}: confusion", header, rows if used else [], 1, note)
+
+
+def _cut_note(rows: int, limit: int = MAX_TABLE_ROWS) -> str:
+    return f"The {limit} most frequent of {rows:,} are shown." if rows > limit else ""
+
+
+# ---- engine/report/thresholds.py ----
+"""The thresholds that a report offers, written so that typing one in gives its row."""
+
+from collections.abc import Mapping
+from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context
+
+import numpy as np
+import pandas as pd
+
+
+_DIGITS_OF_A_FLOAT = 17
 
 
 def threshold_rows(analysis: Analysis) -> dict[str, pd.DataFrame]:
@@ -13630,255 +14181,308 @@ def threshold_rows(analysis: Analysis) -> dict[str, pd.DataFrame]:
     return {name: rows.reset_index(drop=True) for name, rows in found.items() if len(rows)}
 
 
+def shortest_threshold(rows: pd.DataFrame, row: int) -> str:
+    """The number with the fewest digits that keeps the same predictions as this row does.
+
+    Among the confidences 0.7312 and 0.7389, the second row is 0.738: 0.73 would keep both, and
+    0.74 neither.
+    """
+    confidences = rows["threshold"].to_numpy(float)
+    exact = float(confidences[row])
+    kept = reaches(confidences, exact)
+    rounded = (
+        float(Context(digits, rounding).create_decimal_from_float(exact))
+        for digits in range(1, _DIGITS_OF_A_FLOAT + 1)
+        for rounding in (ROUND_HALF_EVEN, ROUND_FLOOR)
+    )
+    shortest = next(t for t in rounded if np.array_equal(reaches(confidences, t), kept))
+    return repr(shortest).removesuffix(".0")
+
+
 def threshold_table(task: type[AnyTask], by_subject: Mapping[str, pd.DataFrame]) -> Table:
     counts = ["false_positives", "false_negatives", "type_errors"]
     rows = []
     for subject, table in by_subject.items():
-        for name, index in (("keep all", 0), ("best F1", table["f1"].idxmax())):
+        for name, index in (("keep all", 0), ("best F1", int(table["f1"].to_numpy().argmax()))):
             row = table.loc[index]
             rates = [figure(row[rate]) for rate in ("precision", "recall", "f1")]
             numbers = [f"{row[count]:,}" for count in counts]
-            rows.append(
-                [f"{task.subjects[subject]}, {name}", str(row["threshold"]), *rates, *numbers]
-            )
+            title = f"{task.subjects[subject]}, {name}"
+            rows.append([title, shortest_threshold(table, index), *rates, *numbers])
     header = ["", "Threshold", "Precision", "Recall", "F1"]
     header += [count.replace("_", " ").capitalize() for count in counts]
     note = "Choose a threshold on development data, not on the data that you report."
     return Table("Confidence thresholds", header, rows, 1, note)
 
 
-def _cut_note(rows: int, limit: int = MAX_TABLE_ROWS) -> str:
-    return f"The {limit} most frequent of {rows:,} are shown." if rows > limit else ""
-
-
 # ---- engine/report/viewer.py ----
-"""The document viewer: each example's text, with gold and predicted items marked."""
+"""The document viewer: choose examples, and show each with its text and its items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 
 PAGE_SIZE = 5
-_OPEN_ROWS = 10
-_MAX_ROWS = 500
-_MAX_TEXT = 6000
-_MAX_NESTING = 12
-_PANES = ("gold", "predicted")
-# Every state has a sign and a border of its own, so that none depends on colour.
-_SIGNS = {"right": "✓", "near": "≈", "false": "+", "absent": "−"}
-
-OutcomeRow = dict[str, Any]
+_MAX_ITEMS = 500
 
 
 class Viewer:
+    """`kinds`, `labels` and `subjects` (name to title) are what the errors can be filtered by."""
+
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        errors = analysis.errors
-        self.kinds = [
-            kind for kind in analysis.scorer.task.kinds if kind in set(errors["kind"].unique())
-        ]
-        self.labels = sorted({*errors["gold_label"].dropna(), *errors["predicted_label"].dropna()})
+        errors, task = analysis.errors, analysis.scorer.task
+        kinds, subjects = set(errors["kind"].unique()), set(errors["task"].unique())
+        self.kinds = [kind for kind in task.kinds if kind in kinds]
+        self.subjects = {k: title for k, title in subject_titles(task).items() if k in subjects}
+        named = errors.loc[~errors["task"].isin(CLUSTER_SUBJECTS)]
+        self.labels = sorted({*named["gold_label"].dropna(), *named["predicted_label"].dropna()})
 
-    def ranked(self, kind: str | None = None, label: str | None = None) -> list[int]:
-        """The examples with the most such errors first. With no filter, perfect ones follow."""
+    def ranked(
+        self,
+        kind: str | None = None,
+        label: str | None = None,
+        subject: str | None = None,
+        find: str | None = None,
+    ) -> list[int]:
+        """The examples with the most such errors first. With no such filter, perfect ones follow.
+
+        `find` keeps those whose id holds it, in any case. One whose id it is comes first.
+        """
         errors = self._analysis.errors
-        if kind is not None:
-            errors = errors.loc[errors["kind"] == kind]
-        if label is not None:
-            errors = errors.loc[
-                (errors["gold_label"] == label) | (errors["predicted_label"] == label)
-            ]
-        counts = np.bincount(errors["example"], minlength=len(self._analysis))
-        order = np.argsort(-counts, kind="stable")
-        return order[
-            : None if kind is None and label is None else np.count_nonzero(counts)
-        ].tolist()
+        examples = errors["example"].to_numpy()[_sought(errors, kind, label, subject)]
+        counts = np.bincount(examples, minlength=len(self._analysis))
+        order = np.argsort(-counts, kind="stable").tolist()
+        if (kind, label, subject) != (None, None, None):
+            order = order[: np.count_nonzero(counts)]
+        if part := (find or "").strip().casefold():
+            names = {example: self._name(example).casefold() for example in order}
+            order = [example for example in order if part in names[example]]
+            order.sort(key=lambda example: names[example] != part)
+        return order
 
     def show(
-        self, examples: Sequence[int], kind: str | None = None, label: str | None = None
+        self,
+        examples: Sequence[int],
+        kind: str | None = None,
+        label: str | None = None,
+        subject: str | None = None,
     ) -> Html:
+        """These examples under a legend. In each, the errors that the filters ask for lead."""
         if not examples:
-            return element("p", "No example has such an error.", class_="sl-note")
+            return note("No example matches.")
         legend = [
-            element("span", f"{_SIGNS[state]} {meaning}", class_=f"sl-tag sl-{state}")
-            for state, meaning in zip(_SIGNS, ("right", "partly right", "spurious", "missed"))
+            element("span", f"{SIGNS[state]} {meaning}", class_=f"sl-tag sl-{state}")
+            for state, meaning in zip(SIGNS, ("right", "partly right", "spurious", "missed"))
         ]
-        documents = [self._document(example, kind, label) for example in examples]
+        outcomes, filters = self._analysis.outcomes, (kind, label, subject)
+        owners = outcomes["example"].to_numpy()
+        bounds = [owners.searchsorted([example, example + 1]) for example in examples]
+        kept = [first + _first_items(outcomes.iloc[first:last], *filters) for first, last in bounds]
+        table = outcomes.iloc[np.concatenate(kept)]  # pandas is slow to give a few rows at a time
+        is_sought = _sought(table, *filters) & (filters != (None, None, None))
+        rows = zip(pandas_rows(table), is_sought.tolist())
+        documents = [
+            self._document(example, islice(rows, len(positions)), outcomes["kind"].iloc[first:last])
+            for example, positions, (first, last) in zip(examples, kept, bounds)
+        ]
         return join([element("p", *legend, class_="sl-legend"), *documents])
 
-    def _document(self, example: int, kind: str | None, label: str | None) -> Html:
-        analysis = self._analysis
-        first, last = analysis.outcomes["example"].to_numpy().searchsorted([example, example + 1])
-        table = analysis.outcomes.iloc[first:last]
-        wrong = table["kind"] != "correct"
-        sought = wrong & (True if kind is None else table["kind"] == kind)
-        if label is not None:
-            sought &= (table["gold_label"] == label) | (table["predicted_label"] == label)
-        order = np.lexsort([~wrong.to_numpy(), ~sought.to_numpy()])[:_MAX_ROWS]
-        rows: list[OutcomeRow] = pandas_rows(table.iloc[order])
-        for row in rows:
-            row |= analysis.scorer.task.kinds[row["kind"]]._asdict()
+    def _name(self, example: int) -> str:
+        name = self._analysis.ids[example]
+        return f"Example {example}" if name is None else str(name)
 
-        name, errors = analysis.ids[example], int(wrong.sum())
-        heading = element(
-            "h4",
-            f"Example {example}" if name is None else name,
-            element("span", f"{errors:,} error{'s' * (errors != 1)}", class_="sl-count"),
-        )
-        numbers = _number_spans(rows)
-        text = _panes(analysis.sources[example], rows, numbers)
-        # Entities that the text already shows need a row only if a filter asks for them.
-        is_marked = bool(numbers) and analysis.sources[example] is not None
-        is_filtered = kind is not None or label is not None
-        listed = [
-            row
-            for row, is_sought in zip(rows, sought.to_numpy()[order])
-            if row["task"] != "entity" or not is_marked or (is_filtered and is_sought)
+    def _document(
+        self, example: int, rows: Iterable[tuple[dict[str, Any], bool]], all_kinds: pd.Series
+    ) -> Html:
+        """Each of `rows` comes with whether it passes a filter that is set."""
+        source, kinds = self._analysis.sources[example], self._analysis.scorer.task.kinds
+        passage = None if source is None else Passage(source)
+        items = [
+            shown_item(row, kinds[row["kind"]], passage, passes and row["kind"] != "correct")
+            for row, passes in rows
         ]
+        text = None
+        if passage is not None:
+            text, items = text_panes(passage, items)
+        errors = number_of(int((all_kinds.to_numpy() != "correct").sum()), "error")
+        heading = element("h4", self._name(example), element("span", errors, class_="sl-count"))
         cut = None
-        if last - first > _MAX_ROWS:
-            cut = element(
-                "p", f"{_MAX_ROWS} of {last - first:,} items are shown.", class_="sl-note"
+        if len(all_kinds) > _MAX_ITEMS:
+            cut = note(f"{_MAX_ITEMS} of {len(all_kinds):,} items are shown, the errors first.")
+        listing = item_tables(items, passage)
+        return element("article", heading, text, listing, cut, class_="sl-document")
+
+
+def _first_items(rows: pd.DataFrame, *filters: str | None) -> Array:
+    """The positions of the rows to show. If there are too many, right ones are dropped first."""
+    is_wrong = rows["kind"].to_numpy() != "correct"
+    is_sought = is_wrong & _sought(rows, *filters)
+    return np.sort(np.lexsort([~is_wrong, ~is_sought])[:_MAX_ITEMS])
+
+
+def _sought(
+    rows: pd.DataFrame,
+    kind: str | None = None,
+    label: str | None = None,
+    subject: str | None = None,
+) -> Array:
+    """Mark the rows that pass the filters."""
+    passes = np.ones(len(rows), bool)
+    if kind is not None:
+        passes &= rows["kind"].to_numpy() == kind
+    if subject is not None:
+        passes &= rows["task"].to_numpy() == subject
+    if label is not None:
+        passes &= (rows[["gold_label", "predicted_label"]].to_numpy() == label).any(axis=1)
+    return passes
+
+
+# ---- engine/report/charts.py ----
+"""The report's charts. Matplotlib draws the lines, as SVG that takes the page's text colour."""
+
+import io
+import re
+import threading
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+_INK = "#010203"  # stands in for the page's text colour
+_BLUE, _ORANGE, _GREEN = "#2f80d0", "#d9730d", "#129a74"
+_MAX_POINTS = 300
+_DRAWING = threading.Lock()  # Matplotlib's caches are not safe across threads
+
+
+def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
+    """Error counts, and precision and recall, across thresholds, with the best F1 marked."""
+    best = int(rows["f1"].to_numpy().argmax())
+    sample = np.linspace(0, len(rows) - 1, min(len(rows), _MAX_POINTS)).round().astype(int)
+    shown = rows.iloc[np.union1d(sample, [best])]
+    threshold, written = rows["threshold"].iloc[best], shortest_threshold(rows, best)
+    panels = (
+        ("errors", ("false_positives", "false_negatives", "type_errors")),
+        ("scores (%)", ("precision", "recall", "f1")),
+    )
+    charts = []
+    for name, columns in panels:
+        with _DRAWING:
+            axes = _axes(4.6, 3.1)
+            for column, colour, line in zip(columns, (_ORANGE, _BLUE, _GREEN), ("--", ":", "-")):
+                # A threshold between two confidences keeps what the higher one keeps.
+                axes.plot(
+                    shown["threshold"],
+                    shown[column],
+                    line,
+                    color=colour,
+                    linewidth=2,
+                    drawstyle="steps-pre",
+                    marker="o" if len(shown) == 1 else None,
+                    label=column.replace("_", " ").capitalize(),
+                )
+            axes.axvline(threshold, color=_INK, linewidth=1, alpha=0.7)
+            axes.annotate(
+                f"best F1 at {written}",
+                (threshold, 1.02),
+                xycoords=("data", "axes fraction"),
+                ha="center",
+                color=_INK,
+                fontsize=9,
             )
-        items = _item_table(listed, numbers if is_marked else {})
-        return element("article", heading, text, items, cut, class_="sl-document")
+            top = axes.get_ylim()[1] if name == "errors" else 103
+            axes.set_ylim(-top / 40, top)  # so that a line at 0 stays clear of the axis
+            axes.yaxis.get_major_locator().set_params(integer=True, nbins=6)
+            axes.ticklabel_format(axis="x", useOffset=False)  # confidences may all be near 1
+            axes.xaxis.get_major_locator().set_params(nbins=5)
+            axes.set_xlabel("Confidence threshold", color=_INK)
+            axes.set_ylabel(f"{subject.capitalize()} {name}", color=_INK)
+            axes.grid(axis="y", color=_INK, alpha=0.12)
+            legend = {"frameon": False, "labelcolor": _INK, "fontsize": 9, "columnspacing": 1}
+            axes.figure.legend(loc="outside lower center", ncols=3, **legend)
+            charts.append(_svg(axes, f"{subject.capitalize()} {name} by confidence threshold"))
+    return charts
 
 
-def _row_spans(row: OutcomeRow, side: str) -> list[tuple[int, int]]:
-    ends = [(row[f"{side}_{part}start"], row[f"{side}_{part}end"]) for part in ("", "tail_")]
-    return [span for span in ends if span[0] is not None]
+def bar_chart(percentages: dict[str, float], description: str) -> Html:
+    """Plain HTML, which spares most reports the import of Matplotlib."""
+    cells = []
+    for (name, value), colour in zip(percentages.items(), (_BLUE, _ORANGE, _GREEN)):
+        bar = element("i", style=f"width: {value:.2f}%; background: {colour}")
+        cells += [element("span", name), element("div", bar), element("span", figure(value))]
+    return element("div", *cells, class_="sl-bars", role="group", aria_label=description)
 
 
-def _number_spans(rows: list[OutcomeRow]) -> dict[tuple[int, int], int]:
-    """One number for each span, the same on both sides, by which relations refer to it."""
-    spans = sorted({span for row in rows for side in _PANES for span in _row_spans(row, side)})
-    return {span: number for number, span in enumerate(spans, 1)}
+def _axes(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    axes = Figure((width, height), layout="constrained").add_subplot()
+    axes.tick_params(colors=_INK, labelsize=9)
+    for side, spine in axes.spines.items():
+        spine.set(visible=side in ("left", "bottom"), color=_INK, alpha=0.4)
+    return axes
 
 
-def _panes(source: Any, rows: list[OutcomeRow], numbers: dict[tuple[int, int], int]) -> Html | None:
-    if source is None:
-        return None
-    pieces = source if isinstance(source, str) else [f"{token} " for token in source]
-    focus = next((spans[0][0] for r in rows for s in _PANES if (spans := _row_spans(r, s))), 0)
-    start = max(0, min(focus - _MAX_TEXT // 4, len(pieces) - _MAX_TEXT))
-    window = range(start, min(len(pieces), start + _MAX_TEXT))
-    if not numbers:
-        return element("p", _marked_text(pieces, window, []), class_="sl-text")
-    numbered = any(row["task"] == "relation" for row in rows)
-    panes = []
-    for side in _PANES:
-        marks = [
-            (*span, row["state"], row[f"{side}_label"], numbers[span] if numbered else None)
-            for row in rows
-            if row["task"] == "entity"
-            for span in _row_spans(row, side)
-        ]
-        listed = {mark[:2] for mark in marks}
-        arguments = {span for row in rows for span in _row_spans(row, side)} - listed
-        marks += [(*span, "plain", "", numbers[span]) for span in arguments]
-        text = element("p", _marked_text(pieces, window, marks), class_="sl-text")
-        panes.append(element("div", element("h5", side.capitalize()), text))
-    return element("div", *panes, class_="sl-panes")
-
-
-def _marked_text(pieces: Sequence[str], window: range, marks: list[tuple[Any, ...]]) -> Html:
-    """Nest the marks. Where two cross, the later one is split at the end of the earlier."""
-    waiting = [
-        (max(start, window.start), min(end, window.stop), *rest)
-        for start, end, *rest in marks
-        if start < window.stop and end > window.start
-    ]
-
-    def render(start: int, stop: int, depth: int) -> list[Any]:
-        parts: list[Any] = []
-        while waiting:
-            mark = min(waiting, key=lambda m: (m[0], -m[1]))
-            if mark[0] >= stop:
-                break
-            waiting.remove(mark)
-            first, last, state, label, number = mark
-            tag = element(
-                "span",
-                f"{_SIGNS.get(state, '')} {label}".strip(),
-                number and element("b", number),
-                class_="sl-label",
-            )
-            if last > stop:
-                waiting.append((stop, *mark[1:]))
-                last, tag = stop, None
-            if depth == _MAX_NESTING:
-                continue
-            inside = render(first, last, depth + 1)
-            parts.append("".join(pieces[start:first]))
-            parts.append(element("mark", *inside, tag, class_=f"sl-{state}"))
-            start = last
-        return [*parts, "".join(pieces[start:stop])]
-
-    before, after = "… " * (window.start > 0), " …" * (window.stop < len(pieces))
-    return join([before, *render(window.start, window.stop, 0), after])
-
-
-def _item_table(rows: list[OutcomeRow], numbers: dict[tuple[int, int], int]) -> Html | None:
-    def cell(row: OutcomeRow, side: str) -> Html:
-        text, label = row[f"{side}_text"], row[f"{side}_label"]
-        if text is None and not label:
-            return element("td")
-        spans = " to ".join(str(numbers[span]) for span in _row_spans(row, side) if span in numbers)
-        named = label and element("span", label, spans and element("b", spans), class_="sl-label")
-        return element("td", named, element("span", (text or "")[:500], class_="sl-quote"))
-
-    if not rows:
-        return None
-    body: list[Html] = []
-    for row in rows:
-        state = row["state"]
-        sign = f"{_SIGNS[state]} {row['kind'].replace('_', ' ')}"
-        tag = element("span", sign, class_=f"sl-tag sl-{state}", title=row["meaning"])
-        body.append(element("tr", element("td", tag), *(cell(row, side) for side in _PANES)))
-    names = (" or ".join(sorted({row["task"] for row in rows})).capitalize(), "Gold", "Predicted")
-    header = element("thead", element("tr", *(element("th", name) for name in names)))
-
-    def table(lines: list[Html]) -> Html:
-        return element("table", header, element("tbody", *lines), class_="sl-items")
-
-    rest = body[_OPEN_ROWS:]
-    more = element("details", element("summary", f"{len(rest)} more"), table(rest))
-    return join([table(body[:_OPEN_ROWS]), more if rest else None])
+def _svg(axes: Any, description: str) -> Html:
+    drawn = io.StringIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    axes.figure.savefig(drawn, format="svg", transparent=True, metadata=metadata)
+    svg = drawn.getvalue()
+    # Matplotlib's style sheet selects `*`, and so would reach the whole page.
+    svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
+    chart = Html(svg.replace(_INK, "currentColor"))
+    return element("div", chart, class_="sl-chart", role="img", aria_label=description)
 
 
 # ---- engine/report/page.py ----
 """The report of an analysis, and its rendering as HTML."""
 
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from hashlib import sha256
 from importlib.util import find_spec
 from typing import Any
 
 
 WORST_DOCUMENTS = 20
+_MAX_SORTED_LABELS = 500  # a page lists more than a terminal, so that sorting finds the worst
+_TALL_TABLE_ROWS = 20
 
 _PAGE_STYLE = (
     ":root { color-scheme: light dark } body { max-width: 1000px; margin: auto; padding: 16px }"
 )
-_NOTHING_REMOTE = "default-src 'none'; style-src 'unsafe-inline'"
+_SCRIPT_HASH = b64encode(sha256(SCRIPT.encode()).digest()).decode()
+_PAGE_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{_SCRIPT_HASH}'"
 
 
 class Report:
-    """`tables` is the whole report as text. The other methods give its parts as HTML."""
+    """`tables` is the whole report as text. The other methods give its parts as HTML.
 
-    def __init__(self, analysis: Analysis, group_by: str | None = None) -> None:
+    `inputs` says what was scored, as in `{"Gold": "gold.json", "Predictions": "run.json"}`.
+    """
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        group_by: str | None = None,
+        inputs: Mapping[str, str] | None = None,
+    ) -> None:
+        self._inputs = inputs or {}
         self.analysis = analysis = analysis.as_percent()
         task = analysis.scorer.task
         self._intervals = analysis.intervals()
         self._scores = score_tables(task, analysis.scores, self._intervals)
         self._errors = error_table(analysis)
         self._compounding = compounding(analysis)
-        self._breakdown = label_tables(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"
-        if group_by:
-            self._breakdown.append(group_table(analysis, group_by))
+        self._breakdown = [group_table(analysis, group_by)] if group_by else []
         self._breakdown += confusion_tables(analysis)
         self._thresholds = threshold_rows(analysis)
         self._best = threshold_table(task, self._thresholds)
@@ -13886,7 +14490,8 @@ class Report:
     def tables(self) -> list[Table]:
         compounding = [compounding_table(self._compounding)] if self._compounding else []
         best = [self._best] if self._thresholds else []
-        return [*self._scores, *compounding, self._errors, *self._breakdown, *best]
+        breakdown = [*label_tables(self.analysis), *self._breakdown]
+        return [*self._scores, *compounding, self._errors, *breakdown, *best]
 
     @cached_property
     def viewer(self) -> Viewer:
@@ -13900,7 +14505,7 @@ class Report:
             value = element("strong", figure(row["value"]))
             bounds = element("small", f"95%: {interval(row)}")
             cards.append(element("div", titles_of(task)[key], value, bounds, class_="sl-card"))
-        size = f"{len(self.analysis):,} examples. Percent, with bootstrap intervals."
+        size = f"{number_of(len(self.analysis), 'example')}. Percent, with bootstrap intervals."
         return join([element("div", *cards, class_="sl-cards"), note(size)])
 
     @cached_property
@@ -13908,16 +14513,14 @@ class Report:
         parts: list[Any] = list(map(table_html, self._scores))
         if self._compounding:
             table = compounding_table(self._compounding)
-            if _can_draw():
-                chart = bar_chart(self._compounding, table.title)
-                parts += [element("h3", table.title), chart, note(table.note)]
-            else:
-                parts.append(table_html(table))
+            chart = bar_chart(self._compounding, table.title)
+            parts += [element("h3", table.title), chart, note(table.note)]
         return join([*parts, table_html(self._errors), note(self.analysis.signature)])
 
     @cached_property
     def breakdown(self) -> Html:
-        return join(map(table_html, self._breakdown))
+        labels = label_tables(self.analysis, _MAX_SORTED_LABELS)
+        return join(map(table_html, [*labels, *self._breakdown]))
 
     @cached_property
     def thresholds(self) -> Html:
@@ -13935,25 +14538,28 @@ class Report:
         documents = [element("h3", "Examples with the most errors"), self.viewer.show(worst)]
         thresholds = self.thresholds if self._thresholds else None
         notices = [element("p", text, class_="sl-notice") for text in self.analysis.notices]
-        return join([*notices, self.headline, self.scores, self.breakdown, thresholds, *documents])
+        names = [element("span", element("b", k), f": {v}") for k, v in self._inputs.items()]
+        inputs = element("p", *names, class_="sl-inputs") if names else None
+        opening = [inputs, self.headline, *notices]
+        return join([*opening, self.scores, self.breakdown, thresholds, *documents])
 
 
 def _can_draw() -> bool:
     return find_spec("matplotlib") is not None  # evaluate.load installs nothing
 
 
-def note(text: str) -> Html:
-    return element("p", text, class_="sl-note") if text else Html()
-
-
 def table_html(table: Table, lead: Html | None = None) -> Html:
-    def row(tag: str, cells: list[str]) -> Html:
+    def row(tag: str, cells: Sequence[str]) -> Html:
         kinds = [None if n < table.text_columns else "sl-number" for n in range(len(cells))]
         return element("tr", *(element(tag, c, class_=kind) for c, kind in zip(cells, kinds)))
 
-    head = element("thead", row("th", table.header))
+    header = table.header
+    if table.is_sortable and len(table.rows) > 1:
+        header = [element("button", name, type="button", class_="sl-sort") for name in header]
+    head = element("thead", row("th", header))
     body = element("tbody", *(row("td", cells) for cells in table.rows))
-    grid = element("div", element("table", head, body), class_="sl-scroll") if table.rows else None
+    classes = "sl-scroll sl-tall" if len(table.rows) > _TALL_TABLE_ROWS else "sl-scroll"
+    grid = element("div", element("table", head, body), class_=classes) if table.rows else None
     return join([element("h3", table.title), lead, grid, note(table.note)])
 
 
@@ -13971,8 +14577,8 @@ def page(content: Html) -> str:
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_NOTHING_REMOTE}">'
-        f"<title>{title}</title><style>{_PAGE_STYLE}</style></head>"
+        f'<meta http-equiv="Content-Security-Policy" content="{_PAGE_POLICY}">'
+        f"<title>{title}</title><style>{_PAGE_STYLE}</style><script>{SCRIPT}</script></head>"
         f"<body>{styled(join([element('h1', title), content]))}</body></html>\n"
     )
 

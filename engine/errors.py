@@ -41,3 +41,8 @@ class Place:
     def error(self, example: SupportsInt, problem: str, item: str = "") -> InputError:
         where = self.name(example) + (f", {item}" if item else "")
         return InputError(f"{where}: {problem}", self.side, self.first + int(example))
+
+
+def number_of(count: int, noun: str) -> str:
+    """Such as "1 example" and "1,200 examples"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

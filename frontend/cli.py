@@ -11,9 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..engine.errors import number_of
 from ..engine.inputs.containers import pandas_rows
 from ..engine.notices import collect_notices
-from ..engine.report.markup import element, join, number_of
+from ..engine.report.markup import element, join
 from ..engine.report.score_tables import score_tables
 from ..engine.scorer import Scorer
 from .arguments import make_parser, scorer_of, settings_of

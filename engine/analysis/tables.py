@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..arrays import encode, objects
 from ..counts import add_up
+from ..errors import number_of
 from ..inputs.rows import plain
 from ..notices import record_notices
 from ..scorer import Scorer
@@ -44,7 +45,7 @@ class Analysis:
         return len(self.ids)
 
     def __repr__(self) -> str:
-        return f"<Analysis of {len(self)} examples: {self.signature}>"
+        return f"<Analysis of {number_of(len(self), 'example')}: {self.signature}>"
 
     @property
     def signature(self) -> str:

@@ -38,11 +38,6 @@ def note(text: str) -> Html:
     return element("p", text, class_="sl-note") if text else Html()
 
 
-def number_of(count: int, noun: str) -> str:
-    """Such as "1 example" and "1,200 examples"."""
-    return f"{count:,} {noun}" + "s" * (count != 1)
-
-
 def _escaped(part: Any) -> str:
     if isinstance(part, Html):
         return part

@@ -8,8 +8,9 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..analysis.tables import Analysis
+from ..errors import number_of
 from .charts import bar_chart, threshold_charts
-from .markup import Html, element, join, note, number_of
+from .markup import Html, element, join, note
 from .score_tables import Table, figure, headline_keys, interval, score_tables, titles_of
 from .style import SCRIPT, STYLE
 from .text_tables import (

@@ -9,9 +9,10 @@ import pandas as pd
 
 from ..analysis.tables import Analysis
 from ..arrays import Array
+from ..errors import number_of
 from ..inputs.containers import pandas_rows
 from .item_listing import item_tables
-from .markup import Html, element, join, note, number_of
+from .markup import Html, element, join, note
 from .panes import text_panes
 from .passages import Passage
 from .shown_items import CLUSTER_SUBJECTS, SIGNS, shown_item
@@ -100,7 +101,7 @@ class Viewer:
         text = None
         if passage is not None:
             text, items = text_panes(passage, items)
-        errors = number_of(np.count_nonzero(all_kinds.to_numpy() != "correct"), "error")
+        errors = number_of(int((all_kinds.to_numpy() != "correct").sum()), "error")
         heading = element("h4", self._name(example), element("span", errors, class_="sl-count"))
         cut = None
         if len(all_kinds) > _MAX_ITEMS:
