@@ -1108,6 +1108,7 @@ class Hungarian:
 # ---- engine/matching/pairing.py ----
 """One-to-one pairings of predicted with gold items: by equal keys, or the most that overlap."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -1115,6 +1116,7 @@ import numpy as np
 
 
 MAX_OVERLAPS = 10_000_000
+_FEW_CANDIDATES = 400
 
 
 class TooCrowded(Exception):
@@ -1203,7 +1205,7 @@ def refuse_crowding(pairs: int) -> None:
         raise TooCrowded
 
 
-def most_pairs(candidates: Pairs, rounds: int = 3) -> Pairs:
+def most_pairs(candidates: Pairs) -> Pairs:
     """Choose as many candidates as possible while using no unit twice on its side.
 
     Of (0, 7), (0, 8) and (1, 7), it keeps (0, 8) and (1, 7).
@@ -1221,9 +1223,33 @@ def most_pairs(candidates: Pairs, rounds: int = 3) -> Pairs:
     rivals = candidates.where(~(is_taken[0] | is_taken[1]))
     if not len(rivals.gold):
         return settled
-    # What is left may have only choices again. If that goes on, the solver is the quicker way.
-    rest = most_pairs(rivals, rounds - 1) if rounds and len(rows) else _pairs_by_flow(rivals)
+    # What is left may have only choices again. That is worth a look while it keeps halving.
+    is_halving = _FEW_CANDIDATES < len(rivals.gold) < len(candidates.gold) / 2
+    rest = most_pairs(rivals) if is_halving else _solved(rivals)
     return Pairs(*map(np.concatenate, zip(settled, rest)))
+
+
+def _solved(candidates: Pairs) -> Pairs:
+    """For a few candidates, importing SciPy and setting up a flow take far longer than a search."""
+    if len(candidates.gold) > _FEW_CANDIDATES:
+        return _pairs_by_flow(candidates)
+    choices, partner = defaultdict(list), {}
+    for ours, theirs in sorted(zip(candidates.predicted.tolist(), candidates.gold.tolist())):
+        choices[ours].append(theirs)
+
+    def finds_partner(ours: int, tried: set[int]) -> bool:
+        """Take a gold unit that is free, or whose partner can find another."""
+        for theirs in choices[ours]:
+            if theirs not in tried:
+                tried.add(theirs)
+                if theirs not in partner or finds_partner(partner[theirs], tried):
+                    partner[theirs] = ours
+                    return True
+        return False
+
+    for ours in choices:
+        finds_partner(ours, set())
+    return Pairs(integers(list(partner.values())), integers(list(partner)))
 
 
 def _pairs_by_flow(candidates: Pairs) -> Pairs:
@@ -3910,17 +3936,25 @@ def has_annotations(example: Mapping[Any, Any]) -> bool:
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 
+NoteT = TypeVar("NoteT")
 
-@dataclass
+
+def _notes(kind: type[NoteT]) -> "cached_property[dict[str, NoteT]]":
+    """A dict of findings, which is made only if it is used."""
+    return cached_property(lambda survey: {})
+
+
 class SideSurvey:
     """One side's findings. A `first_` names the first example that showed the thing, or is empty.
 
     Over several runs of examples, numbers add up and of the rest the first finding stays, also
-    within dicts. So no conclusion depends on how the examples were split.
+    within dicts. So no conclusion depends on how the examples were split. An instance holds only
+    what was found, because `add` makes two for each example.
     """
 
     has_entities: bool = False  # some example has the field, even if it is empty
@@ -3940,12 +3974,12 @@ class SideSurvey:
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
     first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
-    uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
-    other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
+    uncompared_fields = _notes(bool)  # of items
+    other_tasks = _notes(bool)  # the fields that hold them
     unanswered: int = 0  # examples that were rejected, cancelled or never annotated
-    fields_read: dict[str, bool] = field(default_factory=dict)  # in rows that may hold either side
-    symmetric: dict[str, bool] = field(default_factory=dict)  # labels, as the format declares
-    class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
+    fields_read = _notes(bool)  # in rows that may hold either side
+    symmetric = _notes(bool)  # labels, as the format declares
+    class_names = _notes(bool)  # of `datasets`, each list as JSON
 
     # The unit of offsets, where it was only assumed:
     units_assumed: int = 0  # examples
@@ -3956,13 +3990,13 @@ class SideSurvey:
 
     # Examples whose text could show the convention of their offsets, and by `Sign` what it showed:
     spans_probed: int = 0
-    signs: dict[str, int] = field(default_factory=dict)  # in how many examples
-    evidence: dict[str, int] = field(default_factory=dict)  # with what weight
-    first_signs: dict[str, str] = field(default_factory=dict)
+    signs = _notes(int)  # in how many examples
+    evidence = _notes(int)  # with what weight
+    first_signs = _notes(str)
 
     # Pairs without ids whose texts differ, by a digest of this side's:
     texts_compared: int = 0
-    differing_texts: dict[str, str] = field(default_factory=dict)
+    differing_texts = _notes(str)
 
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
@@ -4011,7 +4045,7 @@ def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
         if type(found) is int:
             later[name] = later.get(name, 0) + found
         elif type(found) is dict:
-            _put_before(found, later[name])
+            _put_before(found, later.setdefault(name, {}))
         else:
             later[name] = found
 
@@ -5193,7 +5227,7 @@ class Vocabularies:
 
     entity: dict[str, int] = field(default_factory=lambda: LabelCodes({"": UNTYPED}))
     relation: dict[str, int] = field(default_factory=LabelCodes)
-    tag: dict[str, int] = field(default_factory=vocabulary)
+    tag: dict[str, int] = field(default_factory=LabelCodes)
     phrase: dict[str, int] = field(default_factory=vocabulary)
 
     def sizes(self) -> dict[str, int]:
@@ -5209,8 +5243,8 @@ class Vocabularies:
 
 
 def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    entity, relation = (LabelCodes(vocabulary(*known[name])) for name in ("entity", "relation"))
-    return Vocabularies(entity, relation, vocabulary(*known["tag"]), vocabulary(*known["phrase"]))
+    labels = {name: LabelCodes(vocabulary(*known[name])) for name in known.keys() - {"phrase"}}
+    return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
 
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
@@ -5800,7 +5834,6 @@ Those are private to it, so the project caps its version at the newest that was 
 
 import json
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -5818,7 +5851,7 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
         metric._init_writer(timeout=metric.timeout)
         own_file = Path(metric.cache_file_name)
         metric.writer.write_batch(
-            {"counts": [json.dumps([counts.labels, totals, asdict(counts.survey)])]}
+            {"counts": [json.dumps([counts.labels, totals, counts.survey], default=vars)]}
         )
         metric._finalize()
         shards = [json.loads(row["counts"]) for row in metric.data or ()]
@@ -5840,7 +5873,9 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
 
 
 def _decoded_counts(labels: list[str], totals: dict[str, Any], found: dict[str, Any]) -> Counts:
-    survey = Survey(SideSurvey(**found.pop("predicted")), SideSurvey(**found.pop("gold")), **found)
+    survey = Survey(labels_met=found["labels_met"])
+    vars(survey.predicted).update(found["predicted"])
+    vars(survey.gold).update(found["gold"])
     return Counts(labels, {name: np.array(row, float) for name, row in totals.items()}, survey)
 
 
@@ -6077,6 +6112,7 @@ class Reading:
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -6110,6 +6146,8 @@ def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
                 raise place.error(example, f"expected a list of tags, not {shown(group)}.")
     counts = integers(list(map(len, groups)))
     tags = joined(groups)
+    with suppress(TypeError):  # unless some are not strings
+        return Tags(counts, ~look_up(tags, vocabulary).astype(np.int32))
     codes, names = encode_unchecked(tags)
     table = [_tag_code(plain(name), vocabulary) for name in names]
     if None in table:
@@ -8424,9 +8462,9 @@ def read_listed(items: Items, reading: Reading, need_labels: bool = True) -> Lis
 """Find the entity that each argument of a relation names, by its id or by its index."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import count, repeat
-from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -8445,7 +8483,17 @@ def find_entities(pointers: Column, counts: Array, ids: Column | None, entities:
 
     `pointers` has two for each relation, and `counts` says how many relations each example has.
     """
-    pointers, ids = _hashable_names(pointers), ids and _hashable_names(ids)
+    with suppress(TypeError):  # a span written in place cannot be looked up
+        if IN_PLACE not in (targets := _look_up_pointers(pointers, counts, ids, entities)):
+            return targets
+    return _look_up_pointers(
+        _hashable_names(pointers), counts, ids and _hashable_names(ids), entities
+    )
+
+
+def _look_up_pointers(
+    pointers: Column, counts: Array, ids: Column | None, entities: Listed
+) -> Column:
     targets: Column = []
     in_place, first_entity, first_pointer = repeat(IN_PLACE), 0, 0
     for relations, size in zip(counts.tolist(), entities.mentions.counts.tolist()):
@@ -8465,8 +8513,6 @@ def _own_indexes(size: int) -> dict[int, int]:
 
 
 def _hashable_names(names: Column) -> Column:
-    if set(map(type, names)) <= {str, int, NoneType}:
-        return names
     return [None if type(name) is dict else _hashable(name) for name in names]
 
 
@@ -8830,7 +8876,8 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
             f"{where} has a mention without offsets, which is wrong against gold with offsets. "
             'Pass match="text" to compare by surface text.'
         )
-    if counts.overall("unparsed") == counts.overall("examples") > 0:
+    has_items = counts.overall("entity_predicted") + counts.overall("relation_predicted")
+    if counts.overall("unparsed") == counts.overall("examples") > 0 and not has_items:
         yield "No prediction is plain JSON. If the model writes another notation, convert it first."
     if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
         yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
@@ -9697,9 +9744,9 @@ def _cuts(text: str, offset: int) -> bool:
 # ---- engine/matching/text_spans.py ----
 """Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
 
+import unicodedata
 from dataclasses import replace
-from itertools import compress, count, islice
-from operator import not_
+from itertools import islice
 
 import numpy as np
 
@@ -9757,7 +9804,8 @@ class TextSpans:
                 found = look_up(list(map(squeezed, new)) if spaceless else new, self._forms)
             else:  # nearly every phrase is its own form
                 found = np.arange(len(codes), len(self._phrases))
-                for row in compress(count(), map(not_, map(str.isascii, new))):
+                is_canonical = unicodedata.is_normalized("NFC", " ".join(new))
+                for row in range(0 if is_canonical else len(new)):
                     found[row] = self._phrases[canonical(new[row])]
             codes = self._codes[spaceless] = np.append(codes, found)
         return codes
@@ -12242,7 +12290,7 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
     sources = side.sources
     if not wanted.texts:
         sources = [None] * len(sources)
-    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
+    elif any(sources) and not wanted.sources:  # tokens, and what tags are sliced from, are kept
         sources = [
             s if type(s) is list or b is not None else None for s, b in zip(sources, side.bounds)
         ]

@@ -5,14 +5,13 @@ Those are private to it, so the project caps its version at the newest that was 
 
 import json
 import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .counts import Counts, combine
-from .inputs.survey import SideSurvey, Survey
+from .inputs.survey import Survey
 
 
 def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
@@ -25,7 +24,7 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
         metric._init_writer(timeout=metric.timeout)
         own_file = Path(metric.cache_file_name)
         metric.writer.write_batch(
-            {"counts": [json.dumps([counts.labels, totals, asdict(counts.survey)])]}
+            {"counts": [json.dumps([counts.labels, totals, counts.survey], default=vars)]}
         )
         metric._finalize()
         shards = [json.loads(row["counts"]) for row in metric.data or ()]
@@ -47,7 +46,9 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
 
 
 def _decoded_counts(labels: list[str], totals: dict[str, Any], found: dict[str, Any]) -> Counts:
-    survey = Survey(SideSurvey(**found.pop("predicted")), SideSurvey(**found.pop("gold")), **found)
+    survey = Survey(labels_met=found["labels_met"])
+    vars(survey.predicted).update(found["predicted"])
+    vars(survey.gold).update(found["gold"])
     return Counts(labels, {name: np.array(row, float) for name, row in totals.items()}, survey)
 
 

@@ -154,7 +154,7 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
     sources = side.sources
     if not wanted.texts:
         sources = [None] * len(sources)
-    elif not wanted.sources:  # tags are sliced later, and texts made of tokens compare differently
+    elif any(sources) and not wanted.sources:  # tokens, and what tags are sliced from, are kept
         sources = [
             s if type(s) is list or b is not None else None for s, b in zip(sources, side.bounds)
         ]

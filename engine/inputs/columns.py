@@ -136,7 +136,7 @@ class Vocabularies:
 
     entity: dict[str, int] = field(default_factory=lambda: LabelCodes({"": UNTYPED}))
     relation: dict[str, int] = field(default_factory=LabelCodes)
-    tag: dict[str, int] = field(default_factory=vocabulary)
+    tag: dict[str, int] = field(default_factory=LabelCodes)
     phrase: dict[str, int] = field(default_factory=vocabulary)
 
     def sizes(self) -> dict[str, int]:
@@ -152,8 +152,8 @@ class Vocabularies:
 
 
 def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    entity, relation = (LabelCodes(vocabulary(*known[name])) for name in ("entity", "relation"))
-    return Vocabularies(entity, relation, vocabulary(*known["tag"]), vocabulary(*known["phrase"]))
+    labels = {name: LabelCodes(vocabulary(*known[name])) for name in known.keys() - {"phrase"}}
+    return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
 
 
 ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)

@@ -1,9 +1,9 @@
 """Find the entity that each argument of a relation names, by its id or by its index."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import count, repeat
-from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,17 @@ def find_entities(pointers: Column, counts: Array, ids: Column | None, entities:
 
     `pointers` has two for each relation, and `counts` says how many relations each example has.
     """
-    pointers, ids = _hashable_names(pointers), ids and _hashable_names(ids)
+    with suppress(TypeError):  # a span written in place cannot be looked up
+        if IN_PLACE not in (targets := _look_up_pointers(pointers, counts, ids, entities)):
+            return targets
+    return _look_up_pointers(
+        _hashable_names(pointers), counts, ids and _hashable_names(ids), entities
+    )
+
+
+def _look_up_pointers(
+    pointers: Column, counts: Array, ids: Column | None, entities: Listed
+) -> Column:
     targets: Column = []
     in_place, first_entity, first_pointer = repeat(IN_PLACE), 0, 0
     for relations, size in zip(counts.tolist(), entities.mentions.counts.tolist()):
@@ -48,8 +58,6 @@ def _own_indexes(size: int) -> dict[int, int]:
 
 
 def _hashable_names(names: Column) -> Column:
-    if set(map(type, names)) <= {str, int, NoneType}:
-        return names
     return [None if type(name) is dict else _hashable(name) for name in names]
 
 

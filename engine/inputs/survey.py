@@ -2,18 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from ..options import Options
 
+NoteT = TypeVar("NoteT")
 
-@dataclass
+
+def _notes(kind: type[NoteT]) -> "cached_property[dict[str, NoteT]]":
+    """A dict of findings, which is made only if it is used."""
+    return cached_property(lambda survey: {})
+
+
 class SideSurvey:
     """One side's findings. A `first_` names the first example that showed the thing, or is empty.
 
     Over several runs of examples, numbers add up and of the rest the first finding stays, also
-    within dicts. So no conclusion depends on how the examples were split.
+    within dicts. So no conclusion depends on how the examples were split. An instance holds only
+    what was found, because `add` makes two for each example.
     """
 
     has_entities: bool = False  # some example has the field, even if it is empty
@@ -33,12 +41,12 @@ class SideSurvey:
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
     first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
-    uncompared_fields: dict[str, bool] = field(default_factory=dict)  # of items
-    other_tasks: dict[str, bool] = field(default_factory=dict)  # the fields that hold them
+    uncompared_fields = _notes(bool)  # of items
+    other_tasks = _notes(bool)  # the fields that hold them
     unanswered: int = 0  # examples that were rejected, cancelled or never annotated
-    fields_read: dict[str, bool] = field(default_factory=dict)  # in rows that may hold either side
-    symmetric: dict[str, bool] = field(default_factory=dict)  # labels, as the format declares
-    class_names: dict[str, bool] = field(default_factory=dict)  # of `datasets`, each list as JSON
+    fields_read = _notes(bool)  # in rows that may hold either side
+    symmetric = _notes(bool)  # labels, as the format declares
+    class_names = _notes(bool)  # of `datasets`, each list as JSON
 
     # The unit of offsets, where it was only assumed:
     units_assumed: int = 0  # examples
@@ -49,13 +57,13 @@ class SideSurvey:
 
     # Examples whose text could show the convention of their offsets, and by `Sign` what it showed:
     spans_probed: int = 0
-    signs: dict[str, int] = field(default_factory=dict)  # in how many examples
-    evidence: dict[str, int] = field(default_factory=dict)  # with what weight
-    first_signs: dict[str, str] = field(default_factory=dict)
+    signs = _notes(int)  # in how many examples
+    evidence = _notes(int)  # with what weight
+    first_signs = _notes(str)
 
     # Pairs without ids whose texts differ, by a digest of this side's:
     texts_compared: int = 0
-    differing_texts: dict[str, str] = field(default_factory=dict)
+    differing_texts = _notes(str)
 
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
@@ -104,6 +112,6 @@ def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
         if type(found) is int:
             later[name] = later.get(name, 0) + found
         elif type(found) is dict:
-            _put_before(found, later[name])
+            _put_before(found, later.setdefault(name, {}))
         else:
             later[name] = found

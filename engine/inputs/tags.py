@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -44,6 +45,8 @@ def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
                 raise place.error(example, f"expected a list of tags, not {shown(group)}.")
     counts = integers(list(map(len, groups)))
     tags = joined(groups)
+    with suppress(TypeError):  # unless some are not strings
+        return Tags(counts, ~look_up(tags, vocabulary).astype(np.int32))
     codes, names = encode_unchecked(tags)
     table = [_tag_code(plain(name), vocabulary) for name in names]
     if None in table:

@@ -1,13 +1,15 @@
 """One-to-one pairings of predicted with gold items: by equal keys, or the most that overlap."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, distinct, mask, ranges, run_starts, sort_order
+from ..arrays import Array, distinct, integers, mask, ranges, run_starts, sort_order
 
 MAX_OVERLAPS = 10_000_000
+_FEW_CANDIDATES = 400
 
 
 class TooCrowded(Exception):
@@ -96,7 +98,7 @@ def refuse_crowding(pairs: int) -> None:
         raise TooCrowded
 
 
-def most_pairs(candidates: Pairs, rounds: int = 3) -> Pairs:
+def most_pairs(candidates: Pairs) -> Pairs:
     """Choose as many candidates as possible while using no unit twice on its side.
 
     Of (0, 7), (0, 8) and (1, 7), it keeps (0, 8) and (1, 7).
@@ -114,9 +116,33 @@ def most_pairs(candidates: Pairs, rounds: int = 3) -> Pairs:
     rivals = candidates.where(~(is_taken[0] | is_taken[1]))
     if not len(rivals.gold):
         return settled
-    # What is left may have only choices again. If that goes on, the solver is the quicker way.
-    rest = most_pairs(rivals, rounds - 1) if rounds and len(rows) else _pairs_by_flow(rivals)
+    # What is left may have only choices again. That is worth a look while it keeps halving.
+    is_halving = _FEW_CANDIDATES < len(rivals.gold) < len(candidates.gold) / 2
+    rest = most_pairs(rivals) if is_halving else _solved(rivals)
     return Pairs(*map(np.concatenate, zip(settled, rest)))
+
+
+def _solved(candidates: Pairs) -> Pairs:
+    """For a few candidates, importing SciPy and setting up a flow take far longer than a search."""
+    if len(candidates.gold) > _FEW_CANDIDATES:
+        return _pairs_by_flow(candidates)
+    choices, partner = defaultdict(list), {}
+    for ours, theirs in sorted(zip(candidates.predicted.tolist(), candidates.gold.tolist())):
+        choices[ours].append(theirs)
+
+    def finds_partner(ours: int, tried: set[int]) -> bool:
+        """Take a gold unit that is free, or whose partner can find another."""
+        for theirs in choices[ours]:
+            if theirs not in tried:
+                tried.add(theirs)
+                if theirs not in partner or finds_partner(partner[theirs], tried):
+                    partner[theirs] = ours
+                    return True
+        return False
+
+    for ours in choices:
+        finds_partner(ours, set())
+    return Pairs(integers(list(partner.values())), integers(list(partner)))
 
 
 def _pairs_by_flow(candidates: Pairs) -> Pairs:

@@ -1,8 +1,8 @@
 """Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
 
+import unicodedata
 from dataclasses import replace
-from itertools import compress, count, islice
-from operator import not_
+from itertools import islice
 
 import numpy as np
 
@@ -68,7 +68,8 @@ class TextSpans:
                 found = look_up(list(map(squeezed, new)) if spaceless else new, self._forms)
             else:  # nearly every phrase is its own form
                 found = np.arange(len(codes), len(self._phrases))
-                for row in compress(count(), map(not_, map(str.isascii, new))):
+                is_canonical = unicodedata.is_normalized("NFC", " ".join(new))
+                for row in range(0 if is_canonical else len(new)):
                     found[row] = self._phrases[canonical(new[row])]
             codes = self._codes[spaceless] = np.append(codes, found)
         return codes

@@ -49,7 +49,8 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
             f"{where} has a mention without offsets, which is wrong against gold with offsets. "
             'Pass match="text" to compare by surface text.'
         )
-    if counts.overall("unparsed") == counts.overall("examples") > 0:
+    has_items = counts.overall("entity_predicted") + counts.overall("relation_predicted")
+    if counts.overall("unparsed") == counts.overall("examples") > 0 and not has_items:
         yield "No prediction is plain JSON. If the model writes another notation, convert it first."
     if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
         yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
