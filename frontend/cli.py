@@ -201,9 +201,10 @@ def _write_comparison(
 
     if arguments.html:
         parts = [compared_html(comparison)]
-        for key, analysis in runs.items():
+        for (key, analysis), given in zip(runs.items(), _paths(arguments)[1:]):
             progress(f"Making the report of {run_title(key)}")
-            parts += [element("h2", run_title(key)), Report(analysis, arguments.group_by).whole()]
+            report = Report(analysis, arguments.group_by, _input_names(arguments.gold, given))
+            parts += [element("h2", run_title(key)), report.whole()]
         _write(arguments.html, page(join(parts)))
     for path, render in ((arguments.markdown, to_markdown), (arguments.latex, to_latex)):
         if path:
