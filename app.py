@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from symlink_metric.frontend.space.page import launch
+from symlink_metric.frontend.space.server import launch
 
 if __name__ == "__main__":
     launch(Path(__file__).parent / "examples" / "data")

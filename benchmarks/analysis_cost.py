@@ -11,7 +11,9 @@ from typing import Any
 
 import workloads
 from symlink_metric.frontend.folders import open_path
-from symlink_metric.frontend.space.workbench import Settings, run
+from symlink_metric.frontend.space.boxes import Settings
+from symlink_metric.frontend.space.sides import ROLES
+from symlink_metric.frontend.space.workbench import run
 from symlink_metric.frontend.storage import File
 from timing import duration, header, load, row, seconds
 
@@ -68,9 +70,9 @@ def front_ends() -> None:
         "The same with `--report`": score(*symlink, "--report"),
         "`symlink-metric score`, WNUT-17": score(*wnut),
         "The Space's work, Symlink test set": partial(
-            run, [*map(open_path, symlink), []], Settings()
+            run, dict(zip(ROLES, map(open_path, symlink))), Settings()
         ),
-        "The Space's work, 6,000 paragraphs": partial(run, [*large, []], Settings()),
+        "The Space's work, 6,000 paragraphs": partial(run, dict(zip(ROLES, large)), Settings()),
     }.items():
         row(name, duration(seconds(call)))
 

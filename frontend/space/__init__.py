@@ -1,1 +1,1 @@
-"""The Gradio page."""
+"""The Space: a form that Gradio serves, and the server that scores it."""

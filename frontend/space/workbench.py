@@ -1,156 +1,103 @@
-"""What the Space does with a visitor's input. It knows nothing of Gradio."""
+"""Score a visitor's input, and render the parts of the page that show the results."""
 
 import base64
-import inspect
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
-from ...engine.options import DECLARATIONS, READING_OPTIONS, Options
+from ...engine.analysis.tables import Analysis
 from ...engine.report.comparisons import comparison_html
 from ...engine.report.markup import Html, element, join
 from ...engine.report.page import Report, note, page
+from ...engine.report.viewer import Viewer
 from ...engine.scorer import Scorer
-from ...engine.tasks.table import TASKS
 from ..exports import to_csv, to_json
 from ..files import GoldFiles
 from ..settings import GOLD, PREDICTIONS, ReadSettings
-from ..storage import File
-from ..typed_options import typed_list, typed_value
+from .boxes import Settings
+from .documents import Selection, document_page, filters
+from .sides import MAX_BYTES, ROLES, Sides, check_sides, side_name, told_apart
+from .snippet import python_snippet
 
-MAX_MEGABYTES = 20
-ROLES = ("gold", "predictions", "second system")
-_GUIDE_READING = (*READING_OPTIONS, "scheme", "suffix", "label_names", "ignore_labels")
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The form's values as typed. An option that `typed` lacks has its default."""
-
-    config: str = "default"
-    format: str = ""
-    group_by: str = ""
-    column: str = ""
-    prediction_column: str = ""
-    encoding: str = ""
-    typed: Mapping[str, str | bool] = field(default_factory=dict)
-
-    def reading(self) -> dict[str, Any]:
-        """The settings for reading files that were filled in."""
-        given = {
-            "format": self.format,
-            "column": tuple(typed_list(self.column)),
-            "prediction_column": tuple(typed_list(self.prediction_column)),
-            "encoding": self.encoding,
-        }
-        return {name: value for name, value in given.items() if value}
-
-    def options(self) -> dict[str, Any]:
-        """The task's options that differ from their defaults."""
-        return {
-            name: typed_value(name, typed, DECLARATIONS[name].title)
-            if type(typed) is str
-            else typed
-            for name, typed in self.typed.items()
-            if name in TASKS[self.config].option_names and typed != default_text(name)
-        }
-
-
-def default_text(name: str) -> str | bool:
-    """What an option's box holds at first."""
-    default = getattr(Options, name)
-    return default if isinstance(default, bool) else ", ".join(default or ())
+_MAX_SHOWN_VALUE = 200
 
 
 @dataclass
 class Scored:
-    report: Report
-    comparison: Html
-    downloads: Html
-    snippet: str
-    read: list[str]  # a line for each side, which says what was read
+    parts: dict[str, Html]  # by the id of the element that each one fills
+    viewer: Viewer  # for the other pages of documents
 
 
-def check_size(files: Sequence[File], role: str) -> None:
-    if sum(len(file.content) for file in files) > MAX_MEGABYTES * 1e6:
-        raise ValueError(
-            f"The {role} passes this page's limit of {MAX_MEGABYTES} MB. "
-            "The symlink-metric command scores larger files."
-        )
+@dataclass
+class _System:
+    name: str
+    analysis: Analysis
+    gold_read: str  # what was read, in words
+    predictions_read: str
 
 
-def run(sides: Sequence[Sequence[File]], settings: Settings) -> Scored:
-    """`sides` holds the files of each of ROLES, none where the visitor gave none."""
-    gold, predictions, second = sides
-    if not gold:
-        raise ValueError("Paste or upload the gold annotations, or load an example.")
-    for files, role in zip(sides, ROLES):
-        check_size(files, role)
-    given = settings.options() | {"percent": True}
-    scorer = Scorer.of(settings.config, given)
-    limit = MAX_MEGABYTES * 1_000_000
-    reading = ReadSettings(settings.config, scorer.options, max_bytes=limit, **settings.reading())
-    reader = GoldFiles(gold, reading, has_both=not predictions)
-    systems, read = {}, []
-    for role, files in [(ROLES[1], predictions), *([(ROLES[2], second)] if second else [])]:
-        paired = reader.pair(files)
-        systems[role] = paired.analyze(scorer)
-        scores = systems[role].scores
-        read = read or [f"Gold: {paired.describe(GOLD, scorer, scores)}"]
-        read.append(f"{role.capitalize()}: {paired.describe(PREDICTIONS, scorer, scores)}")
+def run(sides: Sides, settings: Settings) -> Scored:
+    """Raises a ValueError that says what is wrong with the input, if anything is."""
+    check_sides(sides)
+    sides = told_apart(sides)
+    systems = _analyze(sides, settings)
+    first = systems["predictions"]
+    inputs = _described(side_name(sides["gold"]), systems, settings)
+    report = Report(first.analysis, settings.text("group_by") or None, inputs=inputs)
+    comparison = None
+    if "second" in systems:
+        comparison = comparison_html({system.name: system.analysis for system in systems.values()})
 
-    analysis = systems[ROLES[1]]
-    report = Report(analysis, settings.group_by.strip() or None)
-    table = comparison_html(systems) if second else None
     downloads = [
-        _download("Scores as JSON", "scores.json", "application/json", to_json(analysis.scores)),
-        _download("Errors as CSV", "errors.csv", "text/csv", to_csv(analysis.errors)),
-        _download("HTML report", "report.html", "text/html", page(join([table, report.whole()]))),
+        _download("Scores as JSON", "scores.json", to_json(first.analysis.scores)),
+        _download("Errors as CSV", "errors.csv", to_csv(first.analysis.errors)),
+        _download("HTML report", "report.html", page(join([report.whole(), comparison]))),
     ]
-    return Scored(
-        report,
-        table or note("Add a second system to see whether the difference is significant."),
-        element("p", *downloads, class_="sl-downloads"),
-        _snippet(sides, settings, given),
-        read,
+    parts = {
+        "headline": report.headline,
+        "read": join(element("li", element("b", f"{k}: "), v) for k, v in inputs.items()),
+        "scores": report.scores,
+        "breakdown": report.breakdown,
+        "thresholds": report.thresholds,
+        "filters": filters(report.viewer),
+        "documents": document_page(report.viewer, Selection()),
+        "comparison": comparison or note("Add a second system to see which is better."),
+        "downloads": join(downloads),
+        "snippet": join([python_snippet(sides, settings)]),
+    }
+    return Scored(parts, report.viewer)
+
+
+def _analyze(sides: Sides, settings: Settings) -> dict[str, _System]:
+    """By role, each system against the gold."""
+    scorer = Scorer.of(settings.config, settings.options() | {"percent": True})
+    reading = ReadSettings(
+        settings.config, scorer.options, max_bytes=MAX_BYTES, **settings.reading()
     )
+    gold = GoldFiles(sides["gold"], reading, has_both="predictions" not in sides)
+    systems = {}
+    for role in ("predictions", "second") if "second" in sides else ("predictions",):
+        paired = gold.pair(sides.get(role))
+        analysis = paired.analyze(scorer)
+        systems[role] = _System(
+            side_name(sides.get(role, sides["gold"])),
+            analysis,
+            paired.describe(GOLD, scorer, analysis.scores),
+            paired.describe(PREDICTIONS, scorer, analysis.scores),
+        )
+    return systems
 
 
-def _download(label: str, name: str, kind: str, text: str) -> Html:
-    """The link carries the file, so the server keeps no copy that another visitor could reach."""
+def _described(gold_name: str, systems: dict[str, _System], settings: Settings) -> dict[str, str]:
+    """Which inputs the results are of, and under which options."""
+    lines = {"Gold": f"{gold_name} ({systems['predictions'].gold_read})"}
+    for role, system in systems.items():
+        lines[ROLES[role]] = f"{system.name} ({system.predictions_read})"
+    for title, value in settings.in_effect().items():
+        lines[title] = value[:_MAX_SHOWN_VALUE] + "…" * (len(value) > _MAX_SHOWN_VALUE)
+    return lines
+
+
+def _download(label: str, name: str, text: str) -> Html:
+    """The link carries the file, so the server keeps no copy."""
     content = base64.b64encode(text.encode(errors="backslashreplace")).decode()
-    return element("a", label, href=Html(f"data:{kind};base64,{content}"), download=name)
-
-
-def _snippet(sides: Sequence[Sequence[File]], settings: Settings, given: dict[str, Any]) -> str:
-    paths = [
-        (files[0].name if len(files) == 1 else role) if files else None
-        for files, role in zip(sides, ROLES)
-    ]
-    chosen = settings.reading() | {k: v for k, v in given.items() if k in _GUIDE_READING}
-    if settings.config != "default":
-        chosen["config"] = settings.config
-    reading = "".join(f", {name}={value!r}" for name, value in chosen.items())
-    arguments = [] if settings.config == "default" else [repr(settings.config)]
-    arguments += [f"{k}={v.__name__ if callable(v) else repr(v)}" for k, v in given.items()]
-    lines = [
-        "from symlink_metric import SymlinkMetric",
-        "from symlink_metric.frontend import read_files",
-        "",
-        *([inspect.getsource(given["normalize"])] if "normalize" in given else []),
-        f"metric = SymlinkMetric({', '.join(arguments)})",
-        "# Save pasted text under these names. Several uploaded files go in a folder.",
-        f"data = read_files({paths[0]!r}, {paths[1]!r}{reading})",
-        "analysis = metric.analyze(**data)",
-        "print(analysis.scores)",
-        "print(analysis.intervals())",
-    ]
-    if group_by := settings.group_by.strip():
-        lines.append(f"print(analysis.by_group({group_by!r}))")
-    if paths[2]:
-        lines += [
-            f"second = read_files({paths[0]!r}, {paths[2]!r}{reading})",
-            'systems = {"predictions": data["predictions"], "second": second["predictions"]}',
-            'print(metric.compare(predictions=systems, references=data["references"]))',
-        ]
-    return "\n".join(lines)
+    address = Html(f"data:application/octet-stream;base64,{content}")
+    return element("a", label, href=address, download=name)

@@ -1,0 +1,44 @@
+"""The three inputs of the page: their limit, and the names that they go by."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ..storage import File
+
+MAX_MEGABYTES = 20
+MAX_BYTES = MAX_MEGABYTES * 1_000_000
+TOO_LARGE = (
+    f"This page takes up to {MAX_MEGABYTES} MB a side. "
+    "The symlink-metric command scores larger files."
+)
+ROLES = {"gold": "Gold", "predictions": "Predictions", "second": "Second system"}
+
+Sides = Mapping[str, Sequence[File]]  # by role, without those that the visitor left empty
+
+
+def pasted(role: str, text: str) -> File:
+    return File(f"pasted {role}", text.encode(errors="replace"), "utf-8")
+
+
+def check_sides(sides: Sides) -> None:
+    if "gold" not in sides:
+        raise ValueError("Paste or upload the gold annotations, or load an example.")
+    for role, files in sides.items():
+        if sum(len(file.content) for file in files) > MAX_BYTES:
+            raise ValueError(f"“{ROLES[role]}” is too large. {TOO_LARGE}")
+
+
+def told_apart(sides: Sides) -> Sides:
+    """Put a role's files in a folder of its name if another role has a file of the same name."""
+    uses = Counter(file.name for files in sides.values() for file in files)
+    renamed = dict(sides)
+    for role, files in sides.items():
+        if any(uses[file.name] > 1 for file in files):
+            renamed[role] = [file._replace(name=f"{role}/{file.name}") for file in files]
+    return renamed
+
+
+def side_name(files: Sequence[File]) -> str:
+    if len(files) > 2:
+        return f"{files[0].name} and {len(files) - 1} more files"
+    return " and ".join(file.name for file in files)

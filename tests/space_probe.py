@@ -1,0 +1,39 @@
+"""Run the Space, and for each line of input count what its memory holds. "expire" sweeps first."""
+
+import gc
+import re
+import sys
+import time
+from pathlib import Path
+
+from symlink_metric.frontend.space.server import launch
+
+
+def count_in_memory(pattern):
+    """Strings are not tracked by the collector, so they are found through what holds them."""
+    patterns = {str: re.compile(pattern), bytes: re.compile(pattern.encode())}
+    waiting, seen, count = gc.get_objects(), set(), 0
+    while waiting:
+        item = waiting.pop()
+        if id(item) in seen:
+            continue
+        seen.add(id(item))
+        if isinstance(item, (str, bytes, bytearray)):
+            count += bool(patterns[str if isinstance(item, str) else bytes].search(item))
+        else:
+            waiting += gc.get_referents(item)
+            if type(item) is dict:
+                waiting += item  # its string keys are not among its referents
+    return count
+
+
+service = launch(Path("examples/data").resolve(), block=False)
+for line in sys.stdin:
+    if line.strip() == "expire":
+        service.results.sweep(time.monotonic() + 3600)
+    print(
+        "held:",
+        count_in_memory(r"private\d{4}"),
+        count_in_memory(r";base64,[\w+/]{99}"),
+        flush=True,
+    )
