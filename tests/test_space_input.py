@@ -185,6 +185,7 @@ def test_each_tasks_options_work_from_the_form_and_in_the_snippet(visit, tmp_pat
             )
             upload(page, role, path)
         box(page, "Task").select_option(task)
+        box(page, "Only shared ids").uncheck()  # several tasks have it
         for title, value in boxes.items():
             if isinstance(value, bool):
                 box(page, title).set_checked(value)

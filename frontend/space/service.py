@@ -1,11 +1,11 @@
 """The two requests that the page makes: to score the form, and for a page of documents."""
 
+import asyncio
 import json
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
-from anyio import CapacityLimiter, to_thread
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -30,7 +30,7 @@ _OPENING_TICKET = "opening"
 class Service:
     def __init__(self, examples: Mapping[str, Example]) -> None:
         self._examples = examples
-        self._limiter = CapacityLimiter(_RUNS_AT_ONCE)
+        self._free_runs = asyncio.Semaphore(_RUNS_AT_ONCE)
         self.results = Results()
         first = next(iter(examples.values()))
         self._opening = _run_with_notices(self._sides(first.typed, {}), Settings(first.typed))
@@ -57,8 +57,9 @@ class Service:
                     uploads.setdefault(role, []).append(
                         File(part.filename or role, await part.read())
                     )
-        work = partial(self._answer, self._sides(typed, uploads), Settings(typed), ticket)
-        return await to_thread.run_sync(work, limiter=self._limiter)
+        sides = self._sides(typed, uploads)
+        async with self._free_runs:
+            return await run_in_threadpool(self._answer, sides, Settings(typed), ticket)
 
     def _answer(self, sides: Sides, settings: Settings, ticket: str) -> JSONResponse:
         viewer = None
@@ -78,7 +79,7 @@ class Service:
         viewer = self._opening.viewer if ticket == _OPENING_TICKET else self.results.viewer(ticket)
         if viewer is None:
             return JSONResponse({"problem": "The server has forgotten this input. Press Score."})
-        shown = await to_thread.run_sync(partial(document_page, viewer, Selection(**asked)))
+        shown = await run_in_threadpool(document_page, viewer, Selection(**asked))
         return JSONResponse({"parts": {"documents": shown}})
 
     def _sides(self, typed: Mapping[str, Typed], uploads: Mapping[str, Sequence[File]]) -> Sides:
