@@ -1,6 +1,10 @@
 """Forms of a text that differences which do not count are gone from."""
 
+import re
 import unicodedata
+from itertools import groupby
+
+_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{100,}")
 
 
 def canonical(text: str) -> str:
@@ -10,7 +14,15 @@ def canonical(text: str) -> str:
     """
     if text.isascii():
         return text
+    text = _MAYBE_ACCENTS.sub(_with_accents_in_order, text)
     return unicodedata.normalize("NFC", text).encode(errors="backslashreplace").decode()
+
+
+def _with_accents_in_order(run: re.Match[str]) -> str:
+    """The order that normalizing gives, which takes it quadratic time on a long pile of accents."""
+    characters = "".join(unicodedata.normalize("NFD", character) for character in run[0])
+    groups = groupby(characters, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
 def squeezed(text: str) -> str:

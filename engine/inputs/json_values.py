@@ -2,12 +2,9 @@
 
 import json
 import math
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -18,7 +15,6 @@ from .answers import RepeatingObject, parse_answer_text, read_answer
 from .rows import plain
 
 MAX_DEPTH = 100
-_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{100,}")
 
 
 @dataclass(frozen=True)
@@ -87,11 +83,11 @@ def _parse_json(text: str | bytes) -> Any:
     return value
 
 
-def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
-    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
+def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
     merged: dict[str, Any] = {}
     for key, item in pairs:
-        key, item = _key(key), _clean(item, depth)
+        key = _key(key)
         if merged.get(key) is None:
             merged[key] = item
         elif item is not None and _json_text(item) != _json_text(merged[key]):
@@ -112,20 +108,21 @@ def as_whole(number: float) -> int | float:
 
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
-    if kind is str:
-        return _clean_text(value)
-    if kind is dict or kind is list:
-        depth = _deeper(depth)
-        if kind is list:
-            return [_clean(item, depth) for item in value]
+    if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
+        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+    if kind is dict:
         # ASCII text, which most keys and values are, is clean as it is.
-        cleaned = {
-            key if type(key) is str and key.isascii() else _key(key): (
-                item if type(item) is str and item.isascii() else _clean(item, depth)
-            )
-            for key, item in value.items()
-        }
-        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
+        cleaned, has_clean_keys = value.copy(), True
+        for key, item in value.items():
+            if type(item) is not str or not item.isascii():
+                cleaned[key] = _clean(item, depth + 1)
+            if type(key) is not str or not key.isascii():
+                has_clean_keys = False
+        return cleaned if has_clean_keys else _merged_keys(cleaned.items())
+    if kind is list:
+        return [_clean(item, depth + 1) for item in value]
+    if kind is str:
+        return canonical(value)
     if kind is float:
         if not math.isfinite(value):
             raise _NotJson(f"it holds {value}, which JSON does not have; use null")
@@ -133,30 +130,13 @@ def _clean(value: Any, depth: int) -> Any:
     if value is None or kind in (int, bool):
         return value
     if kind is RepeatingObject:
-        return _merged_keys(value.pairs, _deeper(depth))
+        return _merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
     return _clean(_built_in(value), depth)
-
-
-def _deeper(depth: int) -> int:
-    if depth >= MAX_DEPTH:
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
-    return depth + 1
-
-
-def _clean_text(text: str) -> str:
-    return canonical(_MAYBE_ACCENTS.sub(_with_accents_in_order, text))
-
-
-def _with_accents_in_order(run: re.Match[str]) -> str:
-    """The order that normalizing gives, which takes it quadratic time on a long pile of accents."""
-    characters = "".join(unicodedata.normalize("NFD", character) for character in run[0])
-    groups = groupby(characters, lambda character: unicodedata.combining(character) > 0)
-    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
 def _key(key: Any) -> str:
     if isinstance(key := plain(key), str):
-        return _clean_text(str.__str__(key))
+        return canonical(str.__str__(key))
     if type(key) is int:
         return str(key)
     raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")

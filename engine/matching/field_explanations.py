@@ -28,7 +28,7 @@ class FieldLine(NamedTuple):
 
 
 def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
-    comparison = Comparison()
+    comparison = Comparison(gold.node)
     comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
     return sorted(_lines_within(comparison, predicted, gold, "", ()))
 

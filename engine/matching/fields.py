@@ -1,6 +1,7 @@
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ from ..arrays import Array
 from .assignment import cheapest_pairs
 from .leaf_pairs import differences, differing_leaves
 from .loose_costs import LooseCosts
-from .nodes import EMPTY_NODE, Field, Node, all_fields, count_rows, path_label, sorting_key
+from .nodes import EMPTY_NODE, Field, Node, all_fields, count_parts, path_label, sorting_key
 from .row_costs import exact_costs, exact_work, hopeful_costs, pair_cost
 
 MAX_ROW_PAIRS = 50_000_000
 MAX_LIST_PAIRS = 250_000
+# Against gold with no more rows than this, nothing that a model writes reaches those limits.
+_SMALL_GOLD_ROWS = 500
 # Trying other partners one by one pays only for a few rounds, and this many fields in a record.
 _MAX_ROUNDS = 6
 _MAX_RETRIED_FIELDS = 30_000
@@ -65,7 +68,8 @@ class TooManyRows(Exception):
 class Comparison:
     """Compares one prediction with its reference."""
 
-    def __init__(self) -> None:
+    def __init__(self, reference: Node) -> None:
+        self._reference = reference
         self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
         self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
         self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
@@ -85,6 +89,10 @@ class Comparison:
             outcome.gold_rows += 1
             outcome.right_rows += outcome.errors() == earlier_errors
 
+    @cached_property
+    def _has_limits(self) -> bool:
+        return count_parts(self._reference) > _SMALL_GOLD_ROWS
+
     def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
         """Gold with the best alternative of each choice in place, and those alternatives.
 
@@ -95,7 +103,8 @@ class Comparison:
         fields = frozenset(field for part in parts for field in part.fields)
         children = frozenset(child for part in parts for child in part.children)
         is_row = any(part.is_row for part in parts) and bool(fields or children)
-        return Node(fields, children, (), is_row, gold.is_loose), picks
+        row_count = is_row + sum(child.row_count for _, child, _ in children)
+        return Node(fields, children, (), is_row, gold.is_loose, row_count), picks
 
     def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
         def merit(alternative: Node) -> tuple[int, ...]:
@@ -121,7 +130,7 @@ class Comparison:
         # could fail for a loose gold row, but such a row never equals a predicted one.
         for _, row, _ in predicted & gold:
             outcome.correct += all_fields(row)
-            outcome.right_rows += count_rows(row)
+            outcome.right_rows += row.row_count
         outcome.gold_rows = outcome.right_rows
         for path, ours, theirs in sorted(differences(predicted, gold)):
             pairs += self._paired_rows(path, ours, theirs)
@@ -133,10 +142,10 @@ class Comparison:
         return self._lists[predicted, gold]
 
     def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
-        if not ours or not theirs:
-            return [(row, None) for row in ours] + [(None, row) for row in theirs]
         if len(ours) == len(theirs) == 1:
             return [(ours[0], theirs[0])]
+        if not ours or not theirs:
+            return [(row, None) for row in ours] + [(None, row) for row in theirs]
         # Sorted, so that ties fall the same way in whatever order the rows came.
         for side in (ours, theirs):
             side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
@@ -149,7 +158,7 @@ class Comparison:
         ]
 
     def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
-        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
+        if len(ours) * len(theirs) > MAX_ROW_PAIRS and self._has_limits:
             raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
         if any(row.is_loose for row in theirs):
             return self._best_loose_pairs(path, ours, theirs)
@@ -213,7 +222,8 @@ class Comparison:
         """Count work towards the record's limits, before it is done."""
         self._inner_row_pairs += row_pairs
         self._list_pairs += list_pairs
-        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
+        is_past = self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS
+        if is_past and self._has_limits:
             limit = (
                 f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
                 "rows, for rows that have no clear partner"

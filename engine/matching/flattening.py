@@ -1,43 +1,22 @@
 """Make nodes of JSON values, with the key that its rule gives each leaf."""
 
-import json
-import re
-from functools import cached_property
 from typing import Any
 
 from ..errors import shown
 from ..inputs.amounts import Ambiguous, UnfitValue
 from ..inputs.choices import ONE_OF
 from ..options import Options
-from .nodes import POSITION_MARK, Field, Node, path_label, sorting_key
-from .rules import Accepted, BadGold, Rule, RuleBook, Unread
+from .nodes import EMPTY_NODE, Field, Node, path_label, sorting_key
+from .rules import Accepted, BadGold, RuleBook, Unread
+from .spots import Spot
 
-
-class Spot(dict[str | int | None, "Spot"]):
-    """A path. `spot[step]` is the one below it: by a key, a position, or None for any item."""
-
-    def __init__(self, path: str, rules: RuleBook) -> None:
-        self.path, self.rules = path, rules
-
-    def __missing__(self, step: str | int | None) -> "Spot":
-        if not isinstance(step, str):
-            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
-        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
-            tail = f".{step}"
-        else:
-            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
-        self[step] = Spot(self.path + tail, self.rules)
-        return self[step]
-
-    @cached_property
-    def rule(self) -> Rule:
-        return self.rules.rule_at(path_label(self.path))
+_NO_CHILDREN: frozenset[Field] = frozenset()
 
 
 class Draft:
     """A node, with how and where its parts were written, which nodes leave out to be equal."""
 
-    __slots__ = ("choices", "is_loose", "node", "rows", "values")
+    __slots__ = ("choices", "inner_rows", "is_loose", "node", "rows", "values")
     node: Node
 
     def __init__(self) -> None:
@@ -45,6 +24,7 @@ class Draft:
         self.rows: dict[Field, tuple[int, Draft]] = {}  # each child's position in its list
         self.choices: dict[str, dict[Node, Draft]] = {}  # by path
         self.is_loose = False
+        self.inner_rows = 0
 
 
 class Flattener:
@@ -63,43 +43,52 @@ class Flattener:
     def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
         draft = Draft()
         self._collect(value, spot, draft, is_item)
-        choices = ()
-        if draft.choices:
-            choices = tuple(
-                tuple(sorted(draft.choices[path], key=sorting_key))
-                for path in sorted(draft.choices)
-            )
+        fields = frozenset(draft.values)
+        children = frozenset(draft.rows) if draft.rows else _NO_CHILDREN
+        choices = _sorted_choices(draft) if draft.choices else ()
+        if not (fields or children or choices):
+            draft.node = EMPTY_NODE
+            return draft
         is_row = is_item and type(value) is dict and spot.path not in draft.choices
-        fields, children = frozenset(draft.values), frozenset(draft.rows)
-        is_row = is_row and bool(fields or children or choices)
-        draft.node = Node(fields, children, choices, is_row, draft.is_loose)
+        parts = fields, children, choices, is_row, draft.is_loose, draft.inner_rows + is_row
+        draft.node = tuple.__new__(Node, parts)  # Node(*parts), in half the time
         return draft
 
     def _collect(self, value: Any, spot: Spot, draft: Draft, is_item: bool = False) -> None:
         if type(value) is dict and not (self.is_gold and value.get(ONE_OF) is not None):
-            values, verbatim = draft.values, self._verbatim
             for name, item in value.items():
-                inner = spot[name]
-                if type(item) is str and inner.rule is verbatim:
-                    values[inner.path, item, 0] = item
-                else:
+                inner = spot.below.get(name) or spot.step_to(name)
+                if type(item) is list:
+                    self._collect_items(item, inner, draft)
+                elif type(item) is not str:
                     self._collect(item, inner, draft)
+                elif inner.rule is self._verbatim:
+                    draft.values[inner.path, item, 0] = item
+                elif field := inner.text_fields.get(item) or self._text_field(item, inner, draft):
+                    draft.values[field] = item
+                    if type(field[1]) is Accepted:
+                        draft.is_loose = True
         elif type(value) is list:
             self._collect_items(value, spot, draft)
-        elif type(value) is not dict or self._is_leaf(value, spot):
+        elif type(value) is not dict or self._is_plain_choice(value, spot):
             if (key := self._key(value, spot, draft)) is not None:
                 draft.values[spot.path, key, 0] = value
         else:
             drafts = [self._draft(other, spot, is_item) for other in _listed_choices(value, spot)]
-            if not all(_is_blank(other.node) for other in drafts):
+            if any(other.node is not EMPTY_NODE for other in drafts):
                 draft.choices[spot.path] = {other.node: other for other in drafts}
                 draft.is_loose = True
 
     def _collect_items(self, items: list[Any], outer: Spot, draft: Draft) -> None:
         repeats: dict[Any, int] = {}
         for position, item in enumerate(items):
-            spot = outer[position if self.is_ordered else None]
-            if self._is_leaf(item, spot):
+            step = position if self.is_ordered else None
+            spot = outer.below.get(step) or outer.step_to(step)
+            if type(item) is dict:
+                is_leaf = ONE_OF in item and self._is_plain_choice(item, spot)
+            else:
+                is_leaf = type(item) is not list
+            if is_leaf:
                 if (key := self._key(item, spot, draft)) is not None:
                     repeats[spot.path, key] = repeat = repeats.get((spot.path, key), -1) + 1
                     draft.values[spot.path, key, repeat] = item
@@ -107,15 +96,23 @@ class Flattener:
             row = self._draft(item, spot, True)
             if spot.path in row.choices:
                 _refuse_plain_choices(item, spot)
-            if not _is_blank(row.node):
-                repeats[row.node] = repeat = repeats.get(row.node, -1) + 1
-                draft.rows[spot.path, row.node, repeat] = position, row
-                draft.is_loose |= row.is_loose
+            if (node := row.node) is EMPTY_NODE:
+                continue
+            placed = position, row
+            if draft.rows.setdefault((spot.path, node, 0), placed) is not placed:
+                repeats[node] = repeat = repeats.get(node, 0) + 1
+                draft.rows[spot.path, node, repeat] = placed
+            draft.is_loose |= row.is_loose
+            draft.inner_rows += node.row_count
 
-    def _is_leaf(self, value: Any, spot: Spot) -> bool:
-        """A plain value, null, or a choice of plain values."""
-        if type(value) is not dict:
-            return type(value) is not list
+    def _text_field(self, text: str, spot: Spot, draft: Draft) -> Field | None:
+        if (key := self._key(text, spot, draft)) is None:
+            return None
+        spot.text_fields[text] = field = spot.path, key, 0
+        return field
+
+    def _is_plain_choice(self, value: Any, spot: Spot) -> bool:
+        """Whether an object is a choice of plain values, and so a leaf."""
         if not self.is_gold or value.get(ONE_OF) is None:
             return False
         return all(map(_is_plain, _listed_choices(value, spot)))
@@ -145,8 +142,9 @@ class Flattener:
             return Unread(repr(value))
 
 
-def _is_blank(node: Node) -> bool:
-    return not (node.fields or node.children or node.choices)
+def _sorted_choices(draft: Draft) -> tuple[tuple[Node, ...], ...]:
+    paths = sorted(draft.choices)
+    return tuple(tuple(sorted(draft.choices[path], key=sorting_key)) for path in paths)
 
 
 def _is_plain(value: Any) -> bool:

@@ -26,11 +26,37 @@ def differences(
 def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
     """What becomes of the fields that the sides do not share."""
     found: list[LeafPair] = []
-    for _, ours, theirs in differences(predicted, gold):
-        if len(ours) == len(theirs) == 1:
-            key = theirs[0][1]
-            is_right = type(key) is Accepted and key.accepts(ours[0][1])
-            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
+    # A path has one value on a side, unless it is that of a list's items.
+    ours = {field[0]: field for field in predicted - gold}
+    listed: set[str] = set()
+    for field in gold - predicted:
+        path, key, _ = field
+        partner = ours.pop(path, None)
+        if path.endswith("[]"):
+            listed.add(path)
+        elif partner is None:
+            found.append(("missed", None, field))
+        elif type(key) is Accepted and key.accepts(partner[1]):
+            found.append(("correct", partner, field))
+        else:
+            found.append(("wrong_value", partner, field))
+    for path, field in ours.items():
+        if path.endswith("[]"):
+            listed.add(path)
+        else:
+            found.append(("spurious", field, None))
+    if listed:
+        found += _differing_items(predicted, gold, listed)
+    return found
+
+
+def _differing_items(
+    predicted: frozenset[Field], gold: frozenset[Field], paths: set[str]
+) -> list[LeafPair]:
+    """The same for the lists of plain values at these paths."""
+    found: list[LeafPair] = []
+    for path, ours, theirs in differences(predicted, gold):
+        if path not in paths:
             continue
         if ours and theirs:
             right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))

@@ -17,6 +17,7 @@ class Node(NamedTuple):
     choices: tuple[tuple["Node", ...], ...] = ()  # in gold: of each, one node is part of this one
     is_row: bool = False  # an object in a list
     is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
+    row_count: int = 0  # how many rows it is and holds, apart from those in choices
 
 
 EMPTY_NODE = Node(frozenset(), frozenset())
@@ -40,20 +41,21 @@ def all_fields(row: Node) -> list[Field]:
 
 def fewest_fields(row: Node) -> int:
     """How many fields a row has with the smallest of its alternatives."""
+    if not (row.children or row.choices):
+        return len(row.fields)
     inner = sum(fewest_fields(child) for _, child, _ in row.children)
     return len(row.fields) + inner + sum(min(map(fewest_fields, choice)) for choice in row.choices)
 
 
-def count_rows(node: Node) -> int:
-    """How many rows a node without choices is and holds."""
-    count = int(node.is_row)
-    for _, child, _ in node.children:
-        count += count_rows(child) if child.children else child.is_row
-    return count
+def count_parts(node: Node) -> int:
+    """How many rows, inner lists and alternatives a node holds, at any depth."""
+    parts = [child for _, child, _ in node.children]
+    parts += [alternative for choice in node.choices for alternative in choice]
+    return len(parts) + sum(map(count_parts, parts))
 
 
 def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
     """The same for equal rows, in whatever order their keys and items came."""
     children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
-    choices = [list(map(sorting_key, choice)) for choice in row.choices]
+    choices = [list(map(sorting_key, choice)) for choice in row.choices] if row.choices else []
     return sorted(map(repr, row.fields)), children, choices

@@ -11,7 +11,7 @@ from ..options import Options
 from .field_explanations import FieldLine, field_lines
 from .fields import FIELD_KINDS, Comparison, Outcome
 from .flattening import Flattener
-from .nodes import count_rows, path_label
+from .nodes import path_label
 from .rules import RuleBook
 
 
@@ -25,12 +25,13 @@ class RecordMatcher:
         self._rows: list[int] = []  # and how many right, predicted and gold rows
 
     def add(self, predicted: Any, gold: Any) -> None:
-        ours, outcome = self.predicted.flatten(predicted).node, Outcome()
-        Comparison().compare(ours, self.gold.flatten(gold).node, outcome)
+        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
+        outcome = Outcome()
+        Comparison(theirs).compare(ours, theirs, outcome)
         for kind, fields in outcome.by_kind().items():
             self._paths[kind] += map(itemgetter(0), fields)
             self._sizes.append(len(fields))
-        self._rows += outcome.right_rows, count_rows(ours), outcome.gold_rows
+        self._rows += outcome.right_rows, ours.row_count, outcome.gold_rows
 
     def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
         """What became of each field of a record."""

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ _CORRECT_WEIGHT = 2**26
 _STRIP_CELLS = 2_000_000  # bounds the memory that the costs of inner rows take
 # A mark is common if more gold rows than this have it, and over a sixteenth of them.
 _COMMON_HOLDERS = 64
+_ROWS_AT_ONCE = 16  # few NumPy calls for a short list, and little memory for a long one
 
 
 class InnerLists(NamedTuple):
@@ -105,43 +106,64 @@ def _list_slices(lists: list[list[Node]]) -> list[slice]:
     return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
 
 
-def _marks(fields: Iterable[Field]) -> tuple[list[Hashable], list[Hashable]]:
+Marks = tuple[Collection[Hashable], Collection[Hashable]]
+
+
+def _marks(fields: Collection[Field]) -> Marks:
     """A row's values, and the places that it fills. Repeats are numbered, so each is distinct."""
+    paths = {field[0] for field in fields}
+    if len(paths) == len(fields):
+        return fields, paths
     repeats: dict[Any, int] = {}
     values: list[Hashable] = []
     places: list[Hashable] = []
     for path, value, _ in fields:
-        repeats[path, value] = nth = repeats.get((path, value), 0) + 1
+        repeats[path, value] = nth = repeats.get((path, value), -1) + 1
         values.append((path, value, nth))
-        repeats[path] = nth = repeats.get(path, 0) + 1
-        places.append((path, nth))
+        repeats[path] = nth = repeats.get(path, -1) + 1
+        places.append((path, nth) if nth else path)
     return values, places
 
 
-def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Field]]) -> Array:
+def _field_costs(ours: Sequence[Collection[Field]], theirs: Sequence[Collection[Field]]) -> Array:
     """The cost of every two sets of fields, from the marks that they share.
 
     {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).
     A rare mark is counted by visiting its holders, and the common ones by one matrix product.
     """
     our_marks = list(map(_marks, ours))
-    holders: dict[Hashable, array[int]] = defaultdict(lambda: array("q"))
+    holders: dict[Hashable, array[int]] = defaultdict(array("q").__copy__)
     for column, (values, places) in enumerate(map(_marks, theirs)):
-        for mark in values + places:
+        for mark in (*values, *places):
             holders[mark].append(column)
-    many = max(_COMMON_HOLDERS, len(theirs) // 16)
+    costs = np.zeros((len(ours), len(theirs)))
+    if len(theirs) > _COMMON_HOLDERS:
+        _take_common_marks(our_marks, holders, costs)
+    for first in range(0, len(ours), _ROWS_AT_ONCE):
+        strip = slice(first, first + _ROWS_AT_ONCE)
+        _add_rare_marks(our_marks[strip], holders, costs[strip])
+    return costs
+
+
+def _take_common_marks(ours: list[Marks], holders: dict[Hashable, Any], costs: Array) -> None:
+    """Write the costs of the common marks, and remove those marks from `holders`."""
+    many = max(_COMMON_HOLDERS, costs.shape[1] // 16)
     common = [mark for mark, columns in holders.items() if len(columns) > many]
     codes = {mark: code for code, mark in enumerate(common)}
-    held, worth = np.zeros((len(common), len(theirs))), np.zeros((len(ours), len(common)))
+    held, worth = np.zeros((len(common), costs.shape[1])), np.zeros((len(ours), len(common)))
     for mark, code in codes.items():
         held[code, holders.pop(mark)] = 1
-    mark_costs = pair_cost(1, 0), pair_cost(0, 1)
-    for row, kinds in enumerate(our_marks if common else ()):
-        for marks, cost in zip(kinds, mark_costs):
+    for row, kinds in enumerate(ours):
+        for marks, cost in zip(kinds, (pair_cost(1, 0), pair_cost(0, 1))):
             worth[row, [codes[mark] for mark in marks if mark in codes]] = cost
-    costs = worth @ held
-    for row_costs, kinds in zip(costs, our_marks):
-        for marks, cost in zip(kinds, mark_costs):
-            if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
-                np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
-    return costs
+    np.matmul(worth, held, out=costs)
+
+
+def _add_rare_marks(ours: list[Marks], holders: dict[Hashable, Any], costs: Array) -> None:
+    """List each row's holders of its values, then of its places, and count them all at once."""
+    found = [b"".join(filter(None, map(holders.get, marks))) for kinds in ours for marks in kinds]
+    width = costs.shape[1]
+    starts = np.arange(0, len(found) * width, width).repeat([len(run) // 8 for run in found])
+    cells = starts + np.frombuffer(b"".join(found), np.int64)
+    shared = np.bincount(cells, minlength=len(found) * width).reshape(-1, width)
+    costs -= shared[::2] * _CORRECT_WEIGHT + shared[1::2]

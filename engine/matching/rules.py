@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from decimal import MAX_PREC, Context, Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..errors import shown
@@ -17,6 +18,8 @@ from ..texts import canonical
 
 # Python has True == 1, which JSON does not.
 _BOOLEANS = {True: b"true", False: b"false"}
+_LEAST_LARGE_INTEGER = 2**61 - 1
+_KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
 _UNROUNDED = Context(prec=MAX_PREC)
 # What a function raises when it is given a value of a kind that it does not expect.
 _VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
@@ -24,6 +27,13 @@ _VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupE
 
 class BadGold(Exception):
     """A reference cannot be scored. The caller adds which example it is."""
+
+
+class LargeInteger(int):
+    """Python hashes an integer by its remainder, so a text can hold thousands that collide."""
+
+    def __hash__(self) -> int:
+        return hash(hex(self))
 
 
 class Rule:
@@ -39,7 +49,9 @@ class Rule:
         if type(value) is str:
             return self.options.normalized(value) if self.options.normalize else value
         if type(value) is float:
-            return as_whole(value)
+            value = as_whole(value)
+        if type(value) is int and abs(value) >= _LEAST_LARGE_INTEGER:
+            return LargeInteger(value)
         return _BOOLEANS[value] if type(value) is bool else value
 
     def agrees(self, predicted: Any, gold: Any) -> bool:
@@ -81,27 +93,29 @@ class NumberRule(Rule):
         self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
         self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
         self.is_loose = bool(self.tolerance or self.relative_tolerance)
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
 
-    def key(self, value: Any) -> Decimal:
-        return _UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or Decimal(0)
+    def key(self, value: Any) -> str:
+        """The amount as text, because decimals can be made to collide as integers can."""
+        return str(_UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or 0)
 
-    def agrees(self, predicted: Decimal, gold: Decimal) -> bool:
-        gap = _UNROUNDED.subtract(predicted, gold).copy_abs()
+    def agrees(self, predicted: str, gold: str) -> bool:
+        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
         if gap <= self.tolerance:
             return True
-        return gap <= _UNROUNDED.multiply(self.relative_tolerance, gold.copy_abs())
+        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
 
 
 class DateRule(Rule):
     def __init__(self, day_first: bool | None) -> None:
         self.day_first = day_first
-        self.days: dict[Any, Any] = {}  # dateutil is slow, and dates repeat
+        self.days: dict[str, Any] = {}  # dateutil is slow, and dates repeat
 
     def key(self, value: Any) -> Any:
         value = as_whole(value) if type(value) is float else value
-        if value not in self.days:
-            self.days[value] = read_date(value, self.day_first)
-        return self.days[value]
+        if (text := repr(value)) not in self.days:
+            self.days[text] = read_date(value, self.day_first)
+        return self.days[text]
 
 
 class TextRule(Rule):
@@ -122,6 +136,7 @@ class SimilarTextRule(TextRule):
 
         super().__init__(options)
         self.similarity, self.distance = similarity, Levenshtein.distance
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
 
     def key(self, value: Any) -> str:
         return " ".join(self._words(value))
@@ -146,8 +161,7 @@ class FunctionRule(Rule):
 
     def agrees(self, predicted: Any, gold: Any) -> bool:
         if (predicted, gold) not in self.verdicts:
-            values = [json.loads(key) if type(key) is bytes else key for key in (predicted, gold)]
-            self.verdicts[predicted, gold] = self._verdict(*values)
+            self.verdicts[predicted, gold] = self._verdict(_value_of(predicted), _value_of(gold))
         return self.verdicts[predicted, gold]
 
     def _verdict(self, predicted: Any, gold: Any) -> bool:
@@ -164,6 +178,13 @@ class FunctionRule(Rule):
                 f"{fault!r}. Correct the value or the function."
             ) from fault
         return False
+
+
+def _value_of(key: Any) -> Any:
+    """The plain value that an exact key stands for."""
+    if type(key) is bytes:
+        return json.loads(key)
+    return int(key) if type(key) is LargeInteger else key
 
 
 class RuleBook:
