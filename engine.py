@@ -231,7 +231,11 @@ def record_notices() -> Iterator[list[str]]:
 # ---- engine/texts.py ----
 """Forms of a text that differences which do not count are gone from."""
 
+import re
 import unicodedata
+from itertools import groupby
+
+_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{100,}")
 
 
 def canonical(text: str) -> str:
@@ -241,7 +245,15 @@ def canonical(text: str) -> str:
     """
     if text.isascii():
         return text
+    text = _MAYBE_ACCENTS.sub(_with_accents_in_order, text)
     return unicodedata.normalize("NFC", text).encode(errors="backslashreplace").decode()
+
+
+def _with_accents_in_order(run: re.Match[str]) -> str:
+    """The order that normalizing gives, which takes it quadratic time on a long pile of accents."""
+    characters = "".join(unicodedata.normalize("NFD", character) for character in run[0])
+    groups = groupby(characters, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
 def squeezed(text: str) -> str:
@@ -498,6 +510,7 @@ class Node(NamedTuple):
     choices: tuple[tuple["Node", ...], ...] = ()  # in gold: of each, one node is part of this one
     is_row: bool = False  # an object in a list
     is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
+    row_count: int = 0  # how many rows it is and holds, apart from those in choices
 
 
 EMPTY_NODE = Node(frozenset(), frozenset())
@@ -521,22 +534,23 @@ def all_fields(row: Node) -> list[Field]:
 
 def fewest_fields(row: Node) -> int:
     """How many fields a row has with the smallest of its alternatives."""
+    if not (row.children or row.choices):
+        return len(row.fields)
     inner = sum(fewest_fields(child) for _, child, _ in row.children)
     return len(row.fields) + inner + sum(min(map(fewest_fields, choice)) for choice in row.choices)
 
 
-def count_rows(node: Node) -> int:
-    """How many rows a node without choices is and holds."""
-    count = int(node.is_row)
-    for _, child, _ in node.children:
-        count += count_rows(child) if child.children else child.is_row
-    return count
+def count_parts(node: Node) -> int:
+    """How many rows, inner lists and alternatives a node holds, at any depth."""
+    parts = [child for _, child, _ in node.children]
+    parts += [alternative for choice in node.choices for alternative in choice]
+    return len(parts) + sum(map(count_parts, parts))
 
 
 def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
     """The same for equal rows, in whatever order their keys and items came."""
     children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
-    choices = [list(map(sorting_key, choice)) for choice in row.choices]
+    choices = [list(map(sorting_key, choice)) for choice in row.choices] if row.choices else []
     return sorted(map(repr, row.fields)), children, choices
 
 
@@ -1951,7 +1965,7 @@ def are_given(values: Column) -> Array:
 
 from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -1963,6 +1977,7 @@ _CORRECT_WEIGHT = 2**26
 _STRIP_CELLS = 2_000_000  # bounds the memory that the costs of inner rows take
 # A mark is common if more gold rows than this have it, and over a sixteenth of them.
 _COMMON_HOLDERS = 64
+_ROWS_AT_ONCE = 16  # few NumPy calls for a short list, and little memory for a long one
 
 
 class InnerLists(NamedTuple):
@@ -1987,12 +2002,12 @@ def pair_counts(costs: Array) -> tuple[Array, Array]:
 
 def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
     """The costs if inner rows could trade their fields freely. None is above the true cost."""
-    return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
+    return field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
 
 
 def exact_costs(ours: list[Node], theirs: list[Node]) -> Array:
     """The costs with the rows of every two inner lists paired at their best."""
-    costs = _field_costs([row.fields for row in ours], [row.fields for row in theirs])
+    costs = field_costs([row.fields for row in ours], [row.fields for row in theirs])
     for our_lists, their_lists in _inner_lists(ours, theirs):
         list_costs = _list_costs(our_lists, their_lists)
         for row, code in enumerate(our_lists.codes):
@@ -2051,46 +2066,67 @@ def _list_slices(lists: list[list[Node]]) -> list[slice]:
     return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
 
 
-def _marks(fields: Iterable[Field]) -> tuple[list[Hashable], list[Hashable]]:
+Marks = tuple[Collection[Hashable], Collection[Hashable]]
+
+
+def _marks(fields: Collection[Field]) -> Marks:
     """A row's values, and the places that it fills. Repeats are numbered, so each is distinct."""
+    paths = {field[0] for field in fields}
+    if len(paths) == len(fields):
+        return fields, paths
     repeats: dict[Any, int] = {}
     values: list[Hashable] = []
     places: list[Hashable] = []
     for path, value, _ in fields:
-        repeats[path, value] = nth = repeats.get((path, value), 0) + 1
+        repeats[path, value] = nth = repeats.get((path, value), -1) + 1
         values.append((path, value, nth))
-        repeats[path] = nth = repeats.get(path, 0) + 1
-        places.append((path, nth))
+        repeats[path] = nth = repeats.get(path, -1) + 1
+        places.append((path, nth) if nth else path)
     return values, places
 
 
-def _field_costs(ours: Sequence[Iterable[Field]], theirs: Sequence[Iterable[Field]]) -> Array:
+def field_costs(ours: Sequence[Collection[Field]], theirs: Sequence[Collection[Field]]) -> Array:
     """The cost of every two sets of fields, from the marks that they share.
 
     {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).
     A rare mark is counted by visiting its holders, and the common ones by one matrix product.
     """
     our_marks = list(map(_marks, ours))
-    holders: dict[Hashable, array[int]] = defaultdict(lambda: array("q"))
+    holders: dict[Hashable, array[int]] = defaultdict(array("q").__copy__)
     for column, (values, places) in enumerate(map(_marks, theirs)):
-        for mark in values + places:
+        for mark in (*values, *places):
             holders[mark].append(column)
-    many = max(_COMMON_HOLDERS, len(theirs) // 16)
+    costs = np.zeros((len(ours), len(theirs)))
+    if len(theirs) > _COMMON_HOLDERS:
+        _take_common_marks(our_marks, holders, costs)
+    for first in range(0, len(ours), _ROWS_AT_ONCE):
+        strip = slice(first, first + _ROWS_AT_ONCE)
+        _add_rare_marks(our_marks[strip], holders, costs[strip])
+    return costs
+
+
+def _take_common_marks(ours: list[Marks], holders: dict[Hashable, Any], costs: Array) -> None:
+    """Write the costs of the common marks, and remove those marks from `holders`."""
+    many = max(_COMMON_HOLDERS, costs.shape[1] // 16)
     common = [mark for mark, columns in holders.items() if len(columns) > many]
     codes = {mark: code for code, mark in enumerate(common)}
-    held, worth = np.zeros((len(common), len(theirs))), np.zeros((len(ours), len(common)))
+    held, worth = np.zeros((len(common), costs.shape[1])), np.zeros((len(ours), len(common)))
     for mark, code in codes.items():
         held[code, holders.pop(mark)] = 1
-    mark_costs = pair_cost(1, 0), pair_cost(0, 1)
-    for row, kinds in enumerate(our_marks if common else ()):
-        for marks, cost in zip(kinds, mark_costs):
+    for row, kinds in enumerate(ours):
+        for marks, cost in zip(kinds, (pair_cost(1, 0), pair_cost(0, 1))):
             worth[row, [codes[mark] for mark in marks if mark in codes]] = cost
-    costs = worth @ held
-    for row_costs, kinds in zip(costs, our_marks):
-        for marks, cost in zip(kinds, mark_costs):
-            if columns := b"".join([holders[mark] for mark in marks if mark in holders]):
-                np.add.at(row_costs, np.frombuffer(columns, np.int64), float(cost))
-    return costs
+    np.matmul(worth, held, out=costs)
+
+
+def _add_rare_marks(ours: list[Marks], holders: dict[Hashable, Any], costs: Array) -> None:
+    """List each row's holders of its values, then of its places, and count them all at once."""
+    found = [b"".join(filter(None, map(holders.get, marks))) for kinds in ours for marks in kinds]
+    width = costs.shape[1]
+    starts = np.arange(0, len(found) * width, width).repeat([len(run) // 8 for run in found])
+    cells = starts + np.frombuffer(b"".join(found), np.int64)
+    shared = np.bincount(cells, minlength=len(found) * width).reshape(-1, width)
+    costs -= shared[::2] * _CORRECT_WEIGHT + shared[1::2]
 
 
 # ---- engine/matching/weighted_pairing.py ----
@@ -3595,19 +3631,15 @@ def _digest(text: str) -> str:
 
 import json
 import math
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 
 MAX_DEPTH = 100
-_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{100,}")
 
 
 @dataclass(frozen=True)
@@ -3676,11 +3708,11 @@ def _parse_json(text: str | bytes) -> Any:
     return value
 
 
-def _merged_keys(pairs: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
-    """An object in which a key repeats. Its values must agree, but for nulls, which tables add."""
+def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
     merged: dict[str, Any] = {}
     for key, item in pairs:
-        key, item = _key(key), _clean(item, depth)
+        key = _key(key)
         if merged.get(key) is None:
             merged[key] = item
         elif item is not None and _json_text(item) != _json_text(merged[key]):
@@ -3701,20 +3733,21 @@ def as_whole(number: float) -> int | float:
 
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
-    if kind is str:
-        return _clean_text(value)
-    if kind is dict or kind is list:
-        depth = _deeper(depth)
-        if kind is list:
-            return [_clean(item, depth) for item in value]
+    if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
+        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+    if kind is dict:
         # ASCII text, which most keys and values are, is clean as it is.
-        cleaned = {
-            key if type(key) is str and key.isascii() else _key(key): (
-                item if type(item) is str and item.isascii() else _clean(item, depth)
-            )
-            for key, item in value.items()
-        }
-        return cleaned if len(cleaned) == len(value) else _merged_keys(value.items(), depth)
+        cleaned, has_clean_keys = value.copy(), True
+        for key, item in value.items():
+            if type(item) is not str or not item.isascii():
+                cleaned[key] = _clean(item, depth + 1)
+            if type(key) is not str or not key.isascii():
+                has_clean_keys = False
+        return cleaned if has_clean_keys else _merged_keys(cleaned.items())
+    if kind is list:
+        return [_clean(item, depth + 1) for item in value]
+    if kind is str:
+        return canonical(value)
     if kind is float:
         if not math.isfinite(value):
             raise _NotJson(f"it holds {value}, which JSON does not have; use null")
@@ -3722,30 +3755,13 @@ def _clean(value: Any, depth: int) -> Any:
     if value is None or kind in (int, bool):
         return value
     if kind is RepeatingObject:
-        return _merged_keys(value.pairs, _deeper(depth))
+        return _merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
     return _clean(_built_in(value), depth)
-
-
-def _deeper(depth: int) -> int:
-    if depth >= MAX_DEPTH:
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
-    return depth + 1
-
-
-def _clean_text(text: str) -> str:
-    return canonical(_MAYBE_ACCENTS.sub(_with_accents_in_order, text))
-
-
-def _with_accents_in_order(run: re.Match[str]) -> str:
-    """The order that normalizing gives, which takes it quadratic time on a long pile of accents."""
-    characters = "".join(unicodedata.normalize("NFD", character) for character in run[0])
-    groups = groupby(characters, lambda character: unicodedata.combining(character) > 0)
-    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
 
 
 def _key(key: Any) -> str:
     if isinstance(key := plain(key), str):
-        return _clean_text(str.__str__(key))
+        return canonical(str.__str__(key))
     if type(key) is int:
         return str(key)
     raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
@@ -4078,11 +4094,14 @@ import json
 import re
 from collections.abc import Callable
 from decimal import MAX_PREC, Context, Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 
 # Python has True == 1, which JSON does not.
 _BOOLEANS = {True: b"true", False: b"false"}
+_LEAST_LARGE_INTEGER = 2**61 - 1
+_KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
 _UNROUNDED = Context(prec=MAX_PREC)
 # What a function raises when it is given a value of a kind that it does not expect.
 _VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
@@ -4090,6 +4109,13 @@ _VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupE
 
 class BadGold(Exception):
     """A reference cannot be scored. The caller adds which example it is."""
+
+
+class LargeInteger(int):
+    """Python hashes an integer by its remainder, so a text can hold thousands that collide."""
+
+    def __hash__(self) -> int:
+        return hash(hex(self))
 
 
 class Rule:
@@ -4105,7 +4131,9 @@ class Rule:
         if type(value) is str:
             return self.options.normalized(value) if self.options.normalize else value
         if type(value) is float:
-            return as_whole(value)
+            value = as_whole(value)
+        if type(value) is int and abs(value) >= _LEAST_LARGE_INTEGER:
+            return LargeInteger(value)
         return _BOOLEANS[value] if type(value) is bool else value
 
     def agrees(self, predicted: Any, gold: Any) -> bool:
@@ -4147,27 +4175,29 @@ class NumberRule(Rule):
         self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
         self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
         self.is_loose = bool(self.tolerance or self.relative_tolerance)
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
 
-    def key(self, value: Any) -> Decimal:
-        return _UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or Decimal(0)
+    def key(self, value: Any) -> str:
+        """The amount as text, because decimals can be made to collide as integers can."""
+        return str(_UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or 0)
 
-    def agrees(self, predicted: Decimal, gold: Decimal) -> bool:
-        gap = _UNROUNDED.subtract(predicted, gold).copy_abs()
+    def agrees(self, predicted: str, gold: str) -> bool:
+        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
         if gap <= self.tolerance:
             return True
-        return gap <= _UNROUNDED.multiply(self.relative_tolerance, gold.copy_abs())
+        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
 
 
 class DateRule(Rule):
     def __init__(self, day_first: bool | None) -> None:
         self.day_first = day_first
-        self.days: dict[Any, Any] = {}  # dateutil is slow, and dates repeat
+        self.days: dict[str, Any] = {}  # dateutil is slow, and dates repeat
 
     def key(self, value: Any) -> Any:
         value = as_whole(value) if type(value) is float else value
-        if value not in self.days:
-            self.days[value] = read_date(value, self.day_first)
-        return self.days[value]
+        if (text := repr(value)) not in self.days:
+            self.days[text] = read_date(value, self.day_first)
+        return self.days[text]
 
 
 class TextRule(Rule):
@@ -4188,6 +4218,7 @@ class SimilarTextRule(TextRule):
 
         super().__init__(options)
         self.similarity, self.distance = similarity, Levenshtein.distance
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
 
     def key(self, value: Any) -> str:
         return " ".join(self._words(value))
@@ -4212,8 +4243,7 @@ class FunctionRule(Rule):
 
     def agrees(self, predicted: Any, gold: Any) -> bool:
         if (predicted, gold) not in self.verdicts:
-            values = [json.loads(key) if type(key) is bytes else key for key in (predicted, gold)]
-            self.verdicts[predicted, gold] = self._verdict(*values)
+            self.verdicts[predicted, gold] = self._verdict(_value_of(predicted), _value_of(gold))
         return self.verdicts[predicted, gold]
 
     def _verdict(self, predicted: Any, gold: Any) -> bool:
@@ -4230,6 +4260,13 @@ class FunctionRule(Rule):
                 f"{fault!r}. Correct the value or the function."
             ) from fault
         return False
+
+
+def _value_of(key: Any) -> Any:
+    """The plain value that an exact key stands for."""
+    if type(key) is bytes:
+        return json.loads(key)
+    return int(key) if type(key) is LargeInteger else key
 
 
 class RuleBook:
@@ -5336,6 +5373,8 @@ def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
 
 from typing import Any
 
+import numpy as np
+
 
 # The kind of outcome, the predicted field and the gold field. A side that has none has None.
 LeafPair = tuple[str, Any, Any]
@@ -5356,11 +5395,37 @@ def differences(
 def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
     """What becomes of the fields that the sides do not share."""
     found: list[LeafPair] = []
-    for _, ours, theirs in differences(predicted, gold):
-        if len(ours) == len(theirs) == 1:
-            key = theirs[0][1]
-            is_right = type(key) is Accepted and key.accepts(ours[0][1])
-            found.append(("correct" if is_right else "wrong_value", ours[0], theirs[0]))
+    # A path has one value on a side, unless it is that of a list's items.
+    ours = {field[0]: field for field in predicted - gold}
+    listed: set[str] = set()
+    for field in gold - predicted:
+        path, key, _ = field
+        partner = ours.pop(path, None)
+        if path.endswith("[]"):
+            listed.add(path)
+        elif partner is None:
+            found.append(("missed", None, field))
+        elif type(key) is Accepted and key.accepts(partner[1]):
+            found.append(("correct", partner, field))
+        else:
+            found.append(("wrong_value", partner, field))
+    for path, field in ours.items():
+        if path.endswith("[]"):
+            listed.add(path)
+        else:
+            found.append(("spurious", field, None))
+    if listed:
+        found += _differing_items(predicted, gold, listed)
+    return found
+
+
+def _differing_items(
+    predicted: frozenset[Field], gold: frozenset[Field], paths: set[str]
+) -> list[LeafPair]:
+    """The same for the lists of plain values at these paths."""
+    found: list[LeafPair] = []
+    for path, ours, theirs in differences(predicted, gold):
+        if path not in paths:
             continue
         if ours and theirs:
             right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
@@ -5375,21 +5440,21 @@ def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> lis
 
 def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
     """As many items of a predicted list as can each have a gold item that accepts them."""
-    rows, columns = [], []
-    for column, (_, key, _) in enumerate(theirs):
-        if type(key) is Accepted:
-            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
-            columns += [column] * (len(rows) - len(columns))
-    if not rows:
+    accepted: dict[Field, list[int]] = {}
+    for gold in theirs:
+        if type(key := gold[1]) is Accepted:
+            accepted[gold] = [row for row, field in enumerate(ours) if key.accepts(field[1])]
+    if not any(accepted.values()):
         return {}
-    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
-    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
+    costs, golds = np.zeros((len(accepted), len(ours))), list(accepted)
+    for gold_costs, rows in zip(costs, accepted.values()):
+        gold_costs[rows] = -1
+    return {ours[row]: golds[gold] for gold, row in cheapest_pairs(costs) if costs[gold, row]}
 
 
 # ---- engine/matching/loose_costs.py ----
 """The costs of pairing rows whose gold has tolerances or alternatives."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -5420,7 +5485,7 @@ class LooseCosts:
 
     def hopeful(self) -> Array:
         """The costs if gold had all its alternatives for free. None is above the true cost."""
-        correct, lined_up = pair_counts(hopeful_costs(self.ours, self.theirs))
+        correct, lined_up = pair_counts(field_costs(self.our_fields, self.their_fields))
         correct += self._accepting_fields()
         np.minimum(correct, lined_up, out=correct)
         sizes = np.array(list(map(len, self.our_fields)))[:, None]
@@ -5433,23 +5498,80 @@ class LooseCosts:
 
     def _accepting_fields(self) -> Array:
         """For every two rows, how many gold fields accept some value of the predicted row."""
-        holders: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
+        holders: dict[str, dict[Any, list[int]]] = {}
         for row, fields in enumerate(self.our_fields):
             for path, key, _ in fields:
-                holders[path][key].append(row)
+                holders.setdefault(path, {}).setdefault(key, []).append(row)
         counts = np.zeros((len(self.theirs), len(self.ours)))
-        accepted_rows: dict[tuple[str, Accepted], list[int]] = {}
+        accepted_rows: dict[Field, set[int]] = {}
         for column, fields in enumerate(self.their_fields):
             rows: list[int] = []
-            for path, key, _ in fields:
-                if type(key) is Accepted:
-                    if (path, key) not in accepted_rows:
-                        found = [held for ours, held in holders[path].items() if key.accepts(ours)]
-                        accepted_rows[path, key] = list(set().union(*found))
-                    rows += accepted_rows[path, key]
+            for field in fields:
+                path, key, _ = field
+                if type(key) is not Accepted or path not in holders:
+                    continue
+                if (found := accepted_rows.get(field)) is None:
+                    found = accepted_rows[field] = set()
+                    for value, held in holders[path].items():
+                        if key.accepts(value):
+                            found.update(held)
+                rows += found
             if rows:
                 counts[column] = np.bincount(rows, minlength=len(self.ours))
         return counts.T
+
+
+# ---- engine/matching/spots.py ----
+"""The paths of a record, each spelled out once and with the rule that holds there."""
+
+import hashlib
+import json
+import re
+from functools import cached_property
+
+
+# Every path begins with the one above it, so a huge key would be copied for all that it holds.
+_MAX_STEM = 1_000
+_KEPT_AT_EACH_END = 300
+
+
+class Spot:
+    """A path, and those below it that were met."""
+
+    def __init__(self, path: str, rules: RuleBook, inherited: Rule | None = None) -> None:
+        self.path, self.rules = path, rules
+        self.inherited = inherited  # the rule that drops it, if a shortened path may hide that
+        self.below: dict[str | int | None, Spot] = {}
+        self.text_fields: dict[str, Field] = {}  # what each string here became, as they repeat
+
+    def step_to(self, step: str | int | None) -> "Spot":
+        """The spot below this one: by a key, a position, or None for any item of a list."""
+        if step in self.below:
+            return self.below[step]
+        if not isinstance(step, str):
+            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
+        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
+            tail = f".{step}"
+        else:
+            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
+        inherited = self.inherited
+        if self._stem is not self.path and isinstance(self.rule, IgnoreRule):
+            inherited = self.rule
+        self.below[step] = Spot(self._stem + tail, self.rules, inherited)
+        return self.below[step]
+
+    @cached_property
+    def rule(self) -> Rule:
+        return self.inherited or self.rules.rule_at(path_label(self.path))
+
+    @cached_property
+    def _stem(self) -> str:
+        """How the paths below begin. A digest and the positions keep shortened ones apart."""
+        if len(self.path) <= _MAX_STEM or len(label := path_label(self.path)) <= _MAX_STEM:
+            return self.path
+        digest = hashlib.sha256(label.encode()).hexdigest()[:32]
+        positions = "".join(re.findall(POSITION_MARK + r"\d+", self.path))
+        return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
 
 
 # ---- engine/inputs/unread.py ----
@@ -6607,6 +6729,7 @@ def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -6614,6 +6737,8 @@ import numpy as np
 
 MAX_ROW_PAIRS = 50_000_000
 MAX_LIST_PAIRS = 250_000
+# Against gold with no more rows than this, nothing that a model writes reaches those limits.
+_SMALL_GOLD_ROWS = 500
 # Trying other partners one by one pays only for a few rounds, and this many fields in a record.
 _MAX_ROUNDS = 6
 _MAX_RETRIED_FIELDS = 30_000
@@ -6641,11 +6766,13 @@ class Outcome:
         self.gold_rows += other.gold_rows
         self.right_rows += other.right_rows
 
-    def by_kind(self) -> dict[str, list[Field]]:
-        return {kind: getattr(self, kind) for kind in FIELD_KINDS}
+    def totals(self) -> tuple[int, ...]:
+        """How many fields of each kind there are, and then how many right and gold rows."""
+        fields = len(self.correct), len(self.wrong_value), len(self.spurious), len(self.missed)
+        return (*fields, self.right_rows, self.gold_rows)
 
-    def errors(self) -> int:
-        return len(self.wrong_value) + len(self.spurious) + len(self.missed)
+    def has_errors(self) -> bool:
+        return bool(self.wrong_value or self.spurious or self.missed)
 
     def sizes(self) -> tuple[int, int, int]:
         """How many fields are right, how many line up (those too), and how many gold has."""
@@ -6665,7 +6792,8 @@ class TooManyRows(Exception):
 class Comparison:
     """Compares one prediction with its reference."""
 
-    def __init__(self) -> None:
+    def __init__(self, reference: Node) -> None:
+        self._reference = reference
         self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
         self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
         self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
@@ -6674,16 +6802,26 @@ class Comparison:
         """Add what becomes of each field and row to `outcome`."""
         if gold.choices:
             gold, _ = self.settled(predicted, gold)
-        earlier_errors = outcome.errors()
         outcome.correct += predicted.fields & gold.fields
+        is_right = True
         if predicted.fields != gold.fields:
             for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
-                getattr(outcome, kind).append(ours or theirs)
+                if kind == "correct":
+                    outcome.correct.append(ours)
+                else:
+                    getattr(outcome, kind).append(ours or theirs)
+                    is_right = False
         if predicted.children or gold.children:
-            outcome.extend(self.paired_lists(predicted.children, gold.children).outcome)
+            inner = self.paired_lists(predicted.children, gold.children).outcome
+            outcome.extend(inner)
+            is_right = is_right and not inner.has_errors()
         if gold.is_row:
             outcome.gold_rows += 1
-            outcome.right_rows += outcome.errors() == earlier_errors
+            outcome.right_rows += is_right
+
+    @cached_property
+    def _has_limits(self) -> bool:
+        return count_parts(self._reference) > _SMALL_GOLD_ROWS
 
     def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
         """Gold with the best alternative of each choice in place, and those alternatives.
@@ -6695,7 +6833,8 @@ class Comparison:
         fields = frozenset(field for part in parts for field in part.fields)
         children = frozenset(child for part in parts for child in part.children)
         is_row = any(part.is_row for part in parts) and bool(fields or children)
-        return Node(fields, children, (), is_row, gold.is_loose), picks
+        row_count = is_row + sum(child.row_count for _, child, _ in children)
+        return Node(fields, children, (), is_row, gold.is_loose, row_count), picks
 
     def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
         def merit(alternative: Node) -> tuple[int, ...]:
@@ -6716,12 +6855,12 @@ class Comparison:
         """The best pairing of two nodes' children."""
         if (predicted, gold) in self._lists:
             return self._lists[predicted, gold]
-        outcome, pairs = self._lists[predicted, gold] = PairedLists(Outcome(), [])
+        outcome, pairs = paired = self._lists[predicted, gold] = PairedLists(Outcome(), [])
         # No pairing gains by splitting two identical rows, so only the rest need the solver. That
         # could fail for a loose gold row, but such a row never equals a predicted one.
         for _, row, _ in predicted & gold:
-            outcome.correct += all_fields(row)
-            outcome.right_rows += count_rows(row)
+            outcome.correct += all_fields(row) if row.children else row.fields
+            outcome.right_rows += row.row_count
         outcome.gold_rows = outcome.right_rows
         for path, ours, theirs in sorted(differences(predicted, gold)):
             pairs += self._paired_rows(path, ours, theirs)
@@ -6730,13 +6869,13 @@ class Comparison:
                 outcome.spurious += all_fields(ours[1])
             else:
                 self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
-        return self._lists[predicted, gold]
+        return paired
 
     def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
-        if not ours or not theirs:
-            return [(row, None) for row in ours] + [(None, row) for row in theirs]
         if len(ours) == len(theirs) == 1:
             return [(ours[0], theirs[0])]
+        if not ours or not theirs:
+            return [(row, None) for row in ours] + [(None, row) for row in theirs]
         # Sorted, so that ties fall the same way in whatever order the rows came.
         for side in (ours, theirs):
             side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
@@ -6749,7 +6888,7 @@ class Comparison:
         ]
 
     def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
-        if len(ours) * len(theirs) > MAX_ROW_PAIRS:
+        if len(ours) * len(theirs) > MAX_ROW_PAIRS and self._has_limits:
             raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
         if any(row.is_loose for row in theirs):
             return self._best_loose_pairs(path, ours, theirs)
@@ -6813,7 +6952,8 @@ class Comparison:
         """Count work towards the record's limits, before it is done."""
         self._inner_row_pairs += row_pairs
         self._list_pairs += list_pairs
-        if self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS:
+        is_past = self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS
+        if is_past and self._has_limits:
             limit = (
                 f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
                 "rows, for rows that have no clear partner"
@@ -9257,38 +9397,16 @@ DOCRED_ADAPTERS = (
 # ---- engine/matching/flattening.py ----
 """Make nodes of JSON values, with the key that its rule gives each leaf."""
 
-import json
-import re
-from functools import cached_property
 from typing import Any
 
 
-
-class Spot(dict[str | int | None, "Spot"]):
-    """A path. `spot[step]` is the one below it: by a key, a position, or None for any item."""
-
-    def __init__(self, path: str, rules: RuleBook) -> None:
-        self.path, self.rules = path, rules
-
-    def __missing__(self, step: str | int | None) -> "Spot":
-        if not isinstance(step, str):
-            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
-        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
-            tail = f".{step}"
-        else:
-            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
-        self[step] = Spot(self.path + tail, self.rules)
-        return self[step]
-
-    @cached_property
-    def rule(self) -> Rule:
-        return self.rules.rule_at(path_label(self.path))
+_NO_CHILDREN: frozenset[Field] = frozenset()
 
 
 class Draft:
     """A node, with how and where its parts were written, which nodes leave out to be equal."""
 
-    __slots__ = ("choices", "is_loose", "node", "rows", "values")
+    __slots__ = ("choices", "inner_rows", "is_loose", "node", "rows", "values")
     node: Node
 
     def __init__(self) -> None:
@@ -9296,6 +9414,7 @@ class Draft:
         self.rows: dict[Field, tuple[int, Draft]] = {}  # each child's position in its list
         self.choices: dict[str, dict[Node, Draft]] = {}  # by path
         self.is_loose = False
+        self.inner_rows = 0
 
 
 class Flattener:
@@ -9314,43 +9433,52 @@ class Flattener:
     def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
         draft = Draft()
         self._collect(value, spot, draft, is_item)
-        choices = ()
-        if draft.choices:
-            choices = tuple(
-                tuple(sorted(draft.choices[path], key=sorting_key))
-                for path in sorted(draft.choices)
-            )
+        fields = frozenset(draft.values)
+        children = frozenset(draft.rows) if draft.rows else _NO_CHILDREN
+        choices = _sorted_choices(draft) if draft.choices else ()
+        if not (fields or children or choices):
+            draft.node = EMPTY_NODE
+            return draft
         is_row = is_item and type(value) is dict and spot.path not in draft.choices
-        fields, children = frozenset(draft.values), frozenset(draft.rows)
-        is_row = is_row and bool(fields or children or choices)
-        draft.node = Node(fields, children, choices, is_row, draft.is_loose)
+        parts = fields, children, choices, is_row, draft.is_loose, draft.inner_rows + is_row
+        draft.node = tuple.__new__(Node, parts)  # Node(*parts), in half the time
         return draft
 
     def _collect(self, value: Any, spot: Spot, draft: Draft, is_item: bool = False) -> None:
         if type(value) is dict and not (self.is_gold and value.get(ONE_OF) is not None):
-            values, verbatim = draft.values, self._verbatim
             for name, item in value.items():
-                inner = spot[name]
-                if type(item) is str and inner.rule is verbatim:
-                    values[inner.path, item, 0] = item
-                else:
+                inner = spot.below.get(name) or spot.step_to(name)
+                if type(item) is list:
+                    self._collect_items(item, inner, draft)
+                elif type(item) is not str:
                     self._collect(item, inner, draft)
+                elif inner.rule is self._verbatim:
+                    draft.values[inner.path, item, 0] = item
+                elif field := inner.text_fields.get(item) or self._text_field(item, inner, draft):
+                    draft.values[field] = item
+                    if type(field[1]) is Accepted:
+                        draft.is_loose = True
         elif type(value) is list:
             self._collect_items(value, spot, draft)
-        elif type(value) is not dict or self._is_leaf(value, spot):
+        elif type(value) is not dict or self._is_plain_choice(value, spot):
             if (key := self._key(value, spot, draft)) is not None:
                 draft.values[spot.path, key, 0] = value
         else:
             drafts = [self._draft(other, spot, is_item) for other in _listed_choices(value, spot)]
-            if not all(_is_blank(other.node) for other in drafts):
+            if any(other.node is not EMPTY_NODE for other in drafts):
                 draft.choices[spot.path] = {other.node: other for other in drafts}
                 draft.is_loose = True
 
     def _collect_items(self, items: list[Any], outer: Spot, draft: Draft) -> None:
         repeats: dict[Any, int] = {}
         for position, item in enumerate(items):
-            spot = outer[position if self.is_ordered else None]
-            if self._is_leaf(item, spot):
+            step = position if self.is_ordered else None
+            spot = outer.below.get(step) or outer.step_to(step)
+            if type(item) is dict:
+                is_leaf = ONE_OF in item and self._is_plain_choice(item, spot)
+            else:
+                is_leaf = type(item) is not list
+            if is_leaf:
                 if (key := self._key(item, spot, draft)) is not None:
                     repeats[spot.path, key] = repeat = repeats.get((spot.path, key), -1) + 1
                     draft.values[spot.path, key, repeat] = item
@@ -9358,15 +9486,23 @@ class Flattener:
             row = self._draft(item, spot, True)
             if spot.path in row.choices:
                 _refuse_plain_choices(item, spot)
-            if not _is_blank(row.node):
-                repeats[row.node] = repeat = repeats.get(row.node, -1) + 1
-                draft.rows[spot.path, row.node, repeat] = position, row
-                draft.is_loose |= row.is_loose
+            if (node := row.node) is EMPTY_NODE:
+                continue
+            placed = position, row
+            if draft.rows.setdefault((spot.path, node, 0), placed) is not placed:
+                repeats[node] = repeat = repeats.get(node, 0) + 1
+                draft.rows[spot.path, node, repeat] = placed
+            draft.is_loose |= row.is_loose
+            draft.inner_rows += node.row_count
 
-    def _is_leaf(self, value: Any, spot: Spot) -> bool:
-        """A plain value, null, or a choice of plain values."""
-        if type(value) is not dict:
-            return type(value) is not list
+    def _text_field(self, text: str, spot: Spot, draft: Draft) -> Field | None:
+        if (key := self._key(text, spot, draft)) is None:
+            return None
+        spot.text_fields[text] = field = spot.path, key, 0
+        return field
+
+    def _is_plain_choice(self, value: Any, spot: Spot) -> bool:
+        """Whether an object is a choice of plain values, and so a leaf."""
         if not self.is_gold or value.get(ONE_OF) is None:
             return False
         return all(map(_is_plain, _listed_choices(value, spot)))
@@ -9396,8 +9532,9 @@ class Flattener:
             return Unread(repr(value))
 
 
-def _is_blank(node: Node) -> bool:
-    return not (node.fields or node.children or node.choices)
+def _sorted_choices(draft: Draft) -> tuple[tuple[Node, ...], ...]:
+    paths = sorted(draft.choices)
+    return tuple(tuple(sorted(draft.choices[path], key=sorting_key)) for path in paths)
 
 
 def _is_plain(value: Any) -> bool:
@@ -9468,7 +9605,7 @@ def value_table(roots: list[Any], has_choices: bool) -> ValueTable:
         children: list[Any] = []
         for row in rows.tolist():
             value = level[row]
-            if type(value) is dict and not (has_choices and _is_choice(value)):
+            if type(value) is dict and not (ONE_OF in value and has_choices and _is_choice(value)):
                 keys += value
                 children.append(value.values())
                 continue
@@ -9499,7 +9636,7 @@ def value_table(roots: list[Any], has_choices: bool) -> ValueTable:
 
 
 def _is_choice(value: dict[str, Any]) -> bool:
-    return ONE_OF in value and type(value[ONE_OF]) is list and bool(value[ONE_OF])
+    return type(value[ONE_OF]) is list and bool(value[ONE_OF])
 
 
 # ---- engine/inputs/relations.py ----
@@ -10256,7 +10393,7 @@ class FieldLine(NamedTuple):
 
 
 def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
-    comparison = Comparison()
+    comparison = Comparison(gold.node)
     comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
     return sorted(_lines_within(comparison, predicted, gold, "", ()))
 
@@ -10931,6 +11068,7 @@ def _chosen_part(name: str, example: Document, role: Role, options: Options) -> 
 # ---- engine/matching/record_matcher.py ----
 """Compare records one after another under one set of options, and gather what is counted."""
 
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -10943,17 +11081,16 @@ class RecordMatcher:
         self.rules = RuleBook(options)
         self.predicted = Flattener(options, self.rules, is_gold=False)
         self.gold = Flattener(options, self.rules, is_gold=True)
-        self._paths: dict[str, list[str]] = {kind: [] for kind in FIELD_KINDS}  # end to end
-        self._sizes: list[int] = []  # for each record, how many fields of each kind
-        self._rows: list[int] = []  # and how many right, predicted and gold rows
+        self._outcome = Outcome()  # of all records, end to end
+        # After each record: how many fields of each kind so far, and right and gold rows.
+        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
+        self._predicted_rows: list[int] = []
 
     def add(self, predicted: Any, gold: Any) -> None:
-        ours, outcome = self.predicted.flatten(predicted).node, Outcome()
-        Comparison().compare(ours, self.gold.flatten(gold).node, outcome)
-        for kind, fields in outcome.by_kind().items():
-            self._paths[kind] += map(itemgetter(0), fields)
-            self._sizes.append(len(fields))
-        self._rows += outcome.right_rows, count_rows(ours), outcome.gold_rows
+        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
+        Comparison(theirs).compare(ours, theirs, self._outcome)
+        self._totals.append(self._outcome.totals())
+        self._predicted_rows.append(ours.row_count)
 
     def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
         """What became of each field of a record."""
@@ -10961,8 +11098,9 @@ class RecordMatcher:
 
     def located_fields(self) -> tuple[list[str], Tallies]:
         """The labels, and for each kind the example and the label of each of its fields."""
-        sizes = integers(self._sizes).reshape(-1, len(FIELD_KINDS))
-        codes, paths = encode([path for found in self._paths.values() for path in found])
+        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
+        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
+        codes, paths = encode(list(map(itemgetter(0), fields)))
         names = list(map(path_label, paths))
         labels = sorted({"", *names})
         order = {label: code for code, label in enumerate(labels)}
@@ -10973,12 +11111,12 @@ class RecordMatcher:
 
     def has_rows(self) -> tuple[bool, bool]:
         """Whether some prediction has a row, and whether some reference has."""
-        return any(self._rows[1::3]), any(self._rows[2::3])
+        return any(self._predicted_rows), self._outcome.gold_rows > 0
 
     def row_tallies(self) -> Tallies:
-        names = ("row_correct", "row_predicted", "row_gold")
-        columns = np.array(self._rows, float).reshape(-1, len(names)).T
-        return {name: Tally.per_example(column) for name, column in zip(names, columns)}
+        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
+        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
+        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
 
 
 # ---- engine/tasks/classification_review.py ----

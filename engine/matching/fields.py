@@ -44,11 +44,13 @@ class Outcome:
         self.gold_rows += other.gold_rows
         self.right_rows += other.right_rows
 
-    def by_kind(self) -> dict[str, list[Field]]:
-        return {kind: getattr(self, kind) for kind in FIELD_KINDS}
+    def totals(self) -> tuple[int, ...]:
+        """How many fields of each kind there are, and then how many right and gold rows."""
+        fields = len(self.correct), len(self.wrong_value), len(self.spurious), len(self.missed)
+        return (*fields, self.right_rows, self.gold_rows)
 
-    def errors(self) -> int:
-        return len(self.wrong_value) + len(self.spurious) + len(self.missed)
+    def has_errors(self) -> bool:
+        return bool(self.wrong_value or self.spurious or self.missed)
 
     def sizes(self) -> tuple[int, int, int]:
         """How many fields are right, how many line up (those too), and how many gold has."""
@@ -78,16 +80,22 @@ class Comparison:
         """Add what becomes of each field and row to `outcome`."""
         if gold.choices:
             gold, _ = self.settled(predicted, gold)
-        earlier_errors = outcome.errors()
         outcome.correct += predicted.fields & gold.fields
+        is_right = True
         if predicted.fields != gold.fields:
             for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
-                getattr(outcome, kind).append(ours or theirs)
+                if kind == "correct":
+                    outcome.correct.append(ours)
+                else:
+                    getattr(outcome, kind).append(ours or theirs)
+                    is_right = False
         if predicted.children or gold.children:
-            outcome.extend(self.paired_lists(predicted.children, gold.children).outcome)
+            inner = self.paired_lists(predicted.children, gold.children).outcome
+            outcome.extend(inner)
+            is_right = is_right and not inner.has_errors()
         if gold.is_row:
             outcome.gold_rows += 1
-            outcome.right_rows += outcome.errors() == earlier_errors
+            outcome.right_rows += is_right
 
     @cached_property
     def _has_limits(self) -> bool:
@@ -125,11 +133,11 @@ class Comparison:
         """The best pairing of two nodes' children."""
         if (predicted, gold) in self._lists:
             return self._lists[predicted, gold]
-        outcome, pairs = self._lists[predicted, gold] = PairedLists(Outcome(), [])
+        outcome, pairs = paired = self._lists[predicted, gold] = PairedLists(Outcome(), [])
         # No pairing gains by splitting two identical rows, so only the rest need the solver. That
         # could fail for a loose gold row, but such a row never equals a predicted one.
         for _, row, _ in predicted & gold:
-            outcome.correct += all_fields(row)
+            outcome.correct += all_fields(row) if row.children else row.fields
             outcome.right_rows += row.row_count
         outcome.gold_rows = outcome.right_rows
         for path, ours, theirs in sorted(differences(predicted, gold)):
@@ -139,7 +147,7 @@ class Comparison:
                 outcome.spurious += all_fields(ours[1])
             else:
                 self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
-        return self._lists[predicted, gold]
+        return paired
 
     def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
         if len(ours) == len(theirs) == 1:

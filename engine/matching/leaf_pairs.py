@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ..arrays import integers
+import numpy as np
+
+from .assignment import cheapest_pairs
 from .nodes import Field
-from .pairing import Pairs, most_pairs
 from .rules import Accepted
 
 # The kind of outcome, the predicted field and the gold field. A side that has none has None.
@@ -71,12 +72,13 @@ def _differing_items(
 
 def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
     """As many items of a predicted list as can each have a gold item that accepts them."""
-    rows, columns = [], []
-    for column, (_, key, _) in enumerate(theirs):
-        if type(key) is Accepted:
-            rows += [row for row, field in enumerate(ours) if key.accepts(field[1])]
-            columns += [column] * (len(rows) - len(columns))
-    if not rows:
+    accepted: dict[Field, list[int]] = {}
+    for gold in theirs:
+        if type(key := gold[1]) is Accepted:
+            accepted[gold] = [row for row, field in enumerate(ours) if key.accepts(field[1])]
+    if not any(accepted.values()):
         return {}
-    pairs = most_pairs(Pairs(integers(rows), integers(columns)))
-    return {ours[row]: theirs[column] for row, column in zip(*pairs)}
+    costs, golds = np.zeros((len(accepted), len(ours))), list(accepted)
+    for gold_costs, rows in zip(costs, accepted.values()):
+        gold_costs[rows] = -1
+    return {ours[row]: golds[gold] for gold, row in cheapest_pairs(costs) if costs[gold, row]}

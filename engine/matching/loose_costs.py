@@ -1,13 +1,12 @@
 """The costs of pairing rows whose gold has tolerances or alternatives."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from .nodes import Node, all_fields, fewest_fields
-from .row_costs import hopeful_costs, pair_counts
+from .nodes import Field, Node, all_fields, fewest_fields
+from .row_costs import field_costs, pair_counts
 from .rules import Accepted
 
 
@@ -35,7 +34,7 @@ class LooseCosts:
 
     def hopeful(self) -> Array:
         """The costs if gold had all its alternatives for free. None is above the true cost."""
-        correct, lined_up = pair_counts(hopeful_costs(self.ours, self.theirs))
+        correct, lined_up = pair_counts(field_costs(self.our_fields, self.their_fields))
         correct += self._accepting_fields()
         np.minimum(correct, lined_up, out=correct)
         sizes = np.array(list(map(len, self.our_fields)))[:, None]
@@ -48,20 +47,24 @@ class LooseCosts:
 
     def _accepting_fields(self) -> Array:
         """For every two rows, how many gold fields accept some value of the predicted row."""
-        holders: dict[str, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
+        holders: dict[str, dict[Any, list[int]]] = {}
         for row, fields in enumerate(self.our_fields):
             for path, key, _ in fields:
-                holders[path][key].append(row)
+                holders.setdefault(path, {}).setdefault(key, []).append(row)
         counts = np.zeros((len(self.theirs), len(self.ours)))
-        accepted_rows: dict[tuple[str, Accepted], list[int]] = {}
+        accepted_rows: dict[Field, set[int]] = {}
         for column, fields in enumerate(self.their_fields):
             rows: list[int] = []
-            for path, key, _ in fields:
-                if type(key) is Accepted:
-                    if (path, key) not in accepted_rows:
-                        found = [held for ours, held in holders[path].items() if key.accepts(ours)]
-                        accepted_rows[path, key] = list(set().union(*found))
-                    rows += accepted_rows[path, key]
+            for field in fields:
+                path, key, _ = field
+                if type(key) is not Accepted or path not in holders:
+                    continue
+                if (found := accepted_rows.get(field)) is None:
+                    found = accepted_rows[field] = set()
+                    for value, held in holders[path].items():
+                        if key.accepts(value):
+                            found.update(held)
+                rows += found
             if rows:
                 counts[column] = np.bincount(rows, minlength=len(self.ours))
         return counts.T

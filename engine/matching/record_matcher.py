@@ -1,5 +1,6 @@
 """Compare records one after another under one set of options, and gather what is counted."""
 
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -20,18 +21,16 @@ class RecordMatcher:
         self.rules = RuleBook(options)
         self.predicted = Flattener(options, self.rules, is_gold=False)
         self.gold = Flattener(options, self.rules, is_gold=True)
-        self._paths: dict[str, list[str]] = {kind: [] for kind in FIELD_KINDS}  # end to end
-        self._sizes: list[int] = []  # for each record, how many fields of each kind
-        self._rows: list[int] = []  # and how many right, predicted and gold rows
+        self._outcome = Outcome()  # of all records, end to end
+        # After each record: how many fields of each kind so far, and right and gold rows.
+        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
+        self._predicted_rows: list[int] = []
 
     def add(self, predicted: Any, gold: Any) -> None:
         ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
-        outcome = Outcome()
-        Comparison(theirs).compare(ours, theirs, outcome)
-        for kind, fields in outcome.by_kind().items():
-            self._paths[kind] += map(itemgetter(0), fields)
-            self._sizes.append(len(fields))
-        self._rows += outcome.right_rows, ours.row_count, outcome.gold_rows
+        Comparison(theirs).compare(ours, theirs, self._outcome)
+        self._totals.append(self._outcome.totals())
+        self._predicted_rows.append(ours.row_count)
 
     def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
         """What became of each field of a record."""
@@ -39,8 +38,9 @@ class RecordMatcher:
 
     def located_fields(self) -> tuple[list[str], Tallies]:
         """The labels, and for each kind the example and the label of each of its fields."""
-        sizes = integers(self._sizes).reshape(-1, len(FIELD_KINDS))
-        codes, paths = encode([path for found in self._paths.values() for path in found])
+        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
+        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
+        codes, paths = encode(list(map(itemgetter(0), fields)))
         names = list(map(path_label, paths))
         labels = sorted({"", *names})
         order = {label: code for code, label in enumerate(labels)}
@@ -51,9 +51,9 @@ class RecordMatcher:
 
     def has_rows(self) -> tuple[bool, bool]:
         """Whether some prediction has a row, and whether some reference has."""
-        return any(self._rows[1::3]), any(self._rows[2::3])
+        return any(self._predicted_rows), self._outcome.gold_rows > 0
 
     def row_tallies(self) -> Tallies:
-        names = ("row_correct", "row_predicted", "row_gold")
-        columns = np.array(self._rows, float).reshape(-1, len(names)).T
-        return {name: Tally.per_example(column) for name, column in zip(names, columns)}
+        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
+        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
+        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}

@@ -42,12 +42,12 @@ def pair_counts(costs: Array) -> tuple[Array, Array]:
 
 def hopeful_costs(ours: list[Node], theirs: list[Node]) -> Array:
     """The costs if inner rows could trade their fields freely. None is above the true cost."""
-    return _field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
+    return field_costs(list(map(all_fields, ours)), list(map(all_fields, theirs)))
 
 
 def exact_costs(ours: list[Node], theirs: list[Node]) -> Array:
     """The costs with the rows of every two inner lists paired at their best."""
-    costs = _field_costs([row.fields for row in ours], [row.fields for row in theirs])
+    costs = field_costs([row.fields for row in ours], [row.fields for row in theirs])
     for our_lists, their_lists in _inner_lists(ours, theirs):
         list_costs = _list_costs(our_lists, their_lists)
         for row, code in enumerate(our_lists.codes):
@@ -125,7 +125,7 @@ def _marks(fields: Collection[Field]) -> Marks:
     return values, places
 
 
-def _field_costs(ours: Sequence[Collection[Field]], theirs: Sequence[Collection[Field]]) -> Array:
+def field_costs(ours: Sequence[Collection[Field]], theirs: Sequence[Collection[Field]]) -> Array:
     """The cost of every two sets of fields, from the marks that they share.
 
     {a: 1, b: 2} and {a: 1, b: 3} share one value and two places, so they cost pair_cost(1, 2).

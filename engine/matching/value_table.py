@@ -41,7 +41,7 @@ def value_table(roots: list[Any], has_choices: bool) -> ValueTable:
         children: list[Any] = []
         for row in rows.tolist():
             value = level[row]
-            if type(value) is dict and not (has_choices and _is_choice(value)):
+            if type(value) is dict and not (ONE_OF in value and has_choices and _is_choice(value)):
                 keys += value
                 children.append(value.values())
                 continue
@@ -72,4 +72,4 @@ def value_table(roots: list[Any], has_choices: bool) -> ValueTable:
 
 
 def _is_choice(value: dict[str, Any]) -> bool:
-    return ONE_OF in value and type(value[ONE_OF]) is list and bool(value[ONE_OF])
+    return type(value[ONE_OF]) is list and bool(value[ONE_OF])
