@@ -38,14 +38,27 @@ def documents(times: int) -> None:
     labels = ["SYMBOL", "PRIMARY", "ORDERED"]
     peer = seconds(lambda: Evaluator(gold, predicted, labels, loader="dict").evaluate())
     name = f"{len(gold):,} paragraphs"
-    with_ids = workloads.copies(workloads.documents(ids=True), times)
+    paragraphs = workloads.copies(workloads.paragraphs(), times)
     for way, call in (
-        ("`compute`", compute(metric, pair)),
-        ("`compute`, string ids", compute(metric, with_ids)),
-        ("`add_batch` of 8", partial(in_batches, metric, *pair, 8)),
-        ("`add`", partial(in_batches, metric, *pair, 1)),
+        ("`compute`", compute(metric, paragraphs)),
+        ("`compute`, as plain documents", compute(metric, pair)),
+        ("`add_batch` of 8", partial(in_batches, metric, *paragraphs, 8)),
+        ("`add`", partial(in_batches, metric, *paragraphs, 1)),
     ):
         beside(f"{name}, {way}", call, "nervaluate", peer)
+    if times == 1:
+        peer = seconds(
+            lambda: [
+                Evaluator([g], [p], labels, loader="dict").evaluate()
+                for p, g in zip(predicted, gold)
+            ]
+        )
+        beside(
+            f"{name}, `compute` on each",
+            lambda: [metric.compute(predictions=[p], references=[g]) for p, g in zip(*paragraphs)],
+            "nervaluate on each",
+            peer,
+        )
 
 
 def tags(times: int) -> None:
@@ -113,7 +126,6 @@ def triples() -> None:
     assert bare_loop(stripped)[0] == compute(metric, pair)()["relation_tp"]
     for peer, loop in (
         ("bare loop over sets", partial(bare_loop, stripped)),
-        ("the same, not stripping", partial(bare_loop, set)),
         ("a loop that gives all our scores", full_loop),
     ):
         beside("100,000 sentences of triples", compute(metric, pair), peer, seconds(loop))
@@ -148,6 +160,7 @@ def receipts() -> None:
 if __name__ == "__main__":
     header("Input", "Ours", "Peer", "Theirs", "Speed-up")
     documents(1)
+    documents(10)
     documents(100)
     tags(1)
     tags(43)
