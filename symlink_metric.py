@@ -30,7 +30,7 @@ from .engine import (
 
 _DESCRIPTION = """\
 Scores information extraction: entities and relations for SemEval-2022 Task 12 (Symlink) and any
-other task, sequence tags, generated triples and JSON records. Predictions are paired with gold
+other task, tags, coreference, generated triples and JSON records. Predictions are paired with gold
 one to one for the highest credit, so no score depends on the order of the items.
 """
 
@@ -39,9 +39,10 @@ Args:
     predictions, references: one item per example, or two mappings from id to example. An example
         is a document {"entities": [{"start", "end", "label"}], "relations": [{"head", "tail",
         "label"}]}, a Symlink paragraph, or a list of spans, tags or (subject, predicate, object)
-        triples. With the "records" configuration it is a JSON object or generated text.
-    options: symmetric, ignore_labels, threshold, match, scheme, suffix, label_names, normalize,
-        per_label and percent; for records, schema, ordered_lists, normalize, per_label and percent.
+        triples. With the configuration "records" it is a JSON object or generated text, with
+        "labels" a relation's label, and with "coreference" a list of clusters of spans.
+    options: such as ignore_labels, label_map, threshold, scheme, per_label and percent. The error
+        for an unknown one lists all that the configuration takes.
 Returns:
     A flat dict of numbers, such as relation_f1, entity_strict_f1 or field_accuracy.
 Examples:
@@ -79,7 +80,7 @@ def _refuse(options: Mapping[str, Any], call: str, *names: str) -> None:
 
 
 class SymlinkMetric(evaluate.Metric):
-    """Scores entities, relations, tags and, with the "records" configuration, JSON records.
+    """Scores entities, relations and tags, or with a configuration records, labels or coreference.
 
     The declared features describe the main shapes. Input is read by the project's own readers,
     because encoding it to features would truncate bad offsets and hide missing labels.

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..engine.errors import shown
+from ..engine.errors import number_of, shown
 from ..engine.inputs.adapters.adapter import UNANSWERED, Role, Unreadable
 from ..engine.inputs.adapters.table import tool_of
 from ..engine.inputs.alignment import shared_ids
@@ -93,7 +93,7 @@ def check_lengths(gold: Examples, predicted: Examples) -> None:
         pairs = enumerate(zip(map(_source_of, shorter.values), map(_source_of, longer.values)))
         raise shorter.error(
             next((n for n, (ours, theirs) in pairs if ours != theirs), len(shorter) - 1),
-            f"this side has {len(shorter)} examples but {longer.name} has {len(longer)}, and "
+            f"this side has {number_of(len(shorter), 'example')} but {longer.name} has {len(longer)}, and "
             "they have no ids to pair them by. One is missing from here on, or the file is "
             "cut off.",
         )

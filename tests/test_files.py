@@ -238,7 +238,11 @@ TWO = lines(LINE, LINE | {"id": 2})
             "\n" + lines({"id": 2, "entities": [[3, 1, "A"]]}),
             "predicted.txt, line 2: .*id '2'.*exclusive",
         ),
-        ("a B-X\nb O\n\nc O\n", "a B-X\nb O\n", "predicted.txt, line 1: this side has 1 examples"),
+        (
+            "a B-X\nb O\n\nc O\n",
+            "a B-X\nb O\n",
+            "predicted.txt, line 1: this side has 1 example but",
+        ),
         ("a B-X\nb O\nc O\n", "a B-X\nb O\nc", "predicted.txt, line 3: .*cut off"),
         (
             "a O\n\nb B-X\nc O\n",
