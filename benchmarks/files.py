@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow.parquet
 import workloads
 from symlink_metric.frontend import read_files
+from symlink_metric.frontend.collector import collector_paused
 from timing import duration, header, load, row, seconds
 from workloads import CORPORA
 
@@ -127,14 +128,19 @@ def format_files(folder: Path, times: int) -> dict[str, tuple[Path, Parser]]:
     }
 
 
+def parse_twice(parse: Parser, path: Path) -> Any:
+    """Each file is both sides. The library gets the same pause of the collector as `read_files`."""
+    with collector_paused():
+        return parse(path), parse(path)
+
+
 def formats(folder: Path) -> None:
-    """Each file is both sides, so the library loads it twice."""
     metric, found = load(), {}
     for times in (2, 20):
         for name, (path, parse) in format_files(folder, times).items():
             options = {"prediction_field": "annotations"} if name == "Label Studio" else {}
             read = partial(read_files, path, path, **options)
-            library = seconds(lambda parse=parse, path=path: (parse(path), parse(path)), 3)
+            library = seconds(partial(parse_twice, parse, path), 3)
             scoring = seconds(partial(metric.compute, **read()), 3)
             found.setdefault(name, []).append((library, seconds(read, 3), scoring))
     header(

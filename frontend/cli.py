@@ -1,12 +1,10 @@
 """The `symlink-metric` command."""
 
 import argparse
-import gc
 import io
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +16,7 @@ from ..engine.report.markup import element, join
 from ..engine.report.score_tables import score_tables
 from ..engine.scorer import Scorer
 from .arguments import make_parser, scorer_of, settings_of
+from .collector import collector_paused
 from .exports import one_line, to_csv, to_json, to_latex, to_markdown
 from .files import GoldFiles
 from .folders import open_path
@@ -93,16 +92,6 @@ def _open(arguments: argparse.Namespace) -> tuple[list[list[File]], Progress]:
     return opened, Progress(sum(len(f.content) for files in opened for f in files) > _LARGE_BYTES)
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Examples hold no cycles, and looking for some in them would double the time to read."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 def _prints_tables(arguments: argparse.Namespace) -> bool:
     """Not if another output goes to standard output."""
     return not arguments.json and "-" not in (getattr(arguments, n, None) for n in _OUTPUTS)
@@ -111,7 +100,7 @@ def _prints_tables(arguments: argparse.Namespace) -> bool:
 def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str]) -> None:
     (gold, *predictions), progress = _open(arguments)
     progress("Reading")
-    with _without_collection():
+    with collector_paused():
         reader = GoldFiles(gold, settings_of(arguments, scorer), has_both=not predictions)
         paired = reader.pair(next(iter(predictions), None))
     size = number_of(len(paired.gold), "example")
@@ -146,7 +135,7 @@ def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str])
         if arguments.errors:
             _write(arguments.errors, to_csv(analysis.errors))
     else:  # which spares the import of pandas, the larger part of a small run
-        with _without_collection():
+        with collector_paused():
             scores = paired.compute(scorer)
         shortfalls += check(scores)
         tables = score_tables(scorer.task, scores)

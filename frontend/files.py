@@ -13,6 +13,7 @@ from ..engine.notices import record_notices
 from ..engine.scorer import Scorer
 from ..engine.scores import Result
 from .cell_types import with_types
+from .collector import collector_paused
 from .examples import Examples
 from .file_checks import check_annotated, check_ends_agree
 from .folders import open_path
@@ -152,8 +153,11 @@ def read_files(
     scorer = Scorer.of("records" if records else config, options)
     columns = _column_names(column), _column_names(prediction_column)
     settings = ReadSettings(scorer.task.config, scorer.options, format, *columns, encoding)
-    files = GoldFiles(open_path(gold), settings, has_both=predictions is None)
-    return files.pair(None if predictions is None else open_path(predictions)).inputs() | options
+    with collector_paused():
+        files = GoldFiles(open_path(gold), settings, has_both=predictions is None)
+        return (
+            files.pair(None if predictions is None else open_path(predictions)).inputs() | options
+        )
 
 
 def _column_names(choice: ColumnChoice) -> tuple[str, ...]:

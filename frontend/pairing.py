@@ -93,9 +93,9 @@ def check_lengths(gold: Examples, predicted: Examples) -> None:
         pairs = enumerate(zip(map(_source_of, shorter.values), map(_source_of, longer.values)))
         raise shorter.error(
             next((n for n, (ours, theirs) in pairs if ours != theirs), len(shorter) - 1),
-            f"this side has {number_of(len(shorter), 'example')} but {longer.name} has {len(longer)}, and "
-            "they have no ids to pair them by. One is missing from here on, or the file is "
-            "cut off.",
+            f"this side has {number_of(len(shorter), 'example')} but {longer.name} has "
+            f"{len(longer)}, and they have no ids to pair them by. One is missing from here on, "
+            "or the file is cut off.",
         )
 
 
