@@ -1,6 +1,7 @@
 """A reward function for TRL: each completion's score against its own gold."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -47,7 +48,8 @@ class Reward:
             if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
                 notify(f"The reward is {self.key}, but the first batch's gold has no {subject}.")
         # Which scores there are may not depend on what else the batch holds.
-        gold = replace(counts.survey.gold, has_entities=True, has_relations=True)
+        gold = copy(counts.survey.gold)
+        gold.has_entities = gold.has_relations = True
         ledger = replace(ledger, survey=replace(counts.survey, gold=gold))
         rewards = for_each_example(ledger, self._scorer, self._rewards)["reward"]
         has_warned, self._has_warned = self._has_warned, True
