@@ -3,7 +3,7 @@
 import inspect
 
 from .boxes import Settings
-from .sides import Sides, side_name
+from .sides import Sides
 
 
 def python_snippet(sides: Sides, settings: Settings) -> str:
@@ -54,7 +54,7 @@ def _paths(sides: Sides, encoding: str) -> tuple[dict[str, str], list[str]]:
         paths[role] = name = files[0].name
         if len(files) > 1:
             paths[role] = role
-            advice.append(f"# Put {side_name(files)!r} alone in the folder {role!r}.")
+            advice.append(f"# The folder {role!r} holds its {len(files)} files, and no others.")
         elif files[0].encoding:  # the text of a box
             advice.append(f"# {name!r} holds the text of its box, in {encoding!r}.")
         elif name.startswith(f"{role}/"):

@@ -29,6 +29,7 @@ _PYTHON_ONLY = {
     "Stream larger data through add_batch in Python.": TOO_LARGE,
     " as a dict, or a Pydantic model class": "",
     ", or a function of (predicted, gold)": "",
+    " If pandas read the label NA as a gap, pass it keep_default_na=False.": "",
     "must be a dict": "must be a JSON object",
     '"ignore", a dict': '"ignore", or a JSON object',
 }
