@@ -187,6 +187,26 @@ def number_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+# ---- engine/collector.py ----
+"""Python's collector of cycles, which has nothing to find while examples are read and matched."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Examples hold no cycles, and looking for some in them can double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 # ---- engine/notices.py ----
 """Warnings for users. A front end collects its own, as Python's filters are shared by threads."""
 
@@ -1032,7 +1052,7 @@ def cheapest_total(costs: Array) -> float:
 
 
 @cache
-def _scipy_solver() -> Callable[[Array], tuple[Array, Array]]:
+def scipy_solver() -> Callable[[Array], tuple[Array, Array]]:
     from scipy.optimize import linear_sum_assignment  # slow to import, and often not needed
 
     return linear_sum_assignment
@@ -1040,7 +1060,7 @@ def _scipy_solver() -> Callable[[Array], tuple[Array, Array]]:
 
 def _solve_assignment(costs: Array) -> tuple[Array, Array]:
     if min(costs.shape) <= _MAX_SCIPY_ROWS:
-        return _scipy_solver()(costs)
+        return scipy_solver()(costs)
     if costs.shape[0] > costs.shape[1]:
         columns, rows = Hungarian(np.ascontiguousarray(costs.T)).solve()
         return rows, columns
@@ -10468,7 +10488,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 
 MAX_GRADED_PAIRS = 10_000_000
@@ -10642,7 +10661,7 @@ def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
     matrices = np.column_stack([first_rows(sizes), heights, widths])[sizes > 1]
     for start, height, width in matrices.tolist():
         cells = slice(start, start + height * width)
-        best = linear_sum_assignment(worth[cells].reshape(height, width), maximize=True)
+        best = scipy_solver()(-worth[cells].reshape(height, width))
         taken[cells].reshape(height, width)[best] = True
     return taken
 
@@ -13171,10 +13190,11 @@ class Scorer:
 
     def count(self, predictions: Any, references: Any, stored: AnyTask | None = None) -> Counts:
         """Count the stored examples, and those that are given unless both sides are None."""
-        examples = stored or self.task(Purpose.SCORE)
-        if predictions is not None or references is not None:
-            examples.add(predictions, references, self.options)
-        return examples.counts(self.options)
+        with collector_paused():
+            examples = stored or self.task(Purpose.SCORE)
+            if predictions is not None or references is not None:
+                examples.add(predictions, references, self.options)
+            return examples.counts(self.options)
 
     def scores(self, counts: Counts) -> Scores:
         """The overall scores, for each resample or group if the counts have such an axis."""
@@ -13909,7 +13929,7 @@ class Analysis:
     def __init__(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         self.scorer = scorer
         self._examples = examples = scorer.task(Purpose.ANALYZE)
-        with record_notices() as self.notices:
+        with record_notices() as self.notices, collector_paused():
             self._aligned = examples.add(predictions, references, scorer.options)
             matching = examples.match(scorer.options)
             self._matching = replace(matching, parts=list(matching.parts))

@@ -15,8 +15,8 @@ import openpyxl
 import pandas as pd
 import pyarrow.parquet
 import workloads
+from symlink_metric.engine.collector import collector_paused
 from symlink_metric.frontend import read_files
-from symlink_metric.frontend.collector import collector_paused
 from timing import duration, header, load, row, seconds
 from workloads import CORPORA
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..engine.collector import collector_paused
 from ..engine.errors import number_of
 from ..engine.inputs.containers import pandas_rows
 from ..engine.notices import collect_notices
@@ -16,7 +17,6 @@ from ..engine.report.markup import element, join
 from ..engine.report.score_tables import score_tables
 from ..engine.scorer import Scorer
 from .arguments import make_parser, scorer_of, settings_of
-from .collector import collector_paused
 from .exports import one_line, to_csv, to_json, to_latex, to_markdown
 from .files import GoldFiles
 from .folders import open_path

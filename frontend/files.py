@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..engine.collector import collector_paused
 from ..engine.errors import InputError
 from ..engine.inputs.item_tables import DocumentsById
 from ..engine.notices import record_notices
 from ..engine.scorer import Scorer
 from ..engine.scores import Result
 from .cell_types import with_types
-from .collector import collector_paused
 from .examples import Examples
 from .file_checks import check_annotated, check_ends_agree
 from .folders import open_path

@@ -97,7 +97,7 @@ def test_installed(tmp_path, source):
     assert not (site / "symlink_metric" / "engine.py").exists()
     files = [DATA / "symlink" / name for name in ("gold.json", "predictions.json")]
     light = (
-        "import runpy, sys; sys.modules.update(evaluate=None, pandas=None, seqeval=None);"
+        "import runpy, sys; sys.modules.update(evaluate=None, pandas=None, seqeval=None, scipy=None);"
         "runpy.run_path(sys.argv.pop(1), run_name='__main__')"
     )
     command = site / "bin" / "symlink-metric"

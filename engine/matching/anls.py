@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..arrays import Array, encode, first_rows, objects, owners
 from ..errors import Place
 from ..inputs.json_values import Unparsed
+from .assignment import scipy_solver
 from .value_table import (
     JSON_CHOICE,
     JSON_LEAF,
@@ -196,6 +196,6 @@ def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
     matrices = np.column_stack([first_rows(sizes), heights, widths])[sizes > 1]
     for start, height, width in matrices.tolist():
         cells = slice(start, start + height * width)
-        best = linear_sum_assignment(worth[cells].reshape(height, width), maximize=True)
+        best = scipy_solver()(-worth[cells].reshape(height, width))
         taken[cells].reshape(height, width)[best] = True
     return taken

@@ -24,7 +24,7 @@ def cheapest_total(costs: Array) -> float:
 
 
 @cache
-def _scipy_solver() -> Callable[[Array], tuple[Array, Array]]:
+def scipy_solver() -> Callable[[Array], tuple[Array, Array]]:
     from scipy.optimize import linear_sum_assignment  # slow to import, and often not needed
 
     return linear_sum_assignment
@@ -32,7 +32,7 @@ def _scipy_solver() -> Callable[[Array], tuple[Array, Array]]:
 
 def _solve_assignment(costs: Array) -> tuple[Array, Array]:
     if min(costs.shape) <= _MAX_SCIPY_ROWS:
-        return _scipy_solver()(costs)
+        return scipy_solver()(costs)
     if costs.shape[0] > costs.shape[1]:
         columns, rows = Hungarian(np.ascontiguousarray(costs.T)).solve()
         return rows, columns

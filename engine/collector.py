@@ -1,4 +1,4 @@
-"""Python's collector of cycles, which has nothing to find while files are read."""
+"""Python's collector of cycles, which has nothing to find while examples are read and matched."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Examples hold no cycles, and looking for some in them would double the time to read."""
+    """Examples hold no cycles, and looking for some in them can double the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
