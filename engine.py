@@ -4006,6 +4006,7 @@ class SideSurvey:
     has_both_sides: bool = False  # some row holds predicted clusters beside the gold's
     first_with_gold_only: str = ""
     has_directed_labels: bool = False  # such as Cause-Effect(e1,e2), in the labels task
+    has_outside_groups: bool = False  # a pipeline's spans of the text between entities
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
@@ -4618,8 +4619,9 @@ def _from_output(output: Any, role: Role) -> Document:
             return output.model_dump(mode="json", by_alias=True)
         raise Unreadable(
             f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
-            "triples or tags. To score JSON records, use "
-            'evaluate.load(path, "records") or --records.'
+            "triples or tags, so even one sentence's tags stand in a list of their own. To score "
+            'JSON records, use evaluate.load(path, "records") or --records, and for one label an '
+            'example, "labels" or --labels.'
         )
     answer = read_answer(output, role.options.extract)
     value = answer.value
@@ -5737,7 +5739,10 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
                 and value.lower() not in ("right", "forward", ""),
             }
             if value is not None and matters[concern]:
-                items.reject(row, f"its field {name!r} is not read. Rename or remove it.", True)
+                problem = f"its field {name!r} is not read. Rename or remove it."
+                if concern == "offsets" or name in ("fragments", "offsets", "locations"):
+                    problem += " Offsets are 'start' and 'end', or 'spans': [[start, end], ...]."
+                items.reject(row, problem, True)
 
 
 @lru_cache(maxsize=256)
@@ -6249,6 +6254,40 @@ class Reading:
         return are_given(self.answers or [None] * len(items.counts)).repeat(items.counts)
 
 
+# ---- engine/inputs/tagged_tokens.py ----
+"""Refuse tokens that are paired with their tags. They have the shape of mentions or triples."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+
+def refuse_tagged_tokens(references: Iterable[Any], known: Vocabularies, place: Place) -> None:
+    """As mentions, `("flew", "O")` would be an entity, and `("Lee", "I-PER")` one of its own."""
+    if "O" not in known.entity and "O" not in known.phrase:
+        return
+    for position, example in enumerate(map(plain, references)):
+        if not isinstance(example, (list, tuple)):
+            continue
+        tags = list(map(_possible_tag, example))
+        if "O" in tags and looks_like_tags(tags) and any(t[:2] in ("B-", "I-") for t in tags):
+            raise place.error(
+                position,
+                f"these are tokens with their tags, such as {shown(example[0])}. On both sides, "
+                'give each example as a list of tags, or as {"tokens": [...], "tags": [...]}.',
+            )
+
+
+def _possible_tag(item: Any) -> Any:
+    """The label or the last part of an item that has no offsets."""
+    item = plain(item)
+    if isinstance(item, Mapping) and all(item.get(name) is None for name in START):
+        return next((item[name] for name in ENTITY_LABEL if name in item), None)
+    if isinstance(item, (list, tuple)) and item and isinstance(item[0], str):
+        return item[-1]
+    return None
+
+
 # ---- engine/inputs/tags.py ----
 """Check tags and read them into columns, without the positions that the reference pads."""
 
@@ -6487,7 +6526,10 @@ class Grammar:
             row = int((tags.code >= self._ids).argmax())
             problem = f"but label_names has only {self._ids} tags. Pass the model's full list."
             if not self._ids:
-                problem = 'and integer tags need label_names, such as ["O", "B-PER", "I-PER"].'
+                problem = (
+                    'and integer tags need label_names, such as ["O", "B-PER", "I-PER"]. If these '
+                    "are a span's offsets, put each example's spans in a list of their own."
+                )
             raise error(row, f"the tag is {tags.code[row]}, {problem}")
         if options.scheme and (found := self._foreign.take(tags.code)).any():
             row = int(found.argmax())
@@ -7813,7 +7855,8 @@ def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
         if is_one:
             raise InputError(
                 f"{side} looks like a single example. Pass a list with one item per example, "
-                "or a mapping from id to example.",
+                "or a mapping from id to example. If these are a dataset's columns, as in "
+                "dataset[:10], pass dataset.select(range(10)).",
                 side,
             )
         return examples
@@ -8244,9 +8287,12 @@ def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:
 def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: object) -> Aligned:
     unknown = [key for key in predictions if key not in references]
     if unknown and not isinstance(references, DocumentsById):
+        cure = "Check that both come from the same split."
+        if alike := [key for key in references if str(key) == str(unknown[0])]:
+            cure = f"They have {shown(alike[0])}: give the ids the same type on both sides."
         raise InputError(
             f"predictions has {len(unknown)} id(s) that references lacks, such as "
-            f"{shown(unknown[0])}. Check that both come from the same split.",
+            f"{shown(unknown[0])}. {cure}",
             "predictions",
         )
     if unknown and references and len(unknown) == len(predictions):
@@ -9084,6 +9130,17 @@ import unicodedata
 
 
 
+def refuse_outside_groups(counts: Counts, options: Options) -> None:
+    """A pipeline with `ignore_labels=[]` also returns the text between entities, as O."""
+    is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
+    if counts.survey.predicted.has_outside_groups and not is_settled:
+        raise InputError(
+            "The predictions have spans whose entity_group is 'O', the text between entities. "
+            'Drop them with ignore_labels=["O"] (--ignore-labels O).',
+            "predictions",
+        )
+
+
 def review_labels(counts: Counts, subject: str) -> None:
     """Warn of labels that look alike or of none in common, and refuse numbers against names."""
 
@@ -9178,6 +9235,7 @@ class Task(ABC, Generic[RunT, PartT]):
     kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    reads_generated_text: ClassVar[bool] = True  # which a reward needs
     no_answer: ClassVar[object] = None  # stands for a prediction that is missing
     class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
 
@@ -11253,6 +11311,7 @@ def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]
 def review_documents(counts: Counts, options: Options) -> None:
     check_kinds(counts.survey, options)
     check_conventions(counts.survey, options)
+    refuse_outside_groups(counts, options)
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
     for notice in (
@@ -12371,6 +12430,7 @@ def read_batch(
     for side in sides:
         _read_items(side, raw.class_names.get(side.reading.place.side))
     refuse_faults(ours, theirs)
+    refuse_tagged_tokens(gold.examples, vocabularies, places[1])
     if ours.tags or theirs.tags:
         _check_tag_counts(ours, theirs)
         drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
@@ -12411,6 +12471,8 @@ def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
     ):
         account_for_item_fields(items, ENTITY.noun, reading.place.side, found)
         side.entities = read_listed(items, reading)
+        if "O" in reading.vocabularies.entity:
+            found.has_outside_groups = "O" in (items.fields.get("entity_group") or ())
     if (
         "relations" in groups
         and (items := gather_items(groups["relations"], RELATION, reading.place)).size
@@ -12876,6 +12938,7 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
         "missed": MISSED,
     }
     confuses_labels = False
+    reads_generated_text = False
 
     @staticmethod
     def examples(examples: Any, side: str, options: Options) -> Any:
@@ -13222,9 +13285,10 @@ class Scorer:
         return result
 
     def _unknown(self, name: str) -> str:
-        message = f"Unknown option {name!r}. The options are {', '.join(self.task.option_names)}."
+        known = ", ".join(self.task.option_names)
+        message = f'Unknown option {name!r}. The options of "{self.task.config}" are {known}.'
         for config, other in TASKS.items():
-            if name in other.option_names and config != "default":
+            if name in other.option_names and name not in TASKS["default"].option_names:
                 cure = f'evaluate.load(path, "{config}") or --{config}'
                 message += f" To score {other.title}, use {cure}."
         if name == "mode":
@@ -13820,6 +13884,11 @@ class Reward:
             raise ValueError(
                 'reward takes the name of a score and of a column, as in reward("json_validity", '
                 'column="gold"). Call it, and give the function that it returns to the trainer.'
+            )
+        if not scorer.task.reads_generated_text:
+            raise ValueError(
+                f"There is no reward for {scorer.task.title}, as they are not read from generated "
+                "text. Parse the completions in a function of your own, and call per_example."
             )
         self.key, self.column = key, column
         self.__name__ = key or "extraction_score"  # which TRL's logs show

@@ -83,9 +83,10 @@ class Scorer:
         return result
 
     def _unknown(self, name: str) -> str:
-        message = f"Unknown option {name!r}. The options are {', '.join(self.task.option_names)}."
+        known = ", ".join(self.task.option_names)
+        message = f'Unknown option {name!r}. The options of "{self.task.config}" are {known}.'
         for config, other in TASKS.items():
-            if name in other.option_names and config != "default":
+            if name in other.option_names and name not in TASKS["default"].option_names:
                 cure = f'evaluate.load(path, "{config}") or --{config}'
                 message += f" To score {other.title}, use {cure}."
         if name == "mode":

@@ -38,3 +38,62 @@ def test_predictions_under_a_name_that_is_not_read_are_refused(metric):
 def test_label_names_with_a_gap_are_refused(metric, names):
     with pytest.raises(ValueError, match="label_names must list the labels by id"):
         metric.compute(predictions=[[0, 1]], references=[[0, 1]], label_names=names)
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        lambda word, tag: (word, tag),
+        lambda word, tag: [word, "NNP", tag],
+        lambda word, tag: {"word": word, "label": tag},
+    ],
+)
+def test_tokens_paired_with_tags_are_not_scored_as_mentions_or_triples(metric, item):
+    sentence = [item("Ann", "B-PER"), item("Lee", "I-PER"), item("flew", "O")]
+    with pytest.raises(ValueError, match="references, example 1: these are tokens with their tags"):
+        metric.compute(predictions=[[], sentence], references=[[], sentence])
+
+
+def test_mentions_whose_labels_resemble_tags_are_scored(metric):
+    gold = [[("type O", "O"), ("type B", "B")], [("CD19", "B-cell")]]
+    assert metric.compute(predictions=gold, references=gold)["entity_tp"] == 3
+
+
+def test_a_pipeline_s_text_between_entities_is_not_a_false_entity(metric):
+    groups = [
+        {"entity_group": "A", "start": 0, "end": 1},
+        {"entity_group": "O", "start": 2, "end": 5},
+    ]
+    data = {"predictions": [groups], "references": [[ENTITY]]}
+    with pytest.raises(ValueError, match=r'ignore_labels=\["O"\]'):
+        metric.compute(**data)
+    assert metric.compute(**data, ignore_labels=["O"])["entity_strict_f1"] == 1
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references", "cure"),
+    [
+        ([(0, 1, "A")], [(0, 1, "A")], "spans in a list of their own"),
+        (["B-A", "O"], ["B-A", "O"], "tags stand in a list of their own"),
+        (["per:title"], ["per:title"], "--labels"),
+        ({1: [ENTITY]}, {"1": [ENTITY]}, "They have '1': give the ids the same type"),
+        ([[ENTITY]], {"entities": [[ENTITY]]}, "dataset.select"),
+        ([[ENTITY]], [[{"type": "A", "text": "a", "offsets": [[0, 1]]}]], "'spans'"),
+    ],
+)
+def test_a_newcomer_s_slip_is_told_its_own_cure(metric, predictions, references, cure):
+    with pytest.raises(ValueError, match=cure):
+        metric.compute(predictions=predictions, references=references)
+
+
+def test_only_an_option_of_another_task_alone_points_to_that_task(metric, records):
+    with pytest.raises(ValueError, match='options of "records"') as refusal:
+        records.compute(predictions=[{}], references=[{"a": 1}], threshold=0.5)
+    assert "coreference" not in str(refusal.value)
+    with pytest.raises(ValueError, match="--coreference"):
+        metric.compute(predictions=[[]], references=[[ENTITY]], singletons=False)
+
+
+def test_coreference_has_no_reward(load):
+    with pytest.raises(ValueError, match="no reward for coreference"):
+        load("coreference").reward()

@@ -144,9 +144,12 @@ def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:
 def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: object) -> Aligned:
     unknown = [key for key in predictions if key not in references]
     if unknown and not isinstance(references, DocumentsById):
+        cure = "Check that both come from the same split."
+        if alike := [key for key in references if str(key) == str(unknown[0])]:
+            cure = f"They have {shown(alike[0])}: give the ids the same type on both sides."
         raise InputError(
             f"predictions has {len(unknown)} id(s) that references lacks, such as "
-            f"{shown(unknown[0])}. Check that both come from the same split.",
+            f"{shown(unknown[0])}. {cure}",
             "predictions",
         )
     if unknown and references and len(unknown) == len(predictions):

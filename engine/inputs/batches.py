@@ -24,6 +24,7 @@ from .rows import Column, all_of, are_given, fill_gaps, plain
 from .shapes import Shapes, split_examples
 from .sources import SideInput, settle_sources
 from .survey import SideSurvey, Survey
+from .tagged_tokens import refuse_tagged_tokens
 from .tags import drop_padding, read_tags, with_class_names
 from .units import TOKENS, unit_option
 from .unread import account_for_item_fields
@@ -78,6 +79,7 @@ def read_batch(
     for side in sides:
         _read_items(side, raw.class_names.get(side.reading.place.side))
     refuse_faults(ours, theirs)
+    refuse_tagged_tokens(gold.examples, vocabularies, places[1])
     if ours.tags or theirs.tags:
         _check_tag_counts(ours, theirs)
         drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
@@ -118,6 +120,8 @@ def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
     ):
         account_for_item_fields(items, ENTITY.noun, reading.place.side, found)
         side.entities = read_listed(items, reading)
+        if "O" in reading.vocabularies.entity:
+            found.has_outside_groups = "O" in (items.fields.get("entity_group") or ())
     if (
         "relations" in groups
         and (items := gather_items(groups["relations"], RELATION, reading.place)).size

@@ -54,7 +54,8 @@ def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
         if is_one:
             raise InputError(
                 f"{side} looks like a single example. Pass a list with one item per example, "
-                "or a mapping from id to example.",
+                "or a mapping from id to example. If these are a dataset's columns, as in "
+                "dataset[:10], pass dataset.select(range(10)).",
                 side,
             )
         return examples

@@ -37,6 +37,7 @@ class SideSurvey:
     has_both_sides: bool = False  # some row holds predicted clusters beside the gold's
     first_with_gold_only: str = ""
     has_directed_labels: bool = False  # such as Cause-Effect(e1,e2), in the labels task
+    has_outside_groups: bool = False  # a pipeline's spans of the text between entities
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read

@@ -149,7 +149,10 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
                 and value.lower() not in ("right", "forward", ""),
             }
             if value is not None and matters[concern]:
-                items.reject(row, f"its field {name!r} is not read. Rename or remove it.", True)
+                problem = f"its field {name!r} is not read. Rename or remove it."
+                if concern == "offsets" or name in ("fragments", "offsets", "locations"):
+                    problem += " Offsets are 'start' and 'end', or 'spans': [[start, end], ...]."
+                items.reject(row, problem, True)
 
 
 @lru_cache(maxsize=256)

@@ -114,7 +114,10 @@ class Grammar:
             row = int((tags.code >= self._ids).argmax())
             problem = f"but label_names has only {self._ids} tags. Pass the model's full list."
             if not self._ids:
-                problem = 'and integer tags need label_names, such as ["O", "B-PER", "I-PER"].'
+                problem = (
+                    'and integer tags need label_names, such as ["O", "B-PER", "I-PER"]. If these '
+                    "are a span's offsets, put each example's spans in a list of their own."
+                )
             raise error(row, f"the tag is {tags.code[row]}, {problem}")
         if options.scheme and (found := self._foreign.take(tags.code)).any():
             row = int(found.argmax())

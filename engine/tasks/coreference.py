@@ -51,6 +51,7 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
         "missed": MISSED,
     }
     confuses_labels = False
+    reads_generated_text = False
 
     @staticmethod
     def examples(examples: Any, side: str, options: Options) -> Any:

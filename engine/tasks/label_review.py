@@ -7,6 +7,18 @@ from ..counts import Counts
 from ..errors import InputError
 from ..inputs.mentions import MALFORMED
 from ..notices import notify
+from ..options import Options
+
+
+def refuse_outside_groups(counts: Counts, options: Options) -> None:
+    """A pipeline with `ignore_labels=[]` also returns the text between entities, as O."""
+    is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
+    if counts.survey.predicted.has_outside_groups and not is_settled:
+        raise InputError(
+            "The predictions have spans whose entity_group is 'O', the text between entities. "
+            'Drop them with ignore_labels=["O"] (--ignore-labels O).',
+            "predictions",
+        )
 
 
 def review_labels(counts: Counts, subject: str) -> None:

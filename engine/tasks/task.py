@@ -61,6 +61,7 @@ class Task(ABC, Generic[RunT, PartT]):
     kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    reads_generated_text: ClassVar[bool] = True  # which a reward needs
     no_answer: ClassVar[object] = None  # stands for a prediction that is missing
     class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
 

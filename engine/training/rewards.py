@@ -25,6 +25,11 @@ class Reward:
                 'reward takes the name of a score and of a column, as in reward("json_validity", '
                 'column="gold"). Call it, and give the function that it returns to the trainer.'
             )
+        if not scorer.task.reads_generated_text:
+            raise ValueError(
+                f"There is no reward for {scorer.task.title}, as they are not read from generated "
+                "text. Parse the completions in a function of your own, and call per_example."
+            )
         self.key, self.column = key, column
         self.__name__ = key or "extraction_score"  # which TRL's logs show
         if column != "references":

@@ -26,8 +26,9 @@ def _from_output(output: Any, role: Role) -> Document:
             return output.model_dump(mode="json", by_alias=True)
         raise Unreadable(
             f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
-            "triples or tags. To score JSON records, use "
-            'evaluate.load(path, "records") or --records.'
+            "triples or tags, so even one sentence's tags stand in a list of their own. To score "
+            'JSON records, use evaluate.load(path, "records") or --records, and for one label an '
+            'example, "labels" or --labels.'
         )
     answer = read_answer(output, role.options.extract)
     value = answer.value
