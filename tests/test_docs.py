@@ -28,9 +28,11 @@ def test_the_metric_s_own_example(metric):
 def test_links():
     for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            target = (page.parent / path if path else page).read_text("utf-8")
-            headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
-            assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], page
+            target = page.parent / path if path else page
+            assert target.is_file(), (page, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [h.lower().replace(" ", "-") for h in headings], page
 
 
 def test_the_card_pins_the_tested_gradio():
