@@ -4651,6 +4651,8 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
         is_by_label = not is_document and is_mentions_by_label(value)
         for name, group in [("entities", value)] if is_by_label else value.items():
             named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
+            if name == "nodes" and isinstance(group, list):
+                named, group = "entities", list(map(_node_as_mention, group))
             is_group = isinstance(group, (list, dict))
             if named or (annotation_field(group) if is_document else is_group):
                 for item in _group_items(group, named):
@@ -4661,6 +4663,13 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
     elif value is not None:
         for item in value if isinstance(value, list) else [value]:
             yield wanted or _field_of_answer(item), item
+
+
+def _node_as_mention(node: Any) -> Any:
+    """A graph's node is called by its id, unless it has a text or a name."""
+    if isinstance(node, dict) and node.get("name") is None:
+        return node | {"name": node.get("id")}
+    return node
 
 
 def _field_of_answer(item: Any) -> str:
@@ -6468,7 +6477,10 @@ def _chunking_rules(scheme: str | None) -> _ChunkingRules:
             inside = before in "BI" and prefix in "IE" and bool(same)
             start, end = prefix != "O" and not inside, before != "O" and not inside
         else:
-            import seqeval.scheme
+            try:
+                import seqeval.scheme
+            except ImportError:
+                raise ImportError("scheme= needs seqeval: pip install seqeval") from None
 
             spelling = {"E": "L", "S": "U"} if scheme == "BILOU" else {}
             previous, token = (
@@ -8008,7 +8020,7 @@ def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array 
         texts = [*texts] if texts else [None] * items.size
         for row in unplaced.tolist():
             texts[row] = named[row]
-            if isinstance(texts[row], (set, frozenset, Mapping)):
+            if isinstance(plain(texts[row]), (list, tuple, set, frozenset, Mapping)):
                 items.reject(row, f"{shown(texts[row])} is not text.")
             elif texts[row] is None:
                 problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
@@ -8042,10 +8054,16 @@ def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]
 
 def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
     """Generated text often has a year or an amount as a number, so any value is read as text."""
-    given = [text if type(text) is str else str(plain(text)) for text in texts if text is not None]
+    given = [text if type(text) is str else _as_phrase(text) for text in texts if text is not None]
     codes = filled(len(texts), NO_TEXT)
     codes[are_given(texts)] = _stripped_codes(given, phrases)
     return codes
+
+
+def _as_phrase(value: Any) -> str:
+    """Beside offsets, a list holds the text of each fragment."""
+    value = plain(value)
+    return " ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)
 
 
 def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
@@ -9171,6 +9189,11 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"One side's {subject} labels are all numbers and the other's are all names, such as "
             f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
             "with label_map."
+        )
+    elif tags := [s for s in strangers if s[:2] in ("B-", "I-") and s[2:] in gold]:
+        notify(
+            f"The predicted {subject} label {tags[0]!r} is a token's tag, and counts as wrong. "
+            "Give each example as a list of tags, or join each entity's tokens into one span."
         )
     elif gold and predicted.isdisjoint(gold):
         notify(
@@ -10745,7 +10768,8 @@ def check_kinds(survey: Survey, options: Options) -> None:
             raise InputError(
                 f"{side.first_without_offsets} has a mention without offsets, or a relation "
                 f"that points at no entity, but {located} has offsets. Give offsets "
-                'throughout, or pass match="text" to compare by surface text.',
+                'throughout, or pass match="text" to compare by surface text. A relation between '
+                'listed entities is {"head": 0, "tail": 1, "label": ...}, and not a tuple.',
                 name,
             )
         if side.first_unaligned:

@@ -28,7 +28,7 @@ def check_annotated(gold: Examples, settings: ReadSettings) -> None:
         raise gold.error(
             0,
             "the gold has no annotations at all. It may be an unlabelled release, or the files "
-            "may be swapped.",
+            "may be swapped. If it holds clusters, pass --coreference.",
         )
 
 

@@ -104,3 +104,9 @@ def test_texts_and_errors(metric):
 def test_broken_fragments_are_refused(metric, entity):
     with pytest.raises(ValueError, match="predictions, example 0, entity 0: .*'spans'"):
         metric.compute(predictions=[[entity | {"label": "A"}]], references=[[]])
+
+
+def test_text_may_be_given_for_each_fragment(metric):
+    gold = [{"spans": [[0, 4], [15, 18]], "text": ["left", "arm"], "label": "Body"}]
+    scores = metric.compute(predictions=[[("left arm", "Body")]], references=[gold], match="text")
+    assert scores["entity_strict_f1"] == 1

@@ -221,3 +221,14 @@ def test_no_content_passes_for_an_empty_answer(metric):
     data = {"predictions": full + empty, "references": [[]] * 8}
     assert metric.reward()(data["predictions"], references=data["references"]) == [0] * 4 + [1] * 4
     assert metric.compute(**data)["json_validity"] == 7 / 8
+
+
+def test_a_graph_s_nodes_are_entities_and_not_false_triples(metric):
+    output = """{"nodes": [{"id": "Io", "type": "Moon"},
+        {"id": 2, "name": "Jupiter", "type": "Planet"}],
+        "relationships": [{"source": "Io", "target": 2, "type": "orbits"}]}"""
+    gold = {"relations": [("Io", "orbits", "Jupiter")]}
+    assert metric.compute(predictions=[output], references=[gold])["relation_f1"] == 1
+    gold["entities"] = [("Io", "Moon"), ("Jupiter", "Planet")]
+    scores = metric.compute(predictions=[output], references=[gold])
+    assert scores["entity_strict_f1"] == scores["relation_f1"] == 1

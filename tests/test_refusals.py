@@ -97,3 +97,33 @@ def test_only_an_option_of_another_task_alone_points_to_that_task(metric, record
 def test_coreference_has_no_reward(load):
     with pytest.raises(ValueError, match="no reward for coreference"):
         load("coreference").reward()
+
+
+def test_a_list_is_not_a_mention_s_text(metric):
+    with pytest.raises(ValueError, match=r"references.*\['Ann', 'Lee'\] is not text"):
+        metric.compute(predictions=[[("Ann", "A")]], references=[[(["Ann", "Lee"], "A")]])
+
+
+def test_tags_as_the_labels_of_spans_are_not_told_to_be_renamed(metric):
+    with pytest.warns(UserWarning, match="'B-A' is a token's tag"):
+        metric.compute(predictions=[[(0, 1, "B-A"), (1, 2, "I-A")]], references=[[(0, 2, "A")]])
+
+
+def test_a_relation_as_a_tuple_of_indices_is_told_its_form(metric):
+    gold = {"entities": [(0, 1, "A"), (2, 3, "A")], "relations": [(0, 1, "r")]}
+    with pytest.raises(ValueError, match='"head": 0, "tail": 1'):
+        metric.compute(predictions=[gold], references=[gold])
+
+
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        ("per:title\nno_relation\n", "--labels"),
+        ('{"sentences": [["a", "b"]], "clusters": [[[0, 0], [1, 1]]]}\n', "--coreference"),
+    ],
+)
+def test_a_file_of_another_task_is_told_its_flag(cli, tmp_path, content, flag):
+    path = tmp_path / "data.txt"
+    path.write_text(content)
+    assert f"pass {flag}" in cli("score", path, path)[2]
+    assert cli("score", path, path, flag)[0] == 0

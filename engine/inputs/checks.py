@@ -24,7 +24,8 @@ def check_kinds(survey: Survey, options: Options) -> None:
             raise InputError(
                 f"{side.first_without_offsets} has a mention without offsets, or a relation "
                 f"that points at no entity, but {located} has offsets. Give offsets "
-                'throughout, or pass match="text" to compare by surface text.',
+                'throughout, or pass match="text" to compare by surface text. A relation between '
+                'listed entities is {"head": 0, "tail": 1, "label": ...}, and not a tuple.',
                 name,
             )
         if side.first_unaligned:

@@ -108,7 +108,7 @@ def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array 
         texts = [*texts] if texts else [None] * items.size
         for row in unplaced.tolist():
             texts[row] = named[row]
-            if isinstance(texts[row], (set, frozenset, Mapping)):
+            if isinstance(plain(texts[row]), (list, tuple, set, frozenset, Mapping)):
                 items.reject(row, f"{shown(texts[row])} is not text.")
             elif texts[row] is None:
                 problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
@@ -142,10 +142,16 @@ def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]
 
 def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
     """Generated text often has a year or an amount as a number, so any value is read as text."""
-    given = [text if type(text) is str else str(plain(text)) for text in texts if text is not None]
+    given = [text if type(text) is str else _as_phrase(text) for text in texts if text is not None]
     codes = filled(len(texts), NO_TEXT)
     codes[are_given(texts)] = _stripped_codes(given, phrases)
     return codes
+
+
+def _as_phrase(value: Any) -> str:
+    """Beside offsets, a list holds the text of each fragment."""
+    value = plain(value)
+    return " ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)
 
 
 def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:

@@ -52,6 +52,11 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
             "with label_map."
         )
+    elif tags := [s for s in strangers if s[:2] in ("B-", "I-") and s[2:] in gold]:
+        notify(
+            f"The predicted {subject} label {tags[0]!r} is a token's tag, and counts as wrong. "
+            "Give each example as a list of tags, or join each entity's tokens into one span."
+        )
     elif gold and predicted.isdisjoint(gold):
         notify(
             f"The sides have no {subject} label in common: one has {strangers[0]!r} and the other "

@@ -160,7 +160,8 @@ def _no_tags(source: Source, columns: Columns, column: int) -> ValueError:
     if not (source.settings.format or source.settings.column or columns.tagged):
         problem = (
             "this is neither JSON nor CoNLL columns, which have a token and its tag on each line, "
-            "nor a table with a header such as doc_id, start, end, label."
+            "nor a table with a header such as doc_id, start, end, label. If each line is a "
+            "relation's label, pass --labels."
         )
     elif (columns.grid.width < columns.width).any():
         problem = "its lines have no common columns."

@@ -58,6 +58,8 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
         is_by_label = not is_document and is_mentions_by_label(value)
         for name, group in [("entities", value)] if is_by_label else value.items():
             named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
+            if name == "nodes" and isinstance(group, list):
+                named, group = "entities", list(map(_node_as_mention, group))
             is_group = isinstance(group, (list, dict))
             if named or (annotation_field(group) if is_document else is_group):
                 for item in _group_items(group, named):
@@ -68,6 +70,13 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
     elif value is not None:
         for item in value if isinstance(value, list) else [value]:
             yield wanted or _field_of_answer(item), item
+
+
+def _node_as_mention(node: Any) -> Any:
+    """A graph's node is called by its id, unless it has a text or a name."""
+    if isinstance(node, dict) and node.get("name") is None:
+        return node | {"name": node.get("id")}
+    return node
 
 
 def _field_of_answer(item: Any) -> str:
