@@ -97,11 +97,25 @@ def test_installed(tmp_path, source):
     assert not (site / "symlink_metric" / "engine.py").exists()
     files = [DATA / "symlink" / name for name in ("gold.json", "predictions.json")]
     light = (
-        "import runpy, sys; sys.modules.update(evaluate=None, pandas=None, seqeval=None, scipy=None);"
+        "import runpy, sys;"
+        "sys.modules.update(evaluate=None, pandas=None, seqeval=None, scipy=None);"
         "runpy.run_path(sys.argv.pop(1), run_name='__main__')"
     )
     command = site / "bin" / "symlink-metric"
     assert "65.82" in python("-c", light, command, "score", *files, cwd=tmp_path, PYTHONPATH=site)
+
+
+def test_a_scheme_without_seqeval_gets_an_install_hint():
+    code = """
+import sys
+sys.modules["seqeval"] = None
+from symlink_metric import SymlinkMetric
+try:
+    SymlinkMetric(scheme="IOB2").compute(predictions=[["B-A"]], references=[["B-A"]])
+except ImportError as error:
+    print(error)
+"""
+    assert "pip install seqeval" in python("-c", code, cwd=ROOT)
 
 
 def test_requirements_are_the_package_s():
