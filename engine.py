@@ -1889,6 +1889,7 @@ import numpy as np
 
 
 Column = list[Any]
+_OWN_TYPES = frozenset((list, dict, tuple, str, int, float, NoneType))
 
 
 @dataclass(eq=False)
@@ -1963,6 +1964,8 @@ def joined(groups: Iterable[Any]) -> Column:
 
 def plain(value: Any) -> Any:
     """Turn a NumPy, torch or Arrow value into Python's own types."""
+    if type(value) in _OWN_TYPES:
+        return value
     if hasattr(value, "to_pylist"):
         return value.to_pylist()
     if hasattr(value, "as_py"):
@@ -2753,7 +2756,7 @@ def _column_items(groups: list[dict[str, Any]], layout: Layout, place: Place) ->
 
 def _column_length(group: dict[str, Any], example: int, layout: Layout, place: Place) -> int:
     lengths = {
-        len(value) if hasattr(value, "__len__") and not isinstance(value, str) else -1
+        len(value) if type(value) is list or _is_column(value) else -1
         for value in group.values()
         if value is not None
     }
@@ -2761,6 +2764,10 @@ def _column_length(group: dict[str, Any], example: int, layout: Layout, place: P
         problem = f"expected a list, or a dict of equally long lists, not {shown(group)}."
         raise place.error(example, problem, f"{layout.noun} field")
     return max(lengths, default=0)
+
+
+def _is_column(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)
 
 
 # ---- engine/matching/gaps.py ----
@@ -7171,19 +7178,16 @@ def clusters_as_document(example: Any, side: str, options: Options, reference: A
     name = _clusters_field(example, side, chosen)
     if name is None:
         return example  # a document with links, or nothing
-    shift = _is_jsonlines(example) and not options.has_inclusive_ends(side)
-    if (
-        _is_jsonlines(reference)
-        and not _is_jsonlines(example)
-        and not options.inclusive_ends
-        and len(example[name])
-    ):
+    is_jsonlines = _is_jsonlines(example)
+    shift = is_jsonlines and not options.has_inclusive_ends(side)
+    is_unsaid = not (is_jsonlines or options.inclusive_ends)
+    if is_unsaid and _is_jsonlines(reference) and len(example[name]):
         raise Unreadable(
             "its reference has 'sentences', whose clusters include their ends. Say whether these "
             'do too: inclusive_ends="both" if so, and "references" if not.'
         )
     document = {key: example.get(key) for key in CONTEXT_NAMES}
-    if _is_jsonlines(example):
+    if is_jsonlines:
         sentences = plain(example.get("sentences"))
         document["tokens"] = sentences and joined(map(plain, sentences))
         document["text"] = None  # the offsets count tokens
@@ -7198,11 +7202,9 @@ _CURE = "An example is a list of clusters, each a list of spans such as [start, 
 
 def _is_jsonlines(example: Any) -> bool:
     """Whether this is a row of e2e-coref and its successors, whose ends are inclusive."""
-    if (
-        not isinstance(example, Mapping)
-        or has_annotations(example)
-        and example.get("clusters") is None
-    ):
+    if not isinstance(example, Mapping) or example.keys().isdisjoint(("sentences", "doc_key")):
+        return False
+    if example.get("clusters") is None and has_annotations(example):
         return False
     sentences = plain(example.get("sentences"))
     has_tokens = (

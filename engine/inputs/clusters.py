@@ -30,19 +30,16 @@ def clusters_as_document(example: Any, side: str, options: Options, reference: A
     name = _clusters_field(example, side, chosen)
     if name is None:
         return example  # a document with links, or nothing
-    shift = _is_jsonlines(example) and not options.has_inclusive_ends(side)
-    if (
-        _is_jsonlines(reference)
-        and not _is_jsonlines(example)
-        and not options.inclusive_ends
-        and len(example[name])
-    ):
+    is_jsonlines = _is_jsonlines(example)
+    shift = is_jsonlines and not options.has_inclusive_ends(side)
+    is_unsaid = not (is_jsonlines or options.inclusive_ends)
+    if is_unsaid and _is_jsonlines(reference) and len(example[name]):
         raise Unreadable(
             "its reference has 'sentences', whose clusters include their ends. Say whether these "
             'do too: inclusive_ends="both" if so, and "references" if not.'
         )
     document = {key: example.get(key) for key in CONTEXT_NAMES}
-    if _is_jsonlines(example):
+    if is_jsonlines:
         sentences = plain(example.get("sentences"))
         document["tokens"] = sentences and joined(map(plain, sentences))
         document["text"] = None  # the offsets count tokens
@@ -57,11 +54,9 @@ _CURE = "An example is a list of clusters, each a list of spans such as [start, 
 
 def _is_jsonlines(example: Any) -> bool:
     """Whether this is a row of e2e-coref and its successors, whose ends are inclusive."""
-    if (
-        not isinstance(example, Mapping)
-        or has_annotations(example)
-        and example.get("clusters") is None
-    ):
+    if not isinstance(example, Mapping) or example.keys().isdisjoint(("sentences", "doc_key")):
+        return False
+    if example.get("clusters") is None and has_annotations(example):
         return False
     sentences = plain(example.get("sentences"))
     has_tokens = (

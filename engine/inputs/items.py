@@ -203,7 +203,7 @@ def _column_items(groups: list[dict[str, Any]], layout: Layout, place: Place) ->
 
 def _column_length(group: dict[str, Any], example: int, layout: Layout, place: Place) -> int:
     lengths = {
-        len(value) if hasattr(value, "__len__") and not isinstance(value, str) else -1
+        len(value) if type(value) is list or _is_column(value) else -1
         for value in group.values()
         if value is not None
     }
@@ -211,3 +211,7 @@ def _column_length(group: dict[str, Any], example: int, layout: Layout, place: P
         problem = f"expected a list, or a dict of equally long lists, not {shown(group)}."
         raise place.error(example, problem, f"{layout.noun} field")
     return max(lengths, default=0)
+
+
+def _is_column(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)

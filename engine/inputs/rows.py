@@ -13,6 +13,7 @@ from ..arrays import Array
 from .arrow import Structs
 
 Column = list[Any]
+_OWN_TYPES = frozenset((list, dict, tuple, str, int, float, NoneType))
 
 
 @dataclass(eq=False)
@@ -87,6 +88,8 @@ def joined(groups: Iterable[Any]) -> Column:
 
 def plain(value: Any) -> Any:
     """Turn a NumPy, torch or Arrow value into Python's own types."""
+    if type(value) in _OWN_TYPES:
+        return value
     if hasattr(value, "to_pylist"):
         return value.to_pylist()
     if hasattr(value, "as_py"):
