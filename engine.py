@@ -5170,8 +5170,11 @@ def combine(parts: Sequence[Counts]) -> Counts:
 # ---- engine/inputs/columns.py ----
 """The one columnar form that every shape of document is read into."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -5287,22 +5290,32 @@ class Batch:
         return Batch(self.first + start, self.ids[start:stop], predicted, gold, self.survey)
 
 
-class LabelCodes(dict[str, int]):
-    """Gives each new string the next code when it is looked up, and takes nothing else."""
+def label_codes(*known: str) -> dict[str, int]:
+    """A dict that gives each new key the next code, also after its last keys were taken back."""
+    codes: defaultdict[str, int] = defaultdict(None, zip(known, range(len(known))))
+    codes.default_factory = codes.__len__
+    return codes
 
-    def __missing__(self, label: object) -> int:
-        if type(label) is not str:
-            raise TypeError
-        return self.setdefault(label, len(self))
+
+def string_codes(values: Sequence[Any], known: dict[str, int]) -> Array | None:
+    """The values' codes, or None if some are not strings. Only new values need a look for that."""
+    size = len(known)
+    with suppress(TypeError):
+        codes = look_up(values, known)
+        if size == len(known) or all_of([*islice(reversed(known), len(known) - size)], str):
+            return codes
+    while len(known) > size:
+        known.popitem()
+    return None
 
 
 @dataclass(eq=False)
 class Vocabularies:
     """The codes of the strings that were read. They only grow."""
 
-    entity: dict[str, int] = field(default_factory=lambda: LabelCodes({"": UNTYPED}))
-    relation: dict[str, int] = field(default_factory=LabelCodes)
-    tag: dict[str, int] = field(default_factory=LabelCodes)
+    entity: dict[str, int] = field(default_factory=lambda: label_codes(""))
+    relation: dict[str, int] = field(default_factory=label_codes)
+    tag: dict[str, int] = field(default_factory=label_codes)
     phrase: dict[str, int] = field(default_factory=vocabulary)
 
     def sizes(self) -> dict[str, int]:
@@ -5318,7 +5331,7 @@ class Vocabularies:
 
 
 def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    labels = {name: LabelCodes(vocabulary(*known[name])) for name in known.keys() - {"phrase"}}
+    labels = {name: label_codes(*known[name]) for name in known.keys() - {"phrase"}}
     return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
 
 
@@ -6309,7 +6322,6 @@ def _possible_tag(item: Any) -> Any:
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -6343,8 +6355,8 @@ def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
                 raise place.error(example, f"expected a list of tags, not {shown(group)}.")
     counts = integers(list(map(len, groups)))
     tags = joined(groups)
-    with suppress(TypeError):  # unless some are not strings
-        return Tags(counts, ~look_up(tags, vocabulary).astype(np.int32))
+    if all_of(tags[:1], str) and (codes := string_codes(tags, vocabulary)) is not None:
+        return Tags(counts, ~codes.astype(np.int32))
     codes, names = encode_unchecked(tags)
     table = [_tag_code(plain(name), vocabulary) for name in names]
     if None in table:
@@ -6519,6 +6531,8 @@ class Grammar:
 
     def survey(self, tags: Tags, place: Place, found: SideSurvey) -> None:
         """Note whether the tags that a side uses have prefixes."""
+        if found.first_prefixed_tag and all(prefix for prefix, _ in self._parsed):
+            return  # there is nothing more to find
         lowest = int(tags.code.min(initial=0))
         dropped, bare = (DROPPED, *self._options.ignore_labels), []
         for code in (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist():
@@ -7964,10 +7978,9 @@ def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> M
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
     """The code of each item's label."""
     labels = labels or [None] * items.size
-    try:
-        return look_up(labels, vocabulary)
-    except TypeError:  # some are not plain strings
-        return look_up([_label(label, row, items) for row, label in enumerate(labels)], vocabulary)
+    if (codes := string_codes(labels, vocabulary)) is not None:
+        return codes
+    return look_up([_label(label, row, items) for row, label in enumerate(labels)], vocabulary)
 
 
 def _label(label: Any, row: int, items: Items) -> str:
@@ -8687,9 +8700,9 @@ def read_listed(items: Items, reading: Reading, need_labels: bool = True) -> Lis
 # ---- engine/inputs/pointers.py ----
 """Find the entity that each argument of a relation names, by its id or by its index."""
 
+import struct
 from collections.abc import Hashable
 from contextlib import suppress
-from functools import lru_cache
 from itertools import count, repeat
 from typing import Any
 
@@ -8704,38 +8717,48 @@ def entity_ids(entities: Items) -> Column | None:
     return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
 
 
-def find_entities(pointers: Column, counts: Array, ids: Column | None, entities: Listed) -> Column:
+def find_entities(pointers: Column, counts: Array, ids: Column | None, entities: Listed) -> Array:
     """The index in its example of the entity that each pointer names, or IN_PLACE.
 
     `pointers` has two for each relation, and `counts` says how many relations each example has.
     """
-    with suppress(TypeError):  # a span written in place cannot be looked up
-        if IN_PLACE not in (targets := _look_up_pointers(pointers, counts, ids, entities)):
-            return targets
-    return _look_up_pointers(
-        _hashable_names(pointers), counts, ids and _hashable_names(ids), entities
-    )
+    if ids:
+        pointers = _ids_as_indexes(pointers, counts, ids, entities)
+    try:
+        index = integers(pointers)
+    except (struct.error, TypeError):
+        index = integers(list(map(_as_index, pointers)))
+    is_listed = index.view(np.uint64) < entities.mentions.counts.repeat(2 * counts).view(np.uint64)
+    return np.where(is_listed, index, IN_PLACE)  # unsigned, a negative index is too large too
 
 
-def _look_up_pointers(
-    pointers: Column, counts: Array, ids: Column | None, entities: Listed
-) -> Column:
-    targets: Column = []
+def _as_index(pointer: Any) -> int:
+    pointer = plain(pointer)
+    is_index = type(pointer) in (int, float) and 0 <= pointer <= MAX_OFFSET and pointer % 1 == 0
+    return int(pointer) if is_index else IN_PLACE
+
+
+def _ids_as_indexes(pointers: Column, counts: Array, ids: Column, entities: Listed) -> Column:
+    if type(pointers[0]) in (str, int) and type(ids[0]) in (str, int):
+        with suppress(TypeError):  # unless a later one is a list, or a span written in place
+            return _look_up_ids(pointers, counts, ids, entities)
+    return _look_up_ids(_hashable_names(pointers), counts, _hashable_names(ids), entities)
+
+
+def _look_up_ids(pointers: Column, counts: Array, ids: Column, entities: Listed) -> Column:
+    """In an example whose entities have no ids, the pointers are indexes already."""
+    indexes: Column = []
     in_place, first_entity, first_pointer = repeat(IN_PLACE), 0, 0
     for relations, size in zip(counts.tolist(), entities.mentions.counts.tolist()):
         if relations:
-            index = dict(zip(ids[first_entity : first_entity + size], count())) if ids else {}
-            if ids and (len(index) < size or None in index):
+            index = dict(zip(ids[first_entity : first_entity + size], count()))
+            if len(index) < size or None in index:
                 index = _settled_ids(range(first_entity, first_entity + size), ids, entities)
             own = pointers[first_pointer : first_pointer + 2 * relations]
-            targets += map((index or _own_indexes(size)).get, own, in_place)
-        first_entity, first_pointer = first_entity + size, first_pointer + 2 * relations
-    return targets
-
-
-@lru_cache(maxsize=128)
-def _own_indexes(size: int) -> dict[int, int]:
-    return dict(enumerate(range(size)))
+            indexes += map(index.get, own, in_place) if index else own
+            first_pointer += 2 * relations
+        first_entity += size
+    return indexes
 
 
 def _hashable_names(names: Column) -> Column:
@@ -8780,6 +8803,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8966,9 +8990,9 @@ def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mention
     With the bounds [(0, 3), (4, 8)], the tokens (1, 2) become (4, 8). What lies past the last
     token stays past it, so it can overlap a span but never be the same.
     """
-    known = [found for found in bounds if found is not None]
-    if not known:
+    if all_of(bounds, NoneType):
         return mentions
+    known = [found for found in bounds if found is not None]
     if mentions.fragments is not None:
         mentions = replace(mentions, fragments=_fragments_in_characters(mentions, bounds))
     sizes = integers([0 if found is None else len(found) for found in bounds])
@@ -9762,7 +9786,7 @@ def read_relations(
     pointers = _pointers(items)
     ids = entity_ids(entities.items) if pointers and entities else None
     if pointers and entities:
-        targets = integers(find_entities(pointers, items.counts, ids, entities))
+        targets = find_entities(pointers, items.counts, ids, entities)
     else:
         targets = filled(2 * items.size, IN_PLACE)
 

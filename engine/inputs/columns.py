@@ -1,15 +1,18 @@
 """The one columnar form that every shape of document is read into."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, owners, sort_order, vocabulary
+from ..arrays import Array, look_up, owners, sort_order, vocabulary
 from ..errors import Place
-from .rows import joined
+from .rows import all_of, joined
 from .survey import Survey, merge_surveys
 
 UNTYPED = 0  # the entity label code of an argument that has no label
@@ -121,22 +124,32 @@ class Batch:
         return Batch(self.first + start, self.ids[start:stop], predicted, gold, self.survey)
 
 
-class LabelCodes(dict[str, int]):
-    """Gives each new string the next code when it is looked up, and takes nothing else."""
+def label_codes(*known: str) -> dict[str, int]:
+    """A dict that gives each new key the next code, also after its last keys were taken back."""
+    codes: defaultdict[str, int] = defaultdict(None, zip(known, range(len(known))))
+    codes.default_factory = codes.__len__
+    return codes
 
-    def __missing__(self, label: object) -> int:
-        if type(label) is not str:
-            raise TypeError
-        return self.setdefault(label, len(self))
+
+def string_codes(values: Sequence[Any], known: dict[str, int]) -> Array | None:
+    """The values' codes, or None if some are not strings. Only new values need a look for that."""
+    size = len(known)
+    with suppress(TypeError):
+        codes = look_up(values, known)
+        if size == len(known) or all_of([*islice(reversed(known), len(known) - size)], str):
+            return codes
+    while len(known) > size:
+        known.popitem()
+    return None
 
 
 @dataclass(eq=False)
 class Vocabularies:
     """The codes of the strings that were read. They only grow."""
 
-    entity: dict[str, int] = field(default_factory=lambda: LabelCodes({"": UNTYPED}))
-    relation: dict[str, int] = field(default_factory=LabelCodes)
-    tag: dict[str, int] = field(default_factory=LabelCodes)
+    entity: dict[str, int] = field(default_factory=lambda: label_codes(""))
+    relation: dict[str, int] = field(default_factory=label_codes)
+    tag: dict[str, int] = field(default_factory=label_codes)
     phrase: dict[str, int] = field(default_factory=vocabulary)
 
     def sizes(self) -> dict[str, int]:
@@ -152,7 +165,7 @@ class Vocabularies:
 
 
 def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    labels = {name: LabelCodes(vocabulary(*known[name])) for name in known.keys() - {"phrase"}}
+    labels = {name: label_codes(*known[name]) for name in known.keys() - {"phrase"}}
     return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, filled, look_up, objects, owners
 from ..errors import shown
-from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies, known_scores
+from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies, known_scores, string_codes
 from .items import Items
 from .names import CONFIDENCE, ENTITY_LABEL, MENTION_TEXT
 from .offsets import read_offsets
@@ -50,10 +50,9 @@ def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> M
 def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
     """The code of each item's label."""
     labels = labels or [None] * items.size
-    try:
-        return look_up(labels, vocabulary)
-    except TypeError:  # some are not plain strings
-        return look_up([_label(label, row, items) for row, label in enumerate(labels)], vocabulary)
+    if (codes := string_codes(labels, vocabulary)) is not None:
+        return codes
+    return look_up([_label(label, row, items) for row, label in enumerate(labels)], vocabulary)
 
 
 def _label(label: Any, row: int, items: Items) -> str:

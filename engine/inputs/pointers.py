@@ -1,16 +1,16 @@
 """Find the entity that each argument of a relation names, by its id or by its index."""
 
+import struct
 from collections.abc import Hashable
 from contextlib import suppress
-from functools import lru_cache
 from itertools import count, repeat
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, integers
 from ..errors import shown
-from .columns import IN_PLACE, NO_OFFSET
+from .columns import IN_PLACE, MAX_OFFSET, NO_OFFSET
 from .items import Items
 from .mentions import Listed
 from .rows import Column, fill_gaps, has_gaps, plain
@@ -23,38 +23,48 @@ def entity_ids(entities: Items) -> Column | None:
     return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
 
 
-def find_entities(pointers: Column, counts: Array, ids: Column | None, entities: Listed) -> Column:
+def find_entities(pointers: Column, counts: Array, ids: Column | None, entities: Listed) -> Array:
     """The index in its example of the entity that each pointer names, or IN_PLACE.
 
     `pointers` has two for each relation, and `counts` says how many relations each example has.
     """
-    with suppress(TypeError):  # a span written in place cannot be looked up
-        if IN_PLACE not in (targets := _look_up_pointers(pointers, counts, ids, entities)):
-            return targets
-    return _look_up_pointers(
-        _hashable_names(pointers), counts, ids and _hashable_names(ids), entities
-    )
+    if ids:
+        pointers = _ids_as_indexes(pointers, counts, ids, entities)
+    try:
+        index = integers(pointers)
+    except (struct.error, TypeError):
+        index = integers(list(map(_as_index, pointers)))
+    is_listed = index.view(np.uint64) < entities.mentions.counts.repeat(2 * counts).view(np.uint64)
+    return np.where(is_listed, index, IN_PLACE)  # unsigned, a negative index is too large too
 
 
-def _look_up_pointers(
-    pointers: Column, counts: Array, ids: Column | None, entities: Listed
-) -> Column:
-    targets: Column = []
+def _as_index(pointer: Any) -> int:
+    pointer = plain(pointer)
+    is_index = type(pointer) in (int, float) and 0 <= pointer <= MAX_OFFSET and pointer % 1 == 0
+    return int(pointer) if is_index else IN_PLACE
+
+
+def _ids_as_indexes(pointers: Column, counts: Array, ids: Column, entities: Listed) -> Column:
+    if type(pointers[0]) in (str, int) and type(ids[0]) in (str, int):
+        with suppress(TypeError):  # unless a later one is a list, or a span written in place
+            return _look_up_ids(pointers, counts, ids, entities)
+    return _look_up_ids(_hashable_names(pointers), counts, _hashable_names(ids), entities)
+
+
+def _look_up_ids(pointers: Column, counts: Array, ids: Column, entities: Listed) -> Column:
+    """In an example whose entities have no ids, the pointers are indexes already."""
+    indexes: Column = []
     in_place, first_entity, first_pointer = repeat(IN_PLACE), 0, 0
     for relations, size in zip(counts.tolist(), entities.mentions.counts.tolist()):
         if relations:
-            index = dict(zip(ids[first_entity : first_entity + size], count())) if ids else {}
-            if ids and (len(index) < size or None in index):
+            index = dict(zip(ids[first_entity : first_entity + size], count()))
+            if len(index) < size or None in index:
                 index = _settled_ids(range(first_entity, first_entity + size), ids, entities)
             own = pointers[first_pointer : first_pointer + 2 * relations]
-            targets += map((index or _own_indexes(size)).get, own, in_place)
-        first_entity, first_pointer = first_entity + size, first_pointer + 2 * relations
-    return targets
-
-
-@lru_cache(maxsize=128)
-def _own_indexes(size: int) -> dict[int, int]:
-    return dict(enumerate(range(size)))
+            indexes += map(index.get, own, in_place) if index else own
+            first_pointer += 2 * relations
+        first_entity += size
+    return indexes
 
 
 def _hashable_names(names: Column) -> Column:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, filled, integers, owners
+from ..arrays import Array, filled, owners
 from ..errors import shown
 from .choices import choices_in, read_listed
 from .columns import IN_PLACE, NO_OFFSET, Relations
@@ -27,7 +27,7 @@ def read_relations(
     pointers = _pointers(items)
     ids = entity_ids(entities.items) if pointers and entities else None
     if pointers and entities:
-        targets = integers(find_entities(pointers, items.counts, ids, entities))
+        targets = find_entities(pointers, items.counts, ids, entities)
     else:
         targets = filled(2 * items.size, IN_PLACE)
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..arrays import Array, encode_unchecked, integers, look_up, owners
 from ..errors import Place, shown
 from ..options import Options
 from .adapters.adapter import field_option
-from .columns import Tags
+from .columns import Tags, string_codes
 from .items import item_error
 from .names import ANNOTATION_FIELDS
 from .rows import Column, all_of, joined, plain
@@ -45,8 +44,8 @@ def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
                 raise place.error(example, f"expected a list of tags, not {shown(group)}.")
     counts = integers(list(map(len, groups)))
     tags = joined(groups)
-    with suppress(TypeError):  # unless some are not strings
-        return Tags(counts, ~look_up(tags, vocabulary).astype(np.int32))
+    if all_of(tags[:1], str) and (codes := string_codes(tags, vocabulary)) is not None:
+        return Tags(counts, ~codes.astype(np.int32))
     codes, names = encode_unchecked(tags)
     table = [_tag_code(plain(name), vocabulary) for name in names]
     if None in table:

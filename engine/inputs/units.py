@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..arrays import Array, first_rows, integers, objects, owners
 from .columns import NO_OFFSET, Mentions
 from .fragments import one_row_each
 from .mentions import surface
+from .rows import all_of
 
 CHARACTERS, TOKENS = "characters", "tokens"
 _TOKENIZER_MARKS = re.compile(r"##|[\s▁\u0300-\u036f]")
@@ -196,9 +198,9 @@ def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mention
     With the bounds [(0, 3), (4, 8)], the tokens (1, 2) become (4, 8). What lies past the last
     token stays past it, so it can overlap a span but never be the same.
     """
-    known = [found for found in bounds if found is not None]
-    if not known:
+    if all_of(bounds, NoneType):
         return mentions
+    known = [found for found in bounds if found is not None]
     if mentions.fragments is not None:
         mentions = replace(mentions, fragments=_fragments_in_characters(mentions, bounds))
     sizes = integers([0 if found is None else len(found) for found in bounds])

@@ -91,6 +91,8 @@ class Grammar:
 
     def survey(self, tags: Tags, place: Place, found: SideSurvey) -> None:
         """Note whether the tags that a side uses have prefixes."""
+        if found.first_prefixed_tag and all(prefix for prefix, _ in self._parsed):
+            return  # there is nothing more to find
         lowest = int(tags.code.min(initial=0))
         dropped, bare = (DROPPED, *self._options.ignore_labels), []
         for code in (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist():
