@@ -5644,6 +5644,7 @@ SIDE_NAMES = {
     "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
 }
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
+_JSON_IN_TEXT = re.compile(r'\[\s*[\[\]{]|\{\s*"')
 _ITEM_WORDS = re.compile(r"(?i)(.*_)?(entities|relations|triples|triplets|mentions|links|edges)")
 _OFFSET_NAMES = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
 _ARGUMENT_LABELS = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
@@ -5700,7 +5701,7 @@ def account_for_fields(
             if role == "other task":
                 if value:
                     found.other_tasks[str(name)] = True
-            elif _could_change_scores(role, value, is_annotated(example)):
+            elif _could_change_scores(role, value, is_annotated(example), place.side):
                 raise unread_error(name, example, place)
 
 
@@ -5711,7 +5712,9 @@ def _note_marks(fields: Fields, found: SideSurvey) -> None:
         names |= dict.fromkeys(joined(filter(None, fields.get(mark) or ())), True)
 
 
-def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
+def _could_change_scores(role: str, value: Any, is_annotated: bool, side: str) -> bool:
+    if role in ("own", "answer") and side == "predictions" and _is_raw_answer(value):
+        return True  # the annotations beside it may be parsed from it, or be a copy of the gold
     if role == "own" and isinstance(value, (list, tuple, Mapping)):
         return True  # even an empty list: beside a copy of the gold, it means nothing was found
     if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
@@ -5723,6 +5726,13 @@ def _could_change_scores(role: str, value: Any, is_annotated: bool) -> bool:
     if role in ("own", "answer") and not is_annotated:
         return isinstance(value, (str, list, tuple, Mapping))
     return annotation_field(value) is not None
+
+
+def _is_raw_answer(value: Any) -> bool:
+    """Whether this is a message, a tool call or an API's response, or text with JSON in it."""
+    if isinstance(value, str):
+        return bool(_JSON_IN_TEXT.search(value))
+    return unwrapped(value) is not value
 
 
 def unread_error(name: object, example: int, place: Place) -> InputError:

@@ -362,3 +362,29 @@ def test_spacy_s_objects(metric):
         metric.compute(predictions=[doc], references=[SPANS], prediction_field="sc")["entity_fn"]
         == 1
     )
+
+
+WRITTEN = '[{"text": "flew", "label": "PER"}]'
+
+
+@pytest.mark.parametrize("name", ["output", "response", "prediction"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        WRITTEN,
+        f"Sure: {WRITTEN}",
+        {"choices": [{"message": {"role": "assistant", "content": WRITTEN}}]},
+    ],
+)
+def test_a_raw_answer_beside_a_copy_of_the_gold_is_not_passed_over(metric, name, answer):
+    rows = [PLACED | {name: answer}]
+    with pytest.raises(ValueError, match=f"prediction_field='{name}'"):
+        metric.compute(predictions=rows, references=[PLACED])
+    for chosen, right in ((name, 0), ("entities", 2)):
+        options = {"prediction_field": chosen, "match": "text"}
+        assert metric.compute(predictions=rows, references=rows, **options)["entity_tp"] == right
+
+
+def test_prose_beside_predictions_and_a_target_beside_gold_are_metadata(metric):
+    prediction, reference = PLACED | {"output": "Ann [1] and Rome"}, PLACED | {"output": WRITTEN}
+    assert metric.compute(predictions=[prediction], references=[reference])["entity_tp"] == 2
