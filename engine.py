@@ -2217,8 +2217,6 @@ def _groups_of_rivals(ours: Array, theirs: Array) -> list[Array]:
 
 def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
     """The rows of the heaviest pairing among rivals, which are sorted from the heaviest."""
-    from scipy.optimize import linear_sum_assignment
-
     (ours, rows), (theirs, columns) = distinct(ours), distinct(theirs)
     if len(rows) * len(columns) > MAX_RIVAL_CELLS:
         raise InputError(
@@ -2228,7 +2226,7 @@ def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
     first = distinct(pack(ours, theirs))[1]  # a repeated pair keeps its highest weight
     costs = np.zeros((len(rows), len(columns)))
     costs[ours[first], theirs[first]] = -weights[first]
-    paired, partners = linear_sum_assignment(costs)
+    paired, partners = scipy_solver()(costs)
     partner = np.full(len(rows), -1)
     partner[paired] = partners
     return first[partner[ours[first]] == theirs[first]]
@@ -3616,6 +3614,11 @@ DECLARATIONS: dict[str, Declaration] = {
 }
 
 
+def flag_of(option: str) -> str:
+    """An option's name on the command line."""
+    return "--" + option.replace("_", "-")
+
+
 def _described_object(value: object) -> str:
     if not callable(value):
         return str(value)
@@ -3651,201 +3654,6 @@ def _fingerprint(value: Any, depth: int = 0) -> object:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-
-
-# ---- engine/inputs/json_values.py ----
-"""Turn records and generated text into plain JSON values."""
-
-import json
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any
-
-import numpy as np
-
-
-MAX_DEPTH = 100
-
-
-@dataclass(frozen=True)
-class Unparsed:
-    """A prediction that is not just JSON."""
-
-    reason: str
-    text: str | None
-    value: Any = None  # what is scored all the same, if prose surrounds it
-
-
-class _NotJson(ValueError):
-    """What a model can get wrong."""
-
-
-def read_gold_record(record: Any) -> Any:
-    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
-    try:
-        if record is None:
-            raise _NotJson("there is no record")
-        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
-    except _NotJson as failure:
-        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
-    if not isinstance(value, (dict, list)):
-        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
-    return value
-
-
-def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
-    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
-    answer = read_answer(output, extract, _gold_keys(gold))
-    try:
-        value = _clean(answer.value, 0)
-    except _NotJson as failure:
-        return Unparsed(str(failure), answer.text)
-    return Unparsed(answer.failure, answer.text, value) if answer.failure else value
-
-
-def _gold_keys(gold: Any) -> set[str]:
-    """The keys of a record, of its rows if it is a list, or of its alternatives."""
-    if isinstance(gold, dict):
-        return {*gold, *_gold_keys(gold.get("$one_of"))}
-    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
-
-
-def row_of_fields(row: Any) -> Mapping[Any, Any]:
-    """An example's keys or columns, if it has any, with their values still unread."""
-    try:
-        if isinstance(row, (str, bytes)):
-            row = _clean(_parse_json(row), 0)
-        elif not isinstance(row, Mapping):
-            row = _built_in(row)
-    except (_NotJson, TypeError):
-        return {}
-    return row if isinstance(row, Mapping) else {}
-
-
-def _parse_json(text: str | bytes) -> Any:
-    """Text that is JSON, with no prose around it."""
-    try:
-        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
-    except UnicodeDecodeError as error:
-        raise _NotJson(str(error)) from None
-    if failure:
-        raise _NotJson(failure)
-    return value
-
-
-def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
-    """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
-    merged: dict[str, Any] = {}
-    for key, item in pairs:
-        key = _key(key)
-        if merged.get(key) is None:
-            merged[key] = item
-        elif item is not None and _json_text(item) != _json_text(merged[key]):
-            raise _NotJson(f"an object has two values for the key {shown(key)}")
-    return merged
-
-
-def _json_text(value: Any) -> str:
-    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
-    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
-    return json.dumps(respelled, sort_keys=True)
-
-
-def as_whole(number: float) -> int | float:
-    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
-    return int(number) if number.is_integer() else number
-
-
-def _clean(value: Any, depth: int) -> Any:
-    kind = type(value)
-    if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
-    if kind is dict:
-        # ASCII text, which most keys and values are, is clean as it is.
-        cleaned, has_clean_keys = value.copy(), True
-        for key, item in value.items():
-            if type(item) is not str or not item.isascii():
-                cleaned[key] = _clean(item, depth + 1)
-            if type(key) is not str or not key.isascii():
-                has_clean_keys = False
-        return cleaned if has_clean_keys else _merged_keys(cleaned.items())
-    if kind is list:
-        return [_clean(item, depth + 1) for item in value]
-    if kind is str:
-        return canonical(value)
-    if kind is float:
-        if not math.isfinite(value):
-            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
-        return value
-    if value is None or kind in (int, bool):
-        return value
-    if kind is RepeatingObject:
-        return _merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
-    return _clean(_built_in(value), depth)
-
-
-def _key(key: Any) -> str:
-    if isinstance(key := plain(key), str):
-        return canonical(str.__str__(key))
-    if type(key) is int:
-        return str(key)
-    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
-
-
-def _built_in(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return _model_as_json(value)
-    if isinstance(value, (set, frozenset)):
-        return {"$one_of": sorted(value, key=repr)}
-    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
-        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
-        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
-    value = plain(value)
-    if isinstance(value, Decimal):
-        return _decimal_as_number(value)
-    if value is None or type(value) is bool:
-        return value
-    for kinds, convert in (
-        (Mapping, dict),
-        ((list, tuple), list),
-        (str, str.__str__),
-        (int, int),
-        (float, float),
-    ):
-        if isinstance(value, kinds):
-            return convert(value)  # pyright: ignore
-    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
-
-
-def _model_as_json(model: Any) -> Any:
-    written = model.model_dump(mode="json", by_alias=True)
-    try:
-        held = model.model_dump(by_alias=True, warnings=False)
-    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
-        return written
-    return _with_decimals(written, held)
-
-
-def _with_decimals(written: Any, held: Any) -> Any:
-    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
-    if isinstance(held, Decimal):
-        return held if written == str(held) else written
-    if isinstance(held, (set, frozenset)) and isinstance(written, list):
-        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
-        return [decimals.get(str(item), item) for item in written]
-    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
-        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
-    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
-        return list(map(_with_decimals, written, held))
-    return written
-
-
-def _decimal_as_number(value: Decimal) -> int | float:
-    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
-    number = math.nan if value.is_nan() else float(value)
-    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
 
 
 # ---- engine/inputs/adapters/adapter.py ----
@@ -4112,235 +3920,6 @@ def renamer(options: Options) -> Callable[[str], str]:
         return names.get(label, label)
 
     return rename
-
-
-# ---- engine/matching/rules.py ----
-"""The rules by which two leaves agree, and which of them holds at a path."""
-
-import fnmatch
-import json
-import re
-from collections.abc import Callable
-from decimal import MAX_PREC, Context, Decimal
-from functools import lru_cache
-from typing import Any, NamedTuple
-
-
-# Python has True == 1, which JSON does not.
-_BOOLEANS = {True: b"true", False: b"false"}
-_LEAST_LARGE_INTEGER = 2**61 - 1
-_KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
-_UNROUNDED = Context(prec=MAX_PREC)
-# What a function raises when it is given a value of a kind that it does not expect.
-_VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
-
-
-class BadGold(Exception):
-    """A reference cannot be scored. The caller adds which example it is."""
-
-
-class LargeInteger(int):
-    """Python hashes an integer by its remainder, so a text can hold thousands that collide."""
-
-    def __hash__(self) -> int:
-        return hash(hex(self))
-
-
-class Rule:
-    """Exact comparison. Other rules change the key that a value has, or when two keys agree."""
-
-    is_loose = False  # whether keys that differ can agree
-
-    def __init__(self, options: Options) -> None:
-        self.options = options
-
-    def key(self, value: Any) -> Any:
-        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
-        if type(value) is str:
-            return self.options.normalized(value) if self.options.normalize else value
-        if type(value) is float:
-            value = as_whole(value)
-        if type(value) is int and abs(value) >= _LEAST_LARGE_INTEGER:
-            return LargeInteger(value)
-        return _BOOLEANS[value] if type(value) is bool else value
-
-    def agrees(self, predicted: Any, gold: Any) -> bool:
-        return predicted == gold
-
-
-class Unread(NamedTuple):
-    """The key of a predicted value that its rule cannot read. It agrees with nothing."""
-
-    text: str
-
-
-class Accepted(NamedTuple):
-    """The key of a gold leaf that several values are right for. No predicted key equals it."""
-
-    keys: tuple[Any, ...]
-    rule: Rule
-
-    def accepts(self, predicted: Any) -> bool:
-        if type(predicted) is not Unread:
-            for key in self.keys:
-                if self.rule.agrees(predicted, key):
-                    return True
-        return False
-
-    def __repr__(self) -> str:
-        return repr(self.keys)  # rows are sorted by it, so it must not hold an address
-
-
-class IgnoreRule(Rule):
-    def key(self, value: Any) -> None:
-        return None
-
-
-class NumberRule(Rule):
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self.decimal_separator = settings.get("decimal_separator")
-        # In decimals, so that 1.01 is within 0.01 of 1.
-        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
-        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
-        self.is_loose = bool(self.tolerance or self.relative_tolerance)
-        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
-
-    def key(self, value: Any) -> str:
-        """The amount as text, because decimals can be made to collide as integers can."""
-        return str(_UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or 0)
-
-    def agrees(self, predicted: str, gold: str) -> bool:
-        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
-        if gap <= self.tolerance:
-            return True
-        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
-
-
-class DateRule(Rule):
-    def __init__(self, day_first: bool | None) -> None:
-        self.day_first = day_first
-        self.days: dict[str, Any] = {}  # dateutil is slow, and dates repeat
-
-    def key(self, value: Any) -> Any:
-        value = as_whole(value) if type(value) is float else value
-        if (text := repr(value)) not in self.days:
-            self.days[text] = read_date(value, self.day_first)
-        return self.days[text]
-
-
-class TextRule(Rule):
-    def key(self, value: Any) -> str:
-        return "".join(self._words(value))
-
-    def _words(self, value: Any) -> list[str]:
-        key = super().key(value)
-        text = key.decode() if type(key) is bytes else str(key)
-        return canonical(text.casefold()).split()
-
-
-class SimilarTextRule(TextRule):
-    is_loose = True
-
-    def __init__(self, options: Options, similarity: float) -> None:
-        from rapidfuzz.distance import Levenshtein
-
-        super().__init__(options)
-        self.similarity, self.distance = similarity, Levenshtein.distance
-        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
-
-    def key(self, value: Any) -> str:
-        return " ".join(self._words(value))
-
-    def agrees(self, predicted: str, gold: str) -> bool:
-        if predicted.replace(" ", "") == gold.replace(" ", ""):
-            return True
-        longest = max(len(predicted), len(gold))
-        # The cutoff only saves time. It is generous, so that rounding never decides.
-        cutoff = int((1 - self.similarity) * longest) + 1
-        edits = self.distance(predicted, gold, score_cutoff=cutoff)
-        return (longest - edits) / longest >= self.similarity
-
-
-class FunctionRule(Rule):
-    is_loose = True
-
-    def __init__(self, function: Callable[[Any, Any], object], pattern: str) -> None:
-        super().__init__(Options())  # the function sees values that are not normalized
-        self.function, self.pattern = function, pattern
-        self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
-
-    def agrees(self, predicted: Any, gold: Any) -> bool:
-        if (predicted, gold) not in self.verdicts:
-            self.verdicts[predicted, gold] = self._verdict(_value_of(predicted), _value_of(gold))
-        return self.verdicts[predicted, gold]
-
-    def _verdict(self, predicted: Any, gold: Any) -> bool:
-        try:
-            return bool(self.function(predicted, gold))
-        except _VALUE_FAULTS:
-            pass
-        # The prediction is to blame only if the function can take gold in its place.
-        try:
-            self.function(gold, gold)
-        except _VALUE_FAULTS as fault:
-            raise BadGold(
-                f"the function for {self.pattern} fails on the gold value {shown(gold)}, with "
-                f"{fault!r}. Correct the value or the function."
-            ) from fault
-        return False
-
-
-def _value_of(key: Any) -> Any:
-    """The plain value that an exact key stands for."""
-    if type(key) is bytes:
-        return json.loads(key)
-    return int(key) if type(key) is LargeInteger else key
-
-
-class RuleBook:
-    """The rules of the option `fields`."""
-
-    def __init__(self, options: Options) -> None:
-        specs = options.fields or {}
-        self.exact = Rule(options)
-        self.met: dict[str, bool] = {}  # the patterns that some path has matched
-        self._rules = {
-            pattern: _rule_of(pattern, specs[pattern], options)
-            for pattern in sorted(specs, key=_precedence)
-        }
-        self._regexes = {
-            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
-        }
-
-    def rule_at(self, label: str) -> Rule:
-        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
-        self.met |= dict.fromkeys(patterns, True)
-        return self._rules[patterns[0]] if patterns else self.exact
-
-
-def _precedence(pattern: str) -> tuple[bool, int, str]:
-    return "*" in pattern, -len(pattern.replace("*", "")), pattern
-
-
-def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
-    """Only * is special. What is ignored takes all that is inside it along."""
-    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
-    regex = fnmatch.translate(escaped)
-    if isinstance(rule, IgnoreRule):
-        regex += "|" + fnmatch.translate(escaped + "[.[]*")
-    return re.compile(regex)
-
-
-def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
-    if not isinstance(spec, dict):
-        return FunctionRule(spec, pattern)
-    if spec["as"] == "number":
-        return NumberRule(spec)
-    if spec["as"] == "date":
-        return DateRule(spec.get("day_first"))
-    if "similarity" in spec:
-        return SimilarTextRule(options, spec["similarity"])
-    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
 # ---- engine/inputs/adapters/casrel.py ----
@@ -5135,6 +4714,10 @@ class Counts:
             return self.totals[name]
         return np.zeros(next(iter(self.totals.values()), np.zeros(len(self.labels))).shape)
 
+    def labels_in(self, name: str) -> list[str]:
+        """The labels under which a count is not zero."""
+        return [self.labels[code] for code in self[name].nonzero()[0].tolist()]
+
     def overall(self, name: str) -> Array:
         """A count over all labels."""
         if name not in self._sums:
@@ -5419,212 +5002,6 @@ def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
     return take_rows(table, rows, table.counts[start:stop])
 
 
-# ---- engine/matching/leaf_pairs.py ----
-"""Pair the leaves of two nodes that are not simply equal."""
-
-from typing import Any
-
-import numpy as np
-
-
-# The kind of outcome, the predicted field and the gold field. A side that has none has None.
-LeafPair = tuple[str, Any, Any]
-
-
-def differences(
-    predicted: frozenset[Field], gold: frozenset[Field]
-) -> list[tuple[str, list[Field], list[Field]]]:
-    """For each path, what only the prediction has and what only gold has."""
-    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
-    for field in predicted - gold:
-        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
-    for field in gold - predicted:
-        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
-    return list(by_path.values())
-
-
-def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
-    """What becomes of the fields that the sides do not share."""
-    found: list[LeafPair] = []
-    # A path has one value on a side, unless it is that of a list's items.
-    ours = {field[0]: field for field in predicted - gold}
-    listed: set[str] = set()
-    for field in gold - predicted:
-        path, key, _ = field
-        partner = ours.pop(path, None)
-        if path.endswith("[]"):
-            listed.add(path)
-        elif partner is None:
-            found.append(("missed", None, field))
-        elif type(key) is Accepted and key.accepts(partner[1]):
-            found.append(("correct", partner, field))
-        else:
-            found.append(("wrong_value", partner, field))
-    for path, field in ours.items():
-        if path.endswith("[]"):
-            listed.add(path)
-        else:
-            found.append(("spurious", field, None))
-    if listed:
-        found += _differing_items(predicted, gold, listed)
-    return found
-
-
-def _differing_items(
-    predicted: frozenset[Field], gold: frozenset[Field], paths: set[str]
-) -> list[LeafPair]:
-    """The same for the lists of plain values at these paths."""
-    found: list[LeafPair] = []
-    for path, ours, theirs in differences(predicted, gold):
-        if path not in paths:
-            continue
-        if ours and theirs:
-            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
-            found += [("correct", *pair) for pair in right.items()]
-            ours = sorted(set(ours).difference(right), key=repr)
-            theirs = sorted(set(theirs).difference(right.values()), key=repr)
-            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
-        found += [("spurious", field, None) for field in ours[len(theirs) :]]
-        found += [("missed", None, field) for field in theirs[len(ours) :]]
-    return found
-
-
-def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
-    """As many items of a predicted list as can each have a gold item that accepts them."""
-    accepted: dict[Field, list[int]] = {}
-    for gold in theirs:
-        if type(key := gold[1]) is Accepted:
-            accepted[gold] = [row for row, field in enumerate(ours) if key.accepts(field[1])]
-    if not any(accepted.values()):
-        return {}
-    costs, golds = np.zeros((len(accepted), len(ours))), list(accepted)
-    for gold_costs, rows in zip(costs, accepted.values()):
-        gold_costs[rows] = -1
-    return {ours[row]: golds[gold] for gold, row in cheapest_pairs(costs) if costs[gold, row]}
-
-
-# ---- engine/matching/loose_costs.py ----
-"""The costs of pairing rows whose gold has tolerances or alternatives."""
-
-from typing import Any
-
-import numpy as np
-
-
-
-class LooseCosts:
-    """Ranks pairings by four aims. One step in an aim outweighs everything in those after it.
-
-    The aims are the most right fields, the fewest gold fields (alternatives differ in size), the
-    most fields that line up, and the most rows that are wholly right.
-    """
-
-    def __init__(self, ours: list[Node], theirs: list[Node]) -> None:
-        self.ours, self.theirs = ours, theirs
-        self.our_fields = list(map(all_fields, ours))
-        self.their_fields = list(map(all_fields, theirs))
-        self.fewest = list(map(fewest_fields, theirs))
-        most = sum(map(len, self.their_fields))
-        self.lined_up_weight = min(len(ours), len(theirs)) + 1
-        self.size_weight = self.lined_up_weight * (most + 1)
-        self.correct_weight = self.size_weight * (most - sum(self.fewest) + 1)
-
-    def cost(self, row: int, column: int, correct: int, lined_up: int, gold: int) -> int:
-        """The cost of two rows that were compared. A gold row that stays alone is smallest."""
-        is_whole = correct == gold == len(self.our_fields[row])
-        return self._weighted(correct, gold - self.fewest[column], lined_up, is_whole)
-
-    def hopeful(self) -> Array:
-        """The costs if gold had all its alternatives for free. None is above the true cost."""
-        correct, lined_up = pair_counts(field_costs(self.our_fields, self.their_fields))
-        correct += self._accepting_fields()
-        np.minimum(correct, lined_up, out=correct)
-        sizes = np.array(list(map(len, self.our_fields)))[:, None]
-        may_be_whole = (correct >= sizes) & (sizes >= self.fewest)
-        return self._weighted(correct, 0, lined_up, may_be_whole)
-
-    def _weighted(self, correct: Any, extra_gold: int, lined_up: Any, is_whole: Any) -> Any:
-        gain = correct * self.correct_weight + lined_up * self.lined_up_weight + is_whole
-        return extra_gold * self.size_weight - gain
-
-    def _accepting_fields(self) -> Array:
-        """For every two rows, how many gold fields accept some value of the predicted row."""
-        holders: dict[str, dict[Any, list[int]]] = {}
-        for row, fields in enumerate(self.our_fields):
-            for path, key, _ in fields:
-                holders.setdefault(path, {}).setdefault(key, []).append(row)
-        counts = np.zeros((len(self.theirs), len(self.ours)))
-        accepted_rows: dict[Field, set[int]] = {}
-        for column, fields in enumerate(self.their_fields):
-            rows: list[int] = []
-            for field in fields:
-                path, key, _ = field
-                if type(key) is not Accepted or path not in holders:
-                    continue
-                if (found := accepted_rows.get(field)) is None:
-                    found = accepted_rows[field] = set()
-                    for value, held in holders[path].items():
-                        if key.accepts(value):
-                            found.update(held)
-                rows += found
-            if rows:
-                counts[column] = np.bincount(rows, minlength=len(self.ours))
-        return counts.T
-
-
-# ---- engine/matching/spots.py ----
-"""The paths of a record, each spelled out once and with the rule that holds there."""
-
-import hashlib
-import json
-import re
-from functools import cached_property
-
-
-# Every path begins with the one above it, so a huge key would be copied for all that it holds.
-_MAX_STEM = 1_000
-_KEPT_AT_EACH_END = 300
-
-
-class Spot:
-    """A path, and those below it that were met."""
-
-    def __init__(self, path: str, rules: RuleBook, inherited: Rule | None = None) -> None:
-        self.path, self.rules = path, rules
-        self.inherited = inherited  # the rule that drops it, if a shortened path may hide that
-        self.below: dict[str | int | None, Spot] = {}
-        self.text_fields: dict[str, Field] = {}  # what each string here became, as they repeat
-
-    def step_to(self, step: str | int | None) -> "Spot":
-        """The spot below this one: by a key, a position, or None for any item of a list."""
-        if step in self.below:
-            return self.below[step]
-        if not isinstance(step, str):
-            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
-        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
-            tail = f".{step}"
-        else:
-            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
-        inherited = self.inherited
-        if self._stem is not self.path and isinstance(self.rule, IgnoreRule):
-            inherited = self.rule
-        self.below[step] = Spot(self._stem + tail, self.rules, inherited)
-        return self.below[step]
-
-    @cached_property
-    def rule(self) -> Rule:
-        return self.inherited or self.rules.rule_at(path_label(self.path))
-
-    @cached_property
-    def _stem(self) -> str:
-        """How the paths below begin. A digest and the positions keep shortened ones apart."""
-        if len(self.path) <= _MAX_STEM or len(label := path_label(self.path)) <= _MAX_STEM:
-            return self.path
-        digest = hashlib.sha256(label.encode()).hexdigest()[:32]
-        positions = "".join(re.findall(POSITION_MARK + r"\d+", self.path))
-        return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
-
-
 # ---- engine/inputs/unread.py ----
 """Account for the fields that are not read. One that could change a score is refused by name."""
 
@@ -5741,7 +5118,7 @@ def unread_error(name: object, example: int, place: Place) -> InputError:
         example,
         f"it has the field {shown(name)}, which looks like annotations and is not read. Say which "
         f"fields hold the {place.side}, as in {option}={shown(name)} "
-        f"(--{option.replace('_', '-')}), or remove it.",
+        f"({flag_of(option)}), or remove it.",
     )
 
 
@@ -5936,7 +5313,7 @@ def _only(answers: list[Any], role: Role) -> Document:
         )
     raise Unreadable(
         f"{problem}, by {' and '.join(map(shown, names))}. Say whose are the {role.side}, as in "
-        f"{role.option}={shown(names[0])} (--{role.option.replace('_', '-')})."
+        f"{role.option}={shown(names[0])} ({flag_of(role.option)})."
     )
 
 
@@ -6176,10 +5553,7 @@ def review_records(counts: Counts, options: Options) -> None:
 
 
 def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
-    ours, theirs = (
-        [counts.labels[code] for code in counts[name].nonzero()[0]]
-        for name in ("field_predicted", "field_gold")
-    )
+    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
     if ours and theirs and set(ours).isdisjoint(theirs):
         yield (
             f"The sides have no field in common: predictions have {shown(ours)} and references "
@@ -6830,257 +6204,6 @@ def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
     return match_choices("entity", match, choices, overlaps, kinds)
 
 
-# ---- engine/matching/fields.py ----
-"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
-
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any, NamedTuple
-
-import numpy as np
-
-
-MAX_ROW_PAIRS = 50_000_000
-MAX_LIST_PAIRS = 250_000
-# Against gold with no more rows than this, nothing that a model writes reaches those limits.
-_SMALL_GOLD_ROWS = 500
-# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
-_MAX_ROUNDS = 6
-_MAX_RETRIED_FIELDS = 30_000
-
-FIELD_KINDS = ("correct", "wrong_value", "spurious", "missed")
-
-
-class Outcome:
-    """The fields of each kind, and how many rows gold has and how many are wholly right."""
-
-    __slots__ = (*FIELD_KINDS, "gold_rows", "right_rows")
-
-    def __init__(self) -> None:
-        self.correct: list[Field] = []
-        self.wrong_value: list[Field] = []
-        self.spurious: list[Field] = []
-        self.missed: list[Field] = []
-        self.gold_rows = self.right_rows = 0
-
-    def extend(self, other: "Outcome") -> None:
-        self.correct += other.correct
-        self.wrong_value += other.wrong_value
-        self.spurious += other.spurious
-        self.missed += other.missed
-        self.gold_rows += other.gold_rows
-        self.right_rows += other.right_rows
-
-    def totals(self) -> tuple[int, ...]:
-        """How many fields of each kind there are, and then how many right and gold rows."""
-        fields = len(self.correct), len(self.wrong_value), len(self.spurious), len(self.missed)
-        return (*fields, self.right_rows, self.gold_rows)
-
-    def has_errors(self) -> bool:
-        return bool(self.wrong_value or self.spurious or self.missed)
-
-    def sizes(self) -> tuple[int, int, int]:
-        """How many fields are right, how many line up (those too), and how many gold has."""
-        lined_up = len(self.correct) + len(self.wrong_value)
-        return len(self.correct), lined_up, lined_up + len(self.missed)
-
-
-class PairedLists(NamedTuple):
-    outcome: Outcome
-    pairs: list[tuple[Any, Any]]  # of the children that differ; None for a missing partner
-
-
-class TooManyRows(Exception):
-    pass
-
-
-class Comparison:
-    """Compares one prediction with its reference."""
-
-    def __init__(self, reference: Node) -> None:
-        self._reference = reference
-        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
-        self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
-        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
-
-    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
-        """Add what becomes of each field and row to `outcome`."""
-        if gold.choices:
-            gold, _ = self.settled(predicted, gold)
-        outcome.correct += predicted.fields & gold.fields
-        is_right = True
-        if predicted.fields != gold.fields:
-            for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
-                if kind == "correct":
-                    outcome.correct.append(ours)
-                else:
-                    getattr(outcome, kind).append(ours or theirs)
-                    is_right = False
-        if predicted.children or gold.children:
-            inner = self.paired_lists(predicted.children, gold.children).outcome
-            outcome.extend(inner)
-            is_right = is_right and not inner.has_errors()
-        if gold.is_row:
-            outcome.gold_rows += 1
-            outcome.right_rows += is_right
-
-    @cached_property
-    def _has_limits(self) -> bool:
-        return count_parts(self._reference) > _SMALL_GOLD_ROWS
-
-    def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
-        """Gold with the best alternative of each choice in place, and those alternatives.
-
-        Choices stand at different paths, so each can be made without regard to the others.
-        """
-        picks = [self._pick(predicted, choice) for choice in gold.choices]
-        parts = [gold, *(self.settled(predicted, pick)[0] for pick in picks)]
-        fields = frozenset(field for part in parts for field in part.fields)
-        children = frozenset(child for part in parts for child in part.children)
-        is_row = any(part.is_row for part in parts) and bool(fields or children)
-        row_count = is_row + sum(child.row_count for _, child, _ in children)
-        return Node(fields, children, (), is_row, gold.is_loose, row_count), picks
-
-    def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
-        def merit(alternative: Node) -> tuple[int, ...]:
-            outcome = self._outcome(predicted, alternative)
-            correct, lined_up, gold = outcome.sizes()
-            return correct, -gold, lined_up, outcome.right_rows, -outcome.gold_rows
-
-        if (predicted, choice) not in self._picks:
-            self._picks[predicted, choice] = max(choice, key=merit)
-        return self._picks[predicted, choice]
-
-    def _outcome(self, predicted: Node, gold: Node) -> Outcome:
-        outcome = Outcome()
-        self.compare(predicted, gold, outcome)
-        return outcome
-
-    def paired_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> PairedLists:
-        """The best pairing of two nodes' children."""
-        if (predicted, gold) in self._lists:
-            return self._lists[predicted, gold]
-        outcome, pairs = paired = self._lists[predicted, gold] = PairedLists(Outcome(), [])
-        # No pairing gains by splitting two identical rows, so only the rest need the solver. That
-        # could fail for a loose gold row, but such a row never equals a predicted one.
-        for _, row, _ in predicted & gold:
-            outcome.correct += all_fields(row) if row.children else row.fields
-            outcome.right_rows += row.row_count
-        outcome.gold_rows = outcome.right_rows
-        for path, ours, theirs in sorted(differences(predicted, gold)):
-            pairs += self._paired_rows(path, ours, theirs)
-        for ours, theirs in pairs:
-            if theirs is None:
-                outcome.spurious += all_fields(ours[1])
-            else:
-                self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
-        return paired
-
-    def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
-        if len(ours) == len(theirs) == 1:
-            return [(ours[0], theirs[0])]
-        if not ours or not theirs:
-            return [(row, None) for row in ours] + [(None, row) for row in theirs]
-        # Sorted, so that ties fall the same way in whatever order the rows came.
-        for side in (ours, theirs):
-            side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
-        partners = dict(self._best_pairs(path, [c[1] for c in ours], [c[1] for c in theirs]))
-        taken = set(partners.values())
-        return [
-            *((ours[row], theirs[partner]) for row, partner in partners.items()),
-            *((child, None) for row, child in enumerate(ours) if row not in partners),
-            *((None, child) for row, child in enumerate(theirs) if row not in taken),
-        ]
-
-    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
-        if len(ours) * len(theirs) > MAX_ROW_PAIRS and self._has_limits:
-            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
-        if any(row.is_loose for row in theirs):
-            return self._best_loose_pairs(path, ours, theirs)
-
-        def true_cost(row: int, column: int) -> int:
-            return pair_cost(*self._outcome(ours[row], theirs[column]).sizes()[:2])
-
-        if pairs := self._proved_pairs(ours, theirs, hopeful_costs(ours, theirs), true_cost):
-            return pairs
-        self._spend(path, ours, theirs, *exact_work(ours, theirs))
-        return cheapest_pairs(exact_costs(ours, theirs))
-
-    def _best_loose_pairs(
-        self, path: str, ours: list[Node], theirs: list[Node]
-    ) -> list[tuple[int, int]]:
-        costs = LooseCosts(ours, theirs)
-
-        def true_cost(row: int, column: int) -> int:
-            return costs.cost(row, column, *self._outcome(ours[row], theirs[column]).sizes())
-
-        if pairs := self._proved_pairs(ours, theirs, costs.hopeful(), true_cost):
-            return pairs
-        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
-        table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
-        return cheapest_pairs(np.array(table, float))
-
-    def _proved_pairs(
-        self,
-        ours: list[Node],
-        theirs: list[Node],
-        costs: Array,
-        true_cost: Callable[[int, int], int],
-    ) -> list[tuple[int, int]] | None:
-        """The best pairing, if hopeful costs can prove it without comparing every two rows.
-
-        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
-        own costs are true, is the cheapest of all. Plain rows without inner rows need one round.
-        """
-        checked: set[tuple[int, int]] = set()
-        for _ in range(_MAX_ROUNDS):
-            pairs = cheapest_pairs(costs)
-            doubtful = [(a, b) for a, b in pairs if _may_cost_more(ours[a], theirs[b])]
-            unchecked = [pair for pair in doubtful if pair not in checked]
-            if checked and unchecked:
-                self._retried_fields += sum(
-                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
-                )
-                if self._retried_fields > _MAX_RETRIED_FIELDS:
-                    return None
-            true_costs = {pair: true_cost(*pair) for pair in unchecked}
-            if all(costs[pair] == cost for pair, cost in true_costs.items()):
-                return pairs
-            for pair, cost in true_costs.items():
-                costs[pair] = cost
-            checked.update(unchecked)
-        return None
-
-    def _spend(
-        self, path: str, ours: list[Node], theirs: list[Node], row_pairs: int, list_pairs: int
-    ) -> None:
-        """Count work towards the record's limits, before it is done."""
-        self._inner_row_pairs += row_pairs
-        self._list_pairs += list_pairs
-        is_past = self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS
-        if is_past and self._has_limits:
-            limit = (
-                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
-                "rows, for rows that have no clear partner"
-            )
-            raise _too_many(path, ours, theirs, limit)
-
-
-def _may_cost_more(predicted: Node, gold: Node) -> bool:
-    """Whether the true cost of two rows can be above the hopeful one."""
-    if gold.choices or (predicted.children and gold.children):
-        return True
-    # Two items of a plain list may both hope for the same predicted value.
-    return gold.is_loose and any(path.endswith("[]") for path, _, _ in gold.fields)
-
-
-def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
-    return TooManyRows(
-        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
-        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
-    )
-
-
 # ---- engine/inputs/adapters/general.py ----
 """Shapes that belong to no one tool."""
 
@@ -7517,7 +6640,7 @@ def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str
         likeliest = next((name for name in names if name not in LABEL_FIELDS), unread[0])
         raise Unreadable(
             f"its label may be in {' or '.join(map(shown, [*names[:1], *unread]))}. Say which "
-            f"field holds it, as in {option}={shown(likeliest)} (--{option.replace('_', '-')})."
+            f"field holds it, as in {option}={shown(likeliest)} ({flag_of(option)})."
         )
     return next(iter(names), None)
 
@@ -7575,9 +6698,8 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
         if any(name in part for part in parts for name in OUTCOME_FRAGMENTS)
         else []
     )
-    for name in (*OUTCOME_TEXTS, "row", *split):
+    for name in (*OUTCOME_TEXTS, "row", "cause", *split):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
-    table["cause"] = pd.Series(column("cause", None, object)[order], dtype=object)
     table["unreachable"] = column("unreachable", False, bool)[order]
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]
@@ -8362,113 +7484,6 @@ def _class_names(examples: Any) -> dict[str, list[str]]:
     return found
 
 
-# ---- engine/inputs/record_rows.py ----
-"""Take records out of their container, and out of the key or column that an option names."""
-
-from typing import Any
-
-
-
-def record_container(examples: Any, side: str) -> Any:
-    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
-    examples = as_arrow(examples)
-    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
-    if library_of(examples) == "pandas":
-        widened = _widened_series if examples.ndim == 1 else _widened_frame
-        examples = widened(examples, side)
-    elif library_of(examples) == "pyarrow":
-        examples = _widened_arrow(examples)
-        if "map<" in str(getattr(examples, "schema", None) or examples.type):
-            return examples.to_pylist(maps_as_pydicts="strict")
-    return example_list(examples)
-
-
-def _widened_frame(frame: Any, side: str) -> Any:
-    frame = frame.copy(deep=False)
-    for name in frame.columns:
-        frame[name] = _widened_series(frame[name], side)
-    return frame
-
-
-def _widened_series(series: Any, side: str) -> Any:
-    # One gap turns a column of integers into floats, which are exact only below 2**53.
-    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
-        raise InputError(
-            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
-            'which lose the last digits of its large integers. Build it with dtype="Int64".',
-            side,
-        )
-    if str(series.dtype).lower() != "float32":
-        return series
-    return series.astype("float32").astype(str).astype(float)
-
-
-def _widened_arrow(values: Any) -> Any:
-    import pyarrow as pa
-
-    def retyped(kind: Any, new: Any) -> Any:
-        if pa.types.is_struct(kind):
-            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
-        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
-        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
-            return pa.large_list(item)
-        return new if kind == pa.float32() else kind
-
-    def widened(column: Any) -> Any:
-        as_text = retyped(column.type, pa.string())
-        if as_text == column.type:
-            return column
-        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
-
-    if hasattr(values, "columns"):
-        return pa.table(list(map(widened, values.columns)), names=values.column_names)
-    return widened(values)
-
-
-def read_records(
-    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
-) -> tuple[list[Any], list[type], SideSurvey]:
-    """One side's records, the classes they were given as, and whether a chosen field was found.
-
-    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
-    """
-    survey = SideSurvey()
-    option = field_option(place.side)
-    if names := getattr(options, option):
-        if len(names) > 1:
-            raise ValueError(f"{option} must name the one key or column that holds the record.")
-        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
-    records = []
-    for example, row in enumerate(rows):
-        try:
-            if gold is None:
-                records.append(read_gold_record(row))
-            else:
-                records.append(read_predicted_record(row, gold[example], options.extract))
-        except TypeError as problem:
-            raise place.error(example, str(problem)) from None
-    return records, list(map(type, rows)), survey
-
-
-def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
-    fields = row_of_fields(row)
-    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
-        survey.has_chosen_field = True
-        values = [fields[key] for key in keys if fields[key] is not None]
-        if len(values) > 1:
-            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
-        return values[0] if values else None
-    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
-    if place.side == "references":
-        raise place.error(example, problem)
-    if row is not None and not survey.first_stray_field:
-        survey.first_stray_field = f"{place.name(example)}: {problem}"
-    return None
-
-
 # ---- engine/inputs/single_labels.py ----
 """Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
 
@@ -8649,12 +7664,13 @@ def choices_in(value: Any) -> list[Any] | None:
 def split_choices(items: Items) -> tuple[Items, Items, Array] | None:
     """Each mention's first alternative, all further ones, and the row that each of those is of."""
     firsts, others, rows = [], [], []
-    for row, item in enumerate(items.as_given(range(items.size))):
+    given = items.as_given(range(items.size))
+    for row, item in enumerate(given):
         first, *rest = _alternatives(item) or [item]
         firsts.append(first)
         others += rest
         rows += [row] * len(rest)
-    if not others and firsts == items.as_given(range(items.size)):
+    if not others and firsts == given:
         return None
     counts = np.bincount(owners(items.counts)[rows], minlength=len(items.counts))
     return (
@@ -9202,9 +8218,7 @@ def review_labels(counts: Counts, subject: str) -> None:
         return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
 
     predicted, gold = (
-        {counts.labels[code] for code in counts[f"{subject}_{side}"].nonzero()[0].tolist()}
-        - {MALFORMED}
-        for side in ("predicted", "gold")
+        set(counts.labels_in(f"{subject}_{side}")) - {MALFORMED} for side in ("predicted", "gold")
     )
     if not (strangers := sorted(predicted - gold)):
         return
@@ -9531,173 +8545,193 @@ DOCRED_ADAPTERS = (
 )
 
 
-# ---- engine/matching/flattening.py ----
-"""Make nodes of JSON values, with the key that its rule gives each leaf."""
+# ---- engine/inputs/json_values.py ----
+"""Turn records and generated text into plain JSON values."""
 
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
-
-_NO_CHILDREN: frozenset[Field] = frozenset()
-
-
-class Draft:
-    """A node, with how and where its parts were written, which nodes leave out to be equal."""
-
-    __slots__ = ("choices", "inner_rows", "is_loose", "node", "rows", "values")
-    node: Node
-
-    def __init__(self) -> None:
-        self.values: dict[Field, Any] = {}  # each field as it was written
-        self.rows: dict[Field, tuple[int, Draft]] = {}  # each child's position in its list
-        self.choices: dict[str, dict[Node, Draft]] = {}  # by path
-        self.is_loose = False
-        self.inner_rows = 0
+import numpy as np
 
 
-class Flattener:
-    """Flattens the records of one side. Only in gold does `$one_of` have a meaning."""
-
-    def __init__(self, options: Options, rules: RuleBook, is_gold: bool) -> None:
-        self.is_ordered, self.is_gold = options.ordered_lists, is_gold
-        self.root = Spot("", rules)
-        self.first_ambiguous = ""  # a predicted value that is wrong for having two readings
-        # Where this rule holds, a string is its own key.
-        self._verbatim = None if options.normalize else rules.exact
-
-    def flatten(self, value: Any) -> Draft:
-        return self._draft(value, self.root, False)
-
-    def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
-        draft = Draft()
-        self._collect(value, spot, draft, is_item)
-        fields = frozenset(draft.values)
-        children = frozenset(draft.rows) if draft.rows else _NO_CHILDREN
-        choices = _sorted_choices(draft) if draft.choices else ()
-        if not (fields or children or choices):
-            draft.node = EMPTY_NODE
-            return draft
-        is_row = is_item and type(value) is dict and spot.path not in draft.choices
-        parts = fields, children, choices, is_row, draft.is_loose, draft.inner_rows + is_row
-        draft.node = tuple.__new__(Node, parts)  # Node(*parts), in half the time
-        return draft
-
-    def _collect(self, value: Any, spot: Spot, draft: Draft, is_item: bool = False) -> None:
-        if type(value) is dict and not (self.is_gold and value.get(ONE_OF) is not None):
-            for name, item in value.items():
-                inner = spot.below.get(name) or spot.step_to(name)
-                if type(item) is list:
-                    self._collect_items(item, inner, draft)
-                elif type(item) is not str:
-                    self._collect(item, inner, draft)
-                elif inner.rule is self._verbatim:
-                    draft.values[inner.path, item, 0] = item
-                elif field := inner.text_fields.get(item) or self._text_field(item, inner, draft):
-                    draft.values[field] = item
-                    if type(field[1]) is Accepted:
-                        draft.is_loose = True
-        elif type(value) is list:
-            self._collect_items(value, spot, draft)
-        elif type(value) is not dict or self._is_plain_choice(value, spot):
-            if (key := self._key(value, spot, draft)) is not None:
-                draft.values[spot.path, key, 0] = value
-        else:
-            drafts = [self._draft(other, spot, is_item) for other in _listed_choices(value, spot)]
-            if any(other.node is not EMPTY_NODE for other in drafts):
-                draft.choices[spot.path] = {other.node: other for other in drafts}
-                draft.is_loose = True
-
-    def _collect_items(self, items: list[Any], outer: Spot, draft: Draft) -> None:
-        repeats: dict[Any, int] = {}
-        for position, item in enumerate(items):
-            step = position if self.is_ordered else None
-            spot = outer.below.get(step) or outer.step_to(step)
-            if type(item) is dict:
-                is_leaf = ONE_OF in item and self._is_plain_choice(item, spot)
-            else:
-                is_leaf = type(item) is not list
-            if is_leaf:
-                if (key := self._key(item, spot, draft)) is not None:
-                    repeats[spot.path, key] = repeat = repeats.get((spot.path, key), -1) + 1
-                    draft.values[spot.path, key, repeat] = item
-                continue
-            row = self._draft(item, spot, True)
-            if spot.path in row.choices:
-                _refuse_plain_choices(item, spot)
-            if (node := row.node) is EMPTY_NODE:
-                continue
-            placed = position, row
-            if draft.rows.setdefault((spot.path, node, 0), placed) is not placed:
-                repeats[node] = repeat = repeats.get(node, 0) + 1
-                draft.rows[spot.path, node, repeat] = placed
-            draft.is_loose |= row.is_loose
-            draft.inner_rows += node.row_count
-
-    def _text_field(self, text: str, spot: Spot, draft: Draft) -> Field | None:
-        if (key := self._key(text, spot, draft)) is None:
-            return None
-        spot.text_fields[text] = field = spot.path, key, 0
-        return field
-
-    def _is_plain_choice(self, value: Any, spot: Spot) -> bool:
-        """Whether an object is a choice of plain values, and so a leaf."""
-        if not self.is_gold or value.get(ONE_OF) is None:
-            return False
-        return all(map(_is_plain, _listed_choices(value, spot)))
-
-    def _key(self, value: Any, spot: Spot, draft: Draft) -> Any:
-        if value is None:
-            return None
-        if type(value) is dict:
-            keys = {self._read(other, spot) for other in _listed_choices(value, spot)}
-            keys = tuple(sorted(keys, key=repr))
-        else:
-            keys = (self._read(value, spot),)
-        if len(keys) == 1 and not (self.is_gold and spot.rule.is_loose):
-            return keys[0]
-        draft.is_loose = True
-        return Accepted(keys, spot.rule)
-
-    def _read(self, value: Any, spot: Spot) -> Any:
-        try:
-            return spot.rule.key(value)
-        except UnfitValue as reason:
-            problem = f"{shown(value)} in {path_label(spot.path)} {reason}"
-            if self.is_gold:
-                raise BadGold(f"{problem}. Correct the value, or its rule in fields.") from None
-            if isinstance(reason, Ambiguous):
-                self.first_ambiguous = self.first_ambiguous or problem
-            return Unread(repr(value))
+MAX_DEPTH = 100
 
 
-def _sorted_choices(draft: Draft) -> tuple[tuple[Node, ...], ...]:
-    paths = sorted(draft.choices)
-    return tuple(tuple(sorted(draft.choices[path], key=sorting_key)) for path in paths)
+class Unparsed(Answer):
+    """A prediction that is not just JSON. If prose surrounds it, it has a value all the same."""
 
 
-def _is_plain(value: Any) -> bool:
-    return value is not None and type(value) not in (dict, list)
+class _NotJson(ValueError):
+    """What a model can get wrong."""
 
 
-def _listed_choices(value: Any, spot: Spot) -> list[Any]:
-    """The alternatives of a `$one_of`, and of those directly within it."""
-    if type(value) is not dict or (listed := value.get(ONE_OF)) is None:
-        return [value]
-    # A table gives every object every key, so nulls may stand beside it.
-    if type(listed) is not list or not listed or sum(v is not None for v in value.values()) > 1:
-        raise BadGold(
-            f"{ONE_OF} in {path_label(spot.path)} must be the only key of its object, and list at "
-            f"least one value. It is {shown(value)}."
-        )
-    return [choice for other in listed for choice in _listed_choices(other, spot)]
+def read_gold_record(record: Any) -> Any:
+    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
+    try:
+        if record is None:
+            raise _NotJson("there is no record")
+        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
+    except _NotJson as failure:
+        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
+    if not isinstance(value, (dict, list)):
+        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
+    return value
 
 
-def _refuse_plain_choices(item: Any, spot: Spot) -> None:
-    """The plain values and the rows of a list are paired apart, so an item cannot be either."""
-    if any(map(_is_plain, _listed_choices(item, spot))):
-        raise BadGold(
-            f"{ONE_OF} in {path_label(spot.path)} mixes plain values with null, objects or lists, "
-            f"which an item of a list cannot. Put {ONE_OF} around the whole list."
-        )
+def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
+    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
+    answer = read_answer(output, extract, _gold_keys(gold))
+    try:
+        value = _clean(answer.value, 0)
+    except _NotJson as failure:
+        return Unparsed(None, str(failure), answer.text)
+    return Unparsed(value, answer.failure, answer.text) if answer.failure else value
+
+
+def _gold_keys(gold: Any) -> set[str]:
+    """The keys of a record, of its rows if it is a list, or of its alternatives."""
+    if isinstance(gold, dict):
+        return {*gold, *_gold_keys(gold.get(ONE_OF))}
+    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
+
+
+def row_of_fields(row: Any) -> Mapping[Any, Any]:
+    """An example's keys or columns, if it has any, with their values still unread."""
+    try:
+        if isinstance(row, (str, bytes)):
+            row = _clean(_parse_json(row), 0)
+        elif not isinstance(row, Mapping):
+            row = _built_in(row)
+    except (_NotJson, TypeError):
+        return {}
+    return row if isinstance(row, Mapping) else {}
+
+
+def _parse_json(text: str | bytes) -> Any:
+    """Text that is JSON, with no prose around it."""
+    try:
+        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
+    except UnicodeDecodeError as error:
+        raise _NotJson(str(error)) from None
+    if failure:
+        raise _NotJson(failure)
+    return value
+
+
+def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
+    merged: dict[str, Any] = {}
+    for key, item in pairs:
+        key = _key(key)
+        if merged.get(key) is None:
+            merged[key] = item
+        elif item is not None and _json_text(item) != _json_text(merged[key]):
+            raise _NotJson(f"an object has two values for the key {shown(key)}")
+    return merged
+
+
+def _json_text(value: Any) -> str:
+    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
+    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
+    return json.dumps(respelled, sort_keys=True)
+
+
+def as_whole(number: float) -> int | float:
+    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
+    return int(number) if number.is_integer() else number
+
+
+def _clean(value: Any, depth: int) -> Any:
+    kind = type(value)
+    if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
+        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+    if kind is dict:
+        # ASCII text, which most keys and values are, is clean as it is.
+        cleaned, has_clean_keys = value.copy(), True
+        for key, item in value.items():
+            if type(item) is not str or not item.isascii():
+                cleaned[key] = _clean(item, depth + 1)
+            if type(key) is not str or not key.isascii():
+                has_clean_keys = False
+        return cleaned if has_clean_keys else _merged_keys(cleaned.items())
+    if kind is list:
+        return [_clean(item, depth + 1) for item in value]
+    if kind is str:
+        return canonical(value)
+    if kind is float:
+        if not math.isfinite(value):
+            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
+        return value
+    if value is None or kind in (int, bool):
+        return value
+    if kind is RepeatingObject:
+        return _merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
+    return _clean(_built_in(value), depth)
+
+
+def _key(key: Any) -> str:
+    if isinstance(key := plain(key), str):
+        return canonical(str.__str__(key))
+    if type(key) is int:
+        return str(key)
+    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
+
+
+def _built_in(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return _model_as_json(value)
+    if isinstance(value, (set, frozenset)):
+        return {ONE_OF: sorted(value, key=repr)}
+    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
+        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
+        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
+    value = plain(value)
+    if isinstance(value, Decimal):
+        return _decimal_as_number(value)
+    if value is None or type(value) is bool:
+        return value
+    for kinds, convert in (
+        (Mapping, dict),
+        ((list, tuple), list),
+        (str, str.__str__),
+        (int, int),
+        (float, float),
+    ):
+        if isinstance(value, kinds):
+            return convert(value)  # pyright: ignore
+    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
+
+
+def _model_as_json(model: Any) -> Any:
+    written = model.model_dump(mode="json", by_alias=True)
+    try:
+        held = model.model_dump(by_alias=True, warnings=False)
+    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
+        return written
+    return _with_decimals(written, held)
+
+
+def _with_decimals(written: Any, held: Any) -> Any:
+    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
+    if isinstance(held, Decimal):
+        return held if written == str(held) else written
+    if isinstance(held, (set, frozenset)) and isinstance(written, list):
+        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
+        return [decimals.get(str(item), item) for item in written]
+    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
+        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
+    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
+        return list(map(_with_decimals, written, held))
+    return written
+
+
+def _decimal_as_number(value: Decimal) -> int | float:
+    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
+    number = math.nan if value.is_nan() else float(value)
+    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
 
 
 # ---- engine/matching/value_table.py ----
@@ -10505,91 +9539,340 @@ def _check_titles(predictions: Sequence[Any], references: Sequence[Any]) -> None
             )
 
 
-# ---- engine/matching/field_explanations.py ----
-"""List what became of each field of a record, with its row and the values as they were written."""
+# ---- engine/inputs/record_rows.py ----
+"""Take records out of their container, and out of the key or column that an option names."""
 
+from typing import Any
+
+
+
+def record_container(examples: Any, side: str) -> Any:
+    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
+    examples = as_arrow(examples)
+    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
+    if library_of(examples) == "pandas":
+        widened = _widened_series if examples.ndim == 1 else _widened_frame
+        examples = widened(examples, side)
+    elif library_of(examples) == "pyarrow":
+        examples = _widened_arrow(examples)
+        if "map<" in str(getattr(examples, "schema", None) or examples.type):
+            return examples.to_pylist(maps_as_pydicts="strict")
+    return example_list(examples)
+
+
+def _widened_frame(frame: Any, side: str) -> Any:
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        frame[name] = _widened_series(frame[name], side)
+    return frame
+
+
+def _widened_series(series: Any, side: str) -> Any:
+    # One gap turns a column of integers into floats, which are exact only below 2**53.
+    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
+        raise InputError(
+            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
+            'which lose the last digits of its large integers. Build it with dtype="Int64".',
+            side,
+        )
+    if str(series.dtype).lower() != "float32":
+        return series
+    return series.astype("float32").astype(str).astype(float)
+
+
+def _widened_arrow(values: Any) -> Any:
+    import pyarrow as pa
+
+    def retyped(kind: Any, new: Any) -> Any:
+        if pa.types.is_struct(kind):
+            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
+        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
+        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
+            return pa.large_list(item)
+        return new if kind == pa.float32() else kind
+
+    def widened(column: Any) -> Any:
+        as_text = retyped(column.type, pa.string())
+        if as_text == column.type:
+            return column
+        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
+
+    if hasattr(values, "columns"):
+        return pa.table(list(map(widened, values.columns)), names=values.column_names)
+    return widened(values)
+
+
+def read_records(
+    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
+) -> tuple[list[Any], list[type], SideSurvey]:
+    """One side's records, the classes they were given as, and whether a chosen field was found.
+
+    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
+    """
+    survey = SideSurvey()
+    option = field_option(place.side)
+    if names := getattr(options, option):
+        if len(names) > 1:
+            raise ValueError(f"{option} must name the one key or column that holds the record.")
+        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
+    records = []
+    for example, row in enumerate(rows):
+        try:
+            if gold is None:
+                records.append(read_gold_record(row))
+            else:
+                records.append(read_predicted_record(row, gold[example], options.extract))
+        except TypeError as problem:
+            raise place.error(example, str(problem)) from None
+    return records, list(map(type, rows)), survey
+
+
+def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
+    fields = row_of_fields(row)
+    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
+        survey.has_chosen_field = True
+        values = [fields[key] for key in keys if fields[key] is not None]
+        if len(values) > 1:
+            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
+        return values[0] if values else None
+    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
+    if place.side == "references":
+        raise place.error(example, problem)
+    if row is not None and not survey.first_stray_field:
+        survey.first_stray_field = f"{place.name(example)}: {problem}"
+    return None
+
+
+# ---- engine/matching/rules.py ----
+"""The rules by which two leaves agree, and which of them holds at a path."""
+
+import fnmatch
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable
+from decimal import MAX_PREC, Context, Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 
-
-class FieldLine(NamedTuple):
-    """One field. Lines sort by row, and within a row by label."""
-
-    order: tuple[tuple[str, bool, int], ...]  # by list: its name, if gold lacks the row, where
-    label: str
-    kind: str
-    predicted: str  # as JSON; empty if the side lacks the field
-    gold: str
-
-    def row(self) -> str:
-        """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
-        steps = (f"{name}[{'+' * is_extra}{position}]" for name, is_extra, position in self.order)
-        return "".join(steps).removeprefix(".")
+# Python has True == 1, which JSON does not.
+_BOOLEANS = {True: b"true", False: b"false"}
+_LEAST_LARGE_INTEGER = 2**61 - 1
+_KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
+_UNROUNDED = Context(prec=MAX_PREC)
+# What a function raises when it is given a value of a kind that it does not expect.
+_VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
 
 
-def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
-    comparison = Comparison(gold.node)
-    comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
-    return sorted(_lines_within(comparison, predicted, gold, "", ()))
+class BadGold(Exception):
+    """A reference cannot be scored. The caller adds which example it is."""
 
 
-def line_columns(lines: list[FieldLine]) -> Rows:
-    """The lines as `explain` gives them. What a line lacks is None."""
-    columns = {
-        "kind": [line.kind for line in lines],
-        "row": [line.row() or None for line in lines],
-        "predicted_label": [line.label if line.predicted else None for line in lines],
-        "predicted_text": [line.predicted or None for line in lines],
-        "gold_label": [line.label if line.gold else None for line in lines],
-        "gold_text": [line.gold or None for line in lines],
-    }
-    return {name: objects(values) for name, values in columns.items()}
+class LargeInteger(int):
+    """Python hashes an integer by its remainder, so a text can hold thousands that collide."""
+
+    def __hash__(self) -> int:
+        return hash(hex(self))
 
 
-def _lines_within(
-    comparison: Comparison, predicted: Draft, gold: Draft, path: str, order: tuple[Any, ...]
-) -> Iterator[FieldLine]:
-    ours, gold = predicted.node, _settled_draft(comparison, predicted.node, gold)
-    theirs = gold.node
-    shared = [("correct", field, field) for field in ours.fields & theirs.fields]
-    for kind, our_field, their_field in shared + differing_leaves(ours.fields, theirs.fields):
-        texts = _as_json(predicted, our_field), _as_json(gold, their_field)
-        yield FieldLine(order, path_label((our_field or their_field)[0]), kind, *texts)
-    pairs = [(child, child) for child in ours.children & theirs.children]
-    if ours.children != theirs.children:
-        pairs += comparison.paired_lists(ours.children, theirs.children).pairs
-    for our_child, their_child in pairs:
-        our_position, our_row = predicted.rows.get(our_child) or (0, _blank_draft())
-        position, their_row = gold.rows.get(their_child) or (our_position, _blank_draft())
-        inner_path = (our_child or their_child)[0]
-        step = inner_path[len(path) : inner_path.rindex("[")], their_child is None, position
-        yield from _lines_within(comparison, our_row, their_row, inner_path, (*order, step))
+class Rule:
+    """Exact comparison. Other rules change the key that a value has, or when two keys agree."""
+
+    is_loose = False  # whether keys that differ can agree
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    def key(self, value: Any) -> Any:
+        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
+        if type(value) is str:
+            return self.options.normalized(value) if self.options.normalize else value
+        if type(value) is float:
+            value = as_whole(value)
+        if type(value) is int and abs(value) >= _LEAST_LARGE_INTEGER:
+            return LargeInteger(value)
+        return _BOOLEANS[value] if type(value) is bool else value
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        return predicted == gold
 
 
-def _settled_draft(comparison: Comparison, predicted: Node, gold: Draft) -> Draft:
-    """Gold with the alternatives that the comparison picked."""
-    if not gold.choices:
-        return gold
-    settled = Draft()
-    settled.node, picks = comparison.settled(predicted, gold.node)
-    settled.values, settled.rows = dict(gold.values), dict(gold.rows)
-    for path, pick in zip(sorted(gold.choices), picks):
-        part = _settled_draft(comparison, predicted, gold.choices[path][pick])
-        settled.values |= part.values
-        settled.rows |= part.rows
-    return settled
+class Unread(NamedTuple):
+    """The key of a predicted value that its rule cannot read. It agrees with nothing."""
+
+    text: str
 
 
-def _blank_draft() -> Draft:
-    draft = Draft()
-    draft.node = EMPTY_NODE
-    return draft
+class Accepted(NamedTuple):
+    """The key of a gold leaf that several values are right for. No predicted key equals it."""
+
+    keys: tuple[Any, ...]
+    rule: Rule
+
+    def accepts(self, predicted: Any) -> bool:
+        if type(predicted) is not Unread:
+            for key in self.keys:
+                if self.rule.agrees(predicted, key):
+                    return True
+        return False
+
+    def __repr__(self) -> str:
+        return repr(self.keys)  # rows are sorted by it, so it must not hold an address
 
 
-def _as_json(draft: Draft, field: Field | None) -> str:
-    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+class IgnoreRule(Rule):
+    def key(self, value: Any) -> None:
+        return None
+
+
+class NumberRule(Rule):
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.decimal_separator = settings.get("decimal_separator")
+        # In decimals, so that 1.01 is within 0.01 of 1.
+        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
+        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
+        self.is_loose = bool(self.tolerance or self.relative_tolerance)
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
+
+    def key(self, value: Any) -> str:
+        """The amount as text, because decimals can be made to collide as integers can."""
+        return str(_UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or 0)
+
+    def agrees(self, predicted: str, gold: str) -> bool:
+        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
+        if gap <= self.tolerance:
+            return True
+        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
+
+
+class DateRule(Rule):
+    def __init__(self, day_first: bool | None) -> None:
+        self.day_first = day_first
+        self.days: dict[str, Any] = {}  # dateutil is slow, and dates repeat
+
+    def key(self, value: Any) -> Any:
+        value = as_whole(value) if type(value) is float else value
+        if (text := repr(value)) not in self.days:
+            self.days[text] = read_date(value, self.day_first)
+        return self.days[text]
+
+
+class TextRule(Rule):
+    def key(self, value: Any) -> str:
+        return "".join(self._words(value))
+
+    def _words(self, value: Any) -> list[str]:
+        key = super().key(value)
+        text = key.decode() if type(key) is bytes else str(key)
+        return canonical(text.casefold()).split()
+
+
+class SimilarTextRule(TextRule):
+    is_loose = True
+
+    def __init__(self, options: Options, similarity: float) -> None:
+        from rapidfuzz.distance import Levenshtein
+
+        super().__init__(options)
+        self.similarity, self.distance = similarity, Levenshtein.distance
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
+
+    def key(self, value: Any) -> str:
+        return " ".join(self._words(value))
+
+    def agrees(self, predicted: str, gold: str) -> bool:
+        if predicted.replace(" ", "") == gold.replace(" ", ""):
+            return True
+        longest = max(len(predicted), len(gold))
+        # The cutoff only saves time. It is generous, so that rounding never decides.
+        cutoff = int((1 - self.similarity) * longest) + 1
+        edits = self.distance(predicted, gold, score_cutoff=cutoff)
+        return (longest - edits) / longest >= self.similarity
+
+
+class FunctionRule(Rule):
+    is_loose = True
+
+    def __init__(self, function: Callable[[Any, Any], object], pattern: str) -> None:
+        super().__init__(Options())  # the function sees values that are not normalized
+        self.function, self.pattern = function, pattern
+        self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        if (predicted, gold) not in self.verdicts:
+            self.verdicts[predicted, gold] = self._verdict(_value_of(predicted), _value_of(gold))
+        return self.verdicts[predicted, gold]
+
+    def _verdict(self, predicted: Any, gold: Any) -> bool:
+        try:
+            return bool(self.function(predicted, gold))
+        except _VALUE_FAULTS:
+            pass
+        # The prediction is to blame only if the function can take gold in its place.
+        try:
+            self.function(gold, gold)
+        except _VALUE_FAULTS as fault:
+            raise BadGold(
+                f"the function for {self.pattern} fails on the gold value {shown(gold)}, with "
+                f"{fault!r}. Correct the value or the function."
+            ) from fault
+        return False
+
+
+def _value_of(key: Any) -> Any:
+    """The plain value that an exact key stands for."""
+    if type(key) is bytes:
+        return json.loads(key)
+    return int(key) if type(key) is LargeInteger else key
+
+
+class RuleBook:
+    """The rules of the option `fields`."""
+
+    def __init__(self, options: Options) -> None:
+        specs = options.fields or {}
+        self.exact = Rule(options)
+        self.met: dict[str, bool] = {}  # the patterns that some path has matched
+        self._rules = {
+            pattern: _rule_of(pattern, specs[pattern], options)
+            for pattern in sorted(specs, key=_precedence)
+        }
+        self._regexes = {
+            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
+        }
+
+    def rule_at(self, label: str) -> Rule:
+        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
+        self.met |= dict.fromkeys(patterns, True)
+        return self._rules[patterns[0]] if patterns else self.exact
+
+
+def _precedence(pattern: str) -> tuple[bool, int, str]:
+    return "*" in pattern, -len(pattern.replace("*", "")), pattern
+
+
+def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
+    """Only * is special. What is ignored takes all that is inside it along."""
+    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
+    regex = fnmatch.translate(escaped)
+    if isinstance(rule, IgnoreRule):
+        regex += "|" + fnmatch.translate(escaped + "[.[]*")
+    return re.compile(regex)
+
+
+def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
+    if not isinstance(spec, dict):
+        return FunctionRule(spec, pattern)
+    if spec["as"] == "number":
+        return NumberRule(spec)
+    if spec["as"] == "date":
+        return DateRule(spec.get("day_first"))
+    if "similarity" in spec:
+        return SimilarTextRule(options, spec["similarity"])
+    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
 # ---- engine/matching/anls.py ----
@@ -10849,24 +10132,30 @@ def check_conventions(survey: Survey, options: Options) -> None:
         )
 
 
-def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
+def check_chosen_field(name: str, side: SideSurvey, options: Options) -> None:
+    """Refuse a side in which no example has the field that the user named."""
     option = field_option(name)
     if (chosen := getattr(options, option)) and not side.has_chosen_field:
         raise InputError(
             f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
         )
+
+
+def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
+    check_chosen_field(name, side, options)
+    option = field_option(name)
     if len(side.fields_read) > 1:
         first, second = sorted(side.fields_read)[:2]
         raise InputError(
             f"Some of the {name} have {second!r}, and others only {first!r}. Say which to score, "
-            f"as in {option}={second!r} (--{option.replace('_', '-')}).",
+            f"as in {option}={second!r} ({flag_of(option)}).",
             name,
         )
     if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
         raise InputError(
             f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
             f"'tags'. If that field holds them, name it with {option}= "
-            f"(--{option.replace('_', '-')}). If each example is a JSON record to be compared "
+            f"({flag_of(option)}). If each example is a JSON record to be compared "
             'field by field, use evaluate.load(path, "records") or --records.',
             name,
         )
@@ -11202,58 +10491,210 @@ def _chosen_part(name: str, example: Document, role: Role, options: Options) -> 
     return as_document(value, replace(role, chosen=()), options)
 
 
-# ---- engine/matching/record_matcher.py ----
-"""Compare records one after another under one set of options, and gather what is counted."""
+# ---- engine/matching/leaf_pairs.py ----
+"""Pair the leaves of two nodes that are not simply equal."""
 
-from itertools import chain
-from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+
+# The kind of outcome, the predicted field and the gold field. A side that has none has None.
+LeafPair = tuple[str, Any, Any]
+
+
+def differences(
+    predicted: frozenset[Field], gold: frozenset[Field]
+) -> list[tuple[str, list[Field], list[Field]]]:
+    """For each path, what only the prediction has and what only gold has."""
+    by_path: dict[str, tuple[str, list[Field], list[Field]]] = {}
+    for field in predicted - gold:
+        by_path.setdefault(field[0], (field[0], [], []))[1].append(field)
+    for field in gold - predicted:
+        by_path.setdefault(field[0], (field[0], [], []))[2].append(field)
+    return list(by_path.values())
+
+
+def differing_leaves(predicted: frozenset[Field], gold: frozenset[Field]) -> list[LeafPair]:
+    """What becomes of the fields that the sides do not share."""
+    found: list[LeafPair] = []
+    # A path has one value on a side, unless it is that of a list's items.
+    ours = {field[0]: field for field in predicted - gold}
+    listed: set[str] = set()
+    for field in gold - predicted:
+        path, key, _ = field
+        partner = ours.pop(path, None)
+        if path.endswith("[]"):
+            listed.add(path)
+        elif partner is None:
+            found.append(("missed", None, field))
+        elif type(key) is Accepted and key.accepts(partner[1]):
+            found.append(("correct", partner, field))
+        else:
+            found.append(("wrong_value", partner, field))
+    for path, field in ours.items():
+        if path.endswith("[]"):
+            listed.add(path)
+        else:
+            found.append(("spurious", field, None))
+    if listed:
+        found += _differing_items(predicted, gold, listed)
+    return found
+
+
+def _differing_items(
+    predicted: frozenset[Field], gold: frozenset[Field], paths: set[str]
+) -> list[LeafPair]:
+    """The same for the lists of plain values at these paths."""
+    found: list[LeafPair] = []
+    for path, ours, theirs in differences(predicted, gold):
+        if path not in paths:
+            continue
+        if ours and theirs:
+            right = _accepted_leaves(sorted(ours, key=repr), sorted(theirs, key=repr))
+            found += [("correct", *pair) for pair in right.items()]
+            ours = sorted(set(ours).difference(right), key=repr)
+            theirs = sorted(set(theirs).difference(right.values()), key=repr)
+            found += [("wrong_value", *pair) for pair in zip(ours, theirs)]
+        found += [("spurious", field, None) for field in ours[len(theirs) :]]
+        found += [("missed", None, field) for field in theirs[len(ours) :]]
+    return found
+
+
+def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Field]:
+    """As many items of a predicted list as can each have a gold item that accepts them."""
+    accepted: dict[Field, list[int]] = {}
+    for gold in theirs:
+        if type(key := gold[1]) is Accepted:
+            accepted[gold] = [row for row, field in enumerate(ours) if key.accepts(field[1])]
+    if not any(accepted.values()):
+        return {}
+    costs, golds = np.zeros((len(accepted), len(ours))), list(accepted)
+    for gold_costs, rows in zip(costs, accepted.values()):
+        gold_costs[rows] = -1
+    return {ours[row]: golds[gold] for gold, row in cheapest_pairs(costs) if costs[gold, row]}
+
+
+# ---- engine/matching/loose_costs.py ----
+"""The costs of pairing rows whose gold has tolerances or alternatives."""
+
 from typing import Any
 
 import numpy as np
 
 
 
-class RecordMatcher:
-    def __init__(self, options: Options) -> None:
-        self.rules = RuleBook(options)
-        self.predicted = Flattener(options, self.rules, is_gold=False)
-        self.gold = Flattener(options, self.rules, is_gold=True)
-        self._outcome = Outcome()  # of all records, end to end
-        # After each record: how many fields of each kind so far, and right and gold rows.
-        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
-        self._predicted_rows: list[int] = []
+class LooseCosts:
+    """Ranks pairings by four aims. One step in an aim outweighs everything in those after it.
 
-    def add(self, predicted: Any, gold: Any) -> None:
-        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
-        Comparison(theirs).compare(ours, theirs, self._outcome)
-        self._totals.append(self._outcome.totals())
-        self._predicted_rows.append(ours.row_count)
+    The aims are the most right fields, the fewest gold fields (alternatives differ in size), the
+    most fields that line up, and the most rows that are wholly right.
+    """
 
-    def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
-        """What became of each field of a record."""
-        return field_lines(self.predicted.flatten(predicted), self.gold.flatten(gold))
+    def __init__(self, ours: list[Node], theirs: list[Node]) -> None:
+        self.ours, self.theirs = ours, theirs
+        self.our_fields = list(map(all_fields, ours))
+        self.their_fields = list(map(all_fields, theirs))
+        self.fewest = list(map(fewest_fields, theirs))
+        most = sum(map(len, self.their_fields))
+        self.lined_up_weight = min(len(ours), len(theirs)) + 1
+        self.size_weight = self.lined_up_weight * (most + 1)
+        self.correct_weight = self.size_weight * (most - sum(self.fewest) + 1)
 
-    def located_fields(self) -> tuple[list[str], Tallies]:
-        """The labels, and for each kind the example and the label of each of its fields."""
-        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
-        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
-        codes, paths = encode(list(map(itemgetter(0), fields)))
-        names = list(map(path_label, paths))
-        labels = sorted({"", *names})
-        order = {label: code for code, label in enumerate(labels)}
-        codes = integers([order[name] for name in names])[codes]
-        label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
-        located = zip(FIELD_KINDS, sizes.T, label_codes)
-        return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
+    def cost(self, row: int, column: int, correct: int, lined_up: int, gold: int) -> int:
+        """The cost of two rows that were compared. A gold row that stays alone is smallest."""
+        is_whole = correct == gold == len(self.our_fields[row])
+        return self._weighted(correct, gold - self.fewest[column], lined_up, is_whole)
 
-    def has_rows(self) -> tuple[bool, bool]:
-        """Whether some prediction has a row, and whether some reference has."""
-        return any(self._predicted_rows), self._outcome.gold_rows > 0
+    def hopeful(self) -> Array:
+        """The costs if gold had all its alternatives for free. None is above the true cost."""
+        correct, lined_up = pair_counts(field_costs(self.our_fields, self.their_fields))
+        correct += self._accepting_fields()
+        np.minimum(correct, lined_up, out=correct)
+        sizes = np.array(list(map(len, self.our_fields)))[:, None]
+        may_be_whole = (correct >= sizes) & (sizes >= self.fewest)
+        return self._weighted(correct, 0, lined_up, may_be_whole)
 
-    def row_tallies(self) -> Tallies:
-        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
-        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
-        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
+    def _weighted(self, correct: Any, extra_gold: int, lined_up: Any, is_whole: Any) -> Any:
+        gain = correct * self.correct_weight + lined_up * self.lined_up_weight + is_whole
+        return extra_gold * self.size_weight - gain
+
+    def _accepting_fields(self) -> Array:
+        """For every two rows, how many gold fields accept some value of the predicted row."""
+        holders: dict[str, dict[Any, list[int]]] = {}
+        for row, fields in enumerate(self.our_fields):
+            for path, key, _ in fields:
+                holders.setdefault(path, {}).setdefault(key, []).append(row)
+        counts = np.zeros((len(self.theirs), len(self.ours)))
+        accepted_rows: dict[Field, set[int]] = {}
+        for column, fields in enumerate(self.their_fields):
+            rows: list[int] = []
+            for field in fields:
+                path, key, _ = field
+                if type(key) is not Accepted or path not in holders:
+                    continue
+                if (found := accepted_rows.get(field)) is None:
+                    found = accepted_rows[field] = set()
+                    for value, held in holders[path].items():
+                        if key.accepts(value):
+                            found.update(held)
+                rows += found
+            if rows:
+                counts[column] = np.bincount(rows, minlength=len(self.ours))
+        return counts.T
+
+
+# ---- engine/matching/spots.py ----
+"""The paths of a record, each spelled out once and with the rule that holds there."""
+
+import hashlib
+import json
+import re
+from functools import cached_property
+
+
+# Every path begins with the one above it, so a huge key would be copied for all that it holds.
+_MAX_STEM = 1_000
+_KEPT_AT_EACH_END = 300
+
+
+class Spot:
+    """A path, and those below it that were met."""
+
+    def __init__(self, path: str, rules: RuleBook, inherited: Rule | None = None) -> None:
+        self.path, self.rules = path, rules
+        self.inherited = inherited  # the rule that drops it, if a shortened path may hide that
+        self.below: dict[str | int | None, Spot] = {}
+        self.text_fields: dict[str, Field] = {}  # what each string here became, as they repeat
+
+    def step_to(self, step: str | int | None) -> "Spot":
+        """The spot below this one: by a key, a position, or None for any item of a list."""
+        if step in self.below:
+            return self.below[step]
+        if not isinstance(step, str):
+            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
+        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
+            tail = f".{step}"
+        else:
+            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
+        inherited = self.inherited
+        if self._stem is not self.path and isinstance(self.rule, IgnoreRule):
+            inherited = self.rule
+        self.below[step] = Spot(self._stem + tail, self.rules, inherited)
+        return self.below[step]
+
+    @cached_property
+    def rule(self) -> Rule:
+        return self.inherited or self.rules.rule_at(path_label(self.path))
+
+    @cached_property
+    def _stem(self) -> str:
+        """How the paths below begin. A digest and the positions keep shortened ones apart."""
+        if len(self.path) <= _MAX_STEM or len(label := path_label(self.path)) <= _MAX_STEM:
+            return self.path
+        digest = hashlib.sha256(label.encode()).hexdigest()[:32]
+        positions = "".join(re.findall(POSITION_MARK + r"\d+", self.path))
+        return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
 
 
 # ---- engine/tasks/classification_review.py ----
@@ -11272,20 +10713,15 @@ def review_classification(counts: Counts, options: Options) -> None:
     """A negative label that is taken for a relation raises every score, so it is looked for."""
     check_kinds(counts.survey, options)
     for side, found in counts.survey.sides().items():
+        check_chosen_field(side, found, options)
         option = field_option(side)
-        if (chosen := getattr(options, option)) and not found.has_chosen_field:
-            problem = f"No example of the {side} has the field {chosen[0]!r}."
-            raise InputError(f"{problem} Correct {option}.", side)
         if found.first_stray_field and not found.has_relations:
             raise InputError(
                 f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
-                f"that holds it with {option}= (--{option.replace('_', '-')}).",
+                f"that holds it with {option}= ({flag_of(option)}).",
                 side,
             )
-    ours, theirs = (
-        [counts.labels[code] for code in counts[name].nonzero()[0]]
-        for name in ("relation_predicted", "relation_gold")
-    )
+    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
     has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
     has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
     is_named = options.label_names or options.negative_labels != Options.negative_labels
@@ -11870,198 +11306,424 @@ def _token_lists(tokens: Column | None) -> Column | None:
     return lists if any(lists) else None
 
 
-# ---- engine/tasks/records.py ----
-"""The records task: JSON values, compared field by field."""
+# ---- engine/matching/fields.py ----
+"""The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 
+MAX_ROW_PAIRS = 50_000_000
+MAX_LIST_PAIRS = 250_000
+# Against gold with no more rows than this, nothing that a model writes reaches those limits.
+_SMALL_GOLD_ROWS = 500
+# Trying other partners one by one pays only for a few rounds, and this many fields in a record.
+_MAX_ROUNDS = 6
+_MAX_RETRIED_FIELDS = 30_000
 
-@dataclass
-class RecordRun:
-    first: int
-    ids: list[Any]
-    predicted: list[Any]  # JSON values, or Unparsed
-    gold: list[Any]
-    survey: Survey
-    classes: list[type]  # that the predictions were given as
-
-
-class Failure(NamedTuple):
-    """A prediction that is not JSON, or that breaks the schema."""
-
-    example: int
-    kind: str
-    reason: str
+FIELD_KINDS = ("correct", "wrong_value", "spurious", "missed")
 
 
-@dataclass
-class MatchedRecords:
-    matcher: RecordMatcher
-    located: Tallies  # for each kind of field: the example and the path of each
-    failures: list[Failure]
-    grades: Tallies  # each example's ANLS*, if it was asked for
+class Outcome:
+    """The fields of each kind, and how many rows gold has and how many are wholly right."""
+
+    __slots__ = (*FIELD_KINDS, "gold_rows", "right_rows")
+
+    def __init__(self) -> None:
+        self.correct: list[Field] = []
+        self.wrong_value: list[Field] = []
+        self.spurious: list[Field] = []
+        self.missed: list[Field] = []
+        self.gold_rows = self.right_rows = 0
+
+    def extend(self, other: "Outcome") -> None:
+        self.correct += other.correct
+        self.wrong_value += other.wrong_value
+        self.spurious += other.spurious
+        self.missed += other.missed
+        self.gold_rows += other.gold_rows
+        self.right_rows += other.right_rows
+
+    def totals(self) -> tuple[int, ...]:
+        """How many fields of each kind there are, and then how many right and gold rows."""
+        fields = len(self.correct), len(self.wrong_value), len(self.spurious), len(self.missed)
+        return (*fields, self.right_rows, self.gold_rows)
+
+    def has_errors(self) -> bool:
+        return bool(self.wrong_value or self.spurious or self.missed)
+
+    def sizes(self) -> tuple[int, int, int]:
+        """How many fields are right, how many line up (those too), and how many gold has."""
+        lined_up = len(self.correct) + len(self.wrong_value)
+        return len(self.correct), lined_up, lined_up + len(self.missed)
 
 
-class RecordTask(Task[RecordRun, MatchedRecords]):
-    config = "records"
-    title = "JSON records"
-    option_names = (
-        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
-        *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
-    )
-    features = ("string",)
-    subjects = {"field": "Fields"}
-    schemes = schemes_of("field", "row")
-    score_titles = {
-        "field_accuracy": "Field accuracy",
-        "document_accuracy": "Document accuracy",
-        "anls_star": "ANLS*",
-        "json_validity": "JSON validity",
-        "schema_validity": "Schema validity",
-    }
-    headline = tuple(score_titles)
-    kinds = {
-        "correct": CORRECT,
-        "wrong_value": Kind("populated on both sides, with different values", "near"),
-        "spurious": SPURIOUS,
-        "missed": MISSED,
-        "invalid_json": Kind("the prediction does not parse", "false"),
-        "invalid_schema": Kind("the prediction breaks the schema", "false"),
-    }
-    label_title = "Path"
-    confuses_labels = False
+class PairedLists(NamedTuple):
+    outcome: Outcome
+    pairs: list[tuple[Any, Any]]  # of the children that differ; None for a missing partner
 
-    review = staticmethod(review_records)
 
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return record_container(examples, side)
+class TooManyRows(Exception):
+    pass
 
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        return counts.overall("records") - counts.overall("parsed")
 
-    @staticmethod
-    def is_scored_by_name(label: str) -> bool:
-        return False
+class Comparison:
+    """Compares one prediction with its reference."""
 
-    def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
-        ids = aligned.ids or [None] * len(aligned.references)
-        place = Place("references", self.size, ids, self.size)
-        gold, _, theirs = read_records(aligned.references, place, options)
-        place = Place("predictions", self.size, ids, self.size)
-        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
-        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
+    def __init__(self, reference: Node) -> None:
+        self._reference = reference
+        self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
+        self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
+        self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
 
-    def match(self, options: Options) -> Matching[MatchedRecords]:
-        check = None if options.schema is None else schema_checker(options.schema)
-        matcher, failures = RecordMatcher(options), []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
-        for example, (predicted, gold, given_as) in enumerate(pairs):
-            if isinstance(predicted, Unparsed):
-                quoted = "" if predicted.text is None else f", in: {predicted.text[:300]}"
-                failures.append(Failure(example, "invalid_json", predicted.reason + quoted))
-                predicted = predicted.value
-            elif check and (reason := check(predicted, given_as)):
-                failures.append(Failure(example, "invalid_schema", reason))
-            try:
-                matcher.add(predicted, gold)
-            except TooManyRows as problem:
-                raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
-            except BadGold as problem:
-                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
-        labels, located = matcher.located_fields()
-        survey = merge_surveys([run.survey for run in self.runs])
-        survey.labels_met |= matcher.rules.met
-        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
-        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
-        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
-        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
-        grades = self._grades() if options.graded else {}
-        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
+    def compare(self, predicted: Node, gold: Node, outcome: Outcome) -> None:
+        """Add what becomes of each field and row to `outcome`."""
+        if gold.choices:
+            gold, _ = self.settled(predicted, gold)
+        outcome.correct += predicted.fields & gold.fields
+        is_right = True
+        if predicted.fields != gold.fields:
+            for kind, ours, theirs in differing_leaves(predicted.fields, gold.fields):
+                if kind == "correct":
+                    outcome.correct.append(ours)
+                else:
+                    getattr(outcome, kind).append(ours or theirs)
+                    is_right = False
+        if predicted.children or gold.children:
+            inner = self.paired_lists(predicted.children, gold.children).outcome
+            outcome.extend(inner)
+            is_right = is_right and not inner.has_errors()
+        if gold.is_row:
+            outcome.gold_rows += 1
+            outcome.right_rows += is_right
 
-    def _grades(self) -> Tallies:
-        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
-        scores = anls_stars(pairs, Place("references", 0, self.ids()))
-        return {"anls_star": Tally.per_example(scores)}
+    @cached_property
+    def _has_limits(self) -> bool:
+        return count_parts(self._reference) > _SMALL_GOLD_ROWS
 
-    def count(self, part: MatchedRecords) -> Tallies:
-        tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
-        tallies |= part.grades | part.matcher.row_tallies()
-        for side, alone in (("predicted", "spurious"), ("gold", "missed")):
-            parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
-            tallies[f"field_{side}"] = Tally(
-                np.concatenate([tally.example for tally in parts]),
-                np.concatenate([tally.label for tally in parts]),
-            )
-        every, parsed, valid = np.ones((3, self.size))
-        parsed[[f.example for f in part.failures if f.kind == "invalid_json"]] = 0
-        valid[[failure.example for failure in part.failures]] = 0
-        perfect = valid.copy()
-        for kind in ("wrong_value", "spurious", "missed"):
-            perfect[part.located[kind].example] = 0
-        per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
-        return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
+    def settled(self, predicted: Node, gold: Node) -> tuple[Node, list[Node]]:
+        """Gold with the best alternative of each choice in place, and those alternatives.
 
-    def explain(self, matching: Matching[MatchedRecords]) -> list[Rows]:
-        (part,) = matching.parts
-        rows: list[Rows] = [
-            {"example": np.array([example]), "kind": kind, "predicted_text": reason}
-            for example, kind, reason in part.failures
+        Choices stand at different paths, so each can be made without regard to the others.
+        """
+        picks = [self._pick(predicted, choice) for choice in gold.choices]
+        parts = [gold, *(self.settled(predicted, pick)[0] for pick in picks)]
+        fields = frozenset(field for part in parts for field in part.fields)
+        children = frozenset(child for part in parts for child in part.children)
+        is_row = any(part.is_row for part in parts) and bool(fields or children)
+        row_count = is_row + sum(child.row_count for _, child, _ in children)
+        return Node(fields, children, (), is_row, gold.is_loose, row_count), picks
+
+    def _pick(self, predicted: Node, choice: tuple[Node, ...]) -> Node:
+        def merit(alternative: Node) -> tuple[int, ...]:
+            outcome = self._outcome(predicted, alternative)
+            correct, lined_up, gold = outcome.sizes()
+            return correct, -gold, lined_up, outcome.right_rows, -outcome.gold_rows
+
+        if (predicted, choice) not in self._picks:
+            self._picks[predicted, choice] = max(choice, key=merit)
+        return self._picks[predicted, choice]
+
+    def _outcome(self, predicted: Node, gold: Node) -> Outcome:
+        outcome = Outcome()
+        self.compare(predicted, gold, outcome)
+        return outcome
+
+    def paired_lists(self, predicted: frozenset[Field], gold: frozenset[Field]) -> PairedLists:
+        """The best pairing of two nodes' children."""
+        if (predicted, gold) in self._lists:
+            return self._lists[predicted, gold]
+        outcome, pairs = paired = self._lists[predicted, gold] = PairedLists(Outcome(), [])
+        # No pairing gains by splitting two identical rows, so only the rest need the solver. That
+        # could fail for a loose gold row, but such a row never equals a predicted one.
+        for _, row, _ in predicted & gold:
+            outcome.correct += all_fields(row) if row.children else row.fields
+            outcome.right_rows += row.row_count
+        outcome.gold_rows = outcome.right_rows
+        for path, ours, theirs in sorted(differences(predicted, gold)):
+            pairs += self._paired_rows(path, ours, theirs)
+        for ours, theirs in pairs:
+            if theirs is None:
+                outcome.spurious += all_fields(ours[1])
+            else:
+                self.compare(ours[1] if ours else EMPTY_NODE, theirs[1], outcome)
+        return paired
+
+    def _paired_rows(self, path: str, ours: list[Field], theirs: list[Field]) -> list[Any]:
+        if len(ours) == len(theirs) == 1:
+            return [(ours[0], theirs[0])]
+        if not ours or not theirs:
+            return [(row, None) for row in ours] + [(None, row) for row in theirs]
+        # Sorted, so that ties fall the same way in whatever order the rows came.
+        for side in (ours, theirs):
+            side.sort(key=lambda child: (sorting_key(child[1]), child[2]))
+        partners = dict(self._best_pairs(path, [c[1] for c in ours], [c[1] for c in theirs]))
+        taken = set(partners.values())
+        return [
+            *((ours[row], theirs[partner]) for row, partner in partners.items()),
+            *((child, None) for row, child in enumerate(ours) if row not in partners),
+            *((None, child) for row, child in enumerate(theirs) if row not in taken),
         ]
-        examples, lines = [], []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
-        for example, (predicted, gold) in enumerate(pairs):
-            value = predicted.value if isinstance(predicted, Unparsed) else predicted
-            lines += part.matcher.lines(value, gold)
-            examples += [example] * (len(lines) - len(examples))
-        rows.append({"example": integers(examples)} | line_columns(lines))
-        return [found | {"task": "field"} for found in rows]
 
-    @staticmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        records = counts.overall("records")
-        scores = {"json_validity": ratio(counts.overall("parsed"), records)}
-        if options.schema is not None:
-            scores["schema_validity"] = ratio(counts.overall("valid"), records)
-        scores |= _field_scores(counts.overall)
-        if options.graded:
-            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
-        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
-            scores |= scheme_scores(schemes_of("row"), counts.overall)
-        return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
+    def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
+        if len(ours) * len(theirs) > MAX_ROW_PAIRS and self._has_limits:
+            raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
+        if any(row.is_loose for row in theirs):
+            return self._best_loose_pairs(path, ours, theirs)
 
-    @staticmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        support = as_items(counts["field_gold"])
-        return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
+        def true_cost(row: int, column: int) -> int:
+            return pair_cost(*self._outcome(ours[row], theirs[column]).sizes()[:2])
 
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        records = (record for run in self.runs for record in run.gold)
-        for row, record in zip(aligned.references, records):
-            own = record if isinstance(record, dict) else {}
-            # With reference_field, a row has other fields beside its record.
-            is_wrapped = self.runs[0].survey.gold.has_chosen_field
-            yield {**own, **row_of_fields(row)} if is_wrapped else own
+        if pairs := self._proved_pairs(ours, theirs, hopeful_costs(ours, theirs), true_cost):
+            return pairs
+        self._spend(path, ours, theirs, *exact_work(ours, theirs))
+        return cheapest_pairs(exact_costs(ours, theirs))
+
+    def _best_loose_pairs(
+        self, path: str, ours: list[Node], theirs: list[Node]
+    ) -> list[tuple[int, int]]:
+        costs = LooseCosts(ours, theirs)
+
+        def true_cost(row: int, column: int) -> int:
+            return costs.cost(row, column, *self._outcome(ours[row], theirs[column]).sizes())
+
+        if pairs := self._proved_pairs(ours, theirs, costs.hopeful(), true_cost):
+            return pairs
+        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
+        table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
+        return cheapest_pairs(np.array(table, float))
+
+    def _proved_pairs(
+        self,
+        ours: list[Node],
+        theirs: list[Node],
+        costs: Array,
+        true_cost: Callable[[int, int], int],
+    ) -> list[tuple[int, int]] | None:
+        """The best pairing, if hopeful costs can prove it without comparing every two rows.
+
+        No hopeful cost is above the true one. So a pairing that is cheapest under them, and whose
+        own costs are true, is the cheapest of all. Plain rows without inner rows need one round.
+        """
+        checked: set[tuple[int, int]] = set()
+        for _ in range(_MAX_ROUNDS):
+            pairs = cheapest_pairs(costs)
+            doubtful = [(a, b) for a, b in pairs if _may_cost_more(ours[a], theirs[b])]
+            unchecked = [pair for pair in doubtful if pair not in checked]
+            if checked and unchecked:
+                self._retried_fields += sum(
+                    len(all_fields(ours[a])) + len(all_fields(theirs[b])) for a, b in unchecked
+                )
+                if self._retried_fields > _MAX_RETRIED_FIELDS:
+                    return None
+            true_costs = {pair: true_cost(*pair) for pair in unchecked}
+            if all(costs[pair] == cost for pair, cost in true_costs.items()):
+                return pairs
+            for pair, cost in true_costs.items():
+                costs[pair] = cost
+            checked.update(unchecked)
+        return None
+
+    def _spend(
+        self, path: str, ours: list[Node], theirs: list[Node], row_pairs: int, list_pairs: int
+    ) -> None:
+        """Count work towards the record's limits, before it is done."""
+        self._inner_row_pairs += row_pairs
+        self._list_pairs += list_pairs
+        is_past = self._inner_row_pairs > MAX_ROW_PAIRS or self._list_pairs > MAX_LIST_PAIRS
+        if is_past and self._has_limits:
+            limit = (
+                f"{MAX_LIST_PAIRS:,} pairs of inner lists, or {MAX_ROW_PAIRS:,} pairs of their "
+                "rows, for rows that have no clear partner"
+            )
+            raise _too_many(path, ours, theirs, limit)
 
 
-def _has_strings(value: Any) -> bool:
-    if isinstance(value, Unparsed):
-        return _has_strings(value.value)
-    if isinstance(value, (dict, list)):
-        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str)
+def _may_cost_more(predicted: Node, gold: Node) -> bool:
+    """Whether the true cost of two rows can be above the hopeful one."""
+    if gold.choices or (predicted.children and gold.children):
+        return True
+    # Two items of a plain list may both hope for the same predicted value.
+    return gold.is_loose and any(path.endswith("[]") for path, _, _ in gold.fields)
 
 
-def _field_scores(counted: Counted) -> Scores:
-    populated = counted("field_predicted") + counted("field_missed")
-    accuracy = ratio(counted("field_correct"), populated)
-    return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
+def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> TooManyRows:
+    return TooManyRows(
+        f"{len(ours):,} predicted and {len(theirs):,} gold rows differ in {path_label(path)}, "
+        f"which passes the limit of {limit}. Split the record, or pass ordered_lists=True."
+    )
+
+
+# ---- engine/matching/flattening.py ----
+"""Make nodes of JSON values, with the key that its rule gives each leaf."""
+
+from typing import Any
+
+
+_NO_CHILDREN: frozenset[Field] = frozenset()
+
+
+class Draft:
+    """A node, with how and where its parts were written, which nodes leave out to be equal."""
+
+    __slots__ = ("choices", "inner_rows", "is_loose", "node", "rows", "values")
+    node: Node
+
+    def __init__(self) -> None:
+        self.values: dict[Field, Any] = {}  # each field as it was written
+        self.rows: dict[Field, tuple[int, Draft]] = {}  # each child's position in its list
+        self.choices: dict[str, dict[Node, Draft]] = {}  # by path
+        self.is_loose = False
+        self.inner_rows = 0
+
+
+class Flattener:
+    """Flattens the records of one side. Only in gold does `$one_of` have a meaning."""
+
+    def __init__(self, options: Options, rules: RuleBook, is_gold: bool) -> None:
+        self.is_ordered, self.is_gold = options.ordered_lists, is_gold
+        self.root = Spot("", rules)
+        self.first_ambiguous = ""  # a predicted value that is wrong for having two readings
+        # Where this rule holds, a string is its own key.
+        self._verbatim = None if options.normalize else rules.exact
+
+    def flatten(self, value: Any) -> Draft:
+        return self._draft(value, self.root, False)
+
+    def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
+        draft = Draft()
+        self._collect(value, spot, draft, is_item)
+        fields = frozenset(draft.values)
+        children = frozenset(draft.rows) if draft.rows else _NO_CHILDREN
+        choices = _sorted_choices(draft) if draft.choices else ()
+        if not (fields or children or choices):
+            draft.node = EMPTY_NODE
+            return draft
+        is_row = is_item and type(value) is dict and spot.path not in draft.choices
+        parts = fields, children, choices, is_row, draft.is_loose, draft.inner_rows + is_row
+        draft.node = tuple.__new__(Node, parts)  # Node(*parts), in half the time
+        return draft
+
+    def _collect(self, value: Any, spot: Spot, draft: Draft, is_item: bool = False) -> None:
+        if type(value) is dict and not (self.is_gold and value.get(ONE_OF) is not None):
+            for name, item in value.items():
+                inner = spot.below.get(name) or spot.step_to(name)
+                if type(item) is list:
+                    self._collect_items(item, inner, draft)
+                elif type(item) is not str:
+                    self._collect(item, inner, draft)
+                elif inner.rule is self._verbatim:
+                    draft.values[inner.path, item, 0] = item
+                elif field := inner.text_fields.get(item) or self._text_field(item, inner, draft):
+                    draft.values[field] = item
+                    if type(field[1]) is Accepted:
+                        draft.is_loose = True
+        elif type(value) is list:
+            self._collect_items(value, spot, draft)
+        elif type(value) is not dict or self._is_plain_choice(value, spot):
+            if (key := self._key(value, spot, draft)) is not None:
+                draft.values[spot.path, key, 0] = value
+        else:
+            drafts = [self._draft(other, spot, is_item) for other in _listed_choices(value, spot)]
+            if any(other.node is not EMPTY_NODE for other in drafts):
+                draft.choices[spot.path] = {other.node: other for other in drafts}
+                draft.is_loose = True
+
+    def _collect_items(self, items: list[Any], outer: Spot, draft: Draft) -> None:
+        repeats: dict[Any, int] = {}
+        for position, item in enumerate(items):
+            step = position if self.is_ordered else None
+            spot = outer.below.get(step) or outer.step_to(step)
+            if type(item) is dict:
+                is_leaf = ONE_OF in item and self._is_plain_choice(item, spot)
+            else:
+                is_leaf = type(item) is not list
+            if is_leaf:
+                if (key := self._key(item, spot, draft)) is not None:
+                    repeats[spot.path, key] = repeat = repeats.get((spot.path, key), -1) + 1
+                    draft.values[spot.path, key, repeat] = item
+                continue
+            row = self._draft(item, spot, True)
+            if spot.path in row.choices:
+                _refuse_plain_choices(item, spot)
+            if (node := row.node) is EMPTY_NODE:
+                continue
+            placed = position, row
+            if draft.rows.setdefault((spot.path, node, 0), placed) is not placed:
+                repeats[node] = repeat = repeats.get(node, 0) + 1
+                draft.rows[spot.path, node, repeat] = placed
+            draft.is_loose |= row.is_loose
+            draft.inner_rows += node.row_count
+
+    def _text_field(self, text: str, spot: Spot, draft: Draft) -> Field | None:
+        if (key := self._key(text, spot, draft)) is None:
+            return None
+        spot.text_fields[text] = field = spot.path, key, 0
+        return field
+
+    def _is_plain_choice(self, value: Any, spot: Spot) -> bool:
+        """Whether an object is a choice of plain values, and so a leaf."""
+        if not self.is_gold or value.get(ONE_OF) is None:
+            return False
+        return all(map(_is_plain, _listed_choices(value, spot)))
+
+    def _key(self, value: Any, spot: Spot, draft: Draft) -> Any:
+        if value is None:
+            return None
+        if type(value) is dict:
+            keys = {self._read(other, spot) for other in _listed_choices(value, spot)}
+            keys = tuple(sorted(keys, key=repr))
+        else:
+            keys = (self._read(value, spot),)
+        if len(keys) == 1 and not (self.is_gold and spot.rule.is_loose):
+            return keys[0]
+        draft.is_loose = True
+        return Accepted(keys, spot.rule)
+
+    def _read(self, value: Any, spot: Spot) -> Any:
+        try:
+            return spot.rule.key(value)
+        except UnfitValue as reason:
+            problem = f"{shown(value)} in {path_label(spot.path)} {reason}"
+            if self.is_gold:
+                raise BadGold(f"{problem}. Correct the value, or its rule in fields.") from None
+            if isinstance(reason, Ambiguous):
+                self.first_ambiguous = self.first_ambiguous or problem
+            return Unread(repr(value))
+
+
+def _sorted_choices(draft: Draft) -> tuple[tuple[Node, ...], ...]:
+    paths = sorted(draft.choices)
+    return tuple(tuple(sorted(draft.choices[path], key=sorting_key)) for path in paths)
+
+
+def _is_plain(value: Any) -> bool:
+    return value is not None and type(value) not in (dict, list)
+
+
+def _listed_choices(value: Any, spot: Spot) -> list[Any]:
+    """The alternatives of a `$one_of`, and of those directly within it."""
+    if type(value) is not dict or (listed := value.get(ONE_OF)) is None:
+        return [value]
+    # A table gives every object every key, so nulls may stand beside it.
+    if type(listed) is not list or not listed or sum(v is not None for v in value.values()) > 1:
+        raise BadGold(
+            f"{ONE_OF} in {path_label(spot.path)} must be the only key of its object, and list at "
+            f"least one value. It is {shown(value)}."
+        )
+    return [choice for other in listed for choice in _listed_choices(other, spot)]
+
+
+def _refuse_plain_choices(item: Any, spot: Spot) -> None:
+    """The plain values and the rows of a list are paired apart, so an item cannot be either."""
+    if any(map(_is_plain, _listed_choices(item, spot))):
+        raise BadGold(
+            f"{ONE_OF} in {path_label(spot.path)} mixes plain values with null, objects or lists, "
+            f"which an item of a list cannot. Put {ONE_OF} around the whole list."
+        )
 
 
 # ---- engine/matching/cluster_explanations.py ----
@@ -12361,6 +12023,93 @@ def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
     mentions.start, mentions.end = integers(starts), integers(ends)
 
 
+# ---- engine/matching/field_explanations.py ----
+"""List what became of each field of a record, with its row and the values as they were written."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+
+class FieldLine(NamedTuple):
+    """One field. Lines sort by row, and within a row by label."""
+
+    order: tuple[tuple[str, bool, int], ...]  # by list: its name, if gold lacks the row, where
+    label: str
+    kind: str
+    predicted: str  # as JSON; empty if the side lacks the field
+    gold: str
+
+    def row(self) -> str:
+        """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
+        steps = (f"{name}[{'+' * is_extra}{position}]" for name, is_extra, position in self.order)
+        return "".join(steps).removeprefix(".")
+
+
+def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
+    comparison = Comparison(gold.node)
+    comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
+    return sorted(_lines_within(comparison, predicted, gold, "", ()))
+
+
+def line_columns(lines: list[FieldLine]) -> Rows:
+    """The lines as `explain` gives them. What a line lacks is None."""
+    columns = {
+        "kind": [line.kind for line in lines],
+        "row": [line.row() or None for line in lines],
+        "predicted_label": [line.label if line.predicted else None for line in lines],
+        "predicted_text": [line.predicted or None for line in lines],
+        "gold_label": [line.label if line.gold else None for line in lines],
+        "gold_text": [line.gold or None for line in lines],
+    }
+    return {name: objects(values) for name, values in columns.items()}
+
+
+def _lines_within(
+    comparison: Comparison, predicted: Draft, gold: Draft, path: str, order: tuple[Any, ...]
+) -> Iterator[FieldLine]:
+    ours, gold = predicted.node, _settled_draft(comparison, predicted.node, gold)
+    theirs = gold.node
+    shared = [("correct", field, field) for field in ours.fields & theirs.fields]
+    for kind, our_field, their_field in shared + differing_leaves(ours.fields, theirs.fields):
+        texts = _as_json(predicted, our_field), _as_json(gold, their_field)
+        yield FieldLine(order, path_label((our_field or their_field)[0]), kind, *texts)
+    pairs = [(child, child) for child in ours.children & theirs.children]
+    if ours.children != theirs.children:
+        pairs += comparison.paired_lists(ours.children, theirs.children).pairs
+    for our_child, their_child in pairs:
+        our_position, our_row = predicted.rows.get(our_child) or (0, _blank_draft())
+        position, their_row = gold.rows.get(their_child) or (our_position, _blank_draft())
+        inner_path = (our_child or their_child)[0]
+        step = inner_path[len(path) : inner_path.rindex("[")], their_child is None, position
+        yield from _lines_within(comparison, our_row, their_row, inner_path, (*order, step))
+
+
+def _settled_draft(comparison: Comparison, predicted: Node, gold: Draft) -> Draft:
+    """Gold with the alternatives that the comparison picked."""
+    if not gold.choices:
+        return gold
+    settled = Draft()
+    settled.node, picks = comparison.settled(predicted, gold.node)
+    settled.values, settled.rows = dict(gold.values), dict(gold.rows)
+    for path, pick in zip(sorted(gold.choices), picks):
+        part = _settled_draft(comparison, predicted, gold.choices[path][pick])
+        settled.values |= part.values
+        settled.rows |= part.rows
+    return settled
+
+
+def _blank_draft() -> Draft:
+    draft = Draft()
+    draft.node = EMPTY_NODE
+    return draft
+
+
+def _as_json(draft: Draft, field: Field | None) -> str:
+    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+
+
 # ---- engine/inputs/faults.py ----
 """Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
 
@@ -12425,6 +12174,60 @@ def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput
                 side.found.first_foreign_item = (
                     f"{error} Its field {shown(unknown[0])} is not read."
                 )
+
+
+# ---- engine/matching/record_matcher.py ----
+"""Compare records one after another under one set of options, and gather what is counted."""
+
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+
+
+class RecordMatcher:
+    def __init__(self, options: Options) -> None:
+        self.rules = RuleBook(options)
+        self.predicted = Flattener(options, self.rules, is_gold=False)
+        self.gold = Flattener(options, self.rules, is_gold=True)
+        self._outcome = Outcome()  # of all records, end to end
+        # After each record: how many fields of each kind so far, and right and gold rows.
+        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
+        self._predicted_rows: list[int] = []
+
+    def add(self, predicted: Any, gold: Any) -> None:
+        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
+        Comparison(theirs).compare(ours, theirs, self._outcome)
+        self._totals.append(self._outcome.totals())
+        self._predicted_rows.append(ours.row_count)
+
+    def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
+        """What became of each field of a record."""
+        return field_lines(self.predicted.flatten(predicted), self.gold.flatten(gold))
+
+    def located_fields(self) -> tuple[list[str], Tallies]:
+        """The labels, and for each kind the example and the label of each of its fields."""
+        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
+        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
+        codes, paths = encode(list(map(itemgetter(0), fields)))
+        names = list(map(path_label, paths))
+        labels = sorted({"", *names})
+        order = {label: code for code, label in enumerate(labels)}
+        codes = integers([order[name] for name in names])[codes]
+        label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
+        located = zip(FIELD_KINDS, sizes.T, label_codes)
+        return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
+
+    def has_rows(self) -> tuple[bool, bool]:
+        """Whether some prediction has a row, and whether some reference has."""
+        return any(self._predicted_rows), self._outcome.gold_rows > 0
+
+    def row_tallies(self) -> Tallies:
+        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
+        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
+        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
 
 
 # ---- engine/inputs/batches.py ----
@@ -12628,6 +12431,199 @@ def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
             is_blank or (tags is not None and tags[example] is not None)
         ):
             short.found.first_blank = place.name(example)
+
+
+# ---- engine/tasks/records.py ----
+"""The records task: JSON values, compared field by field."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+
+@dataclass
+class RecordRun:
+    first: int
+    ids: list[Any]
+    predicted: list[Any]  # JSON values, or Unparsed
+    gold: list[Any]
+    survey: Survey
+    classes: list[type]  # that the predictions were given as
+
+
+class Failure(NamedTuple):
+    """A prediction that is not JSON, or that breaks the schema."""
+
+    example: int
+    kind: str
+    reason: str
+
+
+@dataclass
+class MatchedRecords:
+    matcher: RecordMatcher
+    located: Tallies  # for each kind of field: the example and the path of each
+    failures: list[Failure]
+    grades: Tallies  # each example's ANLS*, if it was asked for
+
+
+class RecordTask(Task[RecordRun, MatchedRecords]):
+    config = "records"
+    title = "JSON records"
+    option_names = (
+        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
+        *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
+    )
+    features = ("string",)
+    subjects = {"field": "Fields"}
+    schemes = schemes_of("field", "row")
+    score_titles = {
+        "field_accuracy": "Field accuracy",
+        "document_accuracy": "Document accuracy",
+        "anls_star": "ANLS*",
+        "json_validity": "JSON validity",
+        "schema_validity": "Schema validity",
+    }
+    headline = tuple(score_titles)
+    kinds = {
+        "correct": CORRECT,
+        "wrong_value": Kind("populated on both sides, with different values", "near"),
+        "spurious": SPURIOUS,
+        "missed": MISSED,
+        "invalid_json": Kind("the prediction does not parse", "false"),
+        "invalid_schema": Kind("the prediction breaks the schema", "false"),
+    }
+    label_title = "Path"
+    confuses_labels = False
+
+    review = staticmethod(review_records)
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return record_container(examples, side)
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("records") - counts.overall("parsed")
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return False
+
+    def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
+        ids = aligned.ids or [None] * len(aligned.references)
+        place = Place("references", self.size, ids, self.size)
+        gold, _, theirs = read_records(aligned.references, place, options)
+        place = Place("predictions", self.size, ids, self.size)
+        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
+        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
+
+    def match(self, options: Options) -> Matching[MatchedRecords]:
+        check = None if options.schema is None else schema_checker(options.schema)
+        matcher, failures = RecordMatcher(options), []
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
+        for example, (predicted, gold, given_as) in enumerate(pairs):
+            if isinstance(predicted, Unparsed):
+                failures.append(Failure(example, "invalid_json", predicted.described()))
+                predicted = predicted.value
+            elif check and (reason := check(predicted, given_as)):
+                failures.append(Failure(example, "invalid_schema", reason))
+            try:
+                matcher.add(predicted, gold)
+            except TooManyRows as problem:
+                raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
+            except BadGold as problem:
+                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
+        labels, located = matcher.located_fields()
+        survey = merge_surveys([run.survey for run in self.runs])
+        survey.labels_met |= matcher.rules.met
+        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
+        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
+        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
+        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
+        grades = self._grades() if options.graded else {}
+        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
+
+    def _grades(self) -> Tallies:
+        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
+        scores = anls_stars(pairs, Place("references", 0, self.ids()))
+        return {"anls_star": Tally.per_example(scores)}
+
+    def count(self, part: MatchedRecords) -> Tallies:
+        tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
+        tallies |= part.grades | part.matcher.row_tallies()
+        for side, alone in (("predicted", "spurious"), ("gold", "missed")):
+            parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
+            tallies[f"field_{side}"] = Tally(
+                np.concatenate([tally.example for tally in parts]),
+                np.concatenate([tally.label for tally in parts]),
+            )
+        every, parsed, valid = np.ones((3, self.size))
+        parsed[[f.example for f in part.failures if f.kind == "invalid_json"]] = 0
+        valid[[failure.example for failure in part.failures]] = 0
+        perfect = valid.copy()
+        for kind in ("wrong_value", "spurious", "missed"):
+            perfect[part.located[kind].example] = 0
+        per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
+        return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
+
+    def explain(self, matching: Matching[MatchedRecords]) -> list[Rows]:
+        (part,) = matching.parts
+        rows: list[Rows] = [
+            {"example": np.array([example]), "kind": kind, "predicted_text": reason}
+            for example, kind, reason in part.failures
+        ]
+        examples, lines = [], []
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
+        for example, (predicted, gold) in enumerate(pairs):
+            value = predicted.value if isinstance(predicted, Unparsed) else predicted
+            lines += part.matcher.lines(value, gold)
+            examples += [example] * (len(lines) - len(examples))
+        rows.append({"example": integers(examples)} | line_columns(lines))
+        return [found | {"task": "field"} for found in rows]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        records = counts.overall("records")
+        scores = {"json_validity": ratio(counts.overall("parsed"), records)}
+        if options.schema is not None:
+            scores["schema_validity"] = ratio(counts.overall("valid"), records)
+        scores |= _field_scores(counts.overall)
+        if options.graded:
+            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
+        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
+            scores |= scheme_scores(schemes_of("row"), counts.overall)
+        return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        support = as_items(counts["field_gold"])
+        return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        records = (record for run in self.runs for record in run.gold)
+        for row, record in zip(aligned.references, records):
+            own = record if isinstance(record, dict) else {}
+            # With reference_field, a row has other fields beside its record.
+            is_wrapped = self.runs[0].survey.gold.has_chosen_field
+            yield {**own, **row_of_fields(row)} if is_wrapped else own
+
+
+def _has_strings(value: Any) -> bool:
+    if isinstance(value, Unparsed):
+        return _has_strings(value.value)
+    if isinstance(value, (dict, list)):
+        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str)
+
+
+def _field_scores(counted: Counted) -> Scores:
+    populated = counted("field_predicted") + counted("field_missed")
+    accuracy = ratio(counted("field_correct"), populated)
+    return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
 
 
 # ---- engine/tasks/labels.py ----
@@ -15039,8 +15035,7 @@ def _shown_scores(comparison: SystemComparison) -> dict[int, str]:
 def _name_with_runs(comparison: SystemComparison, system: ComparedSystem) -> str:
     if not comparison.names_runs:
         return str(system.name)
-    runs = system.summary.runs
-    return f"{system.name} ({runs} {'run' if runs == 1 else 'runs'})"
+    return f"{system.name} ({number_of(system.summary.runs, 'run')})"
 
 
 def _mean_text(system: ComparedSystem, score: int) -> str:

@@ -41,6 +41,10 @@ class Counts:
             return self.totals[name]
         return np.zeros(next(iter(self.totals.values()), np.zeros(len(self.labels))).shape)
 
+    def labels_in(self, name: str) -> list[str]:
+        """The labels under which a count is not zero."""
+        return [self.labels[code] for code in self[name].nonzero()[0].tolist()]
+
     def overall(self, name: str) -> Array:
         """A count over all labels."""
         if name not in self._sums:

@@ -198,6 +198,11 @@ DECLARATIONS: dict[str, Declaration] = {
 }
 
 
+def flag_of(option: str) -> str:
+    """An option's name on the command line."""
+    return "--" + option.replace("_", "-")
+
+
 def _described_object(value: object) -> str:
     if not callable(value):
         return str(value)

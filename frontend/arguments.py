@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from ..engine.options import DECLARATIONS, VERSION, Form
+from ..engine.options import DECLARATIONS, VERSION, Form, flag_of
 from ..engine.scorer import Scorer
 from ..engine.tasks.table import TASKS
 from .folders import open_path
@@ -86,20 +86,16 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     for name, declared in DECLARATIONS.items():
         settings = _FLAG_SETTINGS.get(declared.form, {})
         if choices := choices_of(name):
-            add(_flag_of(name), help=declared.help, choices=choices)
+            add(flag_of(name), help=declared.help, choices=choices)
         else:
-            add(_flag_of(name), help=declared.help, **settings)
-
-
-def _flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
+            add(flag_of(name), help=declared.help, **settings)
 
 
 def scorer_of(arguments: argparse.Namespace) -> Scorer:
     """Tables are always in percent, so only --json follows --percent."""
     given: dict[str, object] = {}
     for name, declared in DECLARATIONS.items():
-        typed, origin = getattr(arguments, name), _flag_of(name)
+        typed, origin = getattr(arguments, name), flag_of(name)
         if typed is None:
             continue
         if declared.form is Form.JSON:

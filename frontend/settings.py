@@ -31,6 +31,15 @@ class ReadSettings:
         """The fields in which the metric will look for a side's annotations, if it was told."""
         return getattr(self.options, field_option(side))
 
+    def chosen_names(self) -> list[str]:
+        """The columns that the user named for either side."""
+        names = (
+            name
+            for side in (GOLD, PREDICTIONS)
+            for name in (*self.fields(side), *self.columns(side))
+        )
+        return [name for name in names if not name.isdecimal()]
+
 
 def column_flag(side: str) -> str:
     return "--column" if side == GOLD else "--prediction-column"

@@ -44,9 +44,8 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
         if any(name in part for part in parts for name in OUTCOME_FRAGMENTS)
         else []
     )
-    for name in (*OUTCOME_TEXTS, "row", *split):
+    for name in (*OUTCOME_TEXTS, "row", "cause", *split):
         table[name] = pd.Series(column(name, None, object)[order], dtype=object)
-    table["cause"] = pd.Series(column("cause", None, object)[order], dtype=object)
     table["unreachable"] = column("unreachable", False, bool)[order]
     for name in OUTCOME_OFFSETS:
         offsets = column(name, -1, np.int64)[order]

@@ -1,7 +1,7 @@
 """Refuse what only a side as a whole shows to be wrong."""
 
 from ..errors import InputError
-from ..options import Options
+from ..options import Options, flag_of
 from .adapters.adapter import field_option
 from .probes import PROOF, Sign
 from .survey import SideSurvey, Survey
@@ -69,24 +69,30 @@ def check_conventions(survey: Survey, options: Options) -> None:
         )
 
 
-def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
+def check_chosen_field(name: str, side: SideSurvey, options: Options) -> None:
+    """Refuse a side in which no example has the field that the user named."""
     option = field_option(name)
     if (chosen := getattr(options, option)) and not side.has_chosen_field:
         raise InputError(
             f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
         )
+
+
+def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
+    check_chosen_field(name, side, options)
+    option = field_option(name)
     if len(side.fields_read) > 1:
         first, second = sorted(side.fields_read)[:2]
         raise InputError(
             f"Some of the {name} have {second!r}, and others only {first!r}. Say which to score, "
-            f"as in {option}={second!r} (--{option.replace('_', '-')}).",
+            f"as in {option}={second!r} ({flag_of(option)}).",
             name,
         )
     if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
         raise InputError(
             f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
             f"'tags'. If that field holds them, name it with {option}= "
-            f"(--{option.replace('_', '-')}). If each example is a JSON record to be compared "
+            f"({flag_of(option)}). If each example is a JSON record to be compared "
             'field by field, use evaluate.load(path, "records") or --records.',
             name,
         )

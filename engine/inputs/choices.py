@@ -29,12 +29,13 @@ def choices_in(value: Any) -> list[Any] | None:
 def split_choices(items: Items) -> tuple[Items, Items, Array] | None:
     """Each mention's first alternative, all further ones, and the row that each of those is of."""
     firsts, others, rows = [], [], []
-    for row, item in enumerate(items.as_given(range(items.size))):
+    given = items.as_given(range(items.size))
+    for row, item in enumerate(given):
         first, *rest = _alternatives(item) or [item]
         firsts.append(first)
         others += rest
         rows += [row] * len(rest)
-    if not others and firsts == items.as_given(range(items.size)):
+    if not others and firsts == given:
         return None
     counts = np.bincount(owners(items.counts)[rows], minlength=len(items.counts))
     return (

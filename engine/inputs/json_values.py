@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -11,19 +10,15 @@ import numpy as np
 
 from ..errors import shown
 from ..texts import canonical
-from .answers import RepeatingObject, parse_answer_text, read_answer
+from .answers import Answer, RepeatingObject, parse_answer_text, read_answer
+from .choices import ONE_OF
 from .rows import plain
 
 MAX_DEPTH = 100
 
 
-@dataclass(frozen=True)
-class Unparsed:
-    """A prediction that is not just JSON."""
-
-    reason: str
-    text: str | None
-    value: Any = None  # what is scored all the same, if prose surrounds it
+class Unparsed(Answer):
+    """A prediction that is not just JSON. If prose surrounds it, it has a value all the same."""
 
 
 class _NotJson(ValueError):
@@ -49,14 +44,14 @@ def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -
     try:
         value = _clean(answer.value, 0)
     except _NotJson as failure:
-        return Unparsed(str(failure), answer.text)
-    return Unparsed(answer.failure, answer.text, value) if answer.failure else value
+        return Unparsed(None, str(failure), answer.text)
+    return Unparsed(value, answer.failure, answer.text) if answer.failure else value
 
 
 def _gold_keys(gold: Any) -> set[str]:
     """The keys of a record, of its rows if it is a list, or of its alternatives."""
     if isinstance(gold, dict):
-        return {*gold, *_gold_keys(gold.get("$one_of"))}
+        return {*gold, *_gold_keys(gold.get(ONE_OF))}
     return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
 
 
@@ -146,7 +141,7 @@ def _built_in(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return _model_as_json(value)
     if isinstance(value, (set, frozenset)):
-        return {"$one_of": sorted(value, key=repr)}
+        return {ONE_OF: sorted(value, key=repr)}
     if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
         # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
         return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..errors import Place, shown
+from ..options import flag_of
 from .adapters.adapter import Unreadable, field_option
 from .names import CONTEXT_NAMES
 from .rows import plain
@@ -42,7 +43,7 @@ def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str
         likeliest = next((name for name in names if name not in LABEL_FIELDS), unread[0])
         raise Unreadable(
             f"its label may be in {' or '.join(map(shown, [*names[:1], *unread]))}. Say which "
-            f"field holds it, as in {option}={shown(likeliest)} (--{option.replace('_', '-')})."
+            f"field holds it, as in {option}={shown(likeliest)} ({flag_of(option)})."
         )
     return next(iter(names), None)
 

@@ -7,7 +7,7 @@ from types import NoneType
 from typing import Any, Literal
 
 from ..errors import InputError, Place, shown
-from ..options import Options
+from ..options import Options, flag_of
 from .adapters.adapter import MARKS, READ_FROM, SYMMETRIC, UNANSWERED, UNSCORED, field_option
 from .adapters.casrel import CASREL_TRIPLES
 from .envelopes import unwrapped
@@ -123,7 +123,7 @@ def unread_error(name: object, example: int, place: Place) -> InputError:
         example,
         f"it has the field {shown(name)}, which looks like annotations and is not read. Say which "
         f"fields hold the {place.side}, as in {option}={shown(name)} "
-        f"(--{option.replace('_', '-')}), or remove it.",
+        f"({flag_of(option)}), or remove it.",
     )
 
 

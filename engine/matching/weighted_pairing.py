@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array, distinct, mask, pack, run_starts, sort_order
 from ..errors import InputError
+from .assignment import scipy_solver
 from .pairing import Pairs
 
 MAX_RIVAL_CELLS = 50_000_000
@@ -65,8 +66,6 @@ def _groups_of_rivals(ours: Array, theirs: Array) -> list[Array]:
 
 def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
     """The rows of the heaviest pairing among rivals, which are sorted from the heaviest."""
-    from scipy.optimize import linear_sum_assignment
-
     (ours, rows), (theirs, columns) = distinct(ours), distinct(theirs)
     if len(rows) * len(columns) > MAX_RIVAL_CELLS:
         raise InputError(
@@ -76,7 +75,7 @@ def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
     first = distinct(pack(ours, theirs))[1]  # a repeated pair keeps its highest weight
     costs = np.zeros((len(rows), len(columns)))
     costs[ours[first], theirs[first]] = -weights[first]
-    paired, partners = linear_sum_assignment(costs)
+    paired, partners = scipy_solver()(costs)
     partner = np.full(len(rows), -1)
     partner[paired] = partners
     return first[partner[ours[first]] == theirs[first]]

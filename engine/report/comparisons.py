@@ -5,6 +5,7 @@ from typing import Any
 
 from ..analysis.comparison import ComparedSystem, SystemComparison, compare_systems
 from ..analysis.tables import Analysis
+from ..errors import number_of
 from .markup import Html, element, join
 from .page import table_html
 from .score_tables import Table, figure, headline_keys, interval, titles_of
@@ -121,8 +122,7 @@ def _shown_scores(comparison: SystemComparison) -> dict[int, str]:
 def _name_with_runs(comparison: SystemComparison, system: ComparedSystem) -> str:
     if not comparison.names_runs:
         return str(system.name)
-    runs = system.summary.runs
-    return f"{system.name} ({runs} {'run' if runs == 1 else 'runs'})"
+    return f"{system.name} ({number_of(system.summary.runs, 'run')})"
 
 
 def _mean_text(system: ComparedSystem, score: int) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from ..counts import Counts
 from ..errors import InputError
 from ..inputs.adapters.adapter import field_option
-from ..inputs.checks import check_kinds
+from ..inputs.checks import check_chosen_field, check_kinds
 from ..notices import notify
-from ..options import Options
+from ..options import Options, flag_of
 from ..scores import used_labels
 from ..texts import canonical
 from .document_notices import unscored_notices
@@ -23,20 +23,15 @@ def review_classification(counts: Counts, options: Options) -> None:
     """A negative label that is taken for a relation raises every score, so it is looked for."""
     check_kinds(counts.survey, options)
     for side, found in counts.survey.sides().items():
+        check_chosen_field(side, found, options)
         option = field_option(side)
-        if (chosen := getattr(options, option)) and not found.has_chosen_field:
-            problem = f"No example of the {side} has the field {chosen[0]!r}."
-            raise InputError(f"{problem} Correct {option}.", side)
         if found.first_stray_field and not found.has_relations:
             raise InputError(
                 f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
-                f"that holds it with {option}= (--{option.replace('_', '-')}).",
+                f"that holds it with {option}= ({flag_of(option)}).",
                 side,
             )
-    ours, theirs = (
-        [counts.labels[code] for code in counts[name].nonzero()[0]]
-        for name in ("relation_predicted", "relation_gold")
-    )
+    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
     has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
     has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
     is_named = options.label_names or options.negative_labels != Options.negative_labels

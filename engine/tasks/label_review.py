@@ -28,9 +28,7 @@ def review_labels(counts: Counts, subject: str) -> None:
         return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
 
     predicted, gold = (
-        {counts.labels[code] for code in counts[f"{subject}_{side}"].nonzero()[0].tolist()}
-        - {MALFORMED}
-        for side in ("predicted", "gold")
+        set(counts.labels_in(f"{subject}_{side}")) - {MALFORMED} for side in ("predicted", "gold")
     )
     if not (strangers := sorted(predicted - gold)):
         return

@@ -18,10 +18,7 @@ def review_records(counts: Counts, options: Options) -> None:
 
 
 def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
-    ours, theirs = (
-        [counts.labels[code] for code in counts[name].nonzero()[0]]
-        for name in ("field_predicted", "field_gold")
-    )
+    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
     if ours and theirs and set(ours).isdisjoint(theirs):
         yield (
             f"The sides have no field in common: predictions have {shown(ours)} and references "

@@ -110,8 +110,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
         for example, (predicted, gold, given_as) in enumerate(pairs):
             if isinstance(predicted, Unparsed):
-                quoted = "" if predicted.text is None else f", in: {predicted.text[:300]}"
-                failures.append(Failure(example, "invalid_json", predicted.reason + quoted))
+                failures.append(Failure(example, "invalid_json", predicted.described()))
                 predicted = predicted.value
             elif check and (reason := check(predicted, given_as)):
                 failures.append(Failure(example, "invalid_schema", reason))

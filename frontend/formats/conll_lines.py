@@ -8,7 +8,6 @@ import numpy as np
 from ...engine.arrays import Array
 from ...engine.inputs.names import TAG
 from ...engine.inputs.unread import is_named_for_a_side
-from ..settings import GOLD, PREDICTIONS
 from ..storage import FileError
 from .format import Source
 from .grid import Grid, split_grid
@@ -101,15 +100,10 @@ def _columns(source: Source, whole: Grid) -> Columns:
 
 
 def _is_header(source: Source, grid: Grid) -> bool:
-    cells, settings = grid.row(0), source.settings
+    cells = grid.row(0)
     if len(grid) == 1 or any(map(is_tag, cells)):
         return False
-    chosen = [
-        name
-        for side in (GOLD, PREDICTIONS)
-        for name in (*settings.columns(side), *settings.fields(side))
-        if not name.isdecimal()
-    ]
+    chosen = source.settings.chosen_names()
     last = grid.cells[grid.first + grid.width - 1]
     is_unique = np.count_nonzero(last == last[0]) == 1  # a label would come again
     return is_unique and any(

@@ -12,7 +12,7 @@ from ..examples import Examples
 from ..settings import MAX_BYTES
 from .format import Format, Request, Source
 from .rows import Rows, table_examples
-from .sheets import HEADER_ROWS, chosen_names, find_header, sheet_rows
+from .sheets import HEADER_ROWS, find_header, sheet_rows
 
 _TITLES = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 _SAMPLE = 1_000_000
@@ -60,7 +60,7 @@ def _recognises(source: Source) -> bool:
 
 def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
     """Tabs also separate CoNLL's columns, which may have a header too."""
-    meaning = item_table_field(dict.fromkeys(header), chosen_names(source.settings))
+    meaning = item_table_field(dict.fromkeys(header), source.settings.chosen_names())
     names = [name.strip().lower() for name in header]
     if meaning == "relations" or "start" in " ".join(names):
         return True

@@ -4,25 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 from ...engine.errors import shown
-from ...engine.inputs.adapters.adapter import without
+from ...engine.inputs.adapters.adapter import field_option
 from ...engine.inputs.item_tables import id_text
-from ...engine.inputs.names import ANNOTATION_NAMES
-from ...engine.inputs.unread import field_option
+from ...engine.options import flag_of
 from ..examples import Examples
-from ..settings import GOLD, PREDICTIONS, ReadSettings
+from ..settings import ReadSettings
 
 _WRAPPER_FIELDS = {"id", "record", "text", "prompt", "input", "meta", "metadata"}
 
 
 def with_ids(examples: Examples, settings: ReadSettings, side: str) -> Examples:
-    """Add the examples' own ids, and take the predictions' field out of gold records."""
+    """Add the examples' own ids."""
     if settings.config == "records" and not settings.fields(side):
         return examples if examples.ids else _unwrapped(examples, side)
-    values, own = examples.values, list(map(_own_id, examples.values))
-    theirs = set(settings.fields(PREDICTIONS)) - ANNOTATION_NAMES
-    if theirs and side == GOLD and settings.config == "records" and not settings.fields(GOLD):
-        values = [without(value, *theirs) if type(value) is dict else value for value in values]
-    return replace(examples, values=values, ids=examples.ids or own)
+    own = list(map(_own_id, examples.values))
+    return replace(examples, ids=examples.ids or own)
 
 
 def _own_id(example: Any) -> str | None:
@@ -45,7 +41,7 @@ def _unwrapped(examples: Examples, side: str) -> Examples:
                     position,
                     f"'record' may hold the record, or be one of its fields beside "
                     f"{shown(others[0])}. For the first, pass "
-                    f"--{field_option(side).replace('_', '-')} record. For the second, put the "
+                    f"{flag_of(field_option(side))} record. For the second, put the "
                     'whole line inside {"id": ..., "record": ...}.',
                 )
             keys[position], values[position] = id_text(row["id"]), row["record"]

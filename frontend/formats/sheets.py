@@ -27,7 +27,7 @@ def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings) -> int | 
     if settings.config == "records":
         filled = [sum(bool(cell.strip()) for cell in row) for row in heads]
         return next((n for n, count in enumerate(filled) if 2 * count > max(filled)), None)
-    chosen = chosen_names(settings)
+    chosen = settings.chosen_names()
     known = {*ANNOTATION_NAMES, "spans", "labels", *map(str.lower, chosen)}
     for position, row in enumerate(heads):
         names = [cell.strip().lower() for cell in row]
@@ -38,16 +38,6 @@ def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings) -> int | 
         if item_table_field(dict.fromkeys(names), chosen) or not known.isdisjoint(names):
             return position
     return None
-
-
-def chosen_names(settings: ReadSettings) -> list[str]:
-    """The columns that the user named for either side."""
-    names = (
-        name
-        for side in (GOLD, PREDICTIONS)
-        for name in (*settings.fields(side), *settings.columns(side))
-    )
-    return [name for name in names if not name.isdecimal()]
 
 
 def sheet_rows(

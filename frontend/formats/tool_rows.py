@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from ...engine.errors import shown
-from ...engine.inputs.adapters.adapter import Tool, without
+from ...engine.inputs.adapters.adapter import Tool, field_option, without
 from ...engine.inputs.adapters.table import tool_of
 from ...engine.inputs.rows import all_of
-from ...engine.inputs.unread import field_option
-from ...engine.options import Options
+from ...engine.options import flag_of
 from ..examples import Examples
 from ..settings import PREDICTIONS
 from .format import Source
@@ -29,9 +28,7 @@ def tool_side(source: Source, examples: Examples, tool: Tool, side: str) -> Exam
         return with_ids(examples, source.settings, side)
     if tool.annotator:
         examples = _of_one_annotator(source, examples, tool, side)
-    if not source.has_both_sides:  # so the gold keeps a field that is named for the predictions
-        return with_ids(examples, replace(source.settings, options=Options()), side)
-    if side == PREDICTIONS:
+    if source.has_both_sides and side == PREDICTIONS:
         examples = _own_predictions(source, examples, tool)
     return with_ids(examples, source.settings, side)
 
@@ -67,6 +64,6 @@ def _of_one_annotator(source: Source, examples: Examples, tool: Tool, side: str)
             raise examples.error(
                 row,
                 f"this task was annotated by {' and by '.join(names)}. Say whose are the {side}, "
-                f"as in --{field_option(side).replace('_', '-')} {names[0]}.",
+                f"as in {flag_of(field_option(side))} {names[0]}.",
             )
     return examples

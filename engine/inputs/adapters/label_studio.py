@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...errors import shown
+from ...options import flag_of
 from ..rows import all_of, plain
 from .adapter import (
     READ_FROM,
@@ -118,7 +119,7 @@ def _only(answers: list[Any], role: Role) -> Document:
         )
     raise Unreadable(
         f"{problem}, by {' and '.join(map(shown, names))}. Say whose are the {role.side}, as in "
-        f"{role.option}={shown(names[0])} (--{role.option.replace('_', '-')})."
+        f"{role.option}={shown(names[0])} ({flag_of(role.option)})."
     )
 
 
