@@ -1353,6 +1353,57 @@ class Sweep(NamedTuple):
     gold: int  # how many gold items the run has
 
 
+# ---- engine/inputs/repeated_keys.py ----
+"""Keep both values of a key that stands twice in a JSON object, where `json` drops the first."""
+
+import json
+from collections import Counter
+from typing import Any
+
+
+
+class RepeatingObject(dict[str, Any]):
+    """A JSON object in which a key repeats. `pairs` has all that was written."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+    def problem(self) -> str:
+        """The message for a user who wrote it."""
+        key = Counter(key for key, _ in self.pairs).most_common(1)[0][0]
+        return f"the key {shown(key)} stands twice in one object. Remove one."
+
+
+class PairKeepingDecoder(json.JSONDecoder):
+    """Gives a `RepeatingObject` where a key repeats."""
+
+    has_repeats = False  # in anything that it has decoded, so that the rest need no search
+
+    def __init__(self) -> None:
+        super().__init__(object_pairs_hook=self._as_object)
+
+    def _as_object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) == len(pairs):
+            return found
+        self.has_repeats = True
+        return RepeatingObject(pairs)
+
+
+def find_repeating(value: Any) -> RepeatingObject | None:
+    """An object at any depth in which a key repeats, if there is one."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, RepeatingObject):
+            return value
+        if isinstance(value, dict):
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value
+    return None
+
+
 # ---- engine/inputs/field_rules.py ----
 """Check the option `fields`, and give each rule one spelling."""
 
@@ -2695,7 +2746,10 @@ def _checked_group(example: int, group: Any, layout: Layout, place: Place) -> An
         return dict(group)
     if group is None or (isinstance(group, Iterable) and not isinstance(group, (str, bytes))):
         return list(group or ())
-    raise place.error(example, f"expected a list, not {shown(group)}.", f"{layout.noun} field")
+    problem = f"expected a list, not {shown(group)}."
+    if isinstance(group, str) and place.side == "predictions":
+        problem += " To score a model's text, name its field with prediction_field."
+    raise place.error(example, problem, f"{layout.noun} field")
 
 
 def _keyed_rows(group: Any, example: int, layout: Layout, place: Place) -> tuple[Column, Column]:
@@ -3171,7 +3225,6 @@ def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
 Nothing here raises, and each character of a text is looked at a fixed number of times.
 """
 
-import json
 import re
 from collections.abc import Container
 from typing import Any, NamedTuple
@@ -3202,14 +3255,6 @@ class Answer(NamedTuple):
         return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
 
 
-class RepeatingObject(dict[str, Any]):
-    """A JSON object in which a key repeats. `pairs` has all that was written."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.pairs = pairs
-
-
 def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
     """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
     output = unwrapped(output, gold_keys)
@@ -3226,12 +3271,7 @@ def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> A
     return Answer(value if extract or not failure else None, failure, output)
 
 
-def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    return found if len(found) == len(pairs) else RepeatingObject(pairs)
-
-
-_JSON_DECODER = json.JSONDecoder(object_pairs_hook=_parsed_object)
+_JSON_DECODER = PairKeepingDecoder()
 
 
 def _load(text: str) -> tuple[Any, str]:
@@ -3672,7 +3712,8 @@ UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annot
 READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
 SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
 UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
-MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED))
+FROM_TAGS = "\0from tags"  # true if its entities were read from layers of tags
+MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS))
 
 
 @cache
@@ -3811,6 +3852,7 @@ class SideSurvey:
     has_entities: bool = False  # some example has the field, even if it is empty
     has_relations: bool = False
     has_tags: bool = False
+    has_layers: bool = False  # of tags, which a file's reader has turned into entities
     has_generated: bool = False  # text or messages, whose fields are not counted above
     has_generated_relations: bool = False
     has_tokens: bool = False
@@ -4181,111 +4223,6 @@ def _dygie_item(item: Any, field: str, offsets: int, shift: int) -> dict[str, An
 
 
 DYGIE_ROWS = Tool("DyGIE++", _is_dygie_row, _from_dygie, frozenset(("ner", *DYGIE_PREDICTED)))
-
-
-# ---- engine/inputs/adapters/generated.py ----
-"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
-
-from collections.abc import Iterator
-from typing import Any
-
-
-_MAX_ITEM_DEPTH = 20
-
-
-def _is_generated(example: Any) -> bool:
-    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
-        return True
-    return example is not None and unwrapped(example) is not example
-
-
-def _from_output(output: Any, role: Role) -> Document:
-    if role.side == "references":
-        if hasattr(output, "model_dump"):
-            return output.model_dump(mode="json", by_alias=True)
-        raise Unreadable(
-            f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
-            "triples or tags, so even one sentence's tags stand in a list of their own. To score "
-            'JSON records, use evaluate.load(path, "records") or --records, and for one label an '
-            'example, "labels" or --labels.'
-        )
-    answer = read_answer(output, role.options.extract)
-    value = answer.value
-    if hasattr(value, "model_dump"):
-        value = value.model_dump(mode="json", by_alias=True)
-    document: Document = {GENERATED: answer._replace(value=None)}
-    for meaning, item in _answer_items(_shallow(value, _MAX_ITEM_DEPTH), role.wanted()):
-        document.setdefault(meaning, []).append(item)
-    return document
-
-
-def _shallow(value: Any, depth: int) -> Any:
-    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
-    if not isinstance(value, (dict, list)):
-        return value
-    if not depth:
-        return None
-    if isinstance(value, list):
-        return [_shallow(part, depth - 1) for part in value]
-    return {key: _shallow(part, depth - 1) for key, part in value.items()}
-
-
-def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
-    """Each item with its field. Where the answer does not name the field, the gold does."""
-    if isinstance(value, dict) and not _is_lone_item(value):
-        is_document = has_annotations(value)
-        is_by_label = not is_document and is_mentions_by_label(value)
-        for name, group in [("entities", value)] if is_by_label else value.items():
-            named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
-            if name == "nodes" and isinstance(group, list):
-                named, group = "entities", list(map(_node_as_mention, group))
-            is_group = isinstance(group, (list, dict))
-            if named or (annotation_field(group) if is_document else is_group):
-                for item in _group_items(group, named):
-                    yield named or wanted or _field_of_answer(item), item
-        if not is_document and not any(isinstance(group, (list, dict)) for group in value.values()):
-            # An object that holds no list at all is an item that went wrong.
-            yield from [(wanted or "entities", value)] if any(value.values()) else ()
-    elif value is not None:
-        for item in value if isinstance(value, list) else [value]:
-            yield wanted or _field_of_answer(item), item
-
-
-def _node_as_mention(node: Any) -> Any:
-    """A graph's node is called by its id, unless it has a text or a name."""
-    if isinstance(node, dict) and node.get("name") is None:
-        return node | {"name": node.get("id")}
-    return node
-
-
-def _field_of_answer(item: Any) -> str:
-    return "relations" if field_of([item]) == "relations" else "entities"
-
-
-def _is_lone_item(value: dict[str, Any]) -> bool:
-    return annotation_field([value], depth=0) is not None and not any(
-        isinstance(value.get(name), (list, dict)) for name in ANNOTATION_NAMES
-    )
-
-
-def _group_items(group: Any, named: str | None) -> list[Any]:
-    if isinstance(group, list):
-        return group
-    if not isinstance(group, dict) or _is_lone_item(group):
-        return [] if group is None else [group]
-    if named != "relations" and is_mentions_by_label(group):
-        return mentions_by_label(group)
-    if all(isinstance(item, dict) for item in group.values()):
-        return [{"id": key} | item for key, item in group.items()]
-    if named is None and has_annotations(group):
-        return [item for _, item in _answer_items(group, None)]
-    return [group]
-
-
-GENERATED_ADAPTERS = (
-    Adapter("generated text", _is_generated, _from_output, takes_dicts=False),
-    Adapter("a message or a tool call", _is_generated, _from_output),
-)
 
 
 # ---- engine/inputs/adapters/gliner.py ----
@@ -4823,7 +4760,7 @@ class Side:
         Any
     ]  # per example: where its tokens stand in its text, if tags must be moved there
     answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
-    is_given: list[bool]  # per example: whether it is anything but None
+    is_given: list[bool]  # per example: whether it, or its chosen field, is anything but None
     lists_relations: list[bool]  # per example: whether it has that field, even if it is empty
 
 
@@ -5084,6 +5021,7 @@ def account_for_fields(
 
 def _note_marks(fields: Fields, found: SideSurvey) -> None:
     found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
+    found.has_layers = any(fields.get(FROM_TAGS) or ())
     found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
     for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
         names |= dict.fromkeys(joined(filter(None, fields.get(mark) or ())), True)
@@ -7150,6 +7088,8 @@ def read_scores(items: Items, reading: Reading) -> Array:
 
 
 def _confidence(value: Any) -> float:
+    if type(value) is np.float16:
+        return float(str(value))  # so that 0.9, which is held as 0.8999, reaches a threshold of 0.9
     try:
         return np.inf if value is None else float(plain(value) + 0)
     except (TypeError, OverflowError):
@@ -8170,7 +8110,7 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
         if unknown := [label for label in labels if label not in survey.labels_met]:
             yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
     ours, theirs = survey.predicted, survey.gold
-    has_tags = ours.has_tags or theirs.has_tags
+    has_tags = any(side.has_tags or side.has_layers for side in (ours, theirs))
     has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
     has_inclusive_ends = any(
         side.has_listed_offsets and options.has_inclusive_ends(name)
@@ -8564,7 +8504,7 @@ class Unparsed(Answer):
     """A prediction that is not just JSON. If prose surrounds it, it has a value all the same."""
 
 
-class _NotJson(ValueError):
+class NotJson(ValueError):
     """What a model can get wrong."""
 
 
@@ -8572,9 +8512,9 @@ def read_gold_record(record: Any) -> Any:
     """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
     try:
         if record is None:
-            raise _NotJson("there is no record")
+            raise NotJson("there is no record")
         value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
-    except _NotJson as failure:
+    except NotJson as failure:
         raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
     if not isinstance(value, (dict, list)):
         raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
@@ -8586,7 +8526,7 @@ def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -
     answer = read_answer(output, extract, _gold_keys(gold))
     try:
         value = _clean(answer.value, 0)
-    except _NotJson as failure:
+    except NotJson as failure:
         return Unparsed(None, str(failure), answer.text)
     return Unparsed(value, answer.failure, answer.text) if answer.failure else value
 
@@ -8605,7 +8545,7 @@ def row_of_fields(row: Any) -> Mapping[Any, Any]:
             row = _clean(_parse_json(row), 0)
         elif not isinstance(row, Mapping):
             row = _built_in(row)
-    except (_NotJson, TypeError):
+    except (NotJson, TypeError):
         return {}
     return row if isinstance(row, Mapping) else {}
 
@@ -8615,13 +8555,13 @@ def _parse_json(text: str | bytes) -> Any:
     try:
         value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
     except UnicodeDecodeError as error:
-        raise _NotJson(str(error)) from None
+        raise NotJson(str(error)) from None
     if failure:
-        raise _NotJson(failure)
+        raise NotJson(failure)
     return value
 
 
-def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+def merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
     merged: dict[str, Any] = {}
     for key, item in pairs:
@@ -8629,7 +8569,7 @@ def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
         if merged.get(key) is None:
             merged[key] = item
         elif item is not None and _json_text(item) != _json_text(merged[key]):
-            raise _NotJson(f"an object has two values for the key {shown(key)}")
+            raise NotJson(f"an object has two values for the key {shown(key)}")
     return merged
 
 
@@ -8647,7 +8587,7 @@ def as_whole(number: float) -> int | float:
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
     if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+        raise NotJson(f"it is nested more than {MAX_DEPTH} deep")
     if kind is dict:
         # ASCII text, which most keys and values are, is clean as it is.
         cleaned, has_clean_keys = value.copy(), True
@@ -8656,19 +8596,19 @@ def _clean(value: Any, depth: int) -> Any:
                 cleaned[key] = _clean(item, depth + 1)
             if type(key) is not str or not key.isascii():
                 has_clean_keys = False
-        return cleaned if has_clean_keys else _merged_keys(cleaned.items())
+        return cleaned if has_clean_keys else merged_keys(cleaned.items())
     if kind is list:
         return [_clean(item, depth + 1) for item in value]
     if kind is str:
         return canonical(value)
     if kind is float:
         if not math.isfinite(value):
-            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
+            raise NotJson(f"it holds {value}, which JSON does not have; use null")
         return value
     if value is None or kind in (int, bool):
         return value
     if kind is RepeatingObject:
-        return _merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
+        return merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
     return _clean(_built_in(value), depth)
 
 
@@ -9427,54 +9367,6 @@ def score_tables(
     return tables[::-1] if task.headline[0] in task.score_titles else tables
 
 
-# ---- engine/inputs/adapters/table.py ----
-"""The adapters. The first one that recognises an example converts it."""
-
-from functools import lru_cache
-from typing import Any
-
-
-TOOLS = (LABEL_STUDIO, DOCCANO, LABEL_STUDIO_MIN, PRODIGY, GLINER, CASREL, LANGEXTRACT, DYGIE_ROWS)
-ADAPTERS = (
-    *SPACY_ADAPTERS,
-    LANGEXTRACT_OBJECT,
-    *DOCRED_ADAPTERS,
-    *GENERATED_ADAPTERS,
-    ITEMS_BY_COLUMNS,
-    ONE_ITEM,
-    VAGUE_FIELDS,
-    MENTIONS_BY_LABEL,
-)
-ADAPTER_KEYS = frozenset(key for adapter in (*TOOLS, *ADAPTERS) for key in adapter.keys)
-
-
-@lru_cache(maxsize=256)
-def _tools_for(names: tuple[object, ...]) -> list[Tool]:
-    return [tool for tool in TOOLS if not (tool.keys | tool.hints).isdisjoint(names)]
-
-
-def tool_of(example: Any) -> Tool | None:
-    """The tool whose row this is."""
-    for tool in _tools_for(tuple(example)) if type(example) is dict else ():
-        if tool.recognises(example):
-            return tool
-    return None
-
-
-def adapter_for(example: Any) -> Adapter | None:
-    """The adapter of one example. It sees nothing of the examples beside it."""
-    if type(example) is dict:
-        is_unknown = not has_annotations(example)
-        offered = (
-            adapter
-            for adapter in ADAPTERS
-            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
-        )
-    else:
-        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
-    return next((adapter for adapter in offered if adapter.recognises(example)), None)
-
-
 # ---- engine/inputs/docred_results.py ----
 """Set DocRED's flat list of results beside its documents, by their titles."""
 
@@ -9539,9 +9431,123 @@ def _check_titles(predictions: Sequence[Any], references: Sequence[Any]) -> None
             )
 
 
+# ---- engine/inputs/adapters/generated.py ----
+"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+_MAX_ITEM_DEPTH = 20
+
+
+def is_model_output(example: Any) -> bool:
+    """Whether this is text, a Pydantic instance, or a message or call around an answer."""
+    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
+        return True
+    return example is not None and unwrapped(example) is not example
+
+
+def _from_output(output: Any, role: Role) -> Document:
+    if role.side == "references":
+        if hasattr(output, "model_dump"):
+            return output.model_dump(mode="json", by_alias=True)
+        raise Unreadable(
+            f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
+            "triples or tags, so even one sentence's tags stand in a list of their own. To score "
+            'JSON records, use evaluate.load(path, "records") or --records, and for one label an '
+            'example, "labels" or --labels.'
+        )
+    answer = read_answer(output, role.options.extract)
+    value = answer.value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", by_alias=True)
+    try:
+        value = _shallow(value, _MAX_ITEM_DEPTH)
+    except NotJson as failure:
+        value, answer = None, answer._replace(failure=str(failure))
+    document: Document = {GENERATED: answer._replace(value=None)}
+    for meaning, item in _answer_items(value, role.wanted()):
+        document.setdefault(meaning, []).append(item)
+    return document
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
+    if not isinstance(value, (dict, list)):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, list):
+        return [_shallow(part, depth - 1) for part in value]
+    if isinstance(value, RepeatingObject):
+        return merged_keys((key, _shallow(part, depth - 1)) for key, part in value.pairs)
+    return {key: _shallow(part, depth - 1) for key, part in value.items()}
+
+
+def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
+    """Each item with its field. Where the answer does not name the field, the gold does."""
+    if isinstance(value, dict) and not _is_lone_item(value):
+        is_document = has_annotations(value)
+        is_by_label = not is_document and is_mentions_by_label(value)
+        for name, group in [("entities", value)] if is_by_label else value.items():
+            named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
+            if name == "nodes" and isinstance(group, list):
+                named, group = "entities", list(map(_node_as_mention, group))
+            is_group = isinstance(group, (list, dict))
+            if named or (annotation_field(group) if is_document else is_group):
+                for item in _group_items(group, named):
+                    yield named or wanted or _field_of_answer(item), item
+        if not is_document and not any(isinstance(group, (list, dict)) for group in value.values()):
+            # An object that holds no list at all is an item that went wrong.
+            yield from [(wanted or "entities", value)] if any(value.values()) else ()
+    elif value is not None:
+        for item in value if isinstance(value, list) else [value]:
+            yield wanted or _field_of_answer(item), item
+
+
+def _node_as_mention(node: Any) -> Any:
+    """A graph's node is called by its id, unless it has a text or a name."""
+    if isinstance(node, dict) and node.get("name") is None:
+        return node | {"name": node.get("id")}
+    return node
+
+
+def _field_of_answer(item: Any) -> str:
+    return "relations" if field_of([item]) == "relations" else "entities"
+
+
+def _is_lone_item(value: dict[str, Any]) -> bool:
+    return annotation_field([value], depth=0) is not None and not any(
+        isinstance(value.get(name), (list, dict)) for name in ANNOTATION_NAMES
+    )
+
+
+def _group_items(group: Any, named: str | None) -> list[Any]:
+    if isinstance(group, list):
+        return group
+    if not isinstance(group, dict) or _is_lone_item(group):
+        return [] if group is None else [group]
+    if named != "relations" and is_mentions_by_label(group):
+        return mentions_by_label(group)
+    if all(isinstance(item, dict) for item in group.values()):
+        return [{"id": key} | item for key, item in group.items()]
+    if named is None and has_annotations(group):
+        return [item for _, item in _answer_items(group, None)]
+    return [group]
+
+
+GENERATED_ADAPTERS = (
+    Adapter("generated text", is_model_output, _from_output, takes_dicts=False),
+    Adapter("a message or a tool call", is_model_output, _from_output),
+)
+
+
 # ---- engine/inputs/record_rows.py ----
 """Take records out of their container, and out of the key or column that an option names."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 
@@ -9557,7 +9563,7 @@ def record_container(examples: Any, side: str) -> Any:
         widened = _widened_series if examples.ndim == 1 else _widened_frame
         examples = widened(examples, side)
     elif library_of(examples) == "pyarrow":
-        examples = _widened_arrow(examples)
+        examples = widened_arrow(examples)
         if "map<" in str(getattr(examples, "schema", None) or examples.type):
             return examples.to_pylist(maps_as_pydicts="strict")
     return example_list(examples)
@@ -9583,12 +9589,16 @@ def _widened_series(series: Any, side: str) -> Any:
     return series.astype("float32").astype(str).astype(float)
 
 
-def _widened_arrow(values: Any) -> Any:
+def widened_arrow(values: Any) -> Any:
+    """A table or a column in which each float32, at any depth, is the number that it prints as."""
     import pyarrow as pa
 
     def retyped(kind: Any, new: Any) -> Any:
         if pa.types.is_struct(kind):
             return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
+        if pa.types.is_map(kind):
+            item = retyped(kind.item_type, new)
+            return kind if item == kind.item_type else pa.map_(kind.key_type, item)
         is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
         if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
             return pa.large_list(item)
@@ -9603,6 +9613,33 @@ def _widened_arrow(values: Any) -> Any:
     if hasattr(values, "columns"):
         return pa.table(list(map(widened, values.columns)), names=values.column_names)
     return widened(values)
+
+
+def check_rows_hold_one_side(
+    predicted_rows: list[Any], gold: list[Any], place: Place, options: Options
+) -> None:
+    """Where only one side's field is named, the other's whole row is its record.
+
+    If that row holds both sides, the named field would be scored as a part of the record.
+    """
+    ours, theirs = options.prediction_field, options.reference_field
+    if bool(ours) == bool(theirs):
+        return
+    name, side = (ours[0], "references") if ours else (theirs[0], "predictions")
+    for example, row in enumerate(gold if ours else predicted_rows):
+        if not isinstance(row, Mapping) or name not in row:
+            continue
+        inner = read_predicted_record(row[name], gold[example])
+        inner = inner.value if isinstance(inner, Unparsed) else inner
+        # A model may write any key, so in a prediction only a copy of the gold shows it.
+        if isinstance(inner, dict) if ours else inner == gold[example]:
+            option = field_option(side)
+            raise replace(place, side=side).error(
+                example,
+                f"it has the key {shown(name)}, which was named for the other side. Name this "
+                f"side's key too, with {option}= ({flag_of(option)}). If the whole row is the "
+                "record, give the other side's key another name.",
+            )
 
 
 def read_records(
@@ -10426,69 +10463,52 @@ def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Ar
     return every, connected_components(graph, directed=False)[1].astype(np.int64)
 
 
-# ---- engine/inputs/documents.py ----
-"""Bring one example, whatever its shape, into the one form of a document."""
+# ---- engine/inputs/adapters/table.py ----
+"""The adapters. The first one that recognises an example converts it."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 
+TOOLS = (LABEL_STUDIO, DOCCANO, LABEL_STUDIO_MIN, PRODIGY, GLINER, CASREL, LANGEXTRACT, DYGIE_ROWS)
+ADAPTERS = (
+    *SPACY_ADAPTERS,
+    LANGEXTRACT_OBJECT,
+    *DOCRED_ADAPTERS,
+    *GENERATED_ADAPTERS,
+    ITEMS_BY_COLUMNS,
+    ONE_ITEM,
+    VAGUE_FIELDS,
+    MENTIONS_BY_LABEL,
+)
+ADAPTER_KEYS = frozenset(key for adapter in (*TOOLS, *ADAPTERS) for key in adapter.keys)
 
-def as_document(example: Any, role: Role, options: Options) -> Document:
-    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
-    if type(example) not in (dict, list, str):
-        example = plain(example)
-        example = dict(example) if isinstance(example, Mapping) else example
-    if tool := tool_of(example):
-        document = tool.convert(example, role)
-        return _from_chosen_fields(document, role, options) if role.chosen else document
-    adapter = adapter_for(example)
-    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
-        return _from_chosen_fields(example, role, options)
-    if adapter:
-        return adapter.convert(example, role)
+
+@lru_cache(maxsize=256)
+def _tools_for(names: tuple[object, ...]) -> list[Tool]:
+    return [tool for tool in TOOLS if not (tool.keys | tool.hints).isdisjoint(names)]
+
+
+def tool_of(example: Any) -> Tool | None:
+    """The tool whose row this is."""
+    for tool in _tools_for(tuple(example)) if type(example) is dict else ():
+        if tool.recognises(example):
+            return tool
+    return None
+
+
+def adapter_for(example: Any) -> Adapter | None:
+    """The adapter of one example. It sees nothing of the examples beside it."""
     if type(example) is dict:
-        return example
-    if example is None and role.side == "predictions":
-        return {}
-    if isinstance(example, (list, tuple, set, frozenset)):
-        items = list(example)
-        return {field_of(items, role.wanted()): items} if items else {}
-    raise Unreadable(
-        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
-        "triples or tags; [] if empty."
-    )
-
-
-def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
-    """Annotations under the usual names are then the other side's, and are left out."""
-    document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
-    for name in role.chosen:
-        if example.get(name) is None:
-            continue
-        part = _chosen_part(name, example, role, options)
-        if twice := ANNOTATION_NAMES.intersection(part, document):
-            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
-        document |= {key: value for key, value in part.items() if value is not None}
-        document[CHOSEN] = True
-    if unread := account_for_unchosen(example, document, options, role.side):
-        raise Unreadable(
-            f"its field {shown(unread)} is not read. Name it too, as in "
-            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
+        is_unknown = not has_annotations(example)
+        offered = (
+            adapter
+            for adapter in ADAPTERS
+            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
         )
-    return document
-
-
-def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
-    value = plain(example[name])
-    if name in MEANINGS:
-        return {MEANINGS[name]: value}
-    if isinstance(value, Mapping) and not has_annotations(value):
-        first = next(filter(None, value.values()), None)
-        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
-            return {meaning: value}  # items by id
-    return as_document(value, replace(role, chosen=()), options)
+    else:
+        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
+    return next((adapter for adapter in offered if adapter.recognises(example)), None)
 
 
 # ---- engine/matching/leaf_pairs.py ----
@@ -11090,220 +11110,72 @@ def _share_of_links(shared: Array, size: Array) -> Array:
     return shared * (shared - 1) / np.maximum(size - 1, 1)
 
 
-# ---- engine/inputs/shapes.py ----
-"""Split one side's examples into the fields of the one form.
+# ---- engine/inputs/documents.py ----
+"""Bring one example, whatever its shape, into the one form of a document."""
 
-Examples that all have that form already, or are all lists of one kind of item, are taken as they
-are. Any others are converted one by one, so none is read by the shape of its neighbours.
-"""
-
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import chain, repeat
-from operator import itemgetter
-from types import NoneType
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 
 
-
-@dataclass
-class Shapes:
-    """One side's examples. Each column has a value for each example, or is None if none has."""
-
-    examples: Any  # as they were given
-    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
-    ids: Column | None = None
-    texts: Column | None = None
-    tokens: Column | None = None
-    answers: Column | None = None  # an `Answer` where the example is what a model wrote
-    documents: Any = None  # in the one form, unless they are bare lists
-    document_ids: Column | None = None  # which several examples may share
-    unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
-
-    def without_unanswered(self, others: Any) -> Column:
-        """The other side's examples, emptied where this side has no answer."""
-        return [{} if is_out else other for other, is_out in zip(others, self.unanswered or ())]
-
-    def in_one_form(self) -> Iterable[Document]:
-        """Each example as a document that has its annotations under their main names."""
-        documents = repeat({}) if self.documents is None else self.documents
-        for _, document, *groups in zip(
-            range(len(self.examples)), documents, *self.groups.values()
-        ):
-            yield document | dict(zip(self.groups, groups))
-
-
-def split_examples(
-    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
-) -> Shapes:
-    """Find each example's annotations, and account for the fields that are left."""
-    chosen = getattr(options, field_option(place.side))
-    if gold and gold.unanswered:  # with no gold, a prediction is neither right nor wrong
-        examples = gold.without_unanswered(examples)
-    if isinstance(examples, np.ndarray):
-        return Shapes(examples, {"tags": examples})
-    documents = examples
-    if isinstance(examples, Groups):
-        if not len(examples.items):
-            return Shapes(examples, {})
-        if name := field_of_dicts(struct_fields(examples.items)):
-            return Shapes(examples, {name: examples})
-        fields = None
-    elif isinstance(examples, Structs):
-        fields = struct_fields(examples)
-    else:
-        kinds = set(map(type, examples))
-        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
-            return Shapes(examples, bare)
-        fields = dict_fields(examples) if kinds == {dict} else None
-    if fields is None or chosen or _may_need_adapters(fields) or may_be_doccano(examples, fields):
-        documents = _converted(examples, chosen, place, options, gold)
-        fields = dict_fields(documents)
-        found.has_chosen_field = any(fields.get(CHOSEN) or ())
-
-    tokens = _token_lists(fields.get("tokens", "words"))
-    groups = _annotation_groups(documents, fields, tokens, place)
-
-    def is_annotated(example: int) -> bool:
-        return any(type(group) is Groups or group[example] is not None for group in groups.values())
-
-    # A field that was chosen for the other side holds that side's annotations.
-    if theirs := {*options.prediction_field, *options.reference_field}:
-        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
-    account_for_fields(fields, is_annotated, place, found)
-    if not groups and not chosen:
-        found.first_stray_field = stray_field(documents, place)
-    return Shapes(
-        examples,
-        groups,
-        fields.get("id"),
-        _strings(fields.get("text")),
-        tokens,
-        fields.get(GENERATED),
-        documents,
-        fields.get("doc_id", "doc_key"),
-        fields.get(UNANSWERED),
+def as_document(example: Any, role: Role, options: Options) -> Document:
+    """The example as a document. Its key CHOSEN says whether a chosen field was found."""
+    if type(example) not in (dict, list, str):
+        example = plain(example)
+        example = dict(example) if isinstance(example, Mapping) else example
+    if tool := tool_of(example):
+        document = tool.convert(example, role)
+        return _from_chosen_fields(document, role, options) if role.chosen else document
+    adapter = adapter_for(example)
+    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
+        return _from_chosen_fields(example, role, options)
+    if adapter:
+        return adapter.convert(example, role)
+    if type(example) is dict:
+        return example
+    if example is None and role.side == "predictions":
+        return {}
+    if isinstance(example, (list, tuple, set, frozenset)):
+        items = list(example)
+        return {field_of(items, role.wanted()): items} if items else {}
+    raise Unreadable(
+        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
+        "triples or tags; [] if empty."
     )
 
 
-def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
-    firsts = list(map(itemgetter(0), filter(None, examples)))
-    if not firsts:
-        return {}
-    name = common_field(firsts)
-    if name == "tags":
-        if gold and "relations" in gold.groups:
-            return None  # a model may put a stray word among its triples
-        may_be_items = gold and "tags" not in gold.groups
-        last = map(itemgetter(-1), filter(None, examples))
-        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
-            return None  # so it may among its mentions; or this is a text with its annotations
-    return {name: examples} if name else None
-
-
-def _may_need_adapters(fields: Fields) -> bool:
-    if not ADAPTER_KEYS.isdisjoint(fields.names):
-        return True
-    if fields.names <= _FORM_NAMES:
-        return False
-    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
-
-
-_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
-
-
-def _converted(
-    examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
-) -> list[Document]:
-    documents: list[Document] = []
-    references = cache(lambda: list(gold.in_one_form())) if gold else None
-    role = Role(place.side, chosen, options, references)
-    try:
-        for position, example in enumerate(examples):
-            role.position = position
-            documents.append(as_document(example, role, options))
-    except Unreadable as problem:
-        raise place.error(len(documents), str(problem)) from None
-    return documents
-
-
-def _annotation_groups(
-    documents: Any, fields: Fields, tokens: Column | None, place: Place
-) -> dict[str, Any]:
-    columns = {
-        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
-        for name in ANNOTATION_NAMES & fields.names
-    }
-    if "tags" in columns and len(columns) > 1:
-        columns["tags"] = _without_keywords(columns, tokens)
-    groups = {}
-    for name in [name for name in MEANINGS if name in columns]:
-        meaning, values = MEANINGS[name], columns[name]
-        values = values if type(values) in (list, Groups) else list(values)
-        if meaning in groups:
-            values = _either(list(groups[meaning]), list(values), name, place)
-        if type(values) is Groups or not all_of(values, NoneType):
-            groups[meaning] = values
-    if "tags" in groups and "entities" in groups:
-        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
-    return groups
-
-
-def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
-    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
-    others = {name: list(values) for name, values in columns.items() if name != "tags"}
-    kept = []
-    for example, tags in enumerate(map(plain, columns["tags"])):
-        beside = {name for name, values in others.items() if values[example] is not None}
-        words = tokens[example] if tokens else None
-        fits_tokens = (
-            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
+def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
+    """Annotations under the usual names are then the other side's, and are left out."""
+    document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
+    for name in role.chosen:
+        if example.get(name) is None:
+            continue
+        part = _chosen_part(name, example, role, options)
+        if twice := ANNOTATION_NAMES.intersection(part, document):
+            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
+        document |= {key: value for key, value in part.items() if value is not None}
+        document[CHOSEN] = True
+    if example and CHOSEN not in document:  # {} is how a table of items leaves a document empty
+        document[CHOSEN] = False
+    if unread := account_for_unchosen(example, document, options, role.side):
+        raise Unreadable(
+            f"its field {shown(unread)} is not read. Name it too, as in "
+            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
         )
-        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
-        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
-        kept.append(tags if is_tags else None)
-    return kept
+    return document
 
 
-def _either(values: Column, others: Column, name: str, place: Place) -> Column:
-    """Join two names of one field. An example may use both only to say the same."""
-    for example, (value, other) in enumerate(zip(values, others)):
-        if value is not None and other is not None and plain(value) != plain(other):
-            raise unread_error(name, example, place)
-    return fill_gaps(values, others) or []
-
-
-def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
-    for example, (own, listed) in enumerate(zip(tags, entities)):
-        if own is not None and listed is not None:
-            raise place.error(
-                example,
-                "it has both entities and tags. Say which to score, as in "
-                f'{field_option(place.side)}="entities".',
-            )
-    return tags
-
-
-def _strings(texts: Column | None) -> Column | None:
-    if texts is None or all_of(texts, str):
-        return texts
-    return [str(text) if isinstance(text, str) else None for text in texts]
-
-
-def _token_lists(tokens: Column | None) -> Column | None:
-    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
-    if tokens is None:
-        return None
-    lists = [
-        list(words)
-        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
-        else None
-        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
-    ]
-    return lists if any(lists) else None
+def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
+    value = plain(example[name])
+    is_answer = role.side == "predictions" and is_model_output(value)
+    if name in MEANINGS and (MEANINGS[name] == "tags" or not is_answer):
+        return {MEANINGS[name]: value}
+    if isinstance(value, Mapping) and not has_annotations(value):
+        first = next(filter(None, value.values()), None)
+        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
+            return {meaning: value}  # items by id
+    return as_document(value, replace(role, chosen=()), options)
 
 
 # ---- engine/matching/fields.py ----
@@ -11849,6 +11721,311 @@ class SeenFacts:
         )
 
 
+# ---- engine/inputs/shapes.py ----
+"""Split one side's examples into the fields of the one form.
+
+Examples that all have that form already, or are all lists of one kind of item, are taken as they
+are. Any others are converted one by one, so none is read by the shape of its neighbours.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain, repeat
+from operator import itemgetter
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+
+
+@dataclass
+class Shapes:
+    """One side's examples. Each column has a value for each example, or is None if none has."""
+
+    examples: Any  # as they were given
+    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
+    ids: Column | None = None
+    texts: Column | None = None
+    tokens: Column | None = None
+    answers: Column | None = None  # an `Answer` where the example is what a model wrote
+    documents: Any = None  # in the one form, unless they are bare lists
+    document_ids: Column | None = None  # which several examples may share
+    unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
+    has_chosen: Column | None = None  # False where a row has nothing in the chosen fields
+
+    def without_unanswered(self, others: Any) -> Column:
+        """The other side's examples, emptied where this side has no answer."""
+        return [{} if is_out else other for other, is_out in zip(others, self.unanswered or ())]
+
+    def in_one_form(self) -> Iterable[Document]:
+        """Each example as a document that has its annotations under their main names."""
+        documents = repeat({}) if self.documents is None else self.documents
+        for _, document, *groups in zip(
+            range(len(self.examples)), documents, *self.groups.values()
+        ):
+            yield document | dict(zip(self.groups, groups))
+
+
+def split_examples(
+    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
+) -> Shapes:
+    """Find each example's annotations, and account for the fields that are left."""
+    chosen = getattr(options, field_option(place.side))
+    if gold and gold.unanswered:  # with no gold, a prediction is neither right nor wrong
+        examples = gold.without_unanswered(examples)
+    if isinstance(examples, np.ndarray):
+        return Shapes(examples, {"tags": examples})
+    documents = examples
+    if isinstance(examples, Groups):
+        if not len(examples.items):
+            return Shapes(examples, {})
+        if name := field_of_dicts(struct_fields(examples.items)):
+            return Shapes(examples, {name: examples})
+        fields = None
+    elif isinstance(examples, Structs):
+        fields = struct_fields(examples)
+    else:
+        kinds = set(map(type, examples))
+        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
+            return Shapes(examples, bare)
+        fields = dict_fields(examples) if kinds == {dict} else None
+    if fields is None or chosen or _may_need_adapters(fields) or may_be_doccano(examples, fields):
+        documents = _converted(examples, chosen, place, options, gold)
+        fields = dict_fields(documents)
+        found.has_chosen_field = any(fields.get(CHOSEN) or ())
+
+    tokens = _token_lists(fields.get("tokens", "words"))
+    groups = _annotation_groups(documents, fields, tokens, place)
+
+    def is_annotated(example: int) -> bool:
+        return any(type(group) is Groups or group[example] is not None for group in groups.values())
+
+    # A field that was chosen for the other side holds that side's annotations.
+    if theirs := {*options.prediction_field, *options.reference_field}:
+        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
+    account_for_fields(fields, is_annotated, place, found)
+    if not groups and not chosen:
+        found.first_stray_field = stray_field(documents, place)
+    return Shapes(
+        examples,
+        groups,
+        fields.get("id"),
+        _strings(fields.get("text")),
+        tokens,
+        fields.get(GENERATED),
+        documents,
+        fields.get("doc_id", "doc_key"),
+        fields.get(UNANSWERED),
+        fields.get(CHOSEN) if chosen else None,
+    )
+
+
+def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
+    firsts = list(map(itemgetter(0), filter(None, examples)))
+    if not firsts:
+        return {}
+    name = common_field(firsts)
+    if name == "tags":
+        if gold and "relations" in gold.groups:
+            return None  # a model may put a stray word among its triples
+        may_be_items = gold and "tags" not in gold.groups
+        last = map(itemgetter(-1), filter(None, examples))
+        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
+            return None  # so it may among its mentions; or this is a text with its annotations
+    return {name: examples} if name else None
+
+
+def _may_need_adapters(fields: Fields) -> bool:
+    if not ADAPTER_KEYS.isdisjoint(fields.names):
+        return True
+    if fields.names <= _FORM_NAMES:
+        return False
+    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
+
+
+_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
+
+
+def _converted(
+    examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
+) -> list[Document]:
+    documents: list[Document] = []
+    references = cache(lambda: list(gold.in_one_form())) if gold else None
+    role = Role(place.side, chosen, options, references)
+    try:
+        for position, example in enumerate(examples):
+            role.position = position
+            documents.append(as_document(example, role, options))
+    except Unreadable as problem:
+        raise place.error(len(documents), str(problem)) from None
+    return documents
+
+
+def _annotation_groups(
+    documents: Any, fields: Fields, tokens: Column | None, place: Place
+) -> dict[str, Any]:
+    columns = {
+        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
+        for name in ANNOTATION_NAMES & fields.names
+    }
+    if "tags" in columns and len(columns) > 1:
+        columns["tags"] = _without_keywords(columns, tokens)
+    groups = {}
+    for name in [name for name in MEANINGS if name in columns]:
+        meaning, values = MEANINGS[name], columns[name]
+        values = values if type(values) in (list, Groups) else list(values)
+        if meaning in groups:
+            values = _either(list(groups[meaning]), list(values), name, place)
+        if type(values) is Groups or not all_of(values, NoneType):
+            groups[meaning] = values
+    if "tags" in groups and "entities" in groups:
+        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
+    return groups
+
+
+def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
+    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
+    others = {name: list(values) for name, values in columns.items() if name != "tags"}
+    kept = []
+    for example, tags in enumerate(map(plain, columns["tags"])):
+        beside = {name for name, values in others.items() if values[example] is not None}
+        words = tokens[example] if tokens else None
+        fits_tokens = (
+            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
+        )
+        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
+        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
+        kept.append(tags if is_tags else None)
+    return kept
+
+
+def _either(values: Column, others: Column, name: str, place: Place) -> Column:
+    """Join two names of one field. An example may use both only to say the same."""
+    for example, (value, other) in enumerate(zip(values, others)):
+        if value is not None and other is not None and plain(value) != plain(other):
+            raise unread_error(name, example, place)
+    return fill_gaps(values, others) or []
+
+
+def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
+    for example, (own, listed) in enumerate(zip(tags, entities)):
+        if own is not None and listed is not None:
+            raise place.error(
+                example,
+                "it has both entities and tags. Say which to score, as in "
+                f'{field_option(place.side)}="entities".',
+            )
+    return tags
+
+
+def _strings(texts: Column | None) -> Column | None:
+    if texts is None or all_of(texts, str):
+        return texts
+    return [str(text) if isinstance(text, str) else None for text in texts]
+
+
+def _token_lists(tokens: Column | None) -> Column | None:
+    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
+    if tokens is None:
+        return None
+    lists = [
+        list(words)
+        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
+        else None
+        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
+    ]
+    return lists if any(lists) else None
+
+
+# ---- engine/matching/field_explanations.py ----
+"""List what became of each field of a record, with its row and the values as they were written."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+
+class FieldLine(NamedTuple):
+    """One field. Lines sort by row, and within a row by label."""
+
+    order: tuple[tuple[str, bool, int], ...]  # by list: its name, if gold lacks the row, where
+    label: str
+    kind: str
+    predicted: str  # as JSON; empty if the side lacks the field
+    gold: str
+
+    def row(self) -> str:
+        """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
+        steps = (f"{name}[{'+' * is_extra}{position}]" for name, is_extra, position in self.order)
+        return "".join(steps).removeprefix(".")
+
+
+def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
+    comparison = Comparison(gold.node)
+    comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
+    return sorted(_lines_within(comparison, predicted, gold, "", ()))
+
+
+def line_columns(lines: list[FieldLine]) -> Rows:
+    """The lines as `explain` gives them. What a line lacks is None."""
+    columns = {
+        "kind": [line.kind for line in lines],
+        "row": [line.row() or None for line in lines],
+        "predicted_label": [line.label if line.predicted else None for line in lines],
+        "predicted_text": [line.predicted or None for line in lines],
+        "gold_label": [line.label if line.gold else None for line in lines],
+        "gold_text": [line.gold or None for line in lines],
+    }
+    return {name: objects(values) for name, values in columns.items()}
+
+
+def _lines_within(
+    comparison: Comparison, predicted: Draft, gold: Draft, path: str, order: tuple[Any, ...]
+) -> Iterator[FieldLine]:
+    ours, gold = predicted.node, _settled_draft(comparison, predicted.node, gold)
+    theirs = gold.node
+    shared = [("correct", field, field) for field in ours.fields & theirs.fields]
+    for kind, our_field, their_field in shared + differing_leaves(ours.fields, theirs.fields):
+        texts = _as_json(predicted, our_field), _as_json(gold, their_field)
+        yield FieldLine(order, path_label((our_field or their_field)[0]), kind, *texts)
+    pairs = [(child, child) for child in ours.children & theirs.children]
+    if ours.children != theirs.children:
+        pairs += comparison.paired_lists(ours.children, theirs.children).pairs
+    for our_child, their_child in pairs:
+        our_position, our_row = predicted.rows.get(our_child) or (0, _blank_draft())
+        position, their_row = gold.rows.get(their_child) or (our_position, _blank_draft())
+        inner_path = (our_child or their_child)[0]
+        step = inner_path[len(path) : inner_path.rindex("[")], their_child is None, position
+        yield from _lines_within(comparison, our_row, their_row, inner_path, (*order, step))
+
+
+def _settled_draft(comparison: Comparison, predicted: Node, gold: Draft) -> Draft:
+    """Gold with the alternatives that the comparison picked."""
+    if not gold.choices:
+        return gold
+    settled = Draft()
+    settled.node, picks = comparison.settled(predicted, gold.node)
+    settled.values, settled.rows = dict(gold.values), dict(gold.rows)
+    for path, pick in zip(sorted(gold.choices), picks):
+        part = _settled_draft(comparison, predicted, gold.choices[path][pick])
+        settled.values |= part.values
+        settled.rows |= part.rows
+    return settled
+
+
+def _blank_draft() -> Draft:
+    draft = Draft()
+    draft.node = EMPTY_NODE
+    return draft
+
+
+def _as_json(draft: Draft, field: Field | None) -> str:
+    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+
+
 # ---- engine/inputs/order.py ----
 """Look in the examples' texts for signs that the sides stand in different orders."""
 
@@ -12023,91 +12200,58 @@ def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
     mentions.start, mentions.end = integers(starts), integers(ends)
 
 
-# ---- engine/matching/field_explanations.py ----
-"""List what became of each field of a record, with its row and the values as they were written."""
+# ---- engine/matching/record_matcher.py ----
+"""Compare records one after another under one set of options, and gather what is counted."""
 
-import json
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from itertools import chain
+from operator import itemgetter
+from typing import Any
 
-
-
-class FieldLine(NamedTuple):
-    """One field. Lines sort by row, and within a row by label."""
-
-    order: tuple[tuple[str, bool, int], ...]  # by list: its name, if gold lacks the row, where
-    label: str
-    kind: str
-    predicted: str  # as JSON; empty if the side lacks the field
-    gold: str
-
-    def row(self) -> str:
-        """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
-        steps = (f"{name}[{'+' * is_extra}{position}]" for name, is_extra, position in self.order)
-        return "".join(steps).removeprefix(".")
+import numpy as np
 
 
-def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
-    comparison = Comparison(gold.node)
-    comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
-    return sorted(_lines_within(comparison, predicted, gold, "", ()))
 
+class RecordMatcher:
+    def __init__(self, options: Options) -> None:
+        self.rules = RuleBook(options)
+        self.predicted = Flattener(options, self.rules, is_gold=False)
+        self.gold = Flattener(options, self.rules, is_gold=True)
+        self._outcome = Outcome()  # of all records, end to end
+        # After each record: how many fields of each kind so far, and right and gold rows.
+        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
+        self._predicted_rows: list[int] = []
 
-def line_columns(lines: list[FieldLine]) -> Rows:
-    """The lines as `explain` gives them. What a line lacks is None."""
-    columns = {
-        "kind": [line.kind for line in lines],
-        "row": [line.row() or None for line in lines],
-        "predicted_label": [line.label if line.predicted else None for line in lines],
-        "predicted_text": [line.predicted or None for line in lines],
-        "gold_label": [line.label if line.gold else None for line in lines],
-        "gold_text": [line.gold or None for line in lines],
-    }
-    return {name: objects(values) for name, values in columns.items()}
+    def add(self, predicted: Any, gold: Any) -> None:
+        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
+        Comparison(theirs).compare(ours, theirs, self._outcome)
+        self._totals.append(self._outcome.totals())
+        self._predicted_rows.append(ours.row_count)
 
+    def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
+        """What became of each field of a record."""
+        return field_lines(self.predicted.flatten(predicted), self.gold.flatten(gold))
 
-def _lines_within(
-    comparison: Comparison, predicted: Draft, gold: Draft, path: str, order: tuple[Any, ...]
-) -> Iterator[FieldLine]:
-    ours, gold = predicted.node, _settled_draft(comparison, predicted.node, gold)
-    theirs = gold.node
-    shared = [("correct", field, field) for field in ours.fields & theirs.fields]
-    for kind, our_field, their_field in shared + differing_leaves(ours.fields, theirs.fields):
-        texts = _as_json(predicted, our_field), _as_json(gold, their_field)
-        yield FieldLine(order, path_label((our_field or their_field)[0]), kind, *texts)
-    pairs = [(child, child) for child in ours.children & theirs.children]
-    if ours.children != theirs.children:
-        pairs += comparison.paired_lists(ours.children, theirs.children).pairs
-    for our_child, their_child in pairs:
-        our_position, our_row = predicted.rows.get(our_child) or (0, _blank_draft())
-        position, their_row = gold.rows.get(their_child) or (our_position, _blank_draft())
-        inner_path = (our_child or their_child)[0]
-        step = inner_path[len(path) : inner_path.rindex("[")], their_child is None, position
-        yield from _lines_within(comparison, our_row, their_row, inner_path, (*order, step))
+    def located_fields(self) -> tuple[list[str], Tallies]:
+        """The labels, and for each kind the example and the label of each of its fields."""
+        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
+        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
+        codes, paths = encode(list(map(itemgetter(0), fields)))
+        names = list(map(path_label, paths))
+        labels = sorted({"", *names})
+        order = {label: code for code, label in enumerate(labels)}
+        codes = integers([order[name] for name in names])[codes]
+        label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
+        located = zip(FIELD_KINDS, sizes.T, label_codes)
+        return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
 
+    def has_rows(self) -> tuple[bool, bool]:
+        """Whether some prediction has a row, and whether some reference has."""
+        return any(self._predicted_rows), self._outcome.gold_rows > 0
 
-def _settled_draft(comparison: Comparison, predicted: Node, gold: Draft) -> Draft:
-    """Gold with the alternatives that the comparison picked."""
-    if not gold.choices:
-        return gold
-    settled = Draft()
-    settled.node, picks = comparison.settled(predicted, gold.node)
-    settled.values, settled.rows = dict(gold.values), dict(gold.rows)
-    for path, pick in zip(sorted(gold.choices), picks):
-        part = _settled_draft(comparison, predicted, gold.choices[path][pick])
-        settled.values |= part.values
-        settled.rows |= part.rows
-    return settled
-
-
-def _blank_draft() -> Draft:
-    draft = Draft()
-    draft.node = EMPTY_NODE
-    return draft
-
-
-def _as_json(draft: Draft, field: Field | None) -> str:
-    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+    def row_tallies(self) -> Tallies:
+        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
+        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
+        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
 
 
 # ---- engine/inputs/faults.py ----
@@ -12176,58 +12320,198 @@ def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput
                 )
 
 
-# ---- engine/matching/record_matcher.py ----
-"""Compare records one after another under one set of options, and gather what is counted."""
+# ---- engine/tasks/records.py ----
+"""The records task: JSON values, compared field by field."""
 
-from itertools import chain
-from operator import itemgetter
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
 
-class RecordMatcher:
-    def __init__(self, options: Options) -> None:
-        self.rules = RuleBook(options)
-        self.predicted = Flattener(options, self.rules, is_gold=False)
-        self.gold = Flattener(options, self.rules, is_gold=True)
-        self._outcome = Outcome()  # of all records, end to end
-        # After each record: how many fields of each kind so far, and right and gold rows.
-        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
-        self._predicted_rows: list[int] = []
+@dataclass
+class RecordRun:
+    first: int
+    ids: list[Any]
+    predicted: list[Any]  # JSON values, or Unparsed
+    gold: list[Any]
+    survey: Survey
+    classes: list[type]  # that the predictions were given as
 
-    def add(self, predicted: Any, gold: Any) -> None:
-        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
-        Comparison(theirs).compare(ours, theirs, self._outcome)
-        self._totals.append(self._outcome.totals())
-        self._predicted_rows.append(ours.row_count)
 
-    def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
-        """What became of each field of a record."""
-        return field_lines(self.predicted.flatten(predicted), self.gold.flatten(gold))
+class Failure(NamedTuple):
+    """A prediction that is not JSON, or that breaks the schema."""
 
-    def located_fields(self) -> tuple[list[str], Tallies]:
-        """The labels, and for each kind the example and the label of each of its fields."""
-        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
-        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
-        codes, paths = encode(list(map(itemgetter(0), fields)))
-        names = list(map(path_label, paths))
-        labels = sorted({"", *names})
-        order = {label: code for code, label in enumerate(labels)}
-        codes = integers([order[name] for name in names])[codes]
-        label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
-        located = zip(FIELD_KINDS, sizes.T, label_codes)
-        return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
+    example: int
+    kind: str
+    reason: str
 
-    def has_rows(self) -> tuple[bool, bool]:
-        """Whether some prediction has a row, and whether some reference has."""
-        return any(self._predicted_rows), self._outcome.gold_rows > 0
 
-    def row_tallies(self) -> Tallies:
-        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
-        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
-        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
+@dataclass
+class MatchedRecords:
+    matcher: RecordMatcher
+    located: Tallies  # for each kind of field: the example and the path of each
+    failures: list[Failure]
+    grades: Tallies  # each example's ANLS*, if it was asked for
+
+
+class RecordTask(Task[RecordRun, MatchedRecords]):
+    config = "records"
+    title = "JSON records"
+    option_names = (
+        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
+        *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
+    )
+    features = ("string",)
+    subjects = {"field": "Fields"}
+    schemes = schemes_of("field", "row")
+    score_titles = {
+        "field_accuracy": "Field accuracy",
+        "document_accuracy": "Document accuracy",
+        "anls_star": "ANLS*",
+        "json_validity": "JSON validity",
+        "schema_validity": "Schema validity",
+    }
+    headline = tuple(score_titles)
+    kinds = {
+        "correct": CORRECT,
+        "wrong_value": Kind("populated on both sides, with different values", "near"),
+        "spurious": SPURIOUS,
+        "missed": MISSED,
+        "invalid_json": Kind("the prediction does not parse", "false"),
+        "invalid_schema": Kind("the prediction breaks the schema", "false"),
+    }
+    label_title = "Path"
+    confuses_labels = False
+
+    review = staticmethod(review_records)
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return record_container(examples, side)
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("records") - counts.overall("parsed")
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return False
+
+    def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
+        ids = aligned.ids or [None] * len(aligned.references)
+        place = Place("references", self.size, ids, self.size)
+        gold, _, theirs = read_records(aligned.references, place, options)
+        place = Place("predictions", self.size, ids, self.size)
+        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
+        check_rows_hold_one_side(aligned.predictions, gold, place, options)
+        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
+
+    def match(self, options: Options) -> Matching[MatchedRecords]:
+        check = None if options.schema is None else schema_checker(options.schema)
+        matcher, failures = RecordMatcher(options), []
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
+        for example, (predicted, gold, given_as) in enumerate(pairs):
+            if isinstance(predicted, Unparsed):
+                failures.append(Failure(example, "invalid_json", predicted.described()))
+                predicted = predicted.value
+            elif check and (reason := check(predicted, given_as)):
+                failures.append(Failure(example, "invalid_schema", reason))
+            try:
+                matcher.add(predicted, gold)
+            except TooManyRows as problem:
+                raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
+            except BadGold as problem:
+                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
+        labels, located = matcher.located_fields()
+        survey = merge_surveys([run.survey for run in self.runs])
+        survey.labels_met |= matcher.rules.met
+        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
+        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
+        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
+        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
+        grades = self._grades() if options.graded else {}
+        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
+
+    def _grades(self) -> Tallies:
+        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
+        scores = anls_stars(pairs, Place("references", 0, self.ids()))
+        return {"anls_star": Tally.per_example(scores)}
+
+    def count(self, part: MatchedRecords) -> Tallies:
+        tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
+        tallies |= part.grades | part.matcher.row_tallies()
+        for side, alone in (("predicted", "spurious"), ("gold", "missed")):
+            parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
+            tallies[f"field_{side}"] = Tally(
+                np.concatenate([tally.example for tally in parts]),
+                np.concatenate([tally.label for tally in parts]),
+            )
+        every, parsed, valid = np.ones((3, self.size))
+        parsed[[f.example for f in part.failures if f.kind == "invalid_json"]] = 0
+        valid[[failure.example for failure in part.failures]] = 0
+        perfect = valid.copy()
+        for kind in ("wrong_value", "spurious", "missed"):
+            perfect[part.located[kind].example] = 0
+        per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
+        return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
+
+    def explain(self, matching: Matching[MatchedRecords]) -> list[Rows]:
+        (part,) = matching.parts
+        rows: list[Rows] = [
+            {"example": np.array([example]), "kind": kind, "predicted_text": reason}
+            for example, kind, reason in part.failures
+        ]
+        examples, lines = [], []
+        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
+        for example, (predicted, gold) in enumerate(pairs):
+            value = predicted.value if isinstance(predicted, Unparsed) else predicted
+            lines += part.matcher.lines(value, gold)
+            examples += [example] * (len(lines) - len(examples))
+        rows.append({"example": integers(examples)} | line_columns(lines))
+        return [found | {"task": "field"} for found in rows]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        records = counts.overall("records")
+        scores = {"json_validity": ratio(counts.overall("parsed"), records)}
+        if options.schema is not None:
+            scores["schema_validity"] = ratio(counts.overall("valid"), records)
+        scores |= _field_scores(counts.overall)
+        if options.graded:
+            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
+        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
+            scores |= scheme_scores(schemes_of("row"), counts.overall)
+        return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        support = as_items(counts["field_gold"])
+        return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
+
+    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+        records = (record for run in self.runs for record in run.gold)
+        for row, record in zip(aligned.references, records):
+            own = record if isinstance(record, dict) else {}
+            # With reference_field, a row has other fields beside its record.
+            is_wrapped = self.runs[0].survey.gold.has_chosen_field
+            yield {**own, **row_of_fields(row)} if is_wrapped else own
+
+
+def _has_strings(value: Any) -> bool:
+    if isinstance(value, Unparsed):
+        return _has_strings(value.value)
+    if isinstance(value, (dict, list)):
+        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str)
+
+
+def _field_scores(counted: Counted) -> Scores:
+    populated = counted("field_predicted") + counted("field_missed")
+    accuracy = ratio(counted("field_correct"), populated)
+    return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
 
 
 # ---- engine/inputs/batches.py ----
@@ -12381,6 +12665,9 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         side.in_place and side.in_place.mentions,
     )
     answers = side.shapes.answers or [None] * len(sources)
+    is_given = _given_marks(side.shapes.examples, len(sources))
+    if has_chosen := side.shapes.has_chosen:
+        is_given = [given and has is not False for given, has in zip(is_given, has_chosen)]
     return Side(
         entities,
         side.relations,
@@ -12390,7 +12677,7 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         sources,
         side.bounds,
         answers,
-        _given_marks(side.shapes.examples, len(sources)),
+        is_given,
         _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
     )
 
@@ -12431,199 +12718,6 @@ def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
             is_blank or (tags is not None and tags[example] is not None)
         ):
             short.found.first_blank = place.name(example)
-
-
-# ---- engine/tasks/records.py ----
-"""The records task: JSON values, compared field by field."""
-
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
-
-
-
-@dataclass
-class RecordRun:
-    first: int
-    ids: list[Any]
-    predicted: list[Any]  # JSON values, or Unparsed
-    gold: list[Any]
-    survey: Survey
-    classes: list[type]  # that the predictions were given as
-
-
-class Failure(NamedTuple):
-    """A prediction that is not JSON, or that breaks the schema."""
-
-    example: int
-    kind: str
-    reason: str
-
-
-@dataclass
-class MatchedRecords:
-    matcher: RecordMatcher
-    located: Tallies  # for each kind of field: the example and the path of each
-    failures: list[Failure]
-    grades: Tallies  # each example's ANLS*, if it was asked for
-
-
-class RecordTask(Task[RecordRun, MatchedRecords]):
-    config = "records"
-    title = "JSON records"
-    option_names = (
-        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
-        *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
-    )
-    features = ("string",)
-    subjects = {"field": "Fields"}
-    schemes = schemes_of("field", "row")
-    score_titles = {
-        "field_accuracy": "Field accuracy",
-        "document_accuracy": "Document accuracy",
-        "anls_star": "ANLS*",
-        "json_validity": "JSON validity",
-        "schema_validity": "Schema validity",
-    }
-    headline = tuple(score_titles)
-    kinds = {
-        "correct": CORRECT,
-        "wrong_value": Kind("populated on both sides, with different values", "near"),
-        "spurious": SPURIOUS,
-        "missed": MISSED,
-        "invalid_json": Kind("the prediction does not parse", "false"),
-        "invalid_schema": Kind("the prediction breaks the schema", "false"),
-    }
-    label_title = "Path"
-    confuses_labels = False
-
-    review = staticmethod(review_records)
-
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return record_container(examples, side)
-
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        return counts.overall("records") - counts.overall("parsed")
-
-    @staticmethod
-    def is_scored_by_name(label: str) -> bool:
-        return False
-
-    def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
-        ids = aligned.ids or [None] * len(aligned.references)
-        place = Place("references", self.size, ids, self.size)
-        gold, _, theirs = read_records(aligned.references, place, options)
-        place = Place("predictions", self.size, ids, self.size)
-        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
-        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
-
-    def match(self, options: Options) -> Matching[MatchedRecords]:
-        check = None if options.schema is None else schema_checker(options.schema)
-        matcher, failures = RecordMatcher(options), []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
-        for example, (predicted, gold, given_as) in enumerate(pairs):
-            if isinstance(predicted, Unparsed):
-                failures.append(Failure(example, "invalid_json", predicted.described()))
-                predicted = predicted.value
-            elif check and (reason := check(predicted, given_as)):
-                failures.append(Failure(example, "invalid_schema", reason))
-            try:
-                matcher.add(predicted, gold)
-            except TooManyRows as problem:
-                raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
-            except BadGold as problem:
-                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
-        labels, located = matcher.located_fields()
-        survey = merge_surveys([run.survey for run in self.runs])
-        survey.labels_met |= matcher.rules.met
-        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
-        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
-        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
-        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
-        grades = self._grades() if options.graded else {}
-        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
-
-    def _grades(self) -> Tallies:
-        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
-        scores = anls_stars(pairs, Place("references", 0, self.ids()))
-        return {"anls_star": Tally.per_example(scores)}
-
-    def count(self, part: MatchedRecords) -> Tallies:
-        tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
-        tallies |= part.grades | part.matcher.row_tallies()
-        for side, alone in (("predicted", "spurious"), ("gold", "missed")):
-            parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
-            tallies[f"field_{side}"] = Tally(
-                np.concatenate([tally.example for tally in parts]),
-                np.concatenate([tally.label for tally in parts]),
-            )
-        every, parsed, valid = np.ones((3, self.size))
-        parsed[[f.example for f in part.failures if f.kind == "invalid_json"]] = 0
-        valid[[failure.example for failure in part.failures]] = 0
-        perfect = valid.copy()
-        for kind in ("wrong_value", "spurious", "missed"):
-            perfect[part.located[kind].example] = 0
-        per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
-        return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
-
-    def explain(self, matching: Matching[MatchedRecords]) -> list[Rows]:
-        (part,) = matching.parts
-        rows: list[Rows] = [
-            {"example": np.array([example]), "kind": kind, "predicted_text": reason}
-            for example, kind, reason in part.failures
-        ]
-        examples, lines = [], []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
-        for example, (predicted, gold) in enumerate(pairs):
-            value = predicted.value if isinstance(predicted, Unparsed) else predicted
-            lines += part.matcher.lines(value, gold)
-            examples += [example] * (len(lines) - len(examples))
-        rows.append({"example": integers(examples)} | line_columns(lines))
-        return [found | {"task": "field"} for found in rows]
-
-    @staticmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        records = counts.overall("records")
-        scores = {"json_validity": ratio(counts.overall("parsed"), records)}
-        if options.schema is not None:
-            scores["schema_validity"] = ratio(counts.overall("valid"), records)
-        scores |= _field_scores(counts.overall)
-        if options.graded:
-            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
-        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
-            scores |= scheme_scores(schemes_of("row"), counts.overall)
-        return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
-
-    @staticmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        support = as_items(counts["field_gold"])
-        return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
-
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        records = (record for run in self.runs for record in run.gold)
-        for row, record in zip(aligned.references, records):
-            own = record if isinstance(record, dict) else {}
-            # With reference_field, a row has other fields beside its record.
-            is_wrapped = self.runs[0].survey.gold.has_chosen_field
-            yield {**own, **row_of_fields(row)} if is_wrapped else own
-
-
-def _has_strings(value: Any) -> bool:
-    if isinstance(value, Unparsed):
-        return _has_strings(value.value)
-    if isinstance(value, (dict, list)):
-        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str)
-
-
-def _field_scores(counted: Counted) -> Scores:
-    populated = counted("field_predicted") + counted("field_missed")
-    accuracy = ratio(counted("field_correct"), populated)
-    return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
 
 
 # ---- engine/tasks/labels.py ----
@@ -13986,9 +14080,12 @@ class Reward:
         for position, example in enumerate(examples):
             if isinstance(example, str):
                 answer = read_answer(example, extract=False)
+                place = Place("references", position, [None])
                 if answer.failure or answer.value is None:
                     problem = f"the gold is text, but no JSON list or object: {shown(example)}."
-                    raise Place("references", position, [None]).error(0, problem)
+                    raise place.error(0, problem)
+                if repeating := find_repeating(answer.value):
+                    raise place.error(0, repeating.problem())
                 examples[position] = answer.value
         return examples
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..engine.errors import shown
 from .examples import Examples
-from .formats.sheets import parse_structure
+from .formats.cell_structures import parse_structure
 from .record_pairing import record_fields
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+][0-9]{1,2})?")

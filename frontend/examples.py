@@ -20,9 +20,8 @@ class Examples:
     noun: str = "example"  # what one of them is called
     omits_empty: bool = False  # a table of items has no row for a document without any
     is_untyped: bool = False  # records whose values are cells, in which 12 and "12" look alike
-    may_have_unknown_ids: bool = (
-        False  # predictions that are false, and no error, if gold lacks them
-    )
+    may_have_unknown_ids: bool = False  # predictions that gold lacks are false, and no error
+    is_tool_export: bool = False  # of which each file may be one annotator's
 
     def __len__(self) -> int:
         return len(self.values)
@@ -68,4 +67,5 @@ def join_examples(parts: Sequence[Examples]) -> Examples:
         all(part.omits_empty for part in parts),
         any(part.is_untyped for part in parts),
         all(part.may_have_unknown_ids for part in parts),
+        any(part.is_tool_export for part in parts),
     )

@@ -106,7 +106,7 @@ class GoldFiles:
     def __init__(self, files: Sequence[File], settings: ReadSettings, has_both: bool) -> None:
         """`has_both` says that these files hold the predictions too."""
         self._settings = settings
-        sources = open_sources(files, settings, has_both)
+        sources = open_sources(files, settings, (GOLD, PREDICTIONS) if has_both else (GOLD,))
         self._kept = sources * has_both  # so that they are parsed once
         with record_notices() as self._notices:
             self._gold = self._read(sources, Request(GOLD))
@@ -114,7 +114,9 @@ class GoldFiles:
 
     def pair(self, predictions: Sequence[File] | None) -> Paired:
         """Set a system's files beside the gold. With none, the gold's files hold that system."""
-        sources = open_sources(predictions, self._settings, False) if predictions else self._kept
+        sources = self._kept
+        if predictions:
+            sources = open_sources(predictions, self._settings, (PREDICTIONS,))
         pair = _PAIRINGS.get(self._settings.config, pair_sides)
         with record_notices() as notices:
             predicted = self._read(sources, Request(PREDICTIONS, self._gold))

@@ -14,7 +14,9 @@ from .settings import GOLD, ReadSettings
 from .storage import File
 
 
-def open_sources(files: Sequence[File], settings: ReadSettings, has_both: bool) -> list[Source]:
+def open_sources(
+    files: Sequence[File], settings: ReadSettings, sides: tuple[str, ...]
+) -> list[Source]:
     """The files to read. Archives are unpacked, and one file stands for a brat folder."""
     files = unpack(files, settings.max_bytes)
     neighbours = {file.name: file for file in files}
@@ -22,7 +24,7 @@ def open_sources(files: Sequence[File], settings: ReadSettings, has_both: bool) 
         if format.companions and (own := [f for f in files if _has_suffix(f, format.suffixes)]):
             others = [f for f in files if not _has_suffix(f, format.suffixes + format.companions)]
             files = [own[0], *others]
-    return [Source(file, settings, neighbours, has_both) for file in files]
+    return [Source(file, settings, neighbours, sides) for file in files]
 
 
 def _has_suffix(file: File, suffixes: tuple[str, ...]) -> bool:
@@ -62,6 +64,13 @@ def join_side(parts: Sequence[Examples]) -> Examples:
     names = [name for part in parts for name in [part.name] * len(part)]
     for position, key in enumerate(ids):
         if (earlier := last.pop(key, None)) is not None:
+            if side.is_tool_export and side.values[earlier] != side.values[position]:
+                raise side.error(
+                    position,
+                    f"the id {shown(key)} stands in {names[earlier]} too, as when a tool writes a "
+                    "file for each annotator. Give the one file that should count. To measure "
+                    "agreement, give one as each side, with --only-shared.",
+                )
             replaced[key] = (names[earlier], names[position])
         last[key] = position
     for (earlier, later), count in Counter(replaced.values()).items():

@@ -28,16 +28,24 @@ def typed_list(text: str) -> list[str]:
     return [name.strip() for name in _SEPARATOR.split(text) if name.strip()]
 
 
+def _typed_pairs(text: str, origin: str) -> dict[str, str | None]:
+    renamed: dict[str, str | None] = {}
+    for pair in typed_list(text):
+        old, sign, new = map(str.strip, pair.partition("="))
+        if not sign:
+            raise ValueError(f"{origin} must be pairs such as person=PER, not {text!r}.")
+        if renamed.setdefault(old, new or None) != (new or None):
+            raise ValueError(f"{origin} renames {old!r} twice. Remove one.")
+    return renamed
+
+
 def typed_value(name: str, text: str, origin: str) -> object:
     """The value that text stands for. `origin` names the file or box that it came from."""
     form = DECLARATIONS[name].form
     if form is Form.LIST:
         return typed_list(text)
     if form is Form.PAIRS:
-        pairs = [pair.partition("=") for pair in _SEPARATOR.split(text) if pair.strip()]
-        if not all(sign for _, sign, _ in pairs):
-            raise ValueError(f"{origin} must be pairs such as person=PER, not {text!r}.")
-        return {old.strip(): new.strip() or None for old, _, new in pairs}
+        return _typed_pairs(text, origin)
     if form is Form.FUNCTION:
         return NORMALIZERS[text]
     if form is Form.JSON:

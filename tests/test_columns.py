@@ -1,5 +1,6 @@
 """The tag column of a CoNLL file is found by its content, or asked for."""
 
+import json
 import random
 
 import pytest
@@ -126,3 +127,11 @@ def test_encodings(score):
         assert "--encoding" in score(content, content)
         assert counts(score(content, content, flags=["--encoding", encoding])) == (1, 0, 0)
     assert "'klingon' is no encoding" in score(text, text, flags=["--encoding", "klingon"])
+
+
+def test_a_scheme_applies_to_layers_and_is_not_called_idle(cli, tmp_path):
+    (gold := tmp_path / "gold").write_text("Ann\tB-PER\tO\nRome\tB-LOC\tB-ORG\n")
+    (run := tmp_path / "run").write_text("Ann\tI-PER\tO\nRome\tB-LOC\tB-ORG\n")
+    _, output, errors = cli("score", gold, run, "--json", "--column", "2", "3", "--scheme", "IOB2")
+    assert counts(json.loads(output)) == (2, 0, 1)
+    assert "no effect" not in errors

@@ -4,6 +4,7 @@ import json
 import random
 import warnings
 
+import pandas as pd
 import pydantic
 import pytest
 
@@ -232,3 +233,12 @@ def test_a_graph_s_nodes_are_entities_and_not_false_triples(metric):
     gold["entities"] = [("Io", "Moon"), ("Jupiter", "Planet")]
     scores = metric.compute(predictions=[output], references=[gold])
     assert scores["entity_strict_f1"] == scores["relation_f1"] == 1
+
+
+@pytest.mark.parametrize("row", [{"id": 0, "output": None}, {"id": 0}])
+def test_a_row_without_its_answer_is_no_answer(metric, row):
+    rows, gold = [row, {"id": 1, "output": "[]"}], [{"entities": []}] * 2
+    for held in (rows, pd.DataFrame(rows)):
+        sides = {"predictions": held, "references": gold, "prediction_field": "output"}
+        assert metric.compute(**sides)["json_validity"] == 0.5
+        assert metric.per_example(**sides)["entity_strict_f1"].tolist() == [0, 1]

@@ -102,6 +102,11 @@ RIGHT = {
         THREE[:1],
         {"threshold": 0.9},
     ),
+    "a float16 at the threshold": (
+        [span(0, 1, score=np.float16(0.9))],
+        THREE[:1],
+        {"threshold": 0.9},
+    ),
     "renamed labels": (
         [(0, 3, "PER"), (4, 5, "x")],
         [(0, 3, "person")],

@@ -167,3 +167,25 @@ def test_an_option_without_effect_gets_a_warning(records, option, value, record)
     assert not records.analyze(predictions=rows, references=rows, **{option: value}).notices
     with pytest.warns(UserWarning, match=f"{option} had no effect"):
         records.compute(predictions=rows[:1], references=rows[:1], **{option: value})
+
+
+def test_rows_that_hold_both_sides_need_the_field_of_each(records):
+    record = {"shop": "Deli", "total": 3}
+    for output in (record, json.dumps(record), f"Sure: {json.dumps(record)}"):
+        rows = [record | {"output": output}]
+        with pytest.raises(ValueError, match="references, example 0.*'output'.*reference_field"):
+            records.compute(predictions=rows, references=rows, prediction_field="output")
+    rows = [record | {"gold": record}]
+    with pytest.raises(ValueError, match="predictions, example 0.*'gold'.*prediction_field"):
+        records.compute(predictions=rows, references=rows, reference_field="gold")
+
+
+def test_a_record_may_have_a_field_named_like_the_other_side_s_column(records):
+    gold = [{"answer": "yes", "page": 3}]
+    rows = [{"answer": json.dumps(gold[0])}]
+    assert (
+        records.compute(predictions=rows, references=gold, prediction_field="answer")["field_f1"]
+        == 1
+    )
+    scores = records.compute(predictions=gold, references=rows, reference_field="answer")
+    assert scores["field_f1"] == 1

@@ -6,6 +6,8 @@ import json
 
 import datasets
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from symlink_metric.frontend import read_files
 
@@ -177,3 +179,63 @@ def test_ids_as_floats_trailing_tabs_and_a_sheet_of_notes(score):
         pd.DataFrame({"Notes": ["Run 7"]}).to_excel(book, sheet_name="Read me", index=False)
         pd.DataFrame(RECORDS).to_excel(book, index=False)
     assert score(lines(*RECORDS), stream.getvalue(), flags=["--records"])["field_accuracy"] == 1
+
+
+GOOD_ANSWER = '[{"text": "Ann", "label": "PER"}]'
+ODD_ANSWERS = [
+    '{"results": [["Ann", "PER"]]}',
+    '{"id": 9, "entities": "none"}',
+    '{"text": "Ann", "label": "PER"}',
+    '[{"text": "Ann", "label": "PER", "start": 5, "end": 2}]',
+    '[{"text": "An',
+    "[{'text': 'Ann', 'label': 'PER'}]",
+    '["O", "B-PER"]',
+    None,
+]
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("column", ["output", "mine", "entities"])
+def test_a_model_s_text_scores_the_same_in_every_table(score, metric, writer, column):
+    answers = [*ODD_ANSWERS, *[GOOD_ANSWER] * 8]
+    gold = [{"id": n, "entities": [["Ann", "PER"]]} for n in range(len(answers))]
+    table = WRITERS[writer](pd.DataFrame({"id": range(len(answers)), column: answers}))
+    scores = score(lines(*gold), table, flags=["--prediction-field", column])
+    assert scores == metric.compute(predictions=answers, references=gold)
+    assert (scores["entity_tp"], scores["json_validity"]) == (11, 13 / 16)
+
+
+def test_offsets_in_a_cell_are_a_program_s_unless_the_column_is_named_for_an_answer(score):
+    gold = lines(*({"id": n, "text": "Ann ran", "entities": [[0, 3, "A"]]} for n in range(3)))
+    spans = json.dumps([{"start": 0, "end": 2, "label": "A", "text": "Ann"}])
+
+    def scored(column, cell):
+        table = pd.DataFrame({"id": range(3), column: [cell] * 3}).to_csv(index=False)
+        return score(gold, table, flags=["--prediction-field", column])
+
+    assert "the ends are inclusive" in scored("mine", spans)
+    assert counts(scored("output", spans)) == (0, 3, 3)
+    assert counts(scored("output", [(0, 3, "A")])) == (3, 0, 0)
+
+
+def test_arrays_as_numpy_prints_them_are_not_taken_for_broken_answers(score):
+    mentions = [{"text": "Ann", "label": "A"}, {"text": "Bob", "label": "A"}]
+    rows = [{"id": n, "entities": mentions[: n // 2 + 1]} for n in range(3)]
+    frame = pd.read_parquet(io.BytesIO(pd.DataFrame(rows).to_parquet()))
+    table = frame.rename(columns={"entities": "mine"}).to_csv(index=False)
+    message = score(lines(*rows), table, flags=["--prediction-field", "mine"])
+    assert "predicted.txt, line 4" in message and "Parquet" in message
+
+
+def test_a_float32_at_any_depth_of_parquet_is_the_number_that_it_prints_as(score):
+    record = {"a": 0.1, "b": [{"c": 0.7}], "d": {"e": 0.3}}
+    number = pa.float32()
+    kinds = {"a": number, "b": pa.list_(pa.struct({"c": number})), "d": pa.map_(pa.utf8(), number)}
+    pq.write_table(pa.Table.from_pylist([record], pa.schema(kinds)), stream := io.BytesIO())
+    assert score(lines(record), stream.getvalue(), flags=["--records"])["document_accuracy"] == 1
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_records_in_one_table_need_the_field_of_each_side(score, writer):
+    table = WRITERS[writer](pd.DataFrame({"shop": ["Deli"], "output": ['{"shop": "Deli"}']}))
+    assert "--reference-field" in score(table, flags=["--records", "--prediction-field", "output"])

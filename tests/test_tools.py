@@ -1,8 +1,10 @@
 """The rows of annotation tools, from Python and from files, against spans written out here."""
 
+import io
 import json
 import random
 import warnings
+import zipfile
 
 import pandas as pd
 import pytest
@@ -371,3 +373,16 @@ def test_real_exports(metric, corpora, name, options, entities, relations):
 def test_a_real_export_against_its_own_predictions(cli, corpora):
     scores = json.loads(cli("score", corpora / "exports" / "label_studio.json", "--json")[1])
     assert counts(scores) == (559, 696 - 559, 1186 - 559)
+
+
+def test_an_archive_with_a_file_for_each_annotator_asks_which_counts(score):
+    def archive(*rows):
+        with zipfile.ZipFile(stream := io.BytesIO(), "w") as written:
+            for name, row in zip(("ann.jsonl", "bo.jsonl"), rows):
+                written.writestr(name, lines(row))
+        return stream.getvalue()
+
+    row = ROWS["doccano"] | {"id": 1}
+    message = score(archive(row, row | {"label": []}), lines(row))
+    assert "bo.jsonl" in message and "ann.jsonl too" in message and "--only-shared" in message
+    assert counts(score(archive(row, row | {"id": 2}), lines(row))) == (3, 0, 3)

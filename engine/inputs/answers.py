@@ -3,12 +3,12 @@
 Nothing here raises, and each character of a text is looked at a fixed number of times.
 """
 
-import json
 import re
 from collections.abc import Container
 from typing import Any, NamedTuple
 
 from .envelopes import call_arguments, unwrapped
+from .repeated_keys import PairKeepingDecoder
 
 REASONING_TAGS = "think|thinking|reasoning|thought"
 # What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
@@ -35,14 +35,6 @@ class Answer(NamedTuple):
         return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
 
 
-class RepeatingObject(dict[str, Any]):
-    """A JSON object in which a key repeats. `pairs` has all that was written."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.pairs = pairs
-
-
 def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
     """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
     output = unwrapped(output, gold_keys)
@@ -59,12 +51,7 @@ def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> A
     return Answer(value if extract or not failure else None, failure, output)
 
 
-def _parsed_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    return found if len(found) == len(pairs) else RepeatingObject(pairs)
-
-
-_JSON_DECODER = json.JSONDecoder(object_pairs_hook=_parsed_object)
+_JSON_DECODER = PairKeepingDecoder()
 
 
 def _load(text: str) -> tuple[Any, str]:

@@ -167,6 +167,9 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         side.in_place and side.in_place.mentions,
     )
     answers = side.shapes.answers or [None] * len(sources)
+    is_given = _given_marks(side.shapes.examples, len(sources))
+    if has_chosen := side.shapes.has_chosen:
+        is_given = [given and has is not False for given, has in zip(is_given, has_chosen)]
     return Side(
         entities,
         side.relations,
@@ -176,7 +179,7 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
         sources,
         side.bounds,
         answers,
-        _given_marks(side.shapes.examples, len(sources)),
+        is_given,
         _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
     )
 

@@ -74,7 +74,7 @@ class Side:
         Any
     ]  # per example: where its tokens stand in its text, if tags must be moved there
     answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
-    is_given: list[bool]  # per example: whether it is anything but None
+    is_given: list[bool]  # per example: whether it, or its chosen field, is anything but None
     lists_relations: list[bool]  # per example: whether it has that field, even if it is empty
 
 

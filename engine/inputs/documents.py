@@ -15,6 +15,7 @@ from .adapters.adapter import (
     field_option,
     has_annotations,
 )
+from .adapters.generated import is_model_output
 from .adapters.table import adapter_for, tool_of
 from .looks import annotation_field, field_of
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
@@ -23,7 +24,7 @@ from .unread import account_for_unchosen
 
 
 def as_document(example: Any, role: Role, options: Options) -> Document:
-    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
+    """The example as a document. Its key CHOSEN says whether a chosen field was found."""
     if type(example) not in (dict, list, str):
         example = plain(example)
         example = dict(example) if isinstance(example, Mapping) else example
@@ -59,6 +60,8 @@ def _from_chosen_fields(example: Document, role: Role, options: Options) -> Docu
             raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
         document |= {key: value for key, value in part.items() if value is not None}
         document[CHOSEN] = True
+    if example and CHOSEN not in document:  # {} is how a table of items leaves a document empty
+        document[CHOSEN] = False
     if unread := account_for_unchosen(example, document, options, role.side):
         raise Unreadable(
             f"its field {shown(unread)} is not read. Name it too, as in "
@@ -69,7 +72,8 @@ def _from_chosen_fields(example: Document, role: Role, options: Options) -> Docu
 
 def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
     value = plain(example[name])
-    if name in MEANINGS:
+    is_answer = role.side == "predictions" and is_model_output(value)
+    if name in MEANINGS and (MEANINGS[name] == "tags" or not is_answer):
         return {MEANINGS[name]: value}
     if isinstance(value, Mapping) and not has_annotations(value):
         first = next(filter(None, value.values()), None)

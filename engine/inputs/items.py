@@ -144,7 +144,10 @@ def _checked_group(example: int, group: Any, layout: Layout, place: Place) -> An
         return dict(group)
     if group is None or (isinstance(group, Iterable) and not isinstance(group, (str, bytes))):
         return list(group or ())
-    raise place.error(example, f"expected a list, not {shown(group)}.", f"{layout.noun} field")
+    problem = f"expected a list, not {shown(group)}."
+    if isinstance(group, str) and place.side == "predictions":
+        problem += " To score a model's text, name its field with prediction_field."
+    raise place.error(example, problem, f"{layout.noun} field")
 
 
 def _keyed_rows(group: Any, example: int, layout: Layout, place: Place) -> tuple[Column, Column]:

@@ -10,8 +10,9 @@ import numpy as np
 
 from ..errors import shown
 from ..texts import canonical
-from .answers import Answer, RepeatingObject, parse_answer_text, read_answer
+from .answers import Answer, parse_answer_text, read_answer
 from .choices import ONE_OF
+from .repeated_keys import RepeatingObject
 from .rows import plain
 
 MAX_DEPTH = 100
@@ -21,7 +22,7 @@ class Unparsed(Answer):
     """A prediction that is not just JSON. If prose surrounds it, it has a value all the same."""
 
 
-class _NotJson(ValueError):
+class NotJson(ValueError):
     """What a model can get wrong."""
 
 
@@ -29,9 +30,9 @@ def read_gold_record(record: Any) -> Any:
     """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
     try:
         if record is None:
-            raise _NotJson("there is no record")
+            raise NotJson("there is no record")
         value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
-    except _NotJson as failure:
+    except NotJson as failure:
         raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
     if not isinstance(value, (dict, list)):
         raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
@@ -43,7 +44,7 @@ def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -
     answer = read_answer(output, extract, _gold_keys(gold))
     try:
         value = _clean(answer.value, 0)
-    except _NotJson as failure:
+    except NotJson as failure:
         return Unparsed(None, str(failure), answer.text)
     return Unparsed(value, answer.failure, answer.text) if answer.failure else value
 
@@ -62,7 +63,7 @@ def row_of_fields(row: Any) -> Mapping[Any, Any]:
             row = _clean(_parse_json(row), 0)
         elif not isinstance(row, Mapping):
             row = _built_in(row)
-    except (_NotJson, TypeError):
+    except (NotJson, TypeError):
         return {}
     return row if isinstance(row, Mapping) else {}
 
@@ -72,13 +73,13 @@ def _parse_json(text: str | bytes) -> Any:
     try:
         value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
     except UnicodeDecodeError as error:
-        raise _NotJson(str(error)) from None
+        raise NotJson(str(error)) from None
     if failure:
-        raise _NotJson(failure)
+        raise NotJson(failure)
     return value
 
 
-def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+def merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
     merged: dict[str, Any] = {}
     for key, item in pairs:
@@ -86,7 +87,7 @@ def _merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
         if merged.get(key) is None:
             merged[key] = item
         elif item is not None and _json_text(item) != _json_text(merged[key]):
-            raise _NotJson(f"an object has two values for the key {shown(key)}")
+            raise NotJson(f"an object has two values for the key {shown(key)}")
     return merged
 
 
@@ -104,7 +105,7 @@ def as_whole(number: float) -> int | float:
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
     if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
-        raise _NotJson(f"it is nested more than {MAX_DEPTH} deep")
+        raise NotJson(f"it is nested more than {MAX_DEPTH} deep")
     if kind is dict:
         # ASCII text, which most keys and values are, is clean as it is.
         cleaned, has_clean_keys = value.copy(), True
@@ -113,19 +114,19 @@ def _clean(value: Any, depth: int) -> Any:
                 cleaned[key] = _clean(item, depth + 1)
             if type(key) is not str or not key.isascii():
                 has_clean_keys = False
-        return cleaned if has_clean_keys else _merged_keys(cleaned.items())
+        return cleaned if has_clean_keys else merged_keys(cleaned.items())
     if kind is list:
         return [_clean(item, depth + 1) for item in value]
     if kind is str:
         return canonical(value)
     if kind is float:
         if not math.isfinite(value):
-            raise _NotJson(f"it holds {value}, which JSON does not have; use null")
+            raise NotJson(f"it holds {value}, which JSON does not have; use null")
         return value
     if value is None or kind in (int, bool):
         return value
     if kind is RepeatingObject:
-        return _merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
+        return merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
     return _clean(_built_in(value), depth)
 
 

@@ -90,6 +90,8 @@ def read_scores(items: Items, reading: Reading) -> Array:
 
 
 def _confidence(value: Any) -> float:
+    if type(value) is np.float16:
+        return float(str(value))  # so that 0.9, which is held as 0.8999, reaches a threshold of 0.9
     try:
         return np.inf if value is None else float(plain(value) + 0)
     except (TypeError, OverflowError):

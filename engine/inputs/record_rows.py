@@ -1,13 +1,15 @@
 """Take records out of their container, and out of the key or column that an option names."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError, Place, shown
-from ..options import Options
+from ..options import Options, flag_of
 from ..texts import canonical
 from .adapters.adapter import field_option
 from .containers import as_arrow, example_list
-from .json_values import read_gold_record, read_predicted_record, row_of_fields
+from .json_values import Unparsed, read_gold_record, read_predicted_record, row_of_fields
 from .rows import library_of
 from .survey import SideSurvey
 
@@ -23,7 +25,7 @@ def record_container(examples: Any, side: str) -> Any:
         widened = _widened_series if examples.ndim == 1 else _widened_frame
         examples = widened(examples, side)
     elif library_of(examples) == "pyarrow":
-        examples = _widened_arrow(examples)
+        examples = widened_arrow(examples)
         if "map<" in str(getattr(examples, "schema", None) or examples.type):
             return examples.to_pylist(maps_as_pydicts="strict")
     return example_list(examples)
@@ -49,12 +51,16 @@ def _widened_series(series: Any, side: str) -> Any:
     return series.astype("float32").astype(str).astype(float)
 
 
-def _widened_arrow(values: Any) -> Any:
+def widened_arrow(values: Any) -> Any:
+    """A table or a column in which each float32, at any depth, is the number that it prints as."""
     import pyarrow as pa
 
     def retyped(kind: Any, new: Any) -> Any:
         if pa.types.is_struct(kind):
             return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
+        if pa.types.is_map(kind):
+            item = retyped(kind.item_type, new)
+            return kind if item == kind.item_type else pa.map_(kind.key_type, item)
         is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
         if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
             return pa.large_list(item)
@@ -69,6 +75,33 @@ def _widened_arrow(values: Any) -> Any:
     if hasattr(values, "columns"):
         return pa.table(list(map(widened, values.columns)), names=values.column_names)
     return widened(values)
+
+
+def check_rows_hold_one_side(
+    predicted_rows: list[Any], gold: list[Any], place: Place, options: Options
+) -> None:
+    """Where only one side's field is named, the other's whole row is its record.
+
+    If that row holds both sides, the named field would be scored as a part of the record.
+    """
+    ours, theirs = options.prediction_field, options.reference_field
+    if bool(ours) == bool(theirs):
+        return
+    name, side = (ours[0], "references") if ours else (theirs[0], "predictions")
+    for example, row in enumerate(gold if ours else predicted_rows):
+        if not isinstance(row, Mapping) or name not in row:
+            continue
+        inner = read_predicted_record(row[name], gold[example])
+        inner = inner.value if isinstance(inner, Unparsed) else inner
+        # A model may write any key, so in a prediction only a copy of the gold shows it.
+        if isinstance(inner, dict) if ours else inner == gold[example]:
+            option = field_option(side)
+            raise replace(place, side=side).error(
+                example,
+                f"it has the key {shown(name)}, which was named for the other side. Name this "
+                f"side's key too, with {option}= ({flag_of(option)}). If the whole row is the "
+                "record, give the other side's key another name.",
+            )
 
 
 def read_records(

@@ -49,6 +49,7 @@ class Shapes:
     documents: Any = None  # in the one form, unless they are bare lists
     document_ids: Column | None = None  # which several examples may share
     unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
+    has_chosen: Column | None = None  # False where a row has nothing in the chosen fields
 
     def without_unanswered(self, others: Any) -> Column:
         """The other side's examples, emptied where this side has no answer."""
@@ -113,6 +114,7 @@ def split_examples(
         documents,
         fields.get("doc_id", "doc_key"),
         fields.get(UNANSWERED),
+        fields.get(CHOSEN) if chosen else None,
     )
 
 

@@ -27,6 +27,7 @@ class SideSurvey:
     has_entities: bool = False  # some example has the field, even if it is empty
     has_relations: bool = False
     has_tags: bool = False
+    has_layers: bool = False  # of tags, which a file's reader has turned into entities
     has_generated: bool = False  # text or messages, whose fields are not counted above
     has_generated_relations: bool = False
     has_tokens: bool = False

@@ -8,7 +8,15 @@ from typing import Any, Literal
 
 from ..errors import InputError, Place, shown
 from ..options import Options, flag_of
-from .adapters.adapter import MARKS, READ_FROM, SYMMETRIC, UNANSWERED, UNSCORED, field_option
+from .adapters.adapter import (
+    FROM_TAGS,
+    MARKS,
+    READ_FROM,
+    SYMMETRIC,
+    UNANSWERED,
+    UNSCORED,
+    field_option,
+)
 from .adapters.casrel import CASREL_TRIPLES
 from .envelopes import unwrapped
 from .items import Items
@@ -89,6 +97,7 @@ def account_for_fields(
 
 def _note_marks(fields: Fields, found: SideSurvey) -> None:
     found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
+    found.has_layers = any(fields.get(FROM_TAGS) or ())
     found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
     for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
         names |= dict.fromkeys(joined(filter(None, fields.get(mark) or ())), True)

@@ -11,7 +11,7 @@ from ..counts import Counts, Tallies, Tally
 from ..errors import Place
 from ..inputs.alignment import Aligned
 from ..inputs.json_values import Unparsed, row_of_fields
-from ..inputs.record_rows import read_records, record_container
+from ..inputs.record_rows import check_rows_hold_one_side, read_records, record_container
 from ..inputs.schemas import schema_checker
 from ..inputs.survey import Survey, merge_surveys
 from ..matching.anls import anls_stars
@@ -102,6 +102,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         gold, _, theirs = read_records(aligned.references, place, options)
         place = Place("predictions", self.size, ids, self.size)
         predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
+        check_rows_hold_one_side(aligned.predictions, gold, place, options)
         return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:

@@ -11,6 +11,7 @@ from ..counts import Counts
 from ..errors import InputError, Place, shown
 from ..inputs.answers import read_answer
 from ..inputs.containers import example_list
+from ..inputs.repeated_keys import find_repeating
 from ..notices import collect_notices, notify
 from ..scorer import Scorer
 from ..scores import Scores, in_percent
@@ -70,9 +71,12 @@ class Reward:
         for position, example in enumerate(examples):
             if isinstance(example, str):
                 answer = read_answer(example, extract=False)
+                place = Place("references", position, [None])
                 if answer.failure or answer.value is None:
                     problem = f"the gold is text, but no JSON list or object: {shown(example)}."
-                    raise Place("references", position, [None]).error(0, problem)
+                    raise place.error(0, problem)
+                if repeating := find_repeating(answer.value):
+                    raise place.error(0, repeating.problem())
                 examples[position] = answer.value
         return examples
 

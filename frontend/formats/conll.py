@@ -8,6 +8,7 @@ import numpy as np
 
 from ...engine.arrays import Array, owners
 from ...engine.errors import InputError, Place
+from ...engine.inputs.adapters.adapter import FROM_TAGS
 from ...engine.inputs.columns import Tags
 from ...engine.matching.chunking import Grammar
 from ..examples import Examples
@@ -31,6 +32,8 @@ def _read(source: Source, request: Request) -> Examples:
     else:
         tokens = _by_sentence(columns, columns.grid.words[columns.codes(words)])
         values = [{"tokens": own, field: found} for own, found in zip(tokens, annotations)]
+    if len(chosen) > 1:
+        values = [value | {FROM_TAGS: True} for value in values]
     lines = columns.grid.line[columns.starts]
     numbers = " and ".join(str(column + 1) for column in chosen)
     description = f"CoNLL, column{'s' * (len(chosen) > 1)} {numbers} of {columns.width}"

@@ -19,8 +19,12 @@ class Source:
     file: File
     settings: ReadSettings
     neighbours: Mapping[str, File]  # all files of its side, by name
-    has_both_sides: bool  # no predictions file was given
+    sides: tuple[str, ...]  # which it holds: both, if no predictions file was given
     _parsed: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def has_both_sides(self) -> bool:
+        return len(self.sides) == 2
 
     @cached_property
     def text(self) -> str:

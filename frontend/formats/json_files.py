@@ -4,16 +4,16 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ...engine.errors import shown
 from ...engine.inputs.adapters.table import tool_of
 from ...engine.inputs.clusters import has_both_sides
 from ...engine.inputs.label_rows import LABEL_FIELDS
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, TAG
+from ...engine.inputs.repeated_keys import RepeatingObject, find_repeating
 from ..examples import Examples
 from ..settings import GOLD, PREDICTIONS
 from .format import Format, Request, Source
-from .json_text import Repeating, parse_json, repeating_objects
+from .json_text import parse_json
 from .keys import with_ids
 from .tool_rows import tool_of_file, tool_side
 
@@ -54,16 +54,15 @@ def json_examples(source: Source) -> Examples:
     if len(values) == 1 and _holds_examples(source, whole := values[0]):
         values, line_of, title = whole, parsed.line_of_member, "JSON"
         if isinstance(whole, dict):
-            pairs = whole.pairs if isinstance(whole, Repeating) else whole.items()
+            pairs = whole.pairs if isinstance(whole, RepeatingObject) else whole.items()
             ids, values = [key for key, _ in pairs], [value for _, value in pairs]
     if not values:
         raise source.error(1, "the file holds no examples.")
     examples = Examples(values, ids, lambda position: (name, line_of(position)), title)
     if parsed.has_repeats and not is_records:
         for position, value in enumerate(values):
-            if found := next(repeating_objects(value), None):
-                problem = f"the key {shown(found.key)} stands twice in one object."
-                raise examples.error(position, problem)
+            if repeating := find_repeating(value):
+                raise examples.error(position, repeating.problem())
     return examples
 
 

@@ -2,11 +2,10 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ...engine.inputs.repeated_keys import PairKeepingDecoder, find_repeating
 from ..storage import FileError
 
 _SPACE = re.compile(r"\s*")
@@ -16,16 +15,6 @@ _WHOLE_OR_HALF = re.compile(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
 
-class Repeating(dict[str, Any]):
-    """An object in which a key stands twice."""
-
-    pairs: list[tuple[str, Any]]
-
-    @property
-    def key(self) -> str:
-        return Counter(key for key, _ in self.pairs).most_common(1)[0][0]
-
-
 @dataclass
 class JsonText:
     """The values that follow one another in a text."""
@@ -33,7 +22,7 @@ class JsonText:
     text: str
     values: list[Any]
     offsets: list[int]  # where each begins
-    has_repeats: bool  # whether any object is `Repeating`
+    has_repeats: bool  # whether any object is a `RepeatingObject`
 
     def line_of_value(self, number: int) -> int:
         return _line_at(self.text, self.offsets[number])
@@ -52,21 +41,13 @@ def parse_json(name: str, text: str, cure: str = "") -> JsonText:
     """`cure` is added to the message for text that is not JSON."""
     if _SURROGATE.search(text):  # as where a generation was cut inside an emoji
         text = _WHOLE_OR_HALF.sub(lambda found: found[1] or r"\ufffd", text)
-    parsed = JsonText(text, [], [], has_repeats=False)
-
-    def to_dict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            found = Repeating(found)
-            found.pairs, parsed.has_repeats = pairs, True
-        return found
-
-    decode = json.JSONDecoder(object_pairs_hook=to_dict).raw_decode
+    values, offsets, decoder = [], [], PairKeepingDecoder()
     offset = _skip(_SPACE, text, 0)
     try:
         while offset < len(text):
-            value, end = decode(text, offset)
-            parsed.values.append(value)
-            parsed.offsets.append(offset)
+            value, end = decoder.raw_decode(text, offset)
+            values.append(value)
+            offsets.append(offset)
             offset = _skip(_SPACE, text, end)
     except json.JSONDecodeError as error:
         raise _syntax_error(name, error, _line_at(text, offset), cure) from None
@@ -74,7 +55,7 @@ def parse_json(name: str, text: str, cure: str = "") -> JsonText:
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
         problem = f"this JSON cannot be read: {reason}."
         raise FileError(name, _line_at(text, offset), problem) from None
-    return parsed
+    return JsonText(text, values, offsets, decoder.has_repeats)
 
 
 def read_json_value(name: str, text: str) -> Any:
@@ -84,19 +65,9 @@ def read_json_value(name: str, text: str) -> Any:
         raise FileError(name, parsed.line_of_value(1), "there is more text after the JSON.")
     if not parsed.values:
         raise FileError(name, 1, "there is no JSON.")
+    if parsed.has_repeats and (repeating := find_repeating(parsed.values)):
+        raise FileError(name, None, repeating.problem())
     return parsed.values[0]
-
-
-def repeating_objects(value: Any) -> Iterator[Repeating]:
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, Repeating):
-            yield value
-        if isinstance(value, dict):
-            waiting += value.values()
-        elif isinstance(value, list):
-            waiting += value
 
 
 def _syntax_error(name: str, error: json.JSONDecodeError, first_line: int, cure: str) -> FileError:

@@ -6,6 +6,7 @@ from typing import Any
 from ...engine.errors import shown
 from ...engine.inputs.adapters.adapter import field_option
 from ...engine.inputs.item_tables import id_text
+from ...engine.inputs.repeated_keys import RepeatingObject
 from ...engine.options import flag_of
 from ..examples import Examples
 from ..settings import ReadSettings
@@ -17,8 +18,17 @@ def with_ids(examples: Examples, settings: ReadSettings, side: str) -> Examples:
     """Add the examples' own ids."""
     if settings.config == "records" and not settings.fields(side):
         return examples if examples.ids else _unwrapped(examples, side)
+    if settings.config == "records":
+        for position in range(len(examples)):
+            _check_outer_keys(examples, position)
     own = list(map(_own_id, examples.values))
     return replace(examples, ids=examples.ids or own)
+
+
+def _check_outer_keys(examples: Examples, position: int) -> None:
+    """A key that repeats in a record may be a model's mistake. In the row around it, it is not."""
+    if isinstance(row := examples.values[position], RepeatingObject):
+        raise examples.error(position, row.problem())
 
 
 def _own_id(example: Any) -> str | None:
@@ -36,6 +46,7 @@ def _unwrapped(examples: Examples, side: str) -> Examples:
     keys: list[str | None] = [None] * len(values)
     for position, row in enumerate(examples.values):
         if isinstance(row, dict) and "id" in row and "record" in row:
+            _check_outer_keys(examples, position)
             if others := sorted(row.keys() - _WRAPPER_FIELDS):
                 raise examples.error(
                     position,

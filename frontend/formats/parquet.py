@@ -5,6 +5,7 @@ import json
 from decimal import Decimal
 from typing import Any
 
+from ...engine.inputs.record_rows import widened_arrow
 from ..examples import Examples
 from ..storage import check_size
 from .format import Format, Request, Source
@@ -28,8 +29,7 @@ def _parse(source: Source) -> Rows:
     for name, column in zip(table.column_names, table.columns):
         if name in columns:
             raise source.error(None, f"two columns are named {name!r}. Rename one.")
-        if column.type == pa.float32():  # as the number that it prints as
-            column = column.cast(pa.string()).cast(pa.float64())
+        column = widened_arrow(column)
         is_map = "map<" in str(column.type)
         values = column.to_pylist(maps_as_pydicts="strict") if is_map else column.to_pylist()
         if any(kind in str(column.type) for kind in _NOT_JSON):

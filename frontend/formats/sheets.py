@@ -1,7 +1,5 @@
 """Cells of text, as CSV and Excel hold them: find the header, and give each column its type."""
 
-import ast
-import json
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,6 +10,7 @@ from ...engine.inputs.label_rows import may_hold_label
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_NAMES, CONFIDENCE, END, MENTION_TEXT, START
 from ..settings import GOLD, PREDICTIONS, ReadSettings
+from .cell_structures import NUMPY_PRINTING, SAMPLE_CELLS, holds_model_text, parse_structures
 from .format import Source
 from .rows import Rows
 
@@ -91,11 +90,11 @@ def _as_ids(column: list[Any]) -> list[Any]:
 def _add_types(source: Source, rows: Rows) -> None:
     has_tag_lists = False
     for name, column in rows.columns.items():
-        role, given = name.lower(), list(filter(None, column[:200]))
+        role, given = name.lower(), list(filter(None, column[:SAMPLE_CELLS]))
         if role in _TEXTS:
             continue
         if 2 * sum(cell[0] in "[{" and cell[-1] in "]}" for cell in given) > len(given):
-            rows.columns[name] = [cell and parse_structure(cell) for cell in column]
+            rows.columns[name] = _structures(source, rows, name)
         elif role in (*START, *END, *CONFIDENCE):
             rows.columns[name] = _numbers(source, rows, name)
         elif any(" " in cell and looks_like_tags(cell.split()) for cell in given):
@@ -103,9 +102,27 @@ def _add_types(source: Source, rows: Rows) -> None:
         else:
             rows.columns[name] = [cell and cell.strip() for cell in column]
     for name, column in rows.columns.items():
-        is_text = all(cell is None or isinstance(cell, str) for cell in column[:200])
+        is_text = all(cell is None or isinstance(cell, str) for cell in column[:SAMPLE_CELLS])
         if has_tag_lists and is_text and name.lower() in ("tokens", "words"):
             rows.columns[name] = _split(column)
+
+
+def _structures(source: Source, rows: Rows, name: str) -> list[Any]:
+    settings, column = source.settings, rows.columns[name]
+    if PREDICTIONS not in source.sides or name not in settings.fields(PREDICTIONS):
+        return parse_structures(column)
+    if settings.config == "default" and holds_model_text(name, column):
+        return column
+    values = parse_structures(column)
+    for position, value in enumerate(values):
+        # The metric would take this for a model's broken answer.
+        if isinstance(value, str) and NUMPY_PRINTING.search(value):
+            raise source.error(
+                rows.place_of(position),
+                f"the column {name!r} holds arrays as NumPy prints them, which cannot be read "
+                "back. Save the table as Parquet or JSON Lines.",
+            )
+    return values
 
 
 def _split(column: list[Any]) -> list[Any]:
@@ -128,18 +145,3 @@ def _numbers(source: Source, rows: Rows, name: str) -> list[Any]:
             cure = "Write it in digits, with no unit and no separator of thousands."
             raise source.error(rows.place_of(column.index(cell)), f"{problem} {cure}") from None
     return list(map(values.__getitem__, column))
-
-
-def parse_structure(cell: str) -> Any:
-    """JSON, or Python's spelling, which pandas writes. Other text is left for the metric."""
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        value = ast.literal_eval(cell)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return cell
-    # NumPy prints ['a' 'b'], which Python reads as ['ab'].
-    is_joined = "'" in cell and repr(value).replace(" ", "") != cell.replace(" ", "")
-    return cell if is_joined else value

@@ -22,7 +22,7 @@ def tool_of_file(examples: Examples) -> Tool | None:
 
 def tool_side(source: Source, examples: Examples, tool: Tool, side: str) -> Examples:
     """The rows of one side. They stay as the tool wrote them, for the metric to read."""
-    examples = replace(examples, description=tool.name, noun="document")
+    examples = replace(examples, description=tool.name, noun="document", is_tool_export=True)
     if not all_of(examples.values, dict):
         source.check_sides_differ()
         return with_ids(examples, source.settings, side)

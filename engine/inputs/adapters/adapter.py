@@ -17,7 +17,8 @@ UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annot
 READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
 SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
 UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
-MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED))
+FROM_TAGS = "\0from tags"  # true if its entities were read from layers of tags
+MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS))
 
 
 @cache

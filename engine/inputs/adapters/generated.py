@@ -7,14 +7,17 @@ from ...errors import shown
 from ..answers import read_answer
 from ..envelopes import unwrapped
 from ..items import is_mentions_by_label, mentions_by_label
+from ..json_values import NotJson, merged_keys
 from ..looks import annotation_field, field_of
 from ..names import ANNOTATION_NAMES, MEANINGS
+from ..repeated_keys import RepeatingObject
 from .adapter import GENERATED, Adapter, Document, Role, Unreadable, has_annotations
 
 _MAX_ITEM_DEPTH = 20
 
 
-def _is_generated(example: Any) -> bool:
+def is_model_output(example: Any) -> bool:
+    """Whether this is text, a Pydantic instance, or a message or call around an answer."""
     if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
         return True
     return example is not None and unwrapped(example) is not example
@@ -34,8 +37,12 @@ def _from_output(output: Any, role: Role) -> Document:
     value = answer.value
     if hasattr(value, "model_dump"):
         value = value.model_dump(mode="json", by_alias=True)
+    try:
+        value = _shallow(value, _MAX_ITEM_DEPTH)
+    except NotJson as failure:
+        value, answer = None, answer._replace(failure=str(failure))
     document: Document = {GENERATED: answer._replace(value=None)}
-    for meaning, item in _answer_items(_shallow(value, _MAX_ITEM_DEPTH), role.wanted()):
+    for meaning, item in _answer_items(value, role.wanted()):
         document.setdefault(meaning, []).append(item)
     return document
 
@@ -48,6 +55,8 @@ def _shallow(value: Any, depth: int) -> Any:
         return None
     if isinstance(value, list):
         return [_shallow(part, depth - 1) for part in value]
+    if isinstance(value, RepeatingObject):
+        return merged_keys((key, _shallow(part, depth - 1)) for key, part in value.pairs)
     return {key: _shallow(part, depth - 1) for key, part in value.items()}
 
 
@@ -104,6 +113,6 @@ def _group_items(group: Any, named: str | None) -> list[Any]:
 
 
 GENERATED_ADAPTERS = (
-    Adapter("generated text", _is_generated, _from_output, takes_dicts=False),
-    Adapter("a message or a tool call", _is_generated, _from_output),
+    Adapter("generated text", is_model_output, _from_output, takes_dicts=False),
+    Adapter("a message or a tool call", is_model_output, _from_output),
 )
