@@ -446,6 +446,46 @@ def _sign_and_currency(before: str, after: str) -> tuple[bool, str]:
     return signs not in ("#", "+#"), prefix or suffix
 
 
+# ---- engine/inputs/row_keys.py ----
+"""The fields of a row that tell it from other rows, without being its id."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+# Offsets may count within a sentence, so all of these that a table has make up the id.
+DOCUMENT_ID = re.compile(
+    r"(?i)(doc(ument)?|example|sent(ence)?|para(graph)?|file|text|record|sample|note)"
+    r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file(name)?"
+)
+PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # what Arrow calls an index without a name
+# These may as well number the rows of one file, so they never pair the sides.
+_OTHER_KEY = re.compile(
+    r"(?i)(_|g?u?u|q|pmc?|(row|question|item|instance|custom|pair|article)[ _-]?)id|pmid|idx|index"
+)
+# In relation classification, one sentence has a row for each pair of its entities.
+_PAIR_MEMBER = re.compile(
+    r"(?i)(head|tail|subj(ect)?|obj(ect)?|e[12]|entity_?[12]|h|t)(_(start|end|text))?"
+)
+
+
+@lru_cache(maxsize=4096)
+def is_row_key(name: object) -> bool:
+    return any(pattern.fullmatch(str(name)) for pattern in (DOCUMENT_ID, PANDAS_INDEX, _OTHER_KEY))
+
+
+def is_label_row_key(name: object) -> bool:
+    return is_row_key(name) or bool(_PAIR_MEMBER.fullmatch(str(name)))
+
+
+def row_keys(row: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The fields to keep when a row is turned into a document."""
+    return {name: row[name] for name in filter(is_row_key, row) if np.isscalar(row[name])}
+
+
 # ---- engine/schemes.py ----
 """The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
 
@@ -1995,6 +2035,15 @@ def all_of(values: Sequence[Any], kind: type) -> bool:
     )
 
 
+def is_gap(value: Any) -> bool:
+    """Whether this is None, or what pandas puts in its place."""
+    return (
+        value is None
+        or type(value).__name__ == "NAType"
+        or (type(value) is float and value != value)
+    )
+
+
 def has_gaps(values: Column) -> bool:
     return NoneType in map(type, values)
 
@@ -3230,6 +3279,10 @@ from collections.abc import Container
 from typing import Any, NamedTuple
 
 
+PYTHON_NOTICE = (
+    "{} prediction(s) are text in Python's spelling, which is not JSON and earns nothing. If "
+    "pandas wrote them to a CSV file, read them back with ast.literal_eval."
+)
 REASONING_TAGS = "think|thinking|reasoning|thought"
 # What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
 _OPENING = re.compile(
@@ -3240,6 +3293,8 @@ _STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL
 _BEFORE_ANSWER = re.compile(
     r"(?:<(?:answer|tool_call)>\s*)?(?:(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?)?"
 )
+# How Python begins a list or a dict that JSON would spell otherwise.
+PYTHON_SPELLING = re.compile(r"[\[{]{1,3}(?:'|\()")
 _CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
 
 
@@ -3249,6 +3304,10 @@ class Answer(NamedTuple):
     value: Any  # None if there is nothing
     failure: str = ""  # why the output is not just JSON; there may be a value all the same
     text: str | None = None  # as the model wrote it, if it wrote text
+
+    def is_python(self) -> bool:
+        """Whether it failed for its spelling, as when pandas wrote it to a CSV file."""
+        return bool(self.failure and self.text and PYTHON_SPELLING.match(self.text))
 
     def described(self) -> str:
         """The failure, with the start of the text."""
@@ -3709,11 +3768,13 @@ Document = dict[Any, Any]  # with the fields of `names`, and whatever else the e
 CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
 GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
 UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annotated
+GAP = "\0gap"  # true if there is no answer, as pandas says with NaN
 READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
 SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
 UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
 FROM_TAGS = "\0from tags"  # true if its entities were read from layers of tags
-MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS))
+OUTSIDE = "\0outside"  # true if a table's chosen column of labels has an O
+MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS, OUTSIDE))
 
 
 @cache
@@ -3855,6 +3916,7 @@ class SideSurvey:
     has_layers: bool = False  # of tags, which a file's reader has turned into entities
     has_generated: bool = False  # text or messages, whose fields are not counted above
     has_generated_relations: bool = False
+    answers_in_python: int = 0  # which are not JSON
     has_tokens: bool = False
     has_chosen_field: bool = False
     has_strings: bool = False  # among the values of records
@@ -3864,6 +3926,7 @@ class SideSurvey:
     first_with_gold_only: str = ""
     has_directed_labels: bool = False  # such as Cause-Effect(e1,e2), in the labels task
     has_outside_groups: bool = False  # a pipeline's spans of the text between entities
+    has_outside_cells: bool = False  # an O in a table's chosen column of labels
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
@@ -3891,6 +3954,7 @@ class SideSurvey:
     # Pairs without ids whose texts differ, by a digest of this side's:
     texts_compared: int = 0
     differing_texts = _notes(str)
+    differing_keys = _notes(str)  # likewise, by the name and the value of a field such as `pmid`
 
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
@@ -4957,6 +5021,10 @@ SIDE_NAMES = {
     ),
     "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
 }
+_OWN_LABELS = {
+    "predictions": re.compile(r"(?i)(.*_)?(preds?|predicted|predictions?)(_(type|tag|class))?"),
+    "references": re.compile(r"(?i)(.*_)?(gold|true|truth)(_(type|tag|class))?"),
+}
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
 _JSON_IN_TEXT = re.compile(r'\[\s*[\[\]{]|\{\s*"')
 _ITEM_WORDS = re.compile(r"(?i)(.*_)?(entities|relations|triples|triplets|mentions|links|edges)")
@@ -5021,6 +5089,7 @@ def account_for_fields(
 
 def _note_marks(fields: Fields, found: SideSurvey) -> None:
     found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
+    found.has_outside_cells = any(fields.get(OUTSIDE) or ())
     found.has_layers = any(fields.get(FROM_TAGS) or ())
     found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
     for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
@@ -5087,6 +5156,7 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
         for row, value in enumerate(map(plain, fields.column(name))):
             matters = {
                 "always": value != [],
+                "label": type(value) in (str, int),
                 "offsets": has_offsets[row] is None and not isinstance(value, str),
                 "second start": concern == "second start" and starts[row] not in (None, value),
                 "direction": isinstance(value, str)
@@ -5096,6 +5166,8 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
                 problem = f"its field {name!r} is not read. Rename or remove it."
                 if concern == "offsets" or name in ("fragments", "offsets", "locations"):
                     problem += " Offsets are 'start' and 'end', or 'spans': [[start, end], ...]."
+                elif concern == "label":
+                    problem += f" If it is a table's column of labels, pass {field_option(side)}."
                 items.reject(row, problem, True)
 
 
@@ -5108,6 +5180,8 @@ def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[st
             role_of_field(name, side) == "own" and "label" in name
         ):
             concerns.append((name, "always"))
+        elif _OWN_LABELS[side].fullmatch(name):
+            concerns.append((name, "label"))
         elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
             concerns.append((name, "offsets"))
         elif noun == "relation" and name == "direction":
@@ -5472,43 +5546,6 @@ def in_percent(scores: Scores, options: Options) -> Scores:
     if not options.percent:
         return scores
     return {key: value * 100 if value.dtype.kind == "f" else value for key, value in scores.items()}
-
-
-# ---- engine/tasks/record_review.py ----
-"""Refuse, or warn of, what shows only once all records are together."""
-
-from collections.abc import Iterator
-
-
-
-def review_records(counts: Counts, options: Options) -> None:
-    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
-    predicted = counts.survey.predicted
-    if predicted.first_stray_field and not predicted.has_chosen_field:
-        raise InputError(f"{predicted.first_stray_field} No prediction has it.", "predictions")
-    for notice in _record_notices(counts, options):
-        notify(notice)
-
-
-def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
-    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
-    if ours and theirs and set(ours).isdisjoint(theirs):
-        yield (
-            f"The sides have no field in common: predictions have {shown(ours)} and references "
-            f"{shown(theirs)}. If a key or column holds the record, name it with "
-            "prediction_field or reference_field."
-        )
-    if idle := [path for path in options.fields or () if path not in counts.survey.labels_met]:
-        yield (
-            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
-            f"prints it; references have {shown(theirs)}."
-        )
-    if ambiguous := counts.survey.predicted.first_ambiguous_value:
-        yield f"The predicted {ambiguous}. Such values count as wrong."
-    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
-        yield "ordered_lists had no effect: no record has a list."
-    if options.normalize and not any(side.has_strings for side in counts.survey.sides().values()):
-        yield "normalize had no effect: no value is a string, and it does not apply to keys."
 
 
 # ---- engine/inputs/fragments.py ----
@@ -6271,7 +6308,7 @@ def clusters_as_document(example: Any, side: str, options: Options, reference: A
             "its reference has 'sentences', whose clusters include their ends. Say whether these "
             'do too: inclusive_ends="both" if so, and "references" if not.'
         )
-    document = {key: example.get(key) for key in CONTEXT_NAMES}
+    document = {key: example.get(key) for key in CONTEXT_NAMES} | row_keys(example)
     if is_jsonlines:
         sentences = plain(example.get("sentences"))
         document["tokens"] = sentences and joined(map(plain, sentences))
@@ -6315,13 +6352,21 @@ def _clusters_field(example: Mapping[Any, Any], side: str, chosen: Sequence[str]
     if side == "predictions" and has_both_sides(example):
         return "predicted_clusters"
     for name, value in example.items():
-        is_other = name != "clusters" and isinstance(plain(value), (list, dict))
-        if is_other and _CLUSTER_FIELD.fullmatch(str(name)) and not is_of_other_side(name, side):
+        if name != "clusters" and _may_be_clusters(name, value, side):
             raise Unreadable(
                 f"it has the field {shown(name)}, which is not read. Say which field holds the "
                 f"{side}, as in {field_option(side)}={shown(name)}, or remove it."
             )
     return None if example.get("clusters") is None else "clusters"
+
+
+def _may_be_clusters(name: object, value: Any, side: str) -> bool:
+    if _CLUSTER_FIELD.fullmatch(str(name)):
+        return isinstance(plain(value), (list, dict)) and not is_of_other_side(name, side)
+    if role_of_field(name, side) not in ("own", "answer"):
+        return False
+    value = plain(value)
+    return isinstance(value, list) and all(isinstance(plain(v), (list, tuple)) for v in value[:1])
 
 
 def _mentions_of(clusters: Any, shift: int) -> Any:
@@ -6370,16 +6415,15 @@ def _mention(span: Any, shift: int) -> dict[str, Any]:
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 
-# Offsets may count within a sentence, so all of these that a table has make up the id.
-_DOCUMENT_ID = re.compile(
-    r"(?i)(doc(ument)?|example|sent(ence)?|para(graph)?|file|text|record|sample|note)"
-    r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file(name)?"
-)
 _TELLING_NAMES = ITEM_NAMES - {"text"}  # a row in which all are empty is a document without items
+_PART_OF_DOCUMENT = re.compile(
+    r"(sent|sentence|para|paragraph|chunk|page|segment|section|passage|line|turn)"
+    r"([ _-]?(id|#|no|num|number|idx|index))?"
+)
 _TOKEN_COLUMNS = ("token", "word", "tokens", "words")
 _TAG_COLUMNS = ("tag", "ner_tag", "ner", "tags", "ner_tags", "label")
 
@@ -6415,8 +6459,20 @@ def item_table(
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
     names = dict.fromkeys(chain.from_iterable(rows))
-    columns = {name: [row.get(name) for row in rows] for name in names}
+    columns = {name: _with_integers([row.get(name) for row in rows]) for name in names}
     return item_table_of_columns(columns, meaning, chosen)
+
+
+def _with_integers(cells: list[Any]) -> list[Any]:
+    """One gap makes pandas hold 1969 as 1969.0, which would not equal the text "1969"."""
+    given = [cell for cell in cells if cell is not None]
+    if (
+        len(given) == len(cells)
+        or not all_of(given, float)
+        or not all(map(float.is_integer, given))
+    ):
+        return cells
+    return [None if cell is None else int(cell) for cell in cells]
 
 
 def item_table_of_columns(
@@ -6448,6 +6504,8 @@ def item_table_of_columns(
     if meaning == "tags":
         documents = {key: _tagged(group, column) for key, group in groups.items()}
     else:
+        for name in filter(_PART_OF_DOCUMENT.fullmatch, kept):
+            _check_offsets_run_through(groups, name)
         has_text = meaning == "entities" and _is_document_text(groups.values())
         documents = {
             key: _listed(group, meaning, column, has_text) for key, group in groups.items()
@@ -6460,7 +6518,7 @@ def item_table_of_columns(
 def id_columns(names: Iterable[Any]) -> list[Any]:
     """The columns that together say which document a row belongs to."""
     lowered = {name: str(name).strip().lower() for name in names}
-    found = [name for name, text in lowered.items() if _DOCUMENT_ID.fullmatch(text)]
+    found = [name for name, text in lowered.items() if DOCUMENT_ID.fullmatch(text)]
     return found or [name for name, text in lowered.items() if text == "id"]
 
 
@@ -6485,6 +6543,22 @@ def _check_not_token_numbers(ids: list[str | None]) -> None:
         )
 
 
+def _check_offsets_run_through(groups: Mapping[Any, list[dict[str, Any]]], part: str) -> None:
+    """Spans of two sentences cannot lie among each other, unless offsets restart in each."""
+    for key, rows in groups.items():
+        fields, extents = dict_fields(rows), {}
+        spans = zip(fields.get(*START) or (), fields.get(*END) or ())
+        for name, (start, end) in zip(map(id_text, fields.column(part)), spans):
+            if isinstance(start, (int, float)) and isinstance(end, (int, float)):
+                first, last = extents.get(name, (start, end))
+                extents[name] = min(first, start), max(last, end)
+        if any(later[0] < earlier[1] for earlier, later in pairwise(sorted(extents.values()))):
+            raise Unreadable(
+                f"in the document {key!r}, offsets seem to count anew for each {part!r}. Rename "
+                "that column to 'sentence_id' on both sides if they do, or else remove it."
+            )
+
+
 def id_text(key: Any) -> str:
     """An id as text, since a table may hold 7 as "7" or as 7.0."""
     if type(key) is str:
@@ -6495,10 +6569,13 @@ def id_text(key: Any) -> str:
 
 def _tagged(rows: list[dict[str, Any]], column: str | None) -> Document:
     fields = dict_fields(rows)
-    if not column and (unread := next(filter(is_named_for_a_side, sorted(fields.names)), None)):
-        document = {unread: fields.column(unread)}  # the reader knows which side this is
-    else:
-        document = {}
+    others = () if column else fields.names - {*_TOKEN_COLUMNS, *_TAG_COLUMNS}
+    # The reader knows which side this is, and so whether it may leave these unread.
+    document = {
+        name: fields.column(name)
+        for name in others
+        if is_named_for_a_side(name) or looks_like_tags(fields.column(name))
+    }
     tags = fields.get(column) if column else fields.get(*_TAG_COLUMNS)
     tokens = list(map(str, fields.get(*_TOKEN_COLUMNS) or ()))
     return document | {"tokens": tokens, "tags": tags}
@@ -6521,6 +6598,8 @@ def _listed(
             if item.get(name) is not None:
                 items.append(item)
                 break
+    if column and any(item["label"] == "O" for item in items):
+        document[OUTSIDE] = True
     return document | {meaning: items}
 
 
@@ -7290,7 +7369,9 @@ def align(
     has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
     if only_shared:
         aligned = _only_shared(sides, given, has_table)
-    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
+    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _have_index_ids(
+        given
+    ):
         keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
         aligned = _by_id(keyed[0], keyed[1], no_answer)
     else:
@@ -7346,11 +7427,14 @@ def _by_position(predictions: Any, references: Any) -> Aligned:
     return Aligned(predictions, references)
 
 
-def _pair_by_index(given: Mapping[str, Any]) -> bool:
-    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
+def _have_index_ids(given: Mapping[str, Any]) -> bool:
     if any(library_of(examples) != "pandas" for examples in given.values()):
         return False
-    ours, theirs = (list(examples.index) for examples in given.values())
+    return pair_by_index(*(list(examples.index) for examples in given.values()))
+
+
+def pair_by_index(ours: list[Any], theirs: list[Any]) -> bool:
+    """Whether the indexes of two pandas objects are ids. 0, 1, 2 and so on is no id."""
     is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
     if ours == theirs:
         return not is_numbered[0] and len(set(ours)) == len(ours)
@@ -7371,7 +7455,7 @@ def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any
         keys, examples = list(examples), list(examples.values())
     else:
         examples = list(chunk(examples, 0, len(examples)))
-        keys = [e.get("id") if has_table and isinstance(e, Mapping) else None for e in examples]
+        keys = _own_ids(examples) if has_table else [None] * len(examples)
         if has_gaps(keys) and library_of(given) == "pandas":
             keys = list(given.index)
     if has_gaps(keys) and not isinstance(given, Mapping):
@@ -7380,6 +7464,15 @@ def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any
             "Pass two mappings to pair by id, or two lists to pair by position."
         )
     return _by_key(list(map(id_text, keys)) if has_table else keys, examples, side)
+
+
+def _own_ids(examples: list[Any]) -> list[Any]:
+    """Each row's `id`, or else what a table of items would take for one, such as `doc_id`."""
+    rows = [example if isinstance(example, Mapping) else {} for example in examples]
+    keys = [row.get("id") for row in rows]
+    if has_gaps(keys) and (names := id_columns(rows[0])):
+        return document_ids({name: [row.get(name) for row in rows] for name in names})
+    return keys
 
 
 def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:
@@ -7424,6 +7517,108 @@ def _class_names(examples: Any) -> dict[str, list[str]]:
     return found
 
 
+# ---- engine/inputs/record_containers.py ----
+"""Take records out of their container, with every value as it was meant."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+
+_COLUMN_NAME = re.compile(r"[^\W\d][^\d./]+")
+
+
+def record_container(examples: Any, side: str, has_chosen_field: bool) -> Any:
+    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
+    examples = as_arrow(examples)
+    _check_columns(examples, side, has_chosen_field)
+    if library_of(examples) == "pandas":
+        widened = _widened_series if examples.ndim == 1 else _widened_frame
+        examples = widened(examples, side)
+    elif library_of(examples) == "pyarrow":
+        examples = widened_arrow(examples)
+        if "map<" in str(getattr(examples, "schema", None) or examples.type):
+            return examples.to_pylist(maps_as_pydicts="strict")
+    return example_list(examples)
+
+
+def _check_columns(examples: Any, side: str, has_chosen_field: bool) -> None:
+    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
+    if not has_chosen_field and (
+        index := next(filter(PANDAS_INDEX.fullmatch, map(str, names)), "")
+    ):
+        raise InputError(
+            f"{side} has a frame's index in the column {index!r}, which would be scored as a "
+            "field. Pass the frame itself, or convert it with preserve_index=False.",
+            side,
+        )
+    if isinstance(examples, Mapping) and side == "references" and _are_columns(examples):
+        raise InputError(
+            f"{side} looks like a table's columns, as in dataset[:10], and not like records by id. "
+            "Pass dataset.select(range(10)), or a list with one item per record.",
+            side,
+        )
+
+
+def _are_columns(examples: Mapping[Any, Any]) -> bool:
+    """Whether these are equally long lists of values, under words that are unlike ids."""
+    if not any(type(key) is str and _COLUMN_NAME.fullmatch(key) for key in examples):
+        return False
+    columns = list(map(plain, examples.values()))
+    if not all_of(columns, list) or len(set(map(len, columns))) != 1 or len(columns[0]) < 2:
+        return False
+    return any(not isinstance(column[0], (dict, list)) for column in columns)
+
+
+def _widened_frame(frame: Any, side: str) -> Any:
+    frame = frame.copy(deep=False)
+    for name in frame.columns:
+        frame[name] = _widened_series(frame[name], side)
+    return frame
+
+
+def _widened_series(series: Any, side: str) -> Any:
+    # One gap turns a column of integers into floats, which are exact only below 2**53.
+    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
+        raise InputError(
+            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
+            'which lose the last digits of its large integers. Build it with dtype="Int64".',
+            side,
+        )
+    if str(series.dtype).lower() != "float32":
+        return series
+    return series.astype("float32").astype(str).astype(float)
+
+
+def widened_arrow(values: Any) -> Any:
+    """A table or a column in which each float32, at any depth, is the number that it prints as."""
+    import pyarrow as pa
+
+    def retyped(kind: Any, new: Any) -> Any:
+        if pa.types.is_struct(kind):
+            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
+        if pa.types.is_map(kind):
+            item = retyped(kind.item_type, new)
+            return kind if item == kind.item_type else pa.map_(kind.key_type, item)
+        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
+        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
+            return pa.large_list(item)
+        return new if kind == pa.float32() else kind
+
+    def widened(column: Any) -> Any:
+        as_text = retyped(column.type, pa.string())
+        if as_text == column.type:
+            return column
+        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
+
+    if hasattr(values, "columns"):
+        return pa.table(list(map(widened, values.columns)), names=values.column_names)
+    return widened(values)
+
+
 # ---- engine/inputs/single_labels.py ----
 """Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
 
@@ -7451,6 +7646,7 @@ class LabelColumn:
     fields: set[str] = field(default_factory=set)  # that held the labels of rows
     ids: Column | None = None  # per example, if some are rows
     texts: Column | None = None
+    rows: Fields = NO_FIELDS
     class_names: Sequence[str] | None = None  # of a `ClassLabel` column
 
     def error(self, code: int, problem: str) -> ValueError:
@@ -7486,6 +7682,7 @@ def read_label_column(
         texts = (row.get("text") or row.get("sentence") for row in given)
         column.texts = [text if isinstance(text, str) else None for text in texts]
         column.ids = [row.get("id") for row in given]
+        column.rows = dict_fields(given)
     merged, column.values = encode(labels)
     column.codes = codes if len(column.values) == len(labels) else merged[codes]
     if place.side == "references" and None in column.values:
@@ -7887,6 +8084,10 @@ def _weigh_assumptions(
     size = len(tokens) if tokens else theirs.tags or ours.tags
     is_past = [bool(size) and any(s.end > size for s in side.spans) for side in (ours, theirs)]
     are_alike = ours.is_assumed and theirs.is_assumed and ours.unit == theirs.unit
+    if are_alike and not ours.unit and text and tokens:
+        if is_past[0] != is_past[1]:
+            _weigh_unknown_units(*((ours, theirs) if is_past[0] else (theirs, ours)), text, tokens)
+        return
     if not size or not (ours.unit and theirs.unit) or (are_alike and is_past[0] == is_past[1]):
         ours.is_assumed = theirs.is_assumed = False  # whatever they count, it changes no score
         return
@@ -7900,6 +8101,18 @@ def _weigh_assumptions(
                 side.unit, side.is_recognised = CHARACTERS, True
         elif on_tokens and not any(on_tokens):
             side.belied_by = "every span cuts a word of the text, as if it counted tokens"
+
+
+def _weigh_unknown_units(
+    past: ExampleSide, within: ExampleSide, text: str, tokens: list[str]
+) -> None:
+    """Nothing says what either side counts, and only one has spans past the last token."""
+    on_words = _lie_on_tokens(past.spans, text, tokens)
+    if on_words and all(on_words) and not any(_lie_on_tokens(within.spans, text, tokens)):
+        within.belied_by = (
+            "every span cuts a word of the text, as if it counted tokens, while the other side's "
+            "count characters"
+        )
 
 
 def _lie_on_tokens(spans: list[Offsets], text: str | None, tokens: list[str] | None) -> list[bool]:
@@ -8093,7 +8306,9 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
             'Pass match="text" to compare by surface text.'
         )
     has_items = counts.overall("entity_predicted") + counts.overall("relation_predicted")
-    if counts.overall("unparsed") == counts.overall("examples") > 0 and not has_items:
+    if (in_python := survey.predicted.answers_in_python) > has_items:
+        yield PYTHON_NOTICE.format(in_python)
+    elif counts.overall("unparsed") == counts.overall("examples") > 0 and not has_items:
         yield "No prediction is plain JSON. If the model writes another notation, convert it first."
     if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
         yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
@@ -8140,9 +8355,25 @@ import unicodedata
 
 
 
-def refuse_outside_groups(counts: Counts, options: Options) -> None:
-    """A pipeline with `ignore_labels=[]` also returns the text between entities, as O."""
+def refuse_outside_labels(counts: Counts, options: Options) -> None:
+    """Refuse an O that may mean no entity, and would be scored as an entity's label."""
+    sides = counts.survey.sides()
+    has_tags = any(side.has_tags or side.has_layers for side in sides.values())
+    renamed = [old for old, new in options.label_map if new == "O"]
+    if has_tags and renamed and "O" not in options.ignore_labels:
+        raise InputError(
+            f"label_map would make entities with the label 'O' out of {renamed[0]!r}. To drop a "
+            f"label, map it to None (--label-map {renamed[0]}=)."
+        )
     is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
+    for name, side in sides.items():
+        if side.has_outside_cells and not is_settled:
+            raise InputError(
+                f"The {name} have 'O' in their column of labels. If it means none, pass "
+                'ignore_labels=["O"] (--ignore-labels O). Otherwise rename it with label_map.',
+                name,
+            )
+    # A pipeline with `ignore_labels=[]` also returns the text between entities.
     if counts.survey.predicted.has_outside_groups and not is_settled:
         raise InputError(
             "The predictions have spans whose entity_group is 'O', the text between entities. "
@@ -8873,7 +9104,8 @@ def _written(
         return value if len(value) == 3 else (*value, "")
     if isinstance(value, (Mapping, set, frozenset)):
         return value
-    if not isinstance(value, str) or has_names:
+    is_number = type(value) in (int, float) and isinstance(pointers[row ^ 1], str)  # such as a year
+    if not (isinstance(value, str) or is_number) or has_names:
         items.reject(
             row // 2,
             f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
@@ -9489,6 +9721,7 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
     """Each item with its field. Where the answer does not name the field, the gold does."""
     if isinstance(value, dict) and not _is_lone_item(value):
         is_document = has_annotations(value)
+        value = value if is_document else _numbers_as_text(value)
         is_by_label = not is_document and is_mentions_by_label(value)
         for name, group in [("entities", value)] if is_by_label else value.items():
             named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
@@ -9497,13 +9730,30 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
             is_group = isinstance(group, (list, dict))
             if named or (annotation_field(group) if is_document else is_group):
                 for item in _group_items(group, named):
-                    yield named or wanted or _field_of_answer(item), item
+                    yield named or wanted or _field_of_answer(item), _number_as_mention(item)
         if not is_document and not any(isinstance(group, (list, dict)) for group in value.values()):
             # An object that holds no list at all is an item that went wrong.
             yield from [(wanted or "entities", value)] if any(value.values()) else ()
     elif value is not None:
         for item in value if isinstance(value, list) else [value]:
-            yield wanted or _field_of_answer(item), item
+            yield wanted or _field_of_answer(item), _number_as_mention(item)
+
+
+def _numbers_as_text(by_label: dict[str, Any]) -> dict[str, Any]:
+    """A model often writes a year as a number, as in {"DATE": [1970]}."""
+    return {
+        label: [str(t) if type(t) in (int, float) else t for t in texts]
+        if type(texts) is list
+        else texts
+        for label, texts in by_label.items()
+    }
+
+
+def _number_as_mention(item: Any) -> Any:
+    """[1970, "DATE"] is a mention. In a span, the second part is a number too."""
+    if type(item) is list and list(map(type, item)) in ([int, str], [float, str]):
+        return [str(item[0]), item[1]]
+    return item
 
 
 def _node_as_mention(node: Any) -> Any:
@@ -9528,8 +9778,8 @@ def _group_items(group: Any, named: str | None) -> list[Any]:
         return group
     if not isinstance(group, dict) or _is_lone_item(group):
         return [] if group is None else [group]
-    if named != "relations" and is_mentions_by_label(group):
-        return mentions_by_label(group)
+    if named != "relations" and is_mentions_by_label(by_label := _numbers_as_text(group)):
+        return mentions_by_label(by_label)
     if all(isinstance(item, dict) for item in group.values()):
         return [{"id": key} | item for key, item in group.items()]
     if named is None and has_annotations(group):
@@ -9541,146 +9791,6 @@ GENERATED_ADAPTERS = (
     Adapter("generated text", is_model_output, _from_output, takes_dicts=False),
     Adapter("a message or a tool call", is_model_output, _from_output),
 )
-
-
-# ---- engine/inputs/record_rows.py ----
-"""Take records out of their container, and out of the key or column that an option names."""
-
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
-
-
-
-def record_container(examples: Any, side: str) -> Any:
-    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
-    examples = as_arrow(examples)
-    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
-    if library_of(examples) == "pandas":
-        widened = _widened_series if examples.ndim == 1 else _widened_frame
-        examples = widened(examples, side)
-    elif library_of(examples) == "pyarrow":
-        examples = widened_arrow(examples)
-        if "map<" in str(getattr(examples, "schema", None) or examples.type):
-            return examples.to_pylist(maps_as_pydicts="strict")
-    return example_list(examples)
-
-
-def _widened_frame(frame: Any, side: str) -> Any:
-    frame = frame.copy(deep=False)
-    for name in frame.columns:
-        frame[name] = _widened_series(frame[name], side)
-    return frame
-
-
-def _widened_series(series: Any, side: str) -> Any:
-    # One gap turns a column of integers into floats, which are exact only below 2**53.
-    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
-        raise InputError(
-            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
-            'which lose the last digits of its large integers. Build it with dtype="Int64".',
-            side,
-        )
-    if str(series.dtype).lower() != "float32":
-        return series
-    return series.astype("float32").astype(str).astype(float)
-
-
-def widened_arrow(values: Any) -> Any:
-    """A table or a column in which each float32, at any depth, is the number that it prints as."""
-    import pyarrow as pa
-
-    def retyped(kind: Any, new: Any) -> Any:
-        if pa.types.is_struct(kind):
-            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
-        if pa.types.is_map(kind):
-            item = retyped(kind.item_type, new)
-            return kind if item == kind.item_type else pa.map_(kind.key_type, item)
-        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
-        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
-            return pa.large_list(item)
-        return new if kind == pa.float32() else kind
-
-    def widened(column: Any) -> Any:
-        as_text = retyped(column.type, pa.string())
-        if as_text == column.type:
-            return column
-        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
-
-    if hasattr(values, "columns"):
-        return pa.table(list(map(widened, values.columns)), names=values.column_names)
-    return widened(values)
-
-
-def check_rows_hold_one_side(
-    predicted_rows: list[Any], gold: list[Any], place: Place, options: Options
-) -> None:
-    """Where only one side's field is named, the other's whole row is its record.
-
-    If that row holds both sides, the named field would be scored as a part of the record.
-    """
-    ours, theirs = options.prediction_field, options.reference_field
-    if bool(ours) == bool(theirs):
-        return
-    name, side = (ours[0], "references") if ours else (theirs[0], "predictions")
-    for example, row in enumerate(gold if ours else predicted_rows):
-        if not isinstance(row, Mapping) or name not in row:
-            continue
-        inner = read_predicted_record(row[name], gold[example])
-        inner = inner.value if isinstance(inner, Unparsed) else inner
-        # A model may write any key, so in a prediction only a copy of the gold shows it.
-        if isinstance(inner, dict) if ours else inner == gold[example]:
-            option = field_option(side)
-            raise replace(place, side=side).error(
-                example,
-                f"it has the key {shown(name)}, which was named for the other side. Name this "
-                f"side's key too, with {option}= ({flag_of(option)}). If the whole row is the "
-                "record, give the other side's key another name.",
-            )
-
-
-def read_records(
-    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
-) -> tuple[list[Any], list[type], SideSurvey]:
-    """One side's records, the classes they were given as, and whether a chosen field was found.
-
-    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
-    """
-    survey = SideSurvey()
-    option = field_option(place.side)
-    if names := getattr(options, option):
-        if len(names) > 1:
-            raise ValueError(f"{option} must name the one key or column that holds the record.")
-        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
-    records = []
-    for example, row in enumerate(rows):
-        try:
-            if gold is None:
-                records.append(read_gold_record(row))
-            else:
-                records.append(read_predicted_record(row, gold[example], options.extract))
-        except TypeError as problem:
-            raise place.error(example, str(problem)) from None
-    return records, list(map(type, rows)), survey
-
-
-def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
-    fields = row_of_fields(row)
-    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
-        survey.has_chosen_field = True
-        values = [fields[key] for key in keys if fields[key] is not None]
-        if len(values) > 1:
-            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
-        return values[0] if values else None
-    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
-    if place.side == "references":
-        raise place.error(example, problem)
-    if row is not None and not survey.first_stray_field:
-        survey.first_stray_field = f"{place.name(example)}: {problem}"
-    return None
 
 
 # ---- engine/matching/rules.py ----
@@ -10101,154 +10211,6 @@ def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
         best = scipy_solver()(-worth[cells].reshape(height, width))
         taken[cells].reshape(height, width)[best] = True
     return taken
-
-
-# ---- engine/inputs/checks.py ----
-"""Refuse what only a side as a whole shows to be wrong."""
-
-
-
-def check_kinds(survey: Survey, options: Options) -> None:
-    """Refuse kinds of input that cannot be scored together. More examples would not mend it."""
-    located = survey.predicted.first_with_offsets or survey.gold.first_with_offsets
-    for name, side in survey.sides().items():
-        if side.first_blank and side.has_tags:
-            raise InputError(
-                f"{side.first_blank}: this example has 0 tags, but the other side has some. "
-                "Give one tag for each token on both sides.",
-                name,
-            )
-        if options.match == "text":
-            continue
-        if side.first_without_offsets and located:
-            raise InputError(
-                f"{side.first_without_offsets} has a mention without offsets, or a relation "
-                f"that points at no entity, but {located} has offsets. Give offsets "
-                'throughout, or pass match="text" to compare by surface text. A relation between '
-                'listed entities is {"head": 0, "tail": 1, "label": ...}, and not a tuple.',
-                name,
-            )
-        if side.first_unaligned:
-            raise InputError(side.first_unaligned, name)
-    if survey.gold.first_bare_tag and survey.gold.first_prefixed_tag:
-        raise InputError(
-            f"{survey.gold.first_bare_tag} has no prefix, unlike the gold's other tags, such as "
-            f"{survey.gold.first_prefixed_tag}. If it marks a special token, a word's later piece "
-            "or a gap, put -100 in its place, which skips the position on both sides. If it is "
-            "an entity, give it a prefix.",
-            "references",
-        )
-    _check_order(survey)
-
-
-def check_conventions(survey: Survey, options: Options) -> None:
-    """Refuse what holds for a whole side. It takes all processes' examples to tell."""
-    for name, side in reversed(survey.sides().items()):
-        _check_fields(name, side, options)
-        other = survey.gold if side is survey.predicted else survey.predicted
-        check_ends(name, side, options)
-        is_common = 3 * side.units_belied > side.units_assumed
-        is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
-        if is_common and is_more_than_a_slip and side.first_assumed_unit:
-            raise InputError(
-                f"{side.first_belied_unit}, and so it is in {side.units_belied} of "
-                f"{side.units_assumed} examples. Say what this side's offsets count: "
-                f'{unit_option(name)}="characters" or "tokens".',
-                name,
-            )
-        _check_places(name, side, other, options)
-    sides = survey.sides().values()
-    is_tagging = options.label_names or any(
-        s.has_marked_tags or s.has_tokens or s.class_names for s in sides
-    )
-    if not is_tagging and (bare := survey.gold.first_bare_tag or survey.predicted.first_bare_tag):
-        raise InputError(
-            f"{bare} may be a tag or a mention, as no string here is O or has a prefix such as "
-            'B-. If they are tags, list them in label_names or give the "tokens". Write a '
-            'mention as {"text": ..., "label": ...}.'
-        )
-
-
-def check_chosen_field(name: str, side: SideSurvey, options: Options) -> None:
-    """Refuse a side in which no example has the field that the user named."""
-    option = field_option(name)
-    if (chosen := getattr(options, option)) and not side.has_chosen_field:
-        raise InputError(
-            f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
-        )
-
-
-def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
-    check_chosen_field(name, side, options)
-    option = field_option(name)
-    if len(side.fields_read) > 1:
-        first, second = sorted(side.fields_read)[:2]
-        raise InputError(
-            f"Some of the {name} have {second!r}, and others only {first!r}. Say which to score, "
-            f"as in {option}={second!r} ({flag_of(option)}).",
-            name,
-        )
-    if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
-        raise InputError(
-            f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
-            f"'tags'. If that field holds them, name it with {option}= "
-            f"({flag_of(option)}). If each example is a JSON record to be compared "
-            'field by field, use evaluate.load(path, "records") or --records.',
-            name,
-        )
-    if side.first_foreign_item and not side.has_sound_items:
-        raise InputError(side.first_foreign_item, name)
-
-
-def _is_shown(sign: Sign, side: SideSurvey) -> bool:
-    """Whether a sign holds for a side. Encodings can show only where a text is not ASCII."""
-    examples = side.signs.get(sign.name, 0)
-    is_common = 2 * examples > side.spans_probed or (sign is Sign.ENCODED and examples > 1)
-    return is_common and side.evidence[sign.name] >= PROOF
-
-
-def _check_places(name: str, side: SideSurvey, other: SideSurvey, options: Options) -> None:
-    """A convention that both sides share changes no score, and a stated unit is taken on trust."""
-    causes = {
-        Sign.ENCODED: "count UTF-16 units or bytes, not characters as Python does",
-        Sign.MISPLACED: "do not fit the text. They may count from 1 or count another unit, the "
-        "example may need its own 'text', or the sides may stand in different orders",
-    }
-    for sign, cause in causes.items():
-        is_excused = _is_shown(sign, other) or getattr(options, unit_option(name)) or options.match
-        if _is_shown(sign, side) and not is_excused:
-            raise InputError(
-                f"{side.first_signs[sign.name]}. This side's offsets {cause}. Correct that, or say "
-                f'what they count with {unit_option(name)}="characters" or "tokens".',
-                name,
-            )
-
-
-def check_ends(name: str, side: SideSurvey, options: Options) -> None:
-    """Refuse a side most of whose entities show the other convention of ends."""
-    if not _is_shown(Sign.ENDS, side):
-        return
-    first = side.first_signs[Sign.ENDS.name]
-    if options.has_inclusive_ends(name):
-        problem = f"the ends are exclusive: {first}. Take them out of inclusive_ends."
-    else:
-        problem = (
-            f"the ends are inclusive: {first}. Add 1 to each, or pass "
-            f'inclusive_ends="{name}" (--inclusive-ends {name}).'
-        )
-    raise InputError(f"In the {name}, {problem}", name)
-
-
-def _check_order(survey: Survey) -> None:
-    """Systems often rewrite tokens. But a text that stands elsewhere in gold is out of place."""
-    ours, theirs = survey.predicted.differing_texts, survey.gold.differing_texts
-    if misplaced := ours.keys() & theirs.keys():
-        digest = min(misplaced)
-        raise InputError(
-            f"{ours[digest]} has the text of {theirs[digest]}. Put both sides in the same order, "
-            "or pass two mappings from id to example.",
-            "predictions",
-        )
 
 
 # ---- engine/matching/batch_matcher.py ----
@@ -10717,151 +10679,6 @@ class Spot:
         return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
 
 
-# ---- engine/tasks/classification_review.py ----
-"""Refuse, or warn of, what shows only once all labels are together."""
-
-import re
-from collections.abc import Iterator
-
-
-_SOUNDS_NEGATIVE = re.compile(
-    r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
-)
-
-
-def review_classification(counts: Counts, options: Options) -> None:
-    """A negative label that is taken for a relation raises every score, so it is looked for."""
-    check_kinds(counts.survey, options)
-    for side, found in counts.survey.sides().items():
-        check_chosen_field(side, found, options)
-        option = field_option(side)
-        if found.first_stray_field and not found.has_relations:
-            raise InputError(
-                f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
-                f"that holds it with {option}= ({flag_of(option)}).",
-                side,
-            )
-    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
-    has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
-    has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
-    is_named = options.label_names or options.negative_labels != Options.negative_labels
-    if (has_ids or has_only_ids) and not is_named:
-        raise InputError(
-            "The labels are class ids, so it is not known which one means no relation. Pass "
-            "label_names (--label-names), or negative_labels=[0], or negative_labels=[] if "
-            "there is none."
-        )
-    review_labels(counts, "relation")
-    for notice in (
-        *unscored_notices(counts.survey, options),
-        *_classification_notices(counts, options),
-    ):
-        notify(notice)
-
-
-def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
-    is_default = options.negative_labels == Options.negative_labels
-    for code in used_labels(counts, "relation") if is_default else ():
-        if _SOUNDS_NEGATIVE.fullmatch(label := counts.labels[code]):
-            yield (
-                f"The label {label!r} is scored as a relation. If it means that there is none, "
-                "name it in negative_labels, or rename it with label_map."
-            )
-    named = {
-        "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
-        "label_map": dict(options.label_map),
-    }
-    for option, labels in named.items():
-        if unknown := [name for name in labels if canonical(name) not in counts.survey.labels_met]:
-            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
-
-
-# ---- engine/tasks/document_scores.py ----
-"""The default task's scores. Which of them are given depends on the kinds of input."""
-
-
-
-def document_scores(counts: Counts, options: Options) -> Scores:
-    scores = {}
-    for subject in _subjects_met(counts.survey):
-        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
-        scores |= strict_counts(subject, counts.overall)
-        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
-    if "relation_f1" in scores:
-        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
-        scores["relation_recall_ceiling"] = ratio(reachable, gold)
-        if options.seen_facts is not None:
-            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
-    has_tags = [side.has_tags for side in counts.survey.sides().values()]
-    if any(has_tags):  # under seqeval's names too
-        for name in ("precision", "recall", "f1"):
-            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
-    if all(has_tags):
-        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
-        scores["overall_accuracy"] = ratio(right, tokens)
-    has_generated = counts.survey.predicted.has_generated
-    if has_generated:
-        examples = counts.overall("examples")
-        scores["json_validity"] = ratio(
-            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
-        )
-    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
-        predicted = counts["entity_predicted"] + counts["relation_predicted"]
-        is_malformed = [label == MALFORMED for label in counts.labels]
-        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores
-
-
-def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
-    found = {}
-    for subject in _subjects_met(counts.survey):
-        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
-        found[subject] = {
-            **scheme_scores(schemes, counts.__getitem__),
-            **strict_counts(subject, counts.__getitem__),
-            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
-        }
-    return found
-
-
-def review_documents(counts: Counts, options: Options) -> None:
-    check_kinds(counts.survey, options)
-    check_conventions(counts.survey, options)
-    refuse_outside_groups(counts, options)
-    for subject in _subjects_met(counts.survey):
-        review_labels(counts, subject)
-    for notice in (
-        *unscored_notices(counts.survey, options),
-        *offset_notices(counts),
-        *answer_notices(counts, options),
-        *idle_option_notices(counts.survey, options),
-    ):
-        notify(notice)
-
-
-def _ign_f1(counts: Counts, recall: Array) -> Array:
-    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
-    seen = counts.overall("relation_seen")
-    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
-    precision = ratio(correct - seen, predicted - seen)
-    return ratio(2 * precision * recall, precision + recall)
-
-
-def _subjects_met(survey: Survey) -> list[str]:
-    sides = survey.sides().values()
-    relations = any(side.has_relations for side in sides)
-    entities = any(side.has_entities or side.has_tags for side in sides)
-    if not entities and not relations:
-        relations = survey.predicted.has_generated_relations
-        entities = not relations
-    return ["entity"] * entities + ["relation"] * relations
-
-
-def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
-    has_offsets = not counts.survey.is_by_text(options)
-    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
-
-
 # ---- engine/matching/explanations.py ----
 """A table row for every pair that the matchers made and for every item that they left over."""
 
@@ -11120,7 +10937,7 @@ from typing import Any
 
 
 def as_document(example: Any, role: Role, options: Options) -> Document:
-    """The example as a document. Its key CHOSEN says whether a chosen field was found."""
+    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
     if type(example) not in (dict, list, str):
         example = plain(example)
         example = dict(example) if isinstance(example, Mapping) else example
@@ -11134,8 +10951,8 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
         return adapter.convert(example, role)
     if type(example) is dict:
         return example
-    if example is None and role.side == "predictions":
-        return {}
+    if is_gap(example) and role.side == "predictions":
+        return {GAP: True}
     if isinstance(example, (list, tuple, set, frozenset)):
         items = list(example)
         return {field_of(items, role.wanted()): items} if items else {}
@@ -11148,8 +10965,9 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
 def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
     """Annotations under the usual names are then the other side's, and are left out."""
     document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
+    document |= row_keys(example)
     for name in role.chosen:
-        if example.get(name) is None:
+        if is_gap(example.get(name)):
             continue
         part = _chosen_part(name, example, role, options)
         if twice := ANNOTATION_NAMES.intersection(part, document):
@@ -11157,7 +10975,7 @@ def _from_chosen_fields(example: Document, role: Role, options: Options) -> Docu
         document |= {key: value for key, value in part.items() if value is not None}
         document[CHOSEN] = True
     if example and CHOSEN not in document:  # {} is how a table of items leaves a document empty
-        document[CHOSEN] = False
+        document[GAP] = True
     if unread := account_for_unchosen(example, document, options, role.side):
         raise Unreadable(
             f"its field {shown(unread)} is not read. Name it too, as in "
@@ -11753,7 +11571,8 @@ class Shapes:
     documents: Any = None  # in the one form, unless they are bare lists
     document_ids: Column | None = None  # which several examples may share
     unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
-    has_chosen: Column | None = None  # False where a row has nothing in the chosen fields
+    is_gap: Column | None = None  # true where a row, or its chosen field, holds nothing
+    fields: Fields = NO_FIELDS  # of `documents`
 
     def without_unanswered(self, others: Any) -> Column:
         """The other side's examples, emptied where this side has no answer."""
@@ -11818,7 +11637,8 @@ def split_examples(
         documents,
         fields.get("doc_id", "doc_key"),
         fields.get(UNANSWERED),
-        fields.get(CHOSEN) if chosen else None,
+        fields.get(GAP),
+        fields,
     )
 
 
@@ -12027,22 +11847,35 @@ def _as_json(draft: Draft, field: Field | None) -> str:
 
 
 # ---- engine/inputs/order.py ----
-"""Look in the examples' texts for signs that the sides stand in different orders."""
+"""Look in the examples' texts and keys for signs that the sides stand in different orders."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any
 
 
 
-def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
+def compare_rows(
+    shapes: Sequence[Shapes], is_key: Callable[[Any], bool], places: Sequence[Place], survey: Survey
+) -> None:
+    """Note what differs between examples that were paired by position."""
+    _compare_texts(shapes, places, survey)
+    if not _have_ids(shapes):
+        compare_keys([side.fields for side in shapes], is_key, places, survey)
+
+
+def _have_ids(shapes: Sequence[Shapes]) -> bool:
+    return all(side.ids and not has_gaps(side.ids) for side in shapes)
+
+
+def _compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
     """Note the pairs without ids whose texts differ in more than case and spacing."""
     ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
     if ours is None or theirs is None:
         return
     survey.predicted.texts_compared = len(ours)
-    if all(side.ids and not has_gaps(side.ids) for side in shapes) or ours == theirs:
+    if _have_ids(shapes) or ours == theirs:
         return
     ids = [side.ids or repeat(None) for side in shapes]
     for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
@@ -12053,9 +11886,51 @@ def compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Sur
                     side.differing_texts.setdefault(digest, place.name(example))
 
 
+def compare_keys(
+    sides: Sequence[Fields], is_key: Callable[[Any], bool], places: Sequence[Place], survey: Survey
+) -> None:
+    """Note the pairs that differ in a field that both have, and that tells rows apart."""
+    ours, theirs = sides
+    for name in filter(is_key, ours.names & theirs.names):
+        for example, pair in enumerate(zip(ours.column(name), theirs.column(name))):
+            if pair[0] is None or pair[1] is None:
+                continue
+            keys = list(map(id_text, pair))
+            if keys[0] != keys[1]:
+                for side, key, place in zip(survey.sides().values(), keys, places):
+                    note = f"{name} {shown(key)}\0{_short_hash(key)}"  # as `shown` may shorten it
+                    side.differing_keys.setdefault(note, place.name(example))
+
+
+def check_order(survey: Survey) -> None:
+    """Systems often rewrite tokens. But a text that stands elsewhere in gold is out of place."""
+    ours, theirs = survey.predicted.differing_texts, survey.gold.differing_texts
+    if misplaced := ours.keys() & theirs.keys():
+        digest = min(misplaced)
+        raise InputError(
+            f"{ours[digest]} has the text of {theirs[digest]}. Put both sides in the same order, "
+            "or pass two mappings from id to example.",
+            "predictions",
+        )
+    ours, theirs = survey.predicted.differing_keys, survey.gold.differing_keys
+    if misplaced := ours.keys() & theirs.keys():
+        note = min(misplaced)
+        key = note.partition("\0")[0]
+        raise InputError(
+            f"{ours[note]} has the {key} of {theirs[note]}. Put both sides in the same order, or "
+            "pair them by id: in Python as two mappings, and in files by a field 'id'. If the "
+            "order is right, remove that field.",
+            "predictions",
+        )
+
+
 def _text_digest(text: str | list[Any]) -> str:
     letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
-    return hashlib.sha256(letters.encode(errors="replace")).hexdigest()[:16]
+    return _short_hash(letters)
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 # ---- engine/inputs/sources.py ----
@@ -12254,6 +12129,272 @@ class RecordMatcher:
         return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
 
 
+# ---- engine/inputs/checks.py ----
+"""Refuse what only a side as a whole shows to be wrong."""
+
+
+
+def check_kinds(survey: Survey, options: Options) -> None:
+    """Refuse kinds of input that cannot be scored together. More examples would not mend it."""
+    located = survey.predicted.first_with_offsets or survey.gold.first_with_offsets
+    for name, side in survey.sides().items():
+        if side.first_blank and side.has_tags:
+            raise InputError(
+                f"{side.first_blank}: this example has 0 tags, but the other side has some. "
+                "Give one tag for each token on both sides.",
+                name,
+            )
+        if options.match == "text":
+            continue
+        if side.first_without_offsets and located:
+            raise InputError(
+                f"{side.first_without_offsets} has a mention without offsets, or a relation "
+                f"that points at no entity, but {located} has offsets. Give offsets "
+                'throughout, or pass match="text" to compare by surface text. A relation between '
+                'listed entities is {"head": 0, "tail": 1, "label": ...}, and not a tuple.',
+                name,
+            )
+        if side.first_unaligned:
+            raise InputError(side.first_unaligned, name)
+    if survey.gold.first_bare_tag and survey.gold.first_prefixed_tag:
+        raise InputError(
+            f"{survey.gold.first_bare_tag} has no prefix, unlike the gold's other tags, such as "
+            f"{survey.gold.first_prefixed_tag}. If it marks a special token, a word's later piece "
+            "or a gap, put -100 in its place, which skips the position on both sides. If it is "
+            "an entity, give it a prefix.",
+            "references",
+        )
+    check_order(survey)
+
+
+def check_conventions(survey: Survey, options: Options) -> None:
+    """Refuse what holds for a whole side. It takes all processes' examples to tell."""
+    for name, side in reversed(survey.sides().items()):
+        _check_fields(name, side, options)
+        other = survey.gold if side is survey.predicted else survey.predicted
+        check_ends(name, side, options)
+        is_common = 3 * side.units_belied > side.units_assumed
+        is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
+        if is_common and is_more_than_a_slip and side.first_assumed_unit:
+            raise InputError(
+                f"{side.first_belied_unit}, and so it is in {side.units_belied} of "
+                f"{side.units_assumed} examples. Say what this side's offsets count: "
+                f'{unit_option(name)}="characters" or "tokens".',
+                name,
+            )
+        _check_places(name, side, other, options)
+    sides = survey.sides().values()
+    is_tagging = options.label_names or any(
+        s.has_marked_tags or s.has_tokens or s.class_names for s in sides
+    )
+    if not is_tagging and (bare := survey.gold.first_bare_tag or survey.predicted.first_bare_tag):
+        raise InputError(
+            f"{bare} may be a tag or a mention, as no string here is O or has a prefix such as "
+            'B-. If they are tags, list them in label_names or give the "tokens". Write a '
+            'mention as {"text": ..., "label": ...}.'
+        )
+
+
+def check_chosen_field(name: str, side: SideSurvey, options: Options) -> None:
+    """Refuse a side in which no example has the field that the user named."""
+    option = field_option(name)
+    if (chosen := getattr(options, option)) and not side.has_chosen_field:
+        raise InputError(
+            f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
+        )
+
+
+def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
+    check_chosen_field(name, side, options)
+    option = field_option(name)
+    if len(side.fields_read) > 1:
+        first, second = sorted(side.fields_read)[:2]
+        raise InputError(
+            f"Some of the {name} have {second!r}, and others only {first!r}. Say which to score, "
+            f"as in {option}={second!r} ({flag_of(option)}).",
+            name,
+        )
+    if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
+        raise InputError(
+            f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
+            f"'tags'. If that field holds them, name it with {option}= "
+            f"({flag_of(option)}). If each example is a JSON record to be compared "
+            'field by field, use evaluate.load(path, "records") or --records.',
+            name,
+        )
+    if side.first_foreign_item and not side.has_sound_items:
+        raise InputError(side.first_foreign_item, name)
+
+
+def _is_shown(sign: Sign, side: SideSurvey) -> bool:
+    """Whether a sign holds for a side. Encodings can show only where a text is not ASCII."""
+    examples = side.signs.get(sign.name, 0)
+    is_common = 2 * examples > side.spans_probed or (sign is Sign.ENCODED and examples > 1)
+    return is_common and side.evidence[sign.name] >= PROOF
+
+
+def _check_places(name: str, side: SideSurvey, other: SideSurvey, options: Options) -> None:
+    """A convention that both sides share changes no score, and a stated unit is taken on trust."""
+    causes = {
+        Sign.ENCODED: "count UTF-16 units or bytes, not characters as Python does",
+        Sign.MISPLACED: "do not fit the text. They may count from 1 or count another unit, the "
+        "example may need its own 'text', or the sides may stand in different orders",
+    }
+    for sign, cause in causes.items():
+        is_excused = _is_shown(sign, other) or getattr(options, unit_option(name)) or options.match
+        if _is_shown(sign, side) and not is_excused:
+            raise InputError(
+                f"{side.first_signs[sign.name]}. This side's offsets {cause}. Correct that, or say "
+                f'what they count with {unit_option(name)}="characters" or "tokens".',
+                name,
+            )
+
+
+def check_ends(name: str, side: SideSurvey, options: Options) -> None:
+    """Refuse a side most of whose entities show the other convention of ends."""
+    if not _is_shown(Sign.ENDS, side):
+        return
+    first = side.first_signs[Sign.ENDS.name]
+    if options.has_inclusive_ends(name):
+        problem = f"the ends are exclusive: {first}. Take them out of inclusive_ends."
+    else:
+        problem = (
+            f"the ends are inclusive: {first}. Add 1 to each, or pass "
+            f'inclusive_ends="{name}" (--inclusive-ends {name}).'
+        )
+    raise InputError(f"In the {name}, {problem}", name)
+
+
+# ---- engine/inputs/record_rows.py ----
+"""Take each record out of its row, and check what stands beside it there."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+
+
+def check_rows_hold_one_side(
+    predicted_rows: list[Any], gold: list[Any], place: Place, options: Options
+) -> None:
+    """Where only one side's field is named, the other's whole row is its record.
+
+    If that row holds both sides, the named field would be scored as a part of the record.
+    """
+    ours, theirs = options.prediction_field, options.reference_field
+    if bool(ours) == bool(theirs):
+        return
+    name, side = (ours[0], "references") if ours else (theirs[0], "predictions")
+    for example, row in enumerate(gold if ours else predicted_rows):
+        if not isinstance(row, Mapping) or name not in row:
+            continue
+        inner = read_predicted_record(row[name], gold[example])
+        inner = inner.value if isinstance(inner, Unparsed) else inner
+        # A model may write any key, so in a prediction only a copy of the gold shows it.
+        if isinstance(inner, dict) if ours else inner == gold[example]:
+            option = field_option(side)
+            raise replace(place, side=side).error(
+                example,
+                f"it has the key {shown(name)}, which was named for the other side. Name this "
+                f"side's key too, with {option}= ({flag_of(option)}). If the whole row is the "
+                "record, give the other side's key another name.",
+            )
+
+
+def compare_outer_keys(
+    predicted_rows: list[Any], gold_rows: list[Any], place: Place, survey: Survey
+) -> None:
+    """Look for another order in what stands beside the records, such as their ids."""
+    sides = [
+        dict_fields([row if type(row) is dict else {} for row in rows])
+        for rows in (predicted_rows, gold_rows)
+    ]
+    places = [replace(place, side=side) for side in survey.sides()]
+    compare_keys(sides, lambda name: name == "id" or is_row_key(name), places, survey)
+
+
+def read_records(
+    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
+) -> tuple[list[Any], list[type], SideSurvey]:
+    """One side's records, the classes they were given as, and whether a chosen field was found.
+
+    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
+    """
+    survey = SideSurvey()
+    option = field_option(place.side)
+    if names := getattr(options, option):
+        if len(names) > 1:
+            raise ValueError(f"{option} must name the one key or column that holds the record.")
+        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
+    records = []
+    for example, row in enumerate(rows):
+        try:
+            if gold is None:
+                records.append(read_gold_record(row))
+            else:
+                records.append(read_predicted_record(row, gold[example], options.extract))
+        except TypeError as problem:
+            raise place.error(example, str(problem)) from None
+    survey.answers_in_python = sum(type(r) is Unparsed and r.is_python() for r in records)
+    return records, list(map(type, rows)), survey
+
+
+def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
+    fields = row_of_fields(row)
+    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
+        survey.has_chosen_field = True
+        values = [fields[key] for key in keys if fields[key] is not None]
+        if len(values) > 1:
+            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
+        return values[0] if values else None
+    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
+    if place.side == "references":
+        raise place.error(example, problem)
+    if row is not None and not survey.first_stray_field:
+        survey.first_stray_field = f"{place.name(example)}: {problem}"
+    return None
+
+
+# ---- engine/tasks/record_review.py ----
+"""Refuse, or warn of, what shows only once all records are together."""
+
+from collections.abc import Iterator
+
+
+
+def review_records(counts: Counts, options: Options) -> None:
+    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
+    predicted = counts.survey.predicted
+    if predicted.first_stray_field and not predicted.has_chosen_field:
+        raise InputError(f"{predicted.first_stray_field} No prediction has it.", "predictions")
+    check_order(counts.survey)
+    for notice in _record_notices(counts, options):
+        notify(notice)
+
+
+def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
+    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
+    if ours and theirs and set(ours).isdisjoint(theirs):
+        yield (
+            f"The sides have no field in common: predictions have {shown(ours)} and references "
+            f"{shown(theirs)}. If a key or column holds the record, name it with "
+            "prediction_field or reference_field."
+        )
+    if (in_python := counts.survey.predicted.answers_in_python) > counts.overall("parsed"):
+        yield PYTHON_NOTICE.format(in_python)
+    if idle := [path for path in options.fields or () if path not in counts.survey.labels_met]:
+        yield (
+            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
+            f"prints it; references have {shown(theirs)}."
+        )
+    if ambiguous := counts.survey.predicted.first_ambiguous_value:
+        yield f"The predicted {ambiguous}. Such values count as wrong."
+    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
+        yield "ordered_lists had no effect: no record has a list."
+    if options.normalize and not any(side.has_strings for side in counts.survey.sides().values()):
+        yield "normalize had no effect: no value is a string, and it does not apply to keys."
+
+
 # ---- engine/inputs/faults.py ----
 """Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
 
@@ -12318,6 +12459,151 @@ def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput
                 side.found.first_foreign_item = (
                     f"{error} Its field {shown(unknown[0])} is not read."
                 )
+
+
+# ---- engine/tasks/classification_review.py ----
+"""Refuse, or warn of, what shows only once all labels are together."""
+
+import re
+from collections.abc import Iterator
+
+
+_SOUNDS_NEGATIVE = re.compile(
+    r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
+)
+
+
+def review_classification(counts: Counts, options: Options) -> None:
+    """A negative label that is taken for a relation raises every score, so it is looked for."""
+    check_kinds(counts.survey, options)
+    for side, found in counts.survey.sides().items():
+        check_chosen_field(side, found, options)
+        option = field_option(side)
+        if found.first_stray_field and not found.has_relations:
+            raise InputError(
+                f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
+                f"that holds it with {option}= ({flag_of(option)}).",
+                side,
+            )
+    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
+    has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
+    has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
+    is_named = options.label_names or options.negative_labels != Options.negative_labels
+    if (has_ids or has_only_ids) and not is_named:
+        raise InputError(
+            "The labels are class ids, so it is not known which one means no relation. Pass "
+            "label_names (--label-names), or negative_labels=[0], or negative_labels=[] if "
+            "there is none."
+        )
+    review_labels(counts, "relation")
+    for notice in (
+        *unscored_notices(counts.survey, options),
+        *_classification_notices(counts, options),
+    ):
+        notify(notice)
+
+
+def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
+    is_default = options.negative_labels == Options.negative_labels
+    for code in used_labels(counts, "relation") if is_default else ():
+        if _SOUNDS_NEGATIVE.fullmatch(label := counts.labels[code]):
+            yield (
+                f"The label {label!r} is scored as a relation. If it means that there is none, "
+                "name it in negative_labels, or rename it with label_map."
+            )
+    named = {
+        "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
+        "label_map": dict(options.label_map),
+    }
+    for option, labels in named.items():
+        if unknown := [name for name in labels if canonical(name) not in counts.survey.labels_met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+
+
+# ---- engine/tasks/document_scores.py ----
+"""The default task's scores. Which of them are given depends on the kinds of input."""
+
+
+
+def document_scores(counts: Counts, options: Options) -> Scores:
+    scores = {}
+    for subject in _subjects_met(counts.survey):
+        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
+        scores |= strict_counts(subject, counts.overall)
+        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
+    if "relation_f1" in scores:
+        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
+        scores["relation_recall_ceiling"] = ratio(reachable, gold)
+        if options.seen_facts is not None:
+            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
+    has_tags = [side.has_tags for side in counts.survey.sides().values()]
+    if any(has_tags):  # under seqeval's names too
+        for name in ("precision", "recall", "f1"):
+            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
+    if all(has_tags):
+        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
+        scores["overall_accuracy"] = ratio(right, tokens)
+    has_generated = counts.survey.predicted.has_generated
+    if has_generated:
+        examples = counts.overall("examples")
+        scores["json_validity"] = ratio(
+            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
+        )
+    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
+        predicted = counts["entity_predicted"] + counts["relation_predicted"]
+        is_malformed = [label == MALFORMED for label in counts.labels]
+        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
+    return scores
+
+
+def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
+    found = {}
+    for subject in _subjects_met(counts.survey):
+        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
+        found[subject] = {
+            **scheme_scores(schemes, counts.__getitem__),
+            **strict_counts(subject, counts.__getitem__),
+            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
+        }
+    return found
+
+
+def review_documents(counts: Counts, options: Options) -> None:
+    check_kinds(counts.survey, options)
+    check_conventions(counts.survey, options)
+    refuse_outside_labels(counts, options)
+    for subject in _subjects_met(counts.survey):
+        review_labels(counts, subject)
+    for notice in (
+        *unscored_notices(counts.survey, options),
+        *offset_notices(counts),
+        *answer_notices(counts, options),
+        *idle_option_notices(counts.survey, options),
+    ):
+        notify(notice)
+
+
+def _ign_f1(counts: Counts, recall: Array) -> Array:
+    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
+    seen = counts.overall("relation_seen")
+    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
+    precision = ratio(correct - seen, predicted - seen)
+    return ratio(2 * precision * recall, precision + recall)
+
+
+def _subjects_met(survey: Survey) -> list[str]:
+    sides = survey.sides().values()
+    relations = any(side.has_relations for side in sides)
+    entities = any(side.has_entities or side.has_tags for side in sides)
+    if not entities and not relations:
+        relations = survey.predicted.has_generated_relations
+        entities = not relations
+    return ["entity"] * entities + ["relation"] * relations
+
+
+def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
+    has_offsets = not counts.survey.is_by_text(options)
+    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
 
 
 # ---- engine/tasks/records.py ----
@@ -12390,7 +12676,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     @staticmethod
     def examples(examples: Any, side: str, options: Options) -> Any:
-        return record_container(examples, side)
+        return record_container(examples, side, bool(getattr(options, field_option(side))))
 
     @staticmethod
     def failed_answers(counts: Counts) -> Array:
@@ -12407,7 +12693,10 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         place = Place("predictions", self.size, ids, self.size)
         predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
         check_rows_hold_one_side(aligned.predictions, gold, place, options)
-        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
+        survey = Survey(ours, theirs)
+        if options.prediction_field and not aligned.ids:  # or its keys would be a model's own
+            compare_outer_keys(aligned.predictions, aligned.references, place, survey)
+        return [RecordRun(self.size, ids, predicted, gold, survey, classes)]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
@@ -12566,7 +12855,7 @@ def read_batch(
         wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
     if not raw.keys:
         ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-        compare_texts(shapes, places, survey)
+        compare_rows(shapes, is_row_key, places, survey)
     check_same_ids(shapes[0].ids, shapes[1].ids, places[0])
     check_same_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
 
@@ -12600,13 +12889,17 @@ def check_same_ids(predicted: Column | None, gold: Column | None, place: Place) 
         and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
     ):
         for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
-            if ours is not None and theirs is not None and ours != theirs:
+            if ours is not None and theirs is not None and _differ(ours, theirs):
                 raise place.error(
                     example,
                     f"the prediction has id {shown(ours)} but the reference has id "
                     f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
                     "from id to example.",
                 )
+
+
+def _differ(ours: object, theirs: object) -> bool:
+    return ours != theirs and id_text(ours) != id_text(theirs)  # a CSV file has 7 as "7"
 
 
 def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
@@ -12640,6 +12933,7 @@ def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
     given = shapes.groups
     if answers := shapes.answers:
         found.has_generated, found.has_generated_relations = True, "relations" in given
+        found.answers_in_python = sum(answer.is_python() for answer in answers if answer)
         given = [
             name
             for name, groups in given.items()
@@ -12666,8 +12960,8 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
     )
     answers = side.shapes.answers or [None] * len(sources)
     is_given = _given_marks(side.shapes.examples, len(sources))
-    if has_chosen := side.shapes.has_chosen:
-        is_given = [given and has is not False for given, has in zip(is_given, has_chosen)]
+    if gaps := side.shapes.is_gap:
+        is_given = [given and not is_gap for given, is_gap in zip(is_given, gaps)]
     return Side(
         entities,
         side.relations,
@@ -12811,13 +13105,13 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
             by_field = aligned.class_names.get(side, {})
             column.class_names = by_field.get(min(column.fields, default=""))
             found.has_relations = any(value is not None for value in column.values)
-            shapes.append(Shapes(examples, {}, column.ids, column.texts))
+            shapes.append(Shapes(examples, {}, column.ids, column.texts, fields=column.rows))
             columns.append(column)
         ours, theirs = columns
         check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)
         if not aligned.ids:
             ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-            compare_texts(shapes, [ours.place, theirs.place], survey)
+            compare_rows(shapes, is_label_row_key, [ours.place, theirs.place], survey)
         for column in columns:  # so that a bad class id is refused at the call
             named_values(column, _names_for(column, options, theirs.class_names))
         return [LabelRun(self.size, ids, ours, theirs, survey)]
@@ -14093,7 +14387,8 @@ class Reward:
         """A completion that is None, or past a limit of the matchers, counts as no text."""
         if isinstance(completions, (str, Mapping)):
             raise ValueError("completions must be a list, with a text or a chat for each.")
-        answers = [completion or "" for completion in completions]
+        given = map(plain, example_list(completions))
+        answers = ["" if is_gap(completion) else completion or "" for completion in given]
         while True:
             try:
                 return tally_examples(answers, references, self._scorer)

@@ -22,6 +22,9 @@ class Examples:
     is_untyped: bool = False  # records whose values are cells, in which 12 and "12" look alike
     may_have_unknown_ids: bool = False  # predictions that gold lacks are false, and no error
     is_tool_export: bool = False  # of which each file may be one annotator's
+    record_field: str | None = None  # the key under which each value holds its record, if any
+    index: Sequence[Any] | None = None  # one for each value, if pandas saved them as a table
+    files: tuple[str, ...] = ()  # the names, if there are several
 
     def __len__(self) -> int:
         return len(self.values)
@@ -41,6 +44,7 @@ class Examples:
             self,
             values=[self.values[n] for n in positions],
             ids=self.ids and [self.ids[n] for n in positions],
+            index=self.index and [self.index[n] for n in positions],
             locate=lambda position: locate(positions[position]),
         )
 
@@ -68,4 +72,6 @@ def join_examples(parts: Sequence[Examples]) -> Examples:
         any(part.is_untyped for part in parts),
         all(part.may_have_unknown_ids for part in parts),
         any(part.is_tool_export for part in parts),
+        parts[0].record_field,
+        files=tuple(part.name for part in parts if len(part)),
     )

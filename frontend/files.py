@@ -124,7 +124,8 @@ class GoldFiles:
             if self._settings.options.only_shared:
                 gold, predicted = only_shared(gold, predicted)
             gold, predicted = pair(gold, predicted)
-        typed = with_types(gold, predicted), with_types(predicted, gold)
+        options = self._settings.options
+        typed = with_types(gold, predicted, options), with_types(predicted, gold, options)
         return Paired(*typed, self._notices + notices)
 
     def _read(self, sources: Sequence[Source], request: Request) -> Examples:

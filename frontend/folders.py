@@ -1,6 +1,7 @@
 """Find the data files of a folder or a zip archive, within a size limit."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -78,9 +79,16 @@ def _members(file: File, held: int, limit: int) -> list[File]:
     return found
 
 
+def _by_numbers(name: str) -> tuple[str, str]:
+    """A key that sorts "part2" before "part10"."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(30), name), name
+
+
 def _data_files(names: list[str], container: str) -> list[str]:
     """The files of the first format that claims some by their suffix, or else all files."""
-    paths = {name: PurePosixPath(name.replace("\\", "/")) for name in sorted(names)}
+    paths = {
+        name: PurePosixPath(name.replace("\\", "/")) for name in sorted(names, key=_by_numbers)
+    }
     names = [
         name
         for name, path in paths.items()

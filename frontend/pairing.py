@@ -14,6 +14,7 @@ from ..engine.notices import notify
 from ..engine.options import Options
 from ..engine.texts import squeezed
 from .examples import Examples
+from .positions import in_order_of_places
 from .settings import GOLD
 
 
@@ -141,7 +142,9 @@ def _source_of(example: Any) -> str | list[Any] | None:
 def _in_gold_order(gold: Examples, predicted: Examples) -> Examples:
     """Sort by text if both sides have the same texts. The metric refuses other disorder."""
     sources = [list(map(_source_of, side.values)) for side in (gold, predicted)]
-    if sources[0] == sources[1] or not all(map(all, sources)):
+    if not all(map(all, sources)):
+        return in_order_of_places(gold, predicted)
+    if sources[0] == sources[1]:
         return predicted
     ours, theirs = (
         [squeezed("".join(map(str, source or ""))).casefold() for source in side]

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..engine.inputs.item_tables import id_columns, id_text
-from ..engine.inputs.json_values import read_predicted_record
+from ..engine.inputs.json_values import Unparsed, read_predicted_record
 from .examples import Examples
 from .pairing import check_ids, check_lengths
+from .positions import in_order_of_places
 
 _KEY = re.compile(r"(?i:(.*[_ ])?id)|.*[a-z]I[dD]")
 
@@ -25,6 +26,8 @@ def pair_records(gold: Examples, predicted: Examples) -> tuple[Examples, Example
         check_ids(gold, predicted)
         return gold, predicted
     check_lengths(gold, predicted)
+    if _key_of(gold) is None:
+        predicted = in_order_of_places(gold, predicted)
     return replace(gold, ids=None), replace(predicted, ids=None)
 
 
@@ -32,6 +35,19 @@ def record_fields(record: Any) -> dict[str, Any]:
     """A record's fields, also if it is a model's text. There are none if that does not parse."""
     if isinstance(record, str):
         record = read_predicted_record(record)
+    return record if isinstance(record, dict) else {}
+
+
+def scored_fields(side: Examples, position: int, other: Any = None) -> dict[str, Any]:
+    """The fields that the metric will find in a row: in its chosen field, in prose or in a chat."""
+    row = side.values[position]
+    if side.record_field:
+        row = record_fields(row).get(side.record_field)
+    try:
+        record = read_predicted_record(row, other)
+    except TypeError:  # which the metric will report
+        return {}
+    record = record.value if isinstance(record, Unparsed) else record
     return record if isinstance(record, dict) else {}
 
 
@@ -71,7 +87,10 @@ def _keyed_like(side: Examples, keyed: Examples, is_gold: bool) -> Examples:
         ids = _settled(side, key, known) or known
     if None in ids or len(ids) != len(side):
         return side
-    if any(key in record_fields(record) for record in keyed.values):
+    answers = list(filter(None, (scored_fields(keyed, n) for n in range(len(keyed)))))
+    # One answer that adds an id does not decide how the other records are read.
+    needed = len(answers) / 2 if is_gold else 0
+    if sum(key in answer for answer in answers) > needed:
         return replace(side, ids=ids)
     # The other side shows that the id is not among the fields to extract.
     values = [

@@ -4,6 +4,7 @@ import json
 import random
 import warnings
 
+import numpy as np
 import pandas as pd
 import pydantic
 import pytest
@@ -242,3 +243,32 @@ def test_a_row_without_its_answer_is_no_answer(metric, row):
         sides = {"predictions": held, "references": gold, "prediction_field": "output"}
         assert metric.compute(**sides)["json_validity"] == 0.5
         assert metric.per_example(**sides)["entity_strict_f1"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("gold", "answer"),
+    [
+        (("Apollo", "year", "1970"), [{"source": "Apollo", "type": "year", "target": 1970}]),
+        (("Apollo", "year", "1970"), [{"head": "Apollo", "label": "year", "tail": 1970}]),
+        (("1970", "DATE"), [[1970, "DATE"]]),
+        (("1970", "DATE"), {"DATE": [1970]}),
+        (("1970", "DATE"), {"entities": {"DATE": [1970]}}),
+    ],
+)
+def test_a_number_is_read_as_its_text_in_every_spelling(metric, gold, answer):
+    assert metric.reward()([json.dumps(answer)], references=[[gold]]) == [1]
+
+
+@pytest.mark.parametrize("gap", [float("nan"), pd.NA])
+def test_a_gap_from_pandas_is_no_answer(metric, gap):
+    answers, gold = [gap, '[["Ann", "PER"]]'], [[("Ann", "PER")]] * 2
+    expected = metric.compute(predictions=[None, answers[1]], references=gold)
+    assert metric.compute(predictions=answers, references=gold) == expected
+    rows = [{"output": answer} for answer in answers]
+    assert metric.compute(predictions=rows, references=gold, prediction_field="output") == expected
+    assert metric.reward()(answers, references=gold) == [0, 1]
+
+
+def test_a_reward_for_chats_as_pandas_holds_them(metric):
+    chat = [{"role": "user", "content": "?"}, {"role": "assistant", "content": '[["Ann", "PER"]]'}]
+    assert metric.reward()([np.array(chat)], references=[[("Ann", "PER")]]) == [1]

@@ -266,3 +266,20 @@ def test_an_error_late_in_a_long_call_keeps_none_of_it(metric):
         metric.add_batch(predictions=[GOOD] * 5000 + [[(1, 1, "A")]], references=[GOOD] * 5001)
     scores = metric.compute(predictions=[[(0, 1, "A")]], references=[[(0, 1, "A")]])
     assert scores["entity_tp"] == 1 and "relation_f1" not in scores
+
+
+def test_characters_against_tokens_where_gold_has_both_text_and_tokens(metric):
+    tokens = ["Anna", "said", "that", "Bob", "left"]
+    source = {"text": " ".join(tokens), "tokens": tokens}
+    in_tokens, in_characters = [(0, 1, "A"), (3, 4, "A")], [(0, 4, "A"), (15, 18, "A")]
+
+    def right(predicted, gold, **options):
+        references = [source | {"entities": gold}] * 3
+        return metric.compute(predictions=[predicted] * 3, references=references, **options)[
+            "entity_tp"
+        ]
+
+    with pytest.raises(ValueError, match="reference_offsets"):
+        right(in_characters, in_tokens)
+    assert right(in_characters, in_tokens, reference_offsets="tokens") == 6
+    assert right(in_characters[:1], in_characters) == 3

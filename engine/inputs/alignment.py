@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError, shown
 from ..notices import notify
 from .containers import chunk
-from .item_tables import DocumentsById, id_text
+from .item_tables import DocumentsById, document_ids, id_columns, id_text
 from .rows import has_gaps, library_of, plain
 
 
@@ -42,7 +42,9 @@ def align(
     has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
     if only_shared:
         aligned = _only_shared(sides, given, has_table)
-    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _pair_by_index(given):
+    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _have_index_ids(
+        given
+    ):
         keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
         aligned = _by_id(keyed[0], keyed[1], no_answer)
     else:
@@ -98,11 +100,14 @@ def _by_position(predictions: Any, references: Any) -> Aligned:
     return Aligned(predictions, references)
 
 
-def _pair_by_index(given: Mapping[str, Any]) -> bool:
-    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
+def _have_index_ids(given: Mapping[str, Any]) -> bool:
     if any(library_of(examples) != "pandas" for examples in given.values()):
         return False
-    ours, theirs = (list(examples.index) for examples in given.values())
+    return pair_by_index(*(list(examples.index) for examples in given.values()))
+
+
+def pair_by_index(ours: list[Any], theirs: list[Any]) -> bool:
+    """Whether the indexes of two pandas objects are ids. 0, 1, 2 and so on is no id."""
     is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
     if ours == theirs:
         return not is_numbered[0] and len(set(ours)) == len(ours)
@@ -123,7 +128,7 @@ def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any
         keys, examples = list(examples), list(examples.values())
     else:
         examples = list(chunk(examples, 0, len(examples)))
-        keys = [e.get("id") if has_table and isinstance(e, Mapping) else None for e in examples]
+        keys = _own_ids(examples) if has_table else [None] * len(examples)
         if has_gaps(keys) and library_of(given) == "pandas":
             keys = list(given.index)
     if has_gaps(keys) and not isinstance(given, Mapping):
@@ -132,6 +137,15 @@ def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any
             "Pass two mappings to pair by id, or two lists to pair by position."
         )
     return _by_key(list(map(id_text, keys)) if has_table else keys, examples, side)
+
+
+def _own_ids(examples: list[Any]) -> list[Any]:
+    """Each row's `id`, or else what a table of items would take for one, such as `doc_id`."""
+    rows = [example if isinstance(example, Mapping) else {} for example in examples]
+    keys = [row.get("id") for row in rows]
+    if has_gaps(keys) and (names := id_columns(rows[0])):
+        return document_ids({name: [row.get(name) for row in rows] for name in names})
+    return keys
 
 
 def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:

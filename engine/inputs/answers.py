@@ -10,6 +10,10 @@ from typing import Any, NamedTuple
 from .envelopes import call_arguments, unwrapped
 from .repeated_keys import PairKeepingDecoder
 
+PYTHON_NOTICE = (
+    "{} prediction(s) are text in Python's spelling, which is not JSON and earns nothing. If "
+    "pandas wrote them to a CSV file, read them back with ast.literal_eval."
+)
 REASONING_TAGS = "think|thinking|reasoning|thought"
 # What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
 _OPENING = re.compile(
@@ -20,6 +24,8 @@ _STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL
 _BEFORE_ANSWER = re.compile(
     r"(?:<(?:answer|tool_call)>\s*)?(?:(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?)?"
 )
+# How Python begins a list or a dict that JSON would spell otherwise.
+PYTHON_SPELLING = re.compile(r"[\[{]{1,3}(?:'|\()")
 _CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
 
 
@@ -29,6 +35,10 @@ class Answer(NamedTuple):
     value: Any  # None if there is nothing
     failure: str = ""  # why the output is not just JSON; there may be a value all the same
     text: str | None = None  # as the model wrote it, if it wrote text
+
+    def is_python(self) -> bool:
+        """Whether it failed for its spelling, as when pandas wrote it to a CSV file."""
+        return bool(self.failure and self.text and PYTHON_SPELLING.match(self.text))
 
     def described(self) -> str:
         """The failure, with the start of the text."""

@@ -14,12 +14,14 @@ from ..options import Options
 from .choices import read_listed
 from .columns import Batch, Mentions, Side, Vocabularies, interleave
 from .faults import refuse_faults
+from .item_tables import id_text
 from .items import ENTITY, RELATION, gather_items
 from .mentions import add_surfaces
-from .order import compare_texts
+from .order import compare_rows
 from .probes import probe_offsets
 from .reading import Reading
 from .relations import read_relations
+from .row_keys import is_row_key
 from .rows import Column, all_of, are_given, fill_gaps, plain
 from .shapes import Shapes, split_examples
 from .sources import SideInput, settle_sources
@@ -68,7 +70,7 @@ def read_batch(
         wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
     if not raw.keys:
         ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-        compare_texts(shapes, places, survey)
+        compare_rows(shapes, is_row_key, places, survey)
     check_same_ids(shapes[0].ids, shapes[1].ids, places[0])
     check_same_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
 
@@ -102,13 +104,17 @@ def check_same_ids(predicted: Column | None, gold: Column | None, place: Place) 
         and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
     ):
         for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
-            if ours is not None and theirs is not None and ours != theirs:
+            if ours is not None and theirs is not None and _differ(ours, theirs):
                 raise place.error(
                     example,
                     f"the prediction has id {shown(ours)} but the reference has id "
                     f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
                     "from id to example.",
                 )
+
+
+def _differ(ours: object, theirs: object) -> bool:
+    return ours != theirs and id_text(ours) != id_text(theirs)  # a CSV file has 7 as "7"
 
 
 def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
@@ -142,6 +148,7 @@ def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
     given = shapes.groups
     if answers := shapes.answers:
         found.has_generated, found.has_generated_relations = True, "relations" in given
+        found.answers_in_python = sum(answer.is_python() for answer in answers if answer)
         given = [
             name
             for name, groups in given.items()
@@ -168,8 +175,8 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
     )
     answers = side.shapes.answers or [None] * len(sources)
     is_given = _given_marks(side.shapes.examples, len(sources))
-    if has_chosen := side.shapes.has_chosen:
-        is_given = [given and has is not False for given, has in zip(is_given, has_chosen)]
+    if gaps := side.shapes.is_gap:
+        is_given = [given and not is_gap for given, is_gap in zip(is_given, gaps)]
     return Side(
         entities,
         side.relations,

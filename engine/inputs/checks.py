@@ -3,6 +3,7 @@
 from ..errors import InputError
 from ..options import Options, flag_of
 from .adapters.adapter import field_option
+from .order import check_order
 from .probes import PROOF, Sign
 from .survey import SideSurvey, Survey
 from .units import unit_option
@@ -38,7 +39,7 @@ def check_kinds(survey: Survey, options: Options) -> None:
             "an entity, give it a prefix.",
             "references",
         )
-    _check_order(survey)
+    check_order(survey)
 
 
 def check_conventions(survey: Survey, options: Options) -> None:
@@ -137,15 +138,3 @@ def check_ends(name: str, side: SideSurvey, options: Options) -> None:
             f'inclusive_ends="{name}" (--inclusive-ends {name}).'
         )
     raise InputError(f"In the {name}, {problem}", name)
-
-
-def _check_order(survey: Survey) -> None:
-    """Systems often rewrite tokens. But a text that stands elsewhere in gold is out of place."""
-    ours, theirs = survey.predicted.differing_texts, survey.gold.differing_texts
-    if misplaced := ours.keys() & theirs.keys():
-        digest = min(misplaced)
-        raise InputError(
-            f"{ours[digest]} has the text of {theirs[digest]}. Put both sides in the same order, "
-            "or pass two mappings from id to example.",
-            "predictions",
-        )

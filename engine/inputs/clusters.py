@@ -10,8 +10,9 @@ from ..errors import shown
 from ..options import Options
 from .adapters.adapter import Unreadable, field_option, has_annotations
 from .names import CONTEXT_NAMES, START
+from .row_keys import row_keys
 from .rows import all_of, joined, library_of, plain
-from .unread import is_of_other_side
+from .unread import is_of_other_side, role_of_field
 
 CLUSTER = "\0"  # begins the label of a mention that was given in a cluster
 _CLUSTER_FIELD = re.compile(r"(?i).*(cluster|coref|chain).*")
@@ -38,7 +39,7 @@ def clusters_as_document(example: Any, side: str, options: Options, reference: A
             "its reference has 'sentences', whose clusters include their ends. Say whether these "
             'do too: inclusive_ends="both" if so, and "references" if not.'
         )
-    document = {key: example.get(key) for key in CONTEXT_NAMES}
+    document = {key: example.get(key) for key in CONTEXT_NAMES} | row_keys(example)
     if is_jsonlines:
         sentences = plain(example.get("sentences"))
         document["tokens"] = sentences and joined(map(plain, sentences))
@@ -82,13 +83,21 @@ def _clusters_field(example: Mapping[Any, Any], side: str, chosen: Sequence[str]
     if side == "predictions" and has_both_sides(example):
         return "predicted_clusters"
     for name, value in example.items():
-        is_other = name != "clusters" and isinstance(plain(value), (list, dict))
-        if is_other and _CLUSTER_FIELD.fullmatch(str(name)) and not is_of_other_side(name, side):
+        if name != "clusters" and _may_be_clusters(name, value, side):
             raise Unreadable(
                 f"it has the field {shown(name)}, which is not read. Say which field holds the "
                 f"{side}, as in {field_option(side)}={shown(name)}, or remove it."
             )
     return None if example.get("clusters") is None else "clusters"
+
+
+def _may_be_clusters(name: object, value: Any, side: str) -> bool:
+    if _CLUSTER_FIELD.fullmatch(str(name)):
+        return isinstance(plain(value), (list, dict)) and not is_of_other_side(name, side)
+    if role_of_field(name, side) not in ("own", "answer"):
+        return False
+    value = plain(value)
+    return isinstance(value, list) and all(isinstance(plain(v), (list, tuple)) for v in value[:1])
 
 
 def _mentions_of(clusters: Any, shift: int) -> Any:

@@ -8,6 +8,7 @@ from ..errors import shown
 from ..options import Options
 from .adapters.adapter import (
     CHOSEN,
+    GAP,
     MARKS,
     Document,
     Role,
@@ -19,12 +20,13 @@ from .adapters.generated import is_model_output
 from .adapters.table import adapter_for, tool_of
 from .looks import annotation_field, field_of
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
-from .rows import plain
+from .row_keys import row_keys
+from .rows import is_gap, plain
 from .unread import account_for_unchosen
 
 
 def as_document(example: Any, role: Role, options: Options) -> Document:
-    """The example as a document. Its key CHOSEN says whether a chosen field was found."""
+    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
     if type(example) not in (dict, list, str):
         example = plain(example)
         example = dict(example) if isinstance(example, Mapping) else example
@@ -38,8 +40,8 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
         return adapter.convert(example, role)
     if type(example) is dict:
         return example
-    if example is None and role.side == "predictions":
-        return {}
+    if is_gap(example) and role.side == "predictions":
+        return {GAP: True}
     if isinstance(example, (list, tuple, set, frozenset)):
         items = list(example)
         return {field_of(items, role.wanted()): items} if items else {}
@@ -52,8 +54,9 @@ def as_document(example: Any, role: Role, options: Options) -> Document:
 def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
     """Annotations under the usual names are then the other side's, and are left out."""
     document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
+    document |= row_keys(example)
     for name in role.chosen:
-        if example.get(name) is None:
+        if is_gap(example.get(name)):
             continue
         part = _chosen_part(name, example, role, options)
         if twice := ANNOTATION_NAMES.intersection(part, document):
@@ -61,7 +64,7 @@ def _from_chosen_fields(example: Document, role: Role, options: Options) -> Docu
         document |= {key: value for key, value in part.items() if value is not None}
         document[CHOSEN] = True
     if example and CHOSEN not in document:  # {} is how a table of items leaves a document empty
-        document[CHOSEN] = False
+        document[GAP] = True
     if unread := account_for_unchosen(example, document, options, role.side):
         raise Unreadable(
             f"its field {shown(unread)} is not read. Name it too, as in "

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from typing import Any
 
-from .adapters.adapter import Document, Unreadable, without
+from .adapters.adapter import OUTSIDE, Document, Unreadable, without
+from .looks import looks_like_tags
 from .names import (
     ANNOTATION_NAMES,
     END,
@@ -19,15 +20,15 @@ from .names import (
     TAIL_PHRASE,
     TAIL_POINTER,
 )
-from .rows import dict_fields, plain
+from .row_keys import DOCUMENT_ID
+from .rows import all_of, dict_fields, plain
 from .unread import is_named_for_a_side
 
-# Offsets may count within a sentence, so all of these that a table has make up the id.
-_DOCUMENT_ID = re.compile(
-    r"(?i)(doc(ument)?|example|sent(ence)?|para(graph)?|file|text|record|sample|note)"
-    r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file(name)?"
-)
 _TELLING_NAMES = ITEM_NAMES - {"text"}  # a row in which all are empty is a document without items
+_PART_OF_DOCUMENT = re.compile(
+    r"(sent|sentence|para|paragraph|chunk|page|segment|section|passage|line|turn)"
+    r"([ _-]?(id|#|no|num|number|idx|index))?"
+)
 _TOKEN_COLUMNS = ("token", "word", "tokens", "words")
 _TAG_COLUMNS = ("tag", "ner_tag", "ner", "tags", "ner_tags", "label")
 
@@ -63,8 +64,20 @@ def item_table(
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
     names = dict.fromkeys(chain.from_iterable(rows))
-    columns = {name: [row.get(name) for row in rows] for name in names}
+    columns = {name: _with_integers([row.get(name) for row in rows]) for name in names}
     return item_table_of_columns(columns, meaning, chosen)
+
+
+def _with_integers(cells: list[Any]) -> list[Any]:
+    """One gap makes pandas hold 1969 as 1969.0, which would not equal the text "1969"."""
+    given = [cell for cell in cells if cell is not None]
+    if (
+        len(given) == len(cells)
+        or not all_of(given, float)
+        or not all(map(float.is_integer, given))
+    ):
+        return cells
+    return [None if cell is None else int(cell) for cell in cells]
 
 
 def item_table_of_columns(
@@ -96,6 +109,8 @@ def item_table_of_columns(
     if meaning == "tags":
         documents = {key: _tagged(group, column) for key, group in groups.items()}
     else:
+        for name in filter(_PART_OF_DOCUMENT.fullmatch, kept):
+            _check_offsets_run_through(groups, name)
         has_text = meaning == "entities" and _is_document_text(groups.values())
         documents = {
             key: _listed(group, meaning, column, has_text) for key, group in groups.items()
@@ -108,7 +123,7 @@ def item_table_of_columns(
 def id_columns(names: Iterable[Any]) -> list[Any]:
     """The columns that together say which document a row belongs to."""
     lowered = {name: str(name).strip().lower() for name in names}
-    found = [name for name, text in lowered.items() if _DOCUMENT_ID.fullmatch(text)]
+    found = [name for name, text in lowered.items() if DOCUMENT_ID.fullmatch(text)]
     return found or [name for name, text in lowered.items() if text == "id"]
 
 
@@ -133,6 +148,22 @@ def _check_not_token_numbers(ids: list[str | None]) -> None:
         )
 
 
+def _check_offsets_run_through(groups: Mapping[Any, list[dict[str, Any]]], part: str) -> None:
+    """Spans of two sentences cannot lie among each other, unless offsets restart in each."""
+    for key, rows in groups.items():
+        fields, extents = dict_fields(rows), {}
+        spans = zip(fields.get(*START) or (), fields.get(*END) or ())
+        for name, (start, end) in zip(map(id_text, fields.column(part)), spans):
+            if isinstance(start, (int, float)) and isinstance(end, (int, float)):
+                first, last = extents.get(name, (start, end))
+                extents[name] = min(first, start), max(last, end)
+        if any(later[0] < earlier[1] for earlier, later in pairwise(sorted(extents.values()))):
+            raise Unreadable(
+                f"in the document {key!r}, offsets seem to count anew for each {part!r}. Rename "
+                "that column to 'sentence_id' on both sides if they do, or else remove it."
+            )
+
+
 def id_text(key: Any) -> str:
     """An id as text, since a table may hold 7 as "7" or as 7.0."""
     if type(key) is str:
@@ -143,10 +174,13 @@ def id_text(key: Any) -> str:
 
 def _tagged(rows: list[dict[str, Any]], column: str | None) -> Document:
     fields = dict_fields(rows)
-    if not column and (unread := next(filter(is_named_for_a_side, sorted(fields.names)), None)):
-        document = {unread: fields.column(unread)}  # the reader knows which side this is
-    else:
-        document = {}
+    others = () if column else fields.names - {*_TOKEN_COLUMNS, *_TAG_COLUMNS}
+    # The reader knows which side this is, and so whether it may leave these unread.
+    document = {
+        name: fields.column(name)
+        for name in others
+        if is_named_for_a_side(name) or looks_like_tags(fields.column(name))
+    }
     tags = fields.get(column) if column else fields.get(*_TAG_COLUMNS)
     tokens = list(map(str, fields.get(*_TOKEN_COLUMNS) or ()))
     return document | {"tokens": tokens, "tags": tags}
@@ -169,6 +203,8 @@ def _listed(
             if item.get(name) is not None:
                 items.append(item)
                 break
+    if column and any(item["label"] == "O" for item in items):
+        document[OUTSIDE] = True
     return document | {meaning: items}
 
 

@@ -1,80 +1,18 @@
-"""Take records out of their container, and out of the key or column that an option names."""
+"""Take each record out of its row, and check what stands beside it there."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..errors import InputError, Place, shown
+from ..errors import Place, shown
 from ..options import Options, flag_of
 from ..texts import canonical
 from .adapters.adapter import field_option
-from .containers import as_arrow, example_list
 from .json_values import Unparsed, read_gold_record, read_predicted_record, row_of_fields
-from .rows import library_of
-from .survey import SideSurvey
-
-
-def record_container(examples: Any, side: str) -> Any:
-    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
-    examples = as_arrow(examples)
-    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
-    if library_of(examples) == "pandas":
-        widened = _widened_series if examples.ndim == 1 else _widened_frame
-        examples = widened(examples, side)
-    elif library_of(examples) == "pyarrow":
-        examples = widened_arrow(examples)
-        if "map<" in str(getattr(examples, "schema", None) or examples.type):
-            return examples.to_pylist(maps_as_pydicts="strict")
-    return example_list(examples)
-
-
-def _widened_frame(frame: Any, side: str) -> Any:
-    frame = frame.copy(deep=False)
-    for name in frame.columns:
-        frame[name] = _widened_series(frame[name], side)
-    return frame
-
-
-def _widened_series(series: Any, side: str) -> Any:
-    # One gap turns a column of integers into floats, which are exact only below 2**53.
-    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
-        raise InputError(
-            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
-            'which lose the last digits of its large integers. Build it with dtype="Int64".',
-            side,
-        )
-    if str(series.dtype).lower() != "float32":
-        return series
-    return series.astype("float32").astype(str).astype(float)
-
-
-def widened_arrow(values: Any) -> Any:
-    """A table or a column in which each float32, at any depth, is the number that it prints as."""
-    import pyarrow as pa
-
-    def retyped(kind: Any, new: Any) -> Any:
-        if pa.types.is_struct(kind):
-            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
-        if pa.types.is_map(kind):
-            item = retyped(kind.item_type, new)
-            return kind if item == kind.item_type else pa.map_(kind.key_type, item)
-        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
-        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
-            return pa.large_list(item)
-        return new if kind == pa.float32() else kind
-
-    def widened(column: Any) -> Any:
-        as_text = retyped(column.type, pa.string())
-        if as_text == column.type:
-            return column
-        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
-
-    if hasattr(values, "columns"):
-        return pa.table(list(map(widened, values.columns)), names=values.column_names)
-    return widened(values)
+from .order import compare_keys
+from .row_keys import is_row_key
+from .rows import dict_fields
+from .survey import SideSurvey, Survey
 
 
 def check_rows_hold_one_side(
@@ -104,6 +42,18 @@ def check_rows_hold_one_side(
             )
 
 
+def compare_outer_keys(
+    predicted_rows: list[Any], gold_rows: list[Any], place: Place, survey: Survey
+) -> None:
+    """Look for another order in what stands beside the records, such as their ids."""
+    sides = [
+        dict_fields([row if type(row) is dict else {} for row in rows])
+        for rows in (predicted_rows, gold_rows)
+    ]
+    places = [replace(place, side=side) for side in survey.sides()]
+    compare_keys(sides, lambda name: name == "id" or is_row_key(name), places, survey)
+
+
 def read_records(
     rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
 ) -> tuple[list[Any], list[type], SideSurvey]:
@@ -126,6 +76,7 @@ def read_records(
                 records.append(read_predicted_record(row, gold[example], options.extract))
         except TypeError as problem:
             raise place.error(example, str(problem)) from None
+    survey.answers_in_python = sum(type(r) is Unparsed and r.is_python() for r in records)
     return records, list(map(type, rows)), survey
 
 

@@ -130,7 +130,8 @@ def _written(
         return value if len(value) == 3 else (*value, "")
     if isinstance(value, (Mapping, set, frozenset)):
         return value
-    if not isinstance(value, str) or has_names:
+    is_number = type(value) in (int, float) and isinstance(pointers[row ^ 1], str)  # such as a year
+    if not (isinstance(value, str) or is_number) or has_names:
         items.reject(
             row // 2,
             f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "

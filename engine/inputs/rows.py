@@ -68,6 +68,15 @@ def all_of(values: Sequence[Any], kind: type) -> bool:
     )
 
 
+def is_gap(value: Any) -> bool:
+    """Whether this is None, or what pandas puts in its place."""
+    return (
+        value is None
+        or type(value).__name__ == "NAType"
+        or (type(value) is float and value != value)
+    )
+
+
 def has_gaps(values: Column) -> bool:
     return NoneType in map(type, values)
 

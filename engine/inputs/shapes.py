@@ -18,6 +18,7 @@ from ..errors import Place
 from ..options import Options
 from .adapters.adapter import (
     CHOSEN,
+    GAP,
     GENERATED,
     UNANSWERED,
     Document,
@@ -31,7 +32,17 @@ from .arrow import Groups, Structs
 from .documents import as_document
 from .looks import common_field, field_of_dicts, looks_like_tags
 from .names import ANNOTATION_FIELDS, ANNOTATION_NAMES, CONTEXT_NAMES, MEANINGS
-from .rows import Column, Fields, all_of, dict_fields, fill_gaps, has_gaps, plain, struct_fields
+from .rows import (
+    NO_FIELDS,
+    Column,
+    Fields,
+    all_of,
+    dict_fields,
+    fill_gaps,
+    has_gaps,
+    plain,
+    struct_fields,
+)
 from .survey import SideSurvey
 from .unread import account_for_fields, stray_field, unread_error
 
@@ -49,7 +60,8 @@ class Shapes:
     documents: Any = None  # in the one form, unless they are bare lists
     document_ids: Column | None = None  # which several examples may share
     unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
-    has_chosen: Column | None = None  # False where a row has nothing in the chosen fields
+    is_gap: Column | None = None  # true where a row, or its chosen field, holds nothing
+    fields: Fields = NO_FIELDS  # of `documents`
 
     def without_unanswered(self, others: Any) -> Column:
         """The other side's examples, emptied where this side has no answer."""
@@ -114,7 +126,8 @@ def split_examples(
         documents,
         fields.get("doc_id", "doc_key"),
         fields.get(UNANSWERED),
-        fields.get(CHOSEN) if chosen else None,
+        fields.get(GAP),
+        fields,
     )
 
 

@@ -15,7 +15,7 @@ from .answers import REASONING_TAGS
 from .containers import example_list
 from .envelopes import unwrapped
 from .label_rows import label_field, note_row
-from .rows import Column, library_of, plain
+from .rows import NO_FIELDS, Column, Fields, dict_fields, library_of, plain
 from .survey import SideSurvey
 
 WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
@@ -34,6 +34,7 @@ class LabelColumn:
     fields: set[str] = field(default_factory=set)  # that held the labels of rows
     ids: Column | None = None  # per example, if some are rows
     texts: Column | None = None
+    rows: Fields = NO_FIELDS
     class_names: Sequence[str] | None = None  # of a `ClassLabel` column
 
     def error(self, code: int, problem: str) -> ValueError:
@@ -69,6 +70,7 @@ def read_label_column(
         texts = (row.get("text") or row.get("sentence") for row in given)
         column.texts = [text if isinstance(text, str) else None for text in texts]
         column.ids = [row.get("id") for row in given]
+        column.rows = dict_fields(given)
     merged, column.values = encode(labels)
     column.codes = codes if len(column.values) == len(labels) else merged[codes]
     if place.side == "references" and None in column.values:

@@ -30,6 +30,7 @@ class SideSurvey:
     has_layers: bool = False  # of tags, which a file's reader has turned into entities
     has_generated: bool = False  # text or messages, whose fields are not counted above
     has_generated_relations: bool = False
+    answers_in_python: int = 0  # which are not JSON
     has_tokens: bool = False
     has_chosen_field: bool = False
     has_strings: bool = False  # among the values of records
@@ -39,6 +40,7 @@ class SideSurvey:
     first_with_gold_only: str = ""
     has_directed_labels: bool = False  # such as Cause-Effect(e1,e2), in the labels task
     has_outside_groups: bool = False  # a pipeline's spans of the text between entities
+    has_outside_cells: bool = False  # an O in a table's chosen column of labels
     has_sound_items: bool = False
     first_blank: str = ""  # an example that is [] against tags
     first_stray_field: str = ""  # what may be annotations, under a name that is not read
@@ -66,6 +68,7 @@ class SideSurvey:
     # Pairs without ids whose texts differ, by a digest of this side's:
     texts_compared: int = 0
     differing_texts = _notes(str)
+    differing_keys = _notes(str)  # likewise, by the name and the value of a field such as `pmid`
 
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text

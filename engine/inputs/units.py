@@ -129,6 +129,10 @@ def _weigh_assumptions(
     size = len(tokens) if tokens else theirs.tags or ours.tags
     is_past = [bool(size) and any(s.end > size for s in side.spans) for side in (ours, theirs)]
     are_alike = ours.is_assumed and theirs.is_assumed and ours.unit == theirs.unit
+    if are_alike and not ours.unit and text and tokens:
+        if is_past[0] != is_past[1]:
+            _weigh_unknown_units(*((ours, theirs) if is_past[0] else (theirs, ours)), text, tokens)
+        return
     if not size or not (ours.unit and theirs.unit) or (are_alike and is_past[0] == is_past[1]):
         ours.is_assumed = theirs.is_assumed = False  # whatever they count, it changes no score
         return
@@ -142,6 +146,18 @@ def _weigh_assumptions(
                 side.unit, side.is_recognised = CHARACTERS, True
         elif on_tokens and not any(on_tokens):
             side.belied_by = "every span cuts a word of the text, as if it counted tokens"
+
+
+def _weigh_unknown_units(
+    past: ExampleSide, within: ExampleSide, text: str, tokens: list[str]
+) -> None:
+    """Nothing says what either side counts, and only one has spans past the last token."""
+    on_words = _lie_on_tokens(past.spans, text, tokens)
+    if on_words and all(on_words) and not any(_lie_on_tokens(within.spans, text, tokens)):
+        within.belied_by = (
+            "every span cuts a word of the text, as if it counted tokens, while the other side's "
+            "count characters"
+        )
 
 
 def _lie_on_tokens(spans: list[Offsets], text: str | None, tokens: list[str] | None) -> list[bool]:

@@ -11,6 +11,7 @@ from ..options import Options, flag_of
 from .adapters.adapter import (
     FROM_TAGS,
     MARKS,
+    OUTSIDE,
     READ_FROM,
     SYMMETRIC,
     UNANSWERED,
@@ -32,6 +33,10 @@ SIDE_NAMES = {
         r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
     ),
     "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
+}
+_OWN_LABELS = {
+    "predictions": re.compile(r"(?i)(.*_)?(preds?|predicted|predictions?)(_(type|tag|class))?"),
+    "references": re.compile(r"(?i)(.*_)?(gold|true|truth)(_(type|tag|class))?"),
 }
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
 _JSON_IN_TEXT = re.compile(r'\[\s*[\[\]{]|\{\s*"')
@@ -97,6 +102,7 @@ def account_for_fields(
 
 def _note_marks(fields: Fields, found: SideSurvey) -> None:
     found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
+    found.has_outside_cells = any(fields.get(OUTSIDE) or ())
     found.has_layers = any(fields.get(FROM_TAGS) or ())
     found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
     for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
@@ -163,6 +169,7 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
         for row, value in enumerate(map(plain, fields.column(name))):
             matters = {
                 "always": value != [],
+                "label": type(value) in (str, int),
                 "offsets": has_offsets[row] is None and not isinstance(value, str),
                 "second start": concern == "second start" and starts[row] not in (None, value),
                 "direction": isinstance(value, str)
@@ -172,6 +179,8 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
                 problem = f"its field {name!r} is not read. Rename or remove it."
                 if concern == "offsets" or name in ("fragments", "offsets", "locations"):
                     problem += " Offsets are 'start' and 'end', or 'spans': [[start, end], ...]."
+                elif concern == "label":
+                    problem += f" If it is a table's column of labels, pass {field_option(side)}."
                 items.reject(row, problem, True)
 
 
@@ -184,6 +193,8 @@ def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[st
             role_of_field(name, side) == "own" and "label" in name
         ):
             concerns.append((name, "always"))
+        elif _OWN_LABELS[side].fullmatch(name):
+            concerns.append((name, "label"))
         elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
             concerns.append((name, "offsets"))
         elif noun == "relation" and name == "direction":

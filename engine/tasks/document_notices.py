@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..counts import Counts
+from ..inputs.answers import PYTHON_NOTICE
 from ..inputs.items import RELATION
 from ..inputs.mentions import MALFORMED
 from ..inputs.survey import Survey
@@ -50,7 +51,9 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
             'Pass match="text" to compare by surface text.'
         )
     has_items = counts.overall("entity_predicted") + counts.overall("relation_predicted")
-    if counts.overall("unparsed") == counts.overall("examples") > 0 and not has_items:
+    if (in_python := survey.predicted.answers_in_python) > has_items:
+        yield PYTHON_NOTICE.format(in_python)
+    elif counts.overall("unparsed") == counts.overall("examples") > 0 and not has_items:
         yield "No prediction is plain JSON. If the model writes another notation, convert it first."
     if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
         yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."

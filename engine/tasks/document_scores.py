@@ -10,7 +10,7 @@ from ..options import Options
 from ..schemes import Scheme, schemes_of
 from ..scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
 from .document_notices import answer_notices, idle_option_notices, offset_notices, unscored_notices
-from .label_review import refuse_outside_groups, review_labels
+from .label_review import refuse_outside_labels, review_labels
 
 
 def document_scores(counts: Counts, options: Options) -> Scores:
@@ -59,7 +59,7 @@ def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]
 def review_documents(counts: Counts, options: Options) -> None:
     check_kinds(counts.survey, options)
     check_conventions(counts.survey, options)
-    refuse_outside_groups(counts, options)
+    refuse_outside_labels(counts, options)
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
     for notice in (

@@ -14,7 +14,8 @@ from ..inputs.adapters.adapter import field_option
 from ..inputs.alignment import Aligned
 from ..inputs.batches import check_same_ids
 from ..inputs.checks import check_kinds
-from ..inputs.order import compare_texts
+from ..inputs.order import compare_rows
+from ..inputs.row_keys import is_label_row_key
 from ..inputs.rows import fill_gaps, joined
 from ..inputs.shapes import Shapes
 from ..inputs.single_labels import (
@@ -114,13 +115,13 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
             by_field = aligned.class_names.get(side, {})
             column.class_names = by_field.get(min(column.fields, default=""))
             found.has_relations = any(value is not None for value in column.values)
-            shapes.append(Shapes(examples, {}, column.ids, column.texts))
+            shapes.append(Shapes(examples, {}, column.ids, column.texts, fields=column.rows))
             columns.append(column)
         ours, theirs = columns
         check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)
         if not aligned.ids:
             ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-            compare_texts(shapes, [ours.place, theirs.place], survey)
+            compare_rows(shapes, is_label_row_key, [ours.place, theirs.place], survey)
         for column in columns:  # so that a bad class id is refused at the call
             named_values(column, _names_for(column, options, theirs.class_names))
         return [LabelRun(self.size, ids, ours, theirs, survey)]

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from ..counts import Counts
 from ..errors import InputError, shown
+from ..inputs.answers import PYTHON_NOTICE
+from ..inputs.order import check_order
 from ..notices import notify
 from ..options import Options
 
@@ -13,6 +15,7 @@ def review_records(counts: Counts, options: Options) -> None:
     predicted = counts.survey.predicted
     if predicted.first_stray_field and not predicted.has_chosen_field:
         raise InputError(f"{predicted.first_stray_field} No prediction has it.", "predictions")
+    check_order(counts.survey)
     for notice in _record_notices(counts, options):
         notify(notice)
 
@@ -25,6 +28,8 @@ def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
             f"{shown(theirs)}. If a key or column holds the record, name it with "
             "prediction_field or reference_field."
         )
+    if (in_python := counts.survey.predicted.answers_in_python) > counts.overall("parsed"):
+        yield PYTHON_NOTICE.format(in_python)
     if idle := [path for path in options.fields or () if path not in counts.survey.labels_met]:
         yield (
             f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "

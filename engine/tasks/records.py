@@ -9,9 +9,15 @@ import numpy as np
 from ..arrays import Array, integers
 from ..counts import Counts, Tallies, Tally
 from ..errors import Place
+from ..inputs.adapters.adapter import field_option
 from ..inputs.alignment import Aligned
 from ..inputs.json_values import Unparsed, row_of_fields
-from ..inputs.record_rows import check_rows_hold_one_side, read_records, record_container
+from ..inputs.record_containers import record_container
+from ..inputs.record_rows import (
+    check_rows_hold_one_side,
+    compare_outer_keys,
+    read_records,
+)
 from ..inputs.schemas import schema_checker
 from ..inputs.survey import Survey, merge_surveys
 from ..matching.anls import anls_stars
@@ -86,7 +92,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     @staticmethod
     def examples(examples: Any, side: str, options: Options) -> Any:
-        return record_container(examples, side)
+        return record_container(examples, side, bool(getattr(options, field_option(side))))
 
     @staticmethod
     def failed_answers(counts: Counts) -> Array:
@@ -103,7 +109,10 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         place = Place("predictions", self.size, ids, self.size)
         predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
         check_rows_hold_one_side(aligned.predictions, gold, place, options)
-        return [RecordRun(self.size, ids, predicted, gold, Survey(ours, theirs), classes)]
+        survey = Survey(ours, theirs)
+        if options.prediction_field and not aligned.ids:  # or its keys would be a model's own
+            compare_outer_keys(aligned.predictions, aligned.references, place, survey)
+        return [RecordRun(self.size, ids, predicted, gold, survey, classes)]
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)

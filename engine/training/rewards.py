@@ -12,6 +12,7 @@ from ..errors import InputError, Place, shown
 from ..inputs.answers import read_answer
 from ..inputs.containers import example_list
 from ..inputs.repeated_keys import find_repeating
+from ..inputs.rows import is_gap, plain
 from ..notices import collect_notices, notify
 from ..scorer import Scorer
 from ..scores import Scores, in_percent
@@ -84,7 +85,8 @@ class Reward:
         """A completion that is None, or past a limit of the matchers, counts as no text."""
         if isinstance(completions, (str, Mapping)):
             raise ValueError("completions must be a list, with a text or a chat for each.")
-        answers = [completion or "" for completion in completions]
+        given = map(plain, example_list(completions))
+        answers = ["" if is_gap(completion) else completion or "" for completion in given]
         while True:
             try:
                 return tally_examples(answers, references, self._scorer)

@@ -6,6 +6,7 @@ import re
 from itertools import islice
 from typing import Any
 
+from ...engine.inputs.answers import PYTHON_SPELLING
 from ...engine.inputs.repeated_keys import PairKeepingDecoder, find_repeating
 from ...engine.inputs.unread import role_of_field
 from ..settings import PREDICTIONS
@@ -13,6 +14,7 @@ from ..settings import PREDICTIONS
 SAMPLE_CELLS = 200  # a column's kind is told from so many
 # NumPy leaves out the commas, and spells an inner list as a call.
 NUMPY_PRINTING = re.compile(r"\}\s+\{'|\b(?:array|list)\(\[")
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:(?:float|u?int)\d+|str_)\(('[^']*'|[^()']*)\)")
 _OFFSETS = re.compile(r'"(?:start\w*|spans)"\s*:|\[\s*\d')
 _DECODER = PairKeepingDecoder()
 
@@ -23,12 +25,13 @@ def parse_structure(cell: str, decoder: PairKeepingDecoder = _DECODER) -> Any:
         return decoder.decode(cell)
     except (ValueError, RecursionError):
         pass
+    spelt = _NUMPY_SCALAR.sub(r"\1", cell)
     try:
-        value = ast.literal_eval(cell)
+        value = ast.literal_eval(spelt)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return cell
     # NumPy prints ['a' 'b'], which Python reads as ['ab'].
-    is_joined = "'" in cell and repr(value).replace(" ", "") != cell.replace(" ", "")
+    is_joined = "'" in cell and repr(value).replace(" ", "") != spelt.replace(" ", "")
     return cell if is_joined else value
 
 
@@ -47,6 +50,13 @@ def holds_model_text(name: str, column: list[Any]) -> bool:
     telling = (cell for cell in column if cell and cell not in ("[]", "{}"))
     votes = [_is_model_text(cell, is_named_so) for cell in islice(telling, SAMPLE_CELLS)]
     return 2 * sum(votes) > len(votes)
+
+
+def holds_python_records(column: list[Any]) -> bool:
+    """Whether every cell is a well-formed record, and most are in Python's spelling."""
+    cells = list(islice(filter(None, column), SAMPLE_CELLS))
+    is_sound = all(isinstance(parse_structure(cell), (dict, list)) for cell in cells)
+    return is_sound and 2 * sum(bool(PYTHON_SPELLING.match(cell)) for cell in cells) > len(cells)
 
 
 def _is_model_text(cell: str, is_named_so: bool) -> bool:

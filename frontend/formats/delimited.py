@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 from ...engine.inputs.item_tables import id_columns, item_table_field
@@ -22,18 +22,32 @@ _SENTENCE_BREAK = re.compile(r"\S\s*?\n\s*?\n\s*\S")
 
 def _reader(text: str, separator: str, is_strict: bool = True) -> Any:
     csv.field_size_limit(MAX_BYTES)
-    # Tab-separated text is often written with no quoting, which a cell of one " shows.
-    is_plain = separator == "\t" and '"' in text and _LONE_QUOTE.search(text)
+    is_plain = separator == "\t" and '"' in text and _is_unquoted(text)
     quoting = csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL
     settings = {"quoting": quoting, "strict": is_strict, "skipinitialspace": separator != "\t"}
     return csv.reader(io.StringIO(text), delimiter=separator, **settings)
 
 
+def _is_unquoted(text: str) -> bool:
+    """Whether tab-separated text has quotes that open no cell, as it often has.
+
+    A quoted cell with a line break leaves a quote open on its line too, but then the next line
+    has fewer tabs than the header.
+    """
+    lines = list(dropwhile(lambda line: "\t" not in line, filter(str.strip, text.split("\n"))))
+    if not lines or not (_LONE_QUOTE.search(text) or any(line.count('"') % 2 for line in lines)):
+        return False
+    least = lines[0].rstrip().count("\t")
+    return all(line.count("\t") >= least for line in lines)
+
+
 def _headed(source: Source) -> tuple[str, list[list[str]]] | None:
     """The separator that gives the widest header, and the first rows from that header on."""
-    found = []
+    found, sample = [], source.text[:_SAMPLE]
+    if len(sample) == _SAMPLE and "\n" in sample:
+        sample = sample.rpartition("\n")[0]
     for separator in _TITLES:
-        rows = list(islice(_reader(source.text[:_SAMPLE], separator, False), HEADER_ROWS))
+        rows = list(islice(_reader(sample, separator, False), HEADER_ROWS))
         if (top := find_header(rows, source.settings)) is not None:
             found.append((separator, rows[top:]))
 
@@ -66,7 +80,7 @@ def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
         return True
     cells = [cell for row in body for cell in row]
     if any(re.match(r"\[.*\]$|\{.*\}$|(O|[BI]-\S+) (O|[BI]-\S+)( |$)", cell) for cell in cells):
-        return len(header) > 1 and all(len(cell) > 1 for row in body[:1] for cell in row[-1:])
+        return len(header) > 1 and all(len(cell) != 1 for row in body[:1] for cell in row[-1:])
     if not meaning or not (keys := id_columns(names)):
         return False
     # `id` may number the tokens, and blank lines end sentences whatever the columns say.

@@ -14,6 +14,10 @@ from .sheets import find_header, sheet_rows
 _CELL_BYTES = 8  # what even an empty cell takes in memory
 
 
+class _NumberCell(str):
+    """A cell that holds a number, whose point is a decimal one however Excel shows it."""
+
+
 def _recognises(source: Source) -> bool:
     content = source.file.content
     return content.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in content
@@ -66,7 +70,7 @@ def _cell_text(value: Any) -> str:
         return ""
     if isinstance(value, datetime.datetime):
         return value.isoformat().removesuffix("T00:00:00")
-    return str(value)
+    return _NumberCell(value) if type(value) is float else str(value)
 
 
 def _read(source: Source, request: Request) -> Examples:

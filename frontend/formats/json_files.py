@@ -2,19 +2,24 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ...engine.inputs.adapters.table import tool_of
 from ...engine.inputs.clusters import has_both_sides
+from ...engine.inputs.item_tables import item_table_field
 from ...engine.inputs.label_rows import LABEL_FIELDS
 from ...engine.inputs.looks import looks_like_tags
-from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, TAG
+from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, ARGUMENT_NAMES, START, TAG
 from ...engine.inputs.repeated_keys import RepeatingObject, find_repeating
+from ...engine.inputs.row_keys import DOCUMENT_ID
+from ...engine.inputs.rows import all_of
 from ..examples import Examples
 from ..settings import GOLD, PREDICTIONS
 from .format import Format, Request, Source
 from .json_text import parse_json
 from .keys import with_ids
+from .rows import Rows, table_examples
 from .tool_rows import tool_of_file, tool_side
 
 _WRAPPED = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
@@ -51,7 +56,8 @@ def json_examples(source: Source) -> Examples:
     cure = " To score a model's raw text, store it as a JSON string." * is_records
     parsed = parse_json(name, source.text, cure)
     values, ids, line_of, title = parsed.values, None, parsed.line_of_value, "JSON Lines"
-    if len(values) == 1 and _holds_examples(source, whole := values[0]):
+    whole: Any = values[0] if len(values) == 1 else None
+    if _are_item_rows(source, whole) or _holds_examples(source, whole):
         values, line_of, title = whole, parsed.line_of_member, "JSON"
         if isinstance(whole, dict):
             pairs = whole.pairs if isinstance(whole, RepeatingObject) else whole.items()
@@ -70,6 +76,8 @@ def _read(source: Source, request: Request) -> Examples:
     examples = source.parsed(json_examples)
     if source.settings.config == "default" and (tool := tool_of_file(examples)):
         return tool_side(source, examples, tool, request.side)
+    if not examples.ids and _are_item_rows(source, examples.values):
+        return table_examples(source, _as_table(examples), request)
     if not (source.settings.config == "coreference" and any(map(has_both_sides, examples.values))):
         source.check_sides_differ()
     if source.settings.config == "records":
@@ -77,10 +85,30 @@ def _read(source: Source, request: Request) -> Examples:
     return with_ids(examples, source.settings, request.side)
 
 
+def _are_item_rows(source: Source, rows: Any) -> bool:
+    """Whether these are the rows of a table of items, as pandas writes one to JSON."""
+    if source.settings.config != "default" or type(rows) is not list or not rows:
+        return False
+    if type(first := rows[0]) is not dict or first.keys().isdisjoint((*START, *ARGUMENT_NAMES)):
+        return False
+    # A plain `id` is more often an item's own.
+    has_document_id = any(map(DOCUMENT_ID.fullmatch, first))
+    chosen = source.settings.chosen_names()
+    return has_document_id and bool(item_table_field(first, chosen)) and all_of(rows, dict)
+
+
+def _as_table(rows: Examples) -> Rows:
+    names = list(dict.fromkeys(chain.from_iterable(rows.values)))
+    columns = {name: [row.get(name) for row in rows.values] for name in names}
+    return Rows(names, columns, rows.description, lambda n: rows.locate(n)[1])
+
+
 def _holds_examples(source: Source, value: Any) -> bool:
     """Whether a file's only value is a collection of examples, and not one example."""
     settings = source.settings
     if settings.format == "jsonl" or not isinstance(value, (dict, list)):
+        return False
+    if settings.config == "records" and value == {}:  # a model's answer, in a file of its own
         return False
     if settings.format == "json" or not value:
         return True

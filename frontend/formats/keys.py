@@ -21,6 +21,7 @@ def with_ids(examples: Examples, settings: ReadSettings, side: str) -> Examples:
     if settings.config == "records":
         for position in range(len(examples)):
             _check_outer_keys(examples, position)
+        examples = replace(examples, record_field=settings.fields(side)[0])
     own = list(map(_own_id, examples.values))
     return replace(examples, ids=examples.ids or own)
 

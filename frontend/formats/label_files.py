@@ -10,6 +10,7 @@ from .format import Format, Request, Source
 # A label may hold spaces and commas, so only after a number do those end an id.
 _ID_AND_LABEL = re.compile(r"([^\t]+(?=\t)|[0-9]+(?=[ ,]))[\t ,](.*)")
 _SEVERAL_NUMBERS = re.compile(r"-?[0-9]*\.[0-9][-+.,0-9eE\s]*")
+_HEADER = re.compile(r"(?i)class(es)?|category|rel|type|y|y_?hat|target|output|answer|[,;\t].+")
 _MARKED_SENTENCE = re.compile(r'([0-9]+)\t"(.*<e[12]>.*)"')
 
 
@@ -33,9 +34,25 @@ def _lines(source: Source) -> list[str]:
     return [line.strip(" \r") for line in source.text.rstrip("\r\n ").split("\n")]
 
 
+def _may_be_header(lines: list[str]) -> bool:
+    """pandas heads a series without a name 0, and its index with nothing."""
+    first, others = lines[0], lines[1:]
+    if first in others or not others:
+        return False
+    if first == "0":
+        return not any(map(str.isdecimal, others))
+    return bool(_HEADER.fullmatch(first))
+
+
 def _read_lines(source: Source, request: Request) -> Examples:
     """Without ids, an empty line is an example that has no answer."""
     labels, ids, name = _lines(source), None, source.file.name
+    if source.settings.format != "labels" and _may_be_header(labels):
+        raise source.error(
+            1,
+            f"{labels[0]!r} may be a header or a label. Make it 'label' if it is a header, or "
+            "pass --format labels if it is not.",
+        )
     numbers = range(1, len(labels) + 1)
     if "\t" in source.text or all(map(_ID_AND_LABEL.fullmatch, filter(None, labels))):
         numbers = [number for number, line in zip(numbers, labels) if line.strip()]

@@ -5,7 +5,8 @@ import json
 from decimal import Decimal
 from typing import Any
 
-from ...engine.inputs.record_rows import widened_arrow
+from ...engine.inputs.record_containers import widened_arrow
+from ...engine.inputs.row_keys import PANDAS_INDEX
 from ..examples import Examples
 from ..storage import check_size
 from .format import Format, Request, Source
@@ -36,9 +37,22 @@ def _parse(source: Source) -> Rows:
             values = _as_json(values)
         if name in class_names and source.settings.config != "records":
             values = _named(values, class_names[name])
-        if not name.startswith("__index_level_"):  # the row numbers of a pandas frame
-            columns[name] = values
-    return Rows(table.column_names, columns, "Parquet", lambda n: f"row {n + 1}")
+        columns[name] = values
+    levels = [columns.pop(name) for name in table.column_names if PANDAS_INDEX.fullmatch(name)]
+    if levels:
+        index = levels[0] if len(levels) == 1 else list(zip(*levels))
+    else:
+        index = _index_as_range(table)
+    return Rows(table.column_names, columns, "Parquet", lambda n: f"row {n + 1}", index=index)
+
+
+def _index_as_range(table: Any) -> list[int] | None:
+    """An index of evenly spaced numbers is only noted in the file's metadata."""
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict):
+            numbers = range(index["start"], index["stop"], index["step"])
+            return list(numbers) if len(numbers) == len(table) else None
+    return None
 
 
 def _unpacked_size(metadata: Any) -> int:

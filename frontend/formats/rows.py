@@ -1,6 +1,6 @@
 """A table's rows as examples: each row is an item of a document, a whole example or a record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ class Rows:
     title: str  # the kind of file
     place_of: Callable[[int], int | str]  # where a row stands in the file
     is_untyped: bool = False  # whether all cells came as text
+    index: Sequence[Any] | None = None  # of the frame, if pandas saved it
 
     def as_dicts(self, names: list[str]) -> list[dict[str, Any]]:
         return [dict(zip(names, cells)) for cells in zip(*self.columns.values())]
@@ -45,7 +46,10 @@ def table_examples(source: Source, table: Rows, request: Request) -> Examples:
             f"each row is a whole example, so {column_flag(side)} does not apply. Name its "
             "column with --reference-field or --prediction-field.",
         )
-    rows = table.as_dicts([n if is_records or n in fields else n.lower() for n in table.columns])
+    # doccano's rows are known by their list of Comments.
+    is_doccano = any(isinstance(cell, list) for cell in table.columns.get("Comments", ()))
+    as_spelt = (*fields, "Comments") if is_doccano else fields
+    rows = table.as_dicts([n if is_records or n in as_spelt else n.lower() for n in table.columns])
     if not rows:
         raise source.error(None, "the table has a header, but no rows.")
     noun = "record" if is_records else "example"
@@ -56,6 +60,7 @@ def table_examples(source: Source, table: Rows, request: Request) -> Examples:
         f"{table.title}, a row for each {noun}",
         noun,
         is_untyped=table.is_untyped and is_records and not fields,
+        index=table.index,
     )
     return with_ids(examples, settings, side)
 

@@ -10,7 +10,13 @@ from ...engine.inputs.label_rows import may_hold_label
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import ANNOTATION_NAMES, CONFIDENCE, END, MENTION_TEXT, START
 from ..settings import GOLD, PREDICTIONS, ReadSettings
-from .cell_structures import NUMPY_PRINTING, SAMPLE_CELLS, holds_model_text, parse_structures
+from .cell_structures import (
+    NUMPY_PRINTING,
+    SAMPLE_CELLS,
+    holds_model_text,
+    holds_python_records,
+    parse_structures,
+)
 from .format import Source
 from .rows import Rows
 
@@ -64,6 +70,7 @@ def sheet_rows(
                     "holds the separator needs quotes, or the file is cut off.",
                 )
     columns: dict[str, list[Any]] = {}
+    index = None
     for number, (name, column) in enumerate(zip(header, list(zip(*body)) or [()] * named)):
         is_index = number == 0 and "".join(column).isdecimal()  # as pandas writes it
         if name in columns or _NUMBER.fullmatch(name) or not (name or is_index or not any(column)):
@@ -71,12 +78,27 @@ def sheet_rows(
             raise source.error(place_of(top), problem)
         if name:
             columns[name] = [cell or None for cell in column]
-    rows = Rows(header, columns, title, lambda n: place_of(kept[n]), is_untyped=True)
+        elif is_index and all(column):
+            index = list(map(int, column))
+    rows = Rows(header, columns, title, lambda n: place_of(kept[n]), is_untyped=True, index=index)
     for name in id_columns(columns):
         columns[name] = _as_ids(columns[name])
     if source.settings.config != "records":
         _add_types(source, rows)
+    elif PREDICTIONS in source.sides:
+        _check_records_are_json(source, rows)
     return rows
+
+
+def _check_records_are_json(source: Source, rows: Rows) -> None:
+    for name in source.settings.fields(PREDICTIONS):
+        if holds_python_records(rows.columns.get(name, [])):
+            raise source.error(
+                None,
+                f"the column {name!r} has Python's spelling. pandas may have saved parsed records "
+                "so, or a model may have failed to write JSON. Save the table as JSON Lines or "
+                "Parquet, which keep the two apart.",
+            )
 
 
 def _as_ids(column: list[Any]) -> list[Any]:

@@ -14,11 +14,13 @@ Document = dict[Any, Any]  # with the fields of `names`, and whatever else the e
 CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
 GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
 UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annotated
+GAP = "\0gap"  # true if there is no answer, as pandas says with NaN
 READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
 SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
 UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
 FROM_TAGS = "\0from tags"  # true if its entities were read from layers of tags
-MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS))
+OUTSIDE = "\0outside"  # true if a table's chosen column of labels has an O
+MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS, OUTSIDE))
 
 
 @cache

@@ -64,6 +64,7 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
     """Each item with its field. Where the answer does not name the field, the gold does."""
     if isinstance(value, dict) and not _is_lone_item(value):
         is_document = has_annotations(value)
+        value = value if is_document else _numbers_as_text(value)
         is_by_label = not is_document and is_mentions_by_label(value)
         for name, group in [("entities", value)] if is_by_label else value.items():
             named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
@@ -72,13 +73,30 @@ def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
             is_group = isinstance(group, (list, dict))
             if named or (annotation_field(group) if is_document else is_group):
                 for item in _group_items(group, named):
-                    yield named or wanted or _field_of_answer(item), item
+                    yield named or wanted or _field_of_answer(item), _number_as_mention(item)
         if not is_document and not any(isinstance(group, (list, dict)) for group in value.values()):
             # An object that holds no list at all is an item that went wrong.
             yield from [(wanted or "entities", value)] if any(value.values()) else ()
     elif value is not None:
         for item in value if isinstance(value, list) else [value]:
-            yield wanted or _field_of_answer(item), item
+            yield wanted or _field_of_answer(item), _number_as_mention(item)
+
+
+def _numbers_as_text(by_label: dict[str, Any]) -> dict[str, Any]:
+    """A model often writes a year as a number, as in {"DATE": [1970]}."""
+    return {
+        label: [str(t) if type(t) in (int, float) else t for t in texts]
+        if type(texts) is list
+        else texts
+        for label, texts in by_label.items()
+    }
+
+
+def _number_as_mention(item: Any) -> Any:
+    """[1970, "DATE"] is a mention. In a span, the second part is a number too."""
+    if type(item) is list and list(map(type, item)) in ([int, str], [float, str]):
+        return [str(item[0]), item[1]]
+    return item
 
 
 def _node_as_mention(node: Any) -> Any:
@@ -103,8 +121,8 @@ def _group_items(group: Any, named: str | None) -> list[Any]:
         return group
     if not isinstance(group, dict) or _is_lone_item(group):
         return [] if group is None else [group]
-    if named != "relations" and is_mentions_by_label(group):
-        return mentions_by_label(group)
+    if named != "relations" and is_mentions_by_label(by_label := _numbers_as_text(group)):
+        return mentions_by_label(by_label)
     if all(isinstance(item, dict) for item in group.values()):
         return [{"id": key} | item for key, item in group.items()]
     if named is None and has_annotations(group):
