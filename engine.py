@@ -477,8 +477,12 @@ def is_row_key(name: object) -> bool:
     return any(pattern.fullmatch(str(name)) for pattern in (DOCUMENT_ID, PANDAS_INDEX, _OTHER_KEY))
 
 
+def is_pair_member(name: object) -> bool:
+    return bool(_PAIR_MEMBER.fullmatch(str(name)))
+
+
 def is_label_row_key(name: object) -> bool:
-    return is_row_key(name) or bool(_PAIR_MEMBER.fullmatch(str(name)))
+    return is_row_key(name) or is_pair_member(name)
 
 
 def row_keys(row: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -2568,8 +2572,7 @@ def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
 
     if _is_message(output):
         # A gold with a role alone, as a person has, does not make every message a record.
-        shared = [key for key, item in output.items() if item is not None and key in gold_keys]
-        is_record = "role" in shared and len(shared) > 1
+        is_record = "role" in gold_keys and any(key in gold_keys for key in _MESSAGE_KEYS)
         return output if is_record else _inside_message(output)
     if has("choices") and isinstance(output["choices"], list) and output["choices"]:
         choice = output["choices"][0]
@@ -2577,6 +2580,8 @@ def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
             return _inside_message(choice["message"])
         if _is_dict(choice) and "finish_reason" in choice:
             return choice.get("text")
+    if "choices" not in gold_keys and all(key in output for key in ("choices", "created", "model")):
+        return None  # a response without any choice
     if has("message") and _is_message(output["message"]):
         return _inside_message(output["message"])
     if has("output") and _word(output, "object") == "response":
@@ -3774,7 +3779,10 @@ SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to hav
 UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
 FROM_TAGS = "\0from tags"  # true if its entities were read from layers of tags
 OUTSIDE = "\0outside"  # true if a table's chosen column of labels has an O
-MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS, OUTSIDE))
+PARTLY_ANNOTATED = "\0partly"  # true if it says that some tokens were not annotated
+MARKS = frozenset(
+    (PARTLY_ANNOTATED, GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS, OUTSIDE)
+)
 
 
 @cache
@@ -3934,6 +3942,7 @@ class SideSurvey:
     uncompared_fields = _notes(bool)  # of items
     other_tasks = _notes(bool)  # the fields that hold them
     unanswered: int = 0  # examples that were rejected, cancelled or never annotated
+    partly_annotated: int = 0  # examples
     fields_read = _notes(bool)  # in rows that may hold either side
     symmetric = _notes(bool)  # labels, as the format declares
     class_names = _notes(bool)  # of `datasets`, each list as JSON
@@ -3955,6 +3964,8 @@ class SideSurvey:
     texts_compared: int = 0
     differing_texts = _notes(str)
     differing_keys = _notes(str)  # likewise, by the name and the value of a field such as `pmid`
+
+    first_other_text: str = ""  # in which offsets cannot be set beside the other side's
 
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text
@@ -4602,15 +4613,38 @@ def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
 
 
 def _from_doc(doc: Any, role: Role) -> Document:
-    groups = {"ents": doc.ents, **getattr(doc, "spans", {})}
-    document = {"text": doc.text, "entities": _choose_groups(groups, role)}
-    if shift := getattr(
-        doc, "start_char", 0
-    ):  # a sentence, whose entities count from the Doc's start
-        document["entities"] = [
-            {"start_char": e.start_char - shift, "end_char": e.end_char - shift, "label": e.label_}
-            for e in document["entities"]
-        ]
+    """`doc` may also be a sentence of one."""
+    whole, groups = doc.doc, {"ents": doc.ents}
+    first, last = (0, len(doc)) if doc is whole else (doc.start, doc.end)
+    for name, spans in whole.spans.items():
+        groups[name] = [span for span in spans if first <= span.start and span.end <= last]
+    entities = _counted_from(getattr(doc, "start_char", 0), _choose_groups(groups, role))
+    document = {"text": doc.text, "entities": entities}
+    if role.side == "references" and doc.ents and _has_unannotated_tokens(whole):
+        document[PARTLY_ANNOTATED] = True
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _has_unannotated_tokens(doc: Any) -> bool:
+    return not doc.has_annotation("ENT_IOB", require_complete=True)
+
+
+def _counted_from(start: int, spans: list[Any]) -> list[Any]:
+    """spaCy counts from the start of the Doc, also in a sentence."""
+    if not start:
+        return spans
+    return [
+        {"start_char": s.start_char - start, "end_char": s.end_char - start, "label": s.label_}
+        for s in spans
+    ]
+
+
+def _are_span_groups(example: Any) -> bool:
+    return isinstance(example, dict) and any(_is_spacy(g, "has_overlap") for g in example.values())
+
+
+def _from_span_groups(groups: Document, role: Role) -> Document:
+    document = _from_spans(_choose_groups(groups, role), role)
     return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
 
 
@@ -4628,7 +4662,16 @@ def _is_spans(example: Any) -> bool:
 
 def _from_spans(spans: Any, role: Role) -> Document:
     spans = list(spans)
-    return {"text": spans[0].doc.text if spans else None, "entities": spans}
+    if not spans:
+        return {"entities": []}
+    text, sentence = spans[0].doc.text, role.reference.get("text")
+    if isinstance(sentence, str) and sentence != text:
+        first, last = min(s.start_char for s in spans), max(s.end_char for s in spans)
+        # The reference may be only the part of the Doc that holds these spans.
+        start = text.find(sentence, max(last - len(sentence), 0), first + len(sentence))
+        if start >= 0:
+            return {"text": sentence, "entities": _counted_from(start, spans)}
+    return {"text": text, "entities": spans}
 
 
 def _is_training_pair(example: Any) -> bool:
@@ -4668,6 +4711,7 @@ SPACY_ADAPTERS = (
     _spacy_adapter("spaCy Example", lambda e: _is_spacy(e, "predicted"), _from_example),
     _spacy_adapter("spaCy Doc", lambda e: _is_spacy(e, "ents", "text"), _from_doc),
     Adapter("spaCy spans", _is_spans, _from_spans, takes_dicts=False),
+    Adapter("spaCy span groups", _are_span_groups, _from_span_groups, takes_choice=True),
     Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
     Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
 )
@@ -5021,9 +5065,13 @@ SIDE_NAMES = {
     ),
     "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
 }
-_OWN_LABELS = {
-    "predictions": re.compile(r"(?i)(.*_)?(preds?|predicted|predictions?)(_(type|tag|class))?"),
-    "references": re.compile(r"(?i)(.*_)?(gold|true|truth)(_(type|tag|class))?"),
+# A side's name alone, where `pred_score` or `gold_mentions` would be something else.
+OWN_LABELS = {
+    side: re.compile(rf"(?i)(?!is_)(.*_)?({words})(_(type|tag|class))?")
+    for side, words in (
+        ("predictions", "preds?|predicted|predictions?"),
+        ("references", "gold|true|truth"),
+    )
 }
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
 _JSON_IN_TEXT = re.compile(r'\[\s*[\[\]{]|\{\s*"')
@@ -5090,6 +5138,7 @@ def account_for_fields(
 def _note_marks(fields: Fields, found: SideSurvey) -> None:
     found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
     found.has_outside_cells = any(fields.get(OUTSIDE) or ())
+    found.partly_annotated = sum(map(bool, fields.get(PARTLY_ANNOTATED) or ()))
     found.has_layers = any(fields.get(FROM_TAGS) or ())
     found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
     for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
@@ -5156,7 +5205,7 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
         for row, value in enumerate(map(plain, fields.column(name))):
             matters = {
                 "always": value != [],
-                "label": type(value) in (str, int),
+                "label": type(value) is str,
                 "offsets": has_offsets[row] is None and not isinstance(value, str),
                 "second start": concern == "second start" and starts[row] not in (None, value),
                 "direction": isinstance(value, str)
@@ -5180,7 +5229,7 @@ def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[st
             role_of_field(name, side) == "own" and "label" in name
         ):
             concerns.append((name, "always"))
-        elif _OWN_LABELS[side].fullmatch(name):
+        elif OWN_LABELS[side].fullmatch(name):
             concerns.append((name, "label"))
         elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
             concerns.append((name, "offsets"))
@@ -6308,6 +6357,8 @@ def clusters_as_document(example: Any, side: str, options: Options, reference: A
             "its reference has 'sentences', whose clusters include their ends. Say whether these "
             'do too: inclusive_ends="both" if so, and "references" if not.'
         )
+    if isinstance(reference, Mapping):
+        _check_same_pieces(example, reference)
     document = {key: example.get(key) for key in CONTEXT_NAMES} | row_keys(example)
     if is_jsonlines:
         sentences = plain(example.get("sentences"))
@@ -6333,6 +6384,21 @@ def _is_jsonlines(example: Any) -> bool:
         isinstance(sentences, list) and bool(sentences) and not isinstance(sentences[0], str)
     )
     return has_tokens or example.get("doc_key") is not None
+
+
+def _check_same_pieces(*sides: Mapping[Any, Any]) -> None:
+    """BERT's coreference models count word pieces, and note each one's word in `subtoken_map`."""
+    maps = [side["subtoken_map"] for side in sides if side.get("subtoken_map") is not None]
+    if len(maps) != 1:
+        return
+    for side in sides:
+        tokens = joined(map(plain, plain(side.get("sentences")) or ())) or plain(side.get("tokens"))
+        if tokens and len(tokens) != len(maps[0]):
+            raise Unreadable(
+                "one side counts word pieces, as its 'subtoken_map' shows, and the other words. "
+                "Turn each [start, end] there into [subtoken_map[start], subtoken_map[end]], and "
+                "remove its 'subtoken_map' and 'sentences'."
+            )
 
 
 def has_both_sides(example: Any) -> bool:
@@ -6363,7 +6429,7 @@ def _clusters_field(example: Mapping[Any, Any], side: str, chosen: Sequence[str]
 def _may_be_clusters(name: object, value: Any, side: str) -> bool:
     if _CLUSTER_FIELD.fullmatch(str(name)):
         return isinstance(plain(value), (list, dict)) and not is_of_other_side(name, side)
-    if role_of_field(name, side) not in ("own", "answer"):
+    if not OWN_LABELS[side].fullmatch(str(name)) and role_of_field(name, side) != "answer":
         return False
     value = plain(value)
     return isinstance(value, list) and all(isinstance(plain(v), (list, tuple)) for v in value[:1])
@@ -6415,7 +6481,7 @@ def _mention(span: Any, shift: int) -> dict[str, Any]:
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby
 from typing import Any
 
 
@@ -6438,6 +6504,8 @@ def item_table_field(first_row: Mapping[Any, Any], chosen: Sequence[str] = ()) -
     described = ITEM_NAMES | ANNOTATION_NAMES | {*_TOKEN_COLUMNS, *map(str.lower, chosen)}
     if any(isinstance(names[name], (list, tuple, dict)) for name in described & names.keys()):
         return None
+    if any(re.search(r"[\[{]", str(names.get(name.lower()))) for name in chosen):
+        return None  # a model's answer, beside the offsets of its passage
 
     def has(*aliases: str) -> bool:
         return not names.keys().isdisjoint(aliases)
@@ -6459,20 +6527,20 @@ def item_table(
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
     names = dict.fromkeys(chain.from_iterable(rows))
-    columns = {name: _with_integers([row.get(name) for row in rows]) for name in names}
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    for name in columns.keys() & {*HEAD_PHRASE, *TAIL_PHRASE, *MENTION_TEXT, "head", "tail"}:
+        _check_not_widened(name, columns[name])
     return item_table_of_columns(columns, meaning, chosen)
 
 
-def _with_integers(cells: list[Any]) -> list[Any]:
+def _check_not_widened(name: Any, cells: list[Any]) -> None:
     """One gap makes pandas hold 1969 as 1969.0, which would not equal the text "1969"."""
     given = [cell for cell in cells if cell is not None]
-    if (
-        len(given) == len(cells)
-        or not all_of(given, float)
-        or not all(map(float.is_integer, given))
-    ):
-        return cells
-    return [None if cell is None else int(cell) for cell in cells]
+    if 0 < len(given) < len(cells) and all_of(given, float) and all(map(float.is_integer, given)):
+        raise Unreadable(
+            f"its column {name!r} has gaps, so {given[0]} may once have been {int(given[0])}. "
+            "Build or read it with dtype=str."
+        )
 
 
 def item_table_of_columns(
@@ -6544,19 +6612,17 @@ def _check_not_token_numbers(ids: list[str | None]) -> None:
 
 
 def _check_offsets_run_through(groups: Mapping[Any, list[dict[str, Any]]], part: str) -> None:
-    """Spans of two sentences cannot lie among each other, unless offsets restart in each."""
+    """Spans of two sentences cannot start at one place, unless offsets count anew in each."""
     for key, rows in groups.items():
-        fields, extents = dict_fields(rows), {}
-        spans = zip(fields.get(*START) or (), fields.get(*END) or ())
-        for name, (start, end) in zip(map(id_text, fields.column(part)), spans):
-            if isinstance(start, (int, float)) and isinstance(end, (int, float)):
-                first, last = extents.get(name, (start, end))
-                extents[name] = min(first, start), max(last, end)
-        if any(later[0] < earlier[1] for earlier, later in pairwise(sorted(extents.values()))):
-            raise Unreadable(
-                f"in the document {key!r}, offsets seem to count anew for each {part!r}. Rename "
-                "that column to 'sentence_id' on both sides if they do, or else remove it."
-            )
+        fields, part_at = dict_fields(rows), {}
+        for name, start in zip(fields.column(part), fields.get(*START) or ()):
+            is_known = name is not None and isinstance(start, (int, float))
+            if is_known and part_at.setdefault(start, id_text(name)) != id_text(name):
+                raise Unreadable(
+                    f"in the document {key!r}, offsets seem to count anew for each {part!r}. "
+                    "If they do, rename that column to 'sentence_id' on both sides. If not, "
+                    "remove it."
+                )
 
 
 def id_text(key: Any) -> str:
@@ -7428,13 +7494,10 @@ def _by_position(predictions: Any, references: Any) -> Aligned:
 
 
 def _have_index_ids(given: Mapping[str, Any]) -> bool:
+    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
     if any(library_of(examples) != "pandas" for examples in given.values()):
         return False
-    return pair_by_index(*(list(examples.index) for examples in given.values()))
-
-
-def pair_by_index(ours: list[Any], theirs: list[Any]) -> bool:
-    """Whether the indexes of two pandas objects are ids. 0, 1, 2 and so on is no id."""
+    ours, theirs = (list(examples.index) for examples in given.values())
     is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
     if ours == theirs:
         return not is_numbered[0] and len(set(ours)) == len(ours)
@@ -7557,8 +7620,8 @@ def _check_columns(examples: Any, side: str, has_chosen_field: bool) -> None:
         )
     if isinstance(examples, Mapping) and side == "references" and _are_columns(examples):
         raise InputError(
-            f"{side} looks like a table's columns, as in dataset[:10], and not like records by id. "
-            "Pass dataset.select(range(10)), or a list with one item per record.",
+            f"{side} looks like a table's columns, as in dataset[:10], and may as well be records "
+            "by id. Pass dataset.select(range(10)), or a list with one item per record.",
             side,
         )
 
@@ -8279,9 +8342,16 @@ def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
     if count := survey.predicted.unanswered:
         fate = "are left out, with their references" if options.only_shared else "count as empty"
         yield f"{count} prediction(s) were rejected, cancelled or never annotated. They {fate}."
+    if count := survey.gold.partly_annotated:
+        yield (
+            f"{count} reference(s) have tokens that spaCy marks as not annotated. Predictions "
+            "there count as false, whereas spaCy's own scorer leaves them out."
+        )
     differing = len(survey.predicted.differing_texts)
     if 2 * differing > survey.predicted.texts_compared:
         yield f"The text of {differing} predictions differs from gold's. They pair by position."
+    elif where := survey.predicted.first_other_text:
+        yield f"{where} has another text than its reference, so their offsets may not agree."
 
 
 def offset_notices(counts: Counts) -> Iterator[str]:
@@ -8328,7 +8398,7 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
     has_tags = any(side.has_tags or side.has_layers for side in (ours, theirs))
     has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
     has_inclusive_ends = any(
-        side.has_listed_offsets and options.has_inclusive_ends(name)
+        (side.has_listed_offsets or side.has_generated) and options.has_inclusive_ends(name)
         for name, side in survey.sides().items()
     )
     needs = {
@@ -11891,15 +11961,23 @@ def compare_keys(
 ) -> None:
     """Note the pairs that differ in a field that both have, and that tells rows apart."""
     ours, theirs = sides
-    for name in filter(is_key, ours.names & theirs.names):
+    shared = ours.names & theirs.names
+    for name in filter(is_key, shared):
+        # An id or a text that agrees settles the pair, unless that text has several rows.
+        proofs = shared & ({"id"} if is_pair_member(name) else {"id", "text", "tokens", "sentence"})
+        cells = [(ours.cells(proof), theirs.cells(proof)) for proof in proofs]
         for example, pair in enumerate(zip(ours.column(name), theirs.column(name))):
             if pair[0] is None or pair[1] is None:
                 continue
             keys = list(map(id_text, pair))
-            if keys[0] != keys[1]:
+            if keys[0] != keys[1] and not any(_agree(a(example), b(example)) for a, b in cells):
                 for side, key, place in zip(survey.sides().values(), keys, places):
                     note = f"{name} {shown(key)}\0{_short_hash(key)}"  # as `shown` may shorten it
                     side.differing_keys.setdefault(note, place.name(example))
+
+
+def _agree(ours: Any, theirs: Any) -> bool:
+    return ours is not None and theirs is not None and id_text(ours) == id_text(theirs)
 
 
 def check_order(survey: Survey) -> None:
@@ -12290,8 +12368,8 @@ def check_rows_hold_one_side(
             continue
         inner = read_predicted_record(row[name], gold[example])
         inner = inner.value if isinstance(inner, Unparsed) else inner
-        # A model may write any key, so in a prediction only a copy of the gold shows it.
-        if isinstance(inner, dict) if ours else inner == gold[example]:
+        # A model may write any key, so in a prediction it takes a copy of the gold and more.
+        if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold[example]:
             option = field_option(side)
             raise replace(place, side=side).error(
                 example,
@@ -12459,6 +12537,65 @@ def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput
                 side.found.first_foreign_item = (
                     f"{error} Its field {shown(unknown[0])} is not read."
                 )
+
+
+# ---- engine/inputs/respacing.py ----
+"""Move a prediction's offsets into the gold's text, where the two texts differ in spacing."""
+
+import numpy as np
+
+
+
+def respace(ours: SideInput, theirs: SideInput) -> None:
+    """Text that was made of tokens has "York ." where the original has "York."."""
+    own_texts, gold_texts = ours.shapes.texts, theirs.shapes.texts
+    if not own_texts or not gold_texts or own_texts == gold_texts or not (listed := ours.listed()):
+        return
+    bounds: list[Array | None] = [None] * len(ours.sources)
+    has_spans = _have_offsets(listed, len(bounds))
+    for example, (own, gold) in enumerate(zip(own_texts, gold_texts)):
+        if not (own and gold and has_spans[example] and _count_characters(example, ours, theirs)):
+            continue
+        if own.startswith(gold) or gold.startswith(own):
+            continue  # such as a text that was cut for the model
+        if "".join(own.split()) == "".join(gold.split()):
+            bounds[example], ours.sources[example] = _character_bounds(own, gold), gold
+        elif len(own) != len(gold) and not ours.found.first_other_text:
+            ours.found.first_other_text = ours.reading.place.name(example)
+    for part in listed:
+        part.mentions = in_characters(part.mentions, bounds)
+
+
+def _have_offsets(listed: list[Listed], size: int) -> Array:
+    found = np.zeros(size, bool)
+    for part in listed:
+        found[owners(part.mentions.counts)[part.mentions.start != NO_OFFSET]] = True
+    return found
+
+
+def _count_characters(example: int, *sides: SideInput) -> bool:
+    """Whether both sides' offsets index their own texts, and have not been aligned yet."""
+    return all(
+        side.bounds[example] is None
+        and isinstance(side.sources[example], str)
+        and not (side.shapes.tokens and side.shapes.tokens[example])
+        for side in sides
+    )
+
+
+def _character_bounds(own: str, gold: str) -> Array:
+    """For each character of `own`, where a span that starts or ends with it does so in `gold`.
+
+    From "a b" to "ab" they are (0, 1), (1, 1) and (1, 2).
+    """
+    letters = [place for place, character in enumerate(gold) if not character.isspace()]
+    starts, ends = [*letters, len(gold)], [0, *(place + 1 for place in letters)]
+    bounds, passed = [], 0
+    for character in own:
+        start = starts[passed]
+        passed += not character.isspace()
+        bounds.append((start, ends[passed]))
+    return np.array(bounds)
 
 
 # ---- engine/tasks/classification_review.py ----
@@ -12871,6 +13008,8 @@ def read_batch(
         _check_tag_counts(ours, theirs)
         drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
     settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
+    if options.match != "text":
+        respace(ours, theirs)
     return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
 
 
@@ -14088,7 +14227,7 @@ class TagMetrics:
         gold = gold_labels(labels, label_inputs, self._axes)
         if self._axes == 1 and gold.shape[1:] == (1,):
             gold = gold[:, 0]
-        predicted = self._class_ids(outputs, gold.shape)
+        predicted = self._class_ids(outputs, gold)
         if self._axes == gold.ndim == 1:  # the loss skips these examples too
             predicted, gold = predicted[gold != PADDING], gold[gold != PADDING]
         elif gold.ndim == 1:
@@ -14101,17 +14240,19 @@ class TagMetrics:
         if self._tokens > _HELD_TOKENS:
             self._count()
 
-    def _class_ids(self, outputs: Any, shape: tuple[int, ...]) -> Array:
+    def _class_ids(self, outputs: Any, gold: Array) -> Array:
         """Find the logits or ids among a model's outputs."""
-        classes = len(self._options.label_names or ())
+        shape, classes = gold.shape, len(self._options.label_names or ())
         is_several = isinstance(outputs, (tuple, list)) and any(
             len(getattr(output, "shape", ())) > 1 for output in outputs
         )
         candidates: list[Any] = [*outputs] if is_several else [outputs]
         candidates = [o for o in candidates if hasattr(o, "shape")] or [np.asarray(outputs)]
-        for output in candidates:
+        for position, output in enumerate(candidates):
             if tuple(output.shape) == (*shape, classes):
-                return as_numpy(output.argmax(-1))
+                ids = as_numpy(output.argmax(-1))
+                _check_not_decoded(ids, candidates[position + 1 :], gold, classes)
+                return ids
             if tuple(output.shape) == shape:
                 return as_numpy(output)
         raise ValueError(
@@ -14128,6 +14269,20 @@ class TagMetrics:
     def _is_batch(self, labels: Any) -> bool:
         arrays = labels if isinstance(labels, tuple) else (labels,)
         return any(np.ndim(array) >= self._axes for array in arrays)
+
+
+def _check_not_decoded(ids: Array, others: list[Any], gold: Array, classes: int) -> None:
+    """A model with a CRF returns its logits, and a best path that is not their argmax."""
+    for output in (as_numpy(other) for other in others if tuple(other.shape) == gold.shape):
+        scored = output[gold != PADDING]
+        # A mask has only 0 and 1.
+        is_ids = output.dtype.kind in "iu" and 1 < scored.max(initial=0) < classes
+        if is_ids and not np.array_equal(scored, ids[gold != PADDING]):
+            raise ValueError(
+                "The model returns logits, and class ids that differ from their argmax. Choose "
+                "with the Trainer's preprocess_logits_for_metrics, as in lambda outputs, labels: "
+                "outputs[1]."
+            )
 
 
 # ---- engine/analysis/example_scores.py ----

@@ -24,7 +24,7 @@ class Examples:
     is_tool_export: bool = False  # of which each file may be one annotator's
     record_field: str | None = None  # the key under which each value holds its record, if any
     index: Sequence[Any] | None = None  # one for each value, if pandas saved them as a table
-    files: tuple[str, ...] = ()  # the names, if there are several
+    files: Sequence[str] = ()  # the name of each value's file, if there are several
 
     def __len__(self) -> int:
         return len(self.values)
@@ -45,6 +45,7 @@ class Examples:
             values=[self.values[n] for n in positions],
             ids=self.ids and [self.ids[n] for n in positions],
             index=self.index and [self.index[n] for n in positions],
+            files=self.files and [self.files[n] for n in positions],
             locate=lambda position: locate(positions[position]),
         )
 
@@ -73,5 +74,5 @@ def join_examples(parts: Sequence[Examples]) -> Examples:
         all(part.may_have_unknown_ids for part in parts),
         any(part.is_tool_export for part in parts),
         parts[0].record_field,
-        files=tuple(part.name for part in parts if len(part)),
+        files=[name for part in parts if len(part) for name in [part.name] * len(part)],
     )

@@ -12,6 +12,7 @@ from .settings import MAX_BYTES
 from .storage import File, FileError, check_size
 
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+_NOTE = re.compile(r"(?i:readme.*|license(\.\w+)?)|LICENSE.*")  # but not license_agreement.json
 _OFFICE_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
 
 
@@ -79,21 +80,15 @@ def _members(file: File, held: int, limit: int) -> list[File]:
     return found
 
 
-def _by_numbers(name: str) -> tuple[str, str]:
-    """A key that sorts "part2" before "part10"."""
-    return re.sub(r"[0-9]+", lambda number: number[0].zfill(30), name), name
-
-
 def _data_files(names: list[str], container: str) -> list[str]:
     """The files of the first format that claims some by their suffix, or else all files."""
-    paths = {
-        name: PurePosixPath(name.replace("\\", "/")) for name in sorted(names, key=_by_numbers)
-    }
+    paths = {name: PurePosixPath(name.replace("\\", "/")) for name in sorted(names)}
+    annotated = {str(path.with_suffix("")) for path in paths.values() if path.suffix == ".ann"}
     names = [
         name
         for name, path in paths.items()
         if not any(part.startswith((".", "~$")) or part in _CLUTTER for part in path.parts)
-        and not path.name.upper().startswith(("README", "LICENSE"))
+        and not (_NOTE.fullmatch(path.name) and str(path.with_suffix("")) not in annotated)
     ]
     for format in FORMATS.values():
         if claimed := [name for name in names if name.lower().endswith(format.suffixes)]:

@@ -28,7 +28,7 @@ def pair_sides(gold: Examples, predicted: Examples) -> tuple[Examples, Examples]
         check_ids(gold, predicted)
         return gold, predicted
     for side, other in ((gold, predicted), (predicted, gold)):
-        if side.omits_empty:
+        if side.omits_empty and not len(gold) == len(predicted) == 1:
             raise other.error(
                 0,
                 f"these examples have no ids, but {side.name} has a row for each item, so its "

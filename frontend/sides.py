@@ -61,7 +61,7 @@ def join_side(parts: Sequence[Examples]) -> Examples:
         return side
     last: dict[str | None, int] = {}
     replaced: dict[str | None, tuple[str, str]] = {}
-    names = [name for part in parts for name in [part.name] * len(part)]
+    names = side.files
     for position, key in enumerate(ids):
         if (earlier := last.pop(key, None)) is not None:
             if side.is_tool_export and side.values[earlier] != side.values[position]:

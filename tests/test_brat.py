@@ -119,3 +119,29 @@ def test_equivalences_are_clusters(run):
     chained = {"a.ann": f"{spans}*\tSame T1 T2\n*\tSame T2 T3\n"}
     scores, _ = run({"a.ann": f"{spans}*\tSame T1 T2 T3\n"}, chained, "--coreference")
     assert scores["muc_f1"] == scores["lea_f1"] == 1
+
+
+def scored_folders(cli, tmp_path, gold, predicted):
+    """Each side maps a document's name to its .ann."""
+    for side, documents in (("g", gold), ("p", predicted)):
+        (tmp_path / side).mkdir(exist_ok=True)
+        (tmp_path / side / "LICENSE.txt").write_text("Free to use.")
+        for name, annotations in documents.items():
+            (tmp_path / side / f"{name}.ann").write_text(annotations)
+            (tmp_path / side / f"{name}.txt").write_text("Ann flew to Rome.")
+    return json.loads(cli("score", tmp_path / "g", tmp_path / "p", "--json")[1])
+
+
+def test_a_document_may_be_named_like_a_licence(cli, tmp_path):
+    gold = dict.fromkeys(["contract", "license_1", "LICENSE_2"], "T1\tPER 0 3\tAnn\n")
+    assert scored_folders(cli, tmp_path, gold, gold)["entity_tp"] == 3
+
+
+@pytest.mark.parametrize(("first", "second"), [("Source", "Target"), ("Who", "Where")])
+def test_roles_give_a_relation_s_direction(cli, tmp_path, first, second):
+    def side(arguments):
+        return {"a": f"T1\tPER 0 3\tAnn\nT2\tLOC 12 16\tRome\nR1\tTo {arguments}\n"}
+
+    gold = side(f"{first}:T1 {second}:T2")
+    for arguments, right in ((f"{second}:T2 {first}:T1", 1), (f"{second}:T1 {first}:T2", 0)):
+        assert scored_folders(cli, tmp_path, gold, side(arguments))["relation_tp"] == right

@@ -266,3 +266,16 @@ def test_symlink_s_links_as_clusters(coreference, corpora):
     scores = coreference.compute(predictions=ours, references=theirs, singletons=False)
     expected = by_definition(*([clusters(side[key]) for key in theirs] for side in (ours, theirs)))
     assert {key: scores[key] for key in expected} == pytest.approx(expected)
+
+
+def test_two_columns_of_clusters_are_refused(score):
+    def conll(*rows):
+        return (
+            "#begin document (a)\n"
+            + "".join(f"d 0 0 w {row}\n" for row in rows)
+            + "#end document\n"
+        )
+
+    gold = conll("- (0)", "- (0)")
+    assert score(gold, gold, flags=["--coreference"])["conll_f1"] == 1
+    assert "both hold clusters" in score(gold, conll("(0) (0)", "- (0)"), flags=["--coreference"])

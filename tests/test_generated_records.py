@@ -130,3 +130,12 @@ def test_a_long_pile_of_accents_keeps_its_meaning(records):
     text = "a" + "".join(marks)
     schema = {"properties": {"a": {"const": unicodedata.normalize("NFC", text)}}}
     assert score(records, {"a": text}, {"a": text}, schema=schema)["document_accuracy"] == 1
+
+
+def test_a_saved_response_is_no_record(records):
+    gold = {"id": "E7", "type": "staff", "role": "engineer"}
+    message = said([{"type": "text", "text": json.dumps(gold)}], id="m", type="message")
+    assert score(records, message, gold)["field_f1"] == 1
+    for choices in ([], None):
+        empty = {"id": "E7", "created": 1, "model": "m", "choices": choices}
+        assert score(records, empty, gold) == score(records, None, gold)

@@ -189,3 +189,11 @@ def test_a_record_may_have_a_field_named_like_the_other_side_s_column(records):
     )
     scores = records.compute(predictions=gold, references=rows, reference_field="answer")
     assert scores["field_f1"] == 1
+
+
+def test_one_answer_that_is_wrapped_in_the_gold_s_key_is_only_wrong(records):
+    rows = [{"invoice": {"n": n}} for n in (1, 2)]
+    scores = records.compute(
+        predictions=[rows[0], {"n": 2}], references=rows, reference_field="invoice"
+    )
+    assert scores["document_accuracy"] == 0.5

@@ -55,6 +55,16 @@ def test_keys_that_differ_without_being_swapped_pass(metric):
     assert metric.compute(predictions=predicted, references=gold)["entity_tp"] == 2
 
 
+def test_texts_or_ids_that_agree_overrule_a_key(metric):
+    gold = [{"idx": n, "text": f"t{n}", "entities": [(0, 1, "A")]} for n in (0, 2, 3)]
+    predicted = [row | {"idx": n} for n, row in enumerate(gold)]
+    assert metric.compute(predictions=predicted, references=gold)["entity_tp"] == 3
+    for side in (gold, predicted):
+        for n, row in enumerate(side):
+            row |= {"text": None, "id": n or None}
+    assert metric.compute(predictions=predicted, references=gold)["entity_tp"] == 3
+
+
 def test_pairs_of_one_sentence_in_another_order(load):
     gold = [{"text": "A met B in C", "head": "A", "tail": tail, "label": tail} for tail in "BC"]
     with pytest.raises(ValueError, match="has the tail 'B' of references, example 0"):
@@ -75,12 +85,13 @@ def test_the_index_that_pandas_saved(score, save, flag, key):
     def scored(gold, predicted):
         return score(save(gold), save(predicted), flags=[flag])
 
-    numbered = pd.DataFrame({"label": list("abc"), "topic": "t"})
-    for index in ([10, 30, 20], range(1, 4)):
+    numbered = pd.DataFrame({"label": list("aab"), "topic": "t"})
+    for index in ([10, 30, 20], range(1, 4), range(3)):
         frame = numbered.set_axis(index)
-        assert scored(frame, frame.iloc[[2, 0, 1]])[key] == scored(frame, numbered)[key] == 1
-    assert "by index or by position" in scored(numbered, numbered.iloc[[2, 0, 1]])
-    assert "is not that of gold.txt" in scored(frame, numbered.set_axis([2, 3, 4]))
+        assert scored(frame, frame)[key] == scored(frame, numbered)[key] == 1
+        assert "by index or by position" in scored(frame, frame.iloc[[2, 0, 1]])
+    titled = numbered.assign(title=list("xyz"))  # which shows that the rows are in order
+    assert scored(titled, titled.set_axis([2, 0, 1]))[key] == 1
 
 
 def test_a_dataset_s_columns_or_index_are_not_scored_as_records(records):
@@ -106,7 +117,7 @@ def folder(tmp_path):
     return write
 
 
-def test_files_without_ids_pair_in_the_order_of_their_numbers(cli, folder, tmp_path):
+def test_files_without_ids_pair_by_their_names(cli, folder, tmp_path):
     def accuracy(gold, run):
         code, output, errors = cli("score", gold, run, "--records", "--json")
         return errors if code else json.loads(output)["document_accuracy"]
@@ -115,8 +126,9 @@ def test_files_without_ids_pair_in_the_order_of_their_numbers(cli, folder, tmp_p
     for n, pattern in enumerate(["doc%d_pred.json", "run2-%03d.json", "doc%d_v2.json"]):
         assert accuracy(gold, run := folder(f"run{n}", pattern, range(1, 13))) == 1
     (whole := tmp_path / "whole").write_text(lines({"name": f"n{n}"} for n in range(1, 13)))
-    assert accuracy(whole, run) == 1
+    assert "before or after" in accuracy(whole, run)
+    assert accuracy(whole, folder("padded", "%02d.json", range(1, 13))) == 1
     (run / "doc3_v2.json").write_text("{}")
     assert accuracy(gold, run) == 11 / 12
     message = accuracy(gold, folder("shifted", "doc%d.json", range(2, 14)))
-    assert "doc2.json" in message and "doc1.json" in message and "same files" in message
+    assert "doc13.json" in message and "same files" in message

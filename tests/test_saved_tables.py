@@ -124,6 +124,17 @@ def test_json_with_a_row_for_each_span(score, as_lines):
     assert counts(score(*files)) == (1, 1, 2)
 
 
+@pytest.mark.parametrize("save", [lines, csv])
+def test_the_offsets_of_a_passage_beside_an_answer_are_no_span(score, save):
+    gold = [{"doc_id": n, "entities": [["Ann", "A"]]} for n in (1, 2)]
+    rows = [{"doc_id": n, "start": 0, "end": 90, "output": '[["Ann", "A"]]'} for n in (1, 2)]
+    assert counts(score(lines(gold), save(rows), flags=["--prediction-field", "output"])) == (
+        2,
+        0,
+        0,
+    )
+
+
 def test_doccano_s_rows_keep_their_offsets(score):
     row = {"id": 1, "text": "😀 Ann", "label": [[3, 6, "A"]], "Comments": []}
     for save in (csv, excel):
@@ -139,7 +150,7 @@ def test_predictions_beside_a_copy_of_the_gold(load, metric, name):
     spans = pd.DataFrame([("a", 0, 3, "A")], columns=SPAN)
     with pytest.raises(ValueError, match=f"'{name}' is not read.*prediction_field"):
         metric.compute(predictions=spans.assign(**{name: "B"}), references=spans)
-    rated = spans.assign(**{f"{name}_score": 0.5})
+    rated = spans.assign(**{f"{name}_score": 0.5, f"is_{name}": "yes"})
     assert metric.compute(predictions=rated, references=spans)["entity_tp"] == 1
     row = {"clusters": [[(0, 1), (2, 3)]]}
     with pytest.raises(ValueError, match=f"prediction_field='{name}'"):
@@ -160,7 +171,7 @@ def test_offsets_that_count_within_a_part_of_the_document(metric, part):
     table = pd.DataFrame(rows, columns=[*SPAN, part])
     with pytest.raises(ValueError, match=f"anew for each '{part}'.*sentence_id"):
         metric.compute(predictions=table, references=table)
-    table.loc[1, ["start", "end"]] = 3, 6
+    table.loc[1, ["start", "end"]] = 2, 6
     assert metric.compute(predictions=table, references=table)["entity_tp"] == 2
 
 
@@ -185,4 +196,7 @@ def test_a_gap_does_not_turn_years_into_floats(metric):
         "predicate": "year",
         "object": [1969, None],
     }
-    assert metric.compute(predictions=pd.DataFrame(rows), references=gold)["relation_tp"] == 1
+    with pytest.raises(ValueError, match="'object' has gaps.*dtype=str"):
+        metric.compute(predictions=pd.DataFrame(rows), references=gold)
+    as_text = pd.read_csv(io.StringIO(csv(rows | {"object": ["1969", None]})), dtype=str)
+    assert metric.compute(predictions=as_text, references=gold)["relation_tp"] == 1

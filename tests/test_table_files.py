@@ -205,17 +205,21 @@ def test_a_model_s_text_scores_the_same_in_every_table(score, metric, writer, co
     assert (scores["entity_tp"], scores["json_validity"]) == (11, 13 / 16)
 
 
-def test_offsets_in_a_cell_are_a_program_s_unless_the_column_is_named_for_an_answer(score):
-    gold = lines(*({"id": n, "text": "Ann ran", "entities": [[0, 3, "A"]]} for n in range(3)))
-    spans = json.dumps([{"start": 0, "end": 2, "label": "A", "text": "Ann"}])
+def test_tags_and_offsets_in_a_cell_are_a_program_s_unless_some_are_no_json(score):
+    row = {"text": "Ann ran", "tokens": ["Ann", "ran"], "tags": ["B-A", "O"]}
+    gold = lines(*(row | {"id": n} for n in range(3)))
 
-    def scored(column, cell):
-        table = pd.DataFrame({"id": range(3), column: [cell] * 3}).to_csv(index=False)
-        return score(gold, table, flags=["--prediction-field", column])
+    def scored(*cells):
+        table = pd.DataFrame({"id": range(3), "output": cells}).to_csv(index=False)
+        return score(gold, table, flags=["--prediction-field", "output"])
 
-    assert "the ends are inclusive" in scored("mine", spans)
-    assert counts(scored("output", spans)) == (0, 3, 3)
-    assert counts(scored("output", [(0, 3, "A")])) == (3, 0, 0)
+    def spans(start, end):
+        return json.dumps([{"start": start, "end": end, "label": "A", "text": "Ann"}])
+
+    assert "is given as 0 to 2" in scored(*[spans(0, 2)] * 3)
+    assert counts(scored(spans(0, 3), spans(-1, -1), '[{"start": 0, "e')) == (1, 1, 2)
+    assert counts(scored(*[json.dumps(row)] * 3)) == (3, 0, 0)
+    assert counts(scored(spans(0, 3), spans(0, 3), "[{'start': 0} {'end': 3}]")) == (2, 0, 1)
 
 
 def test_arrays_as_numpy_prints_them_are_not_taken_for_broken_answers(score):

@@ -173,3 +173,12 @@ def test_the_tagger_example_counts_words_and_what_truncation_cut(metric, tiny, m
     scores = metric.compute(predictions=[predicted], references=[paragraph])
     assert len(features["labels"]) == 3
     assert (scores["entity_strict_f1"], scores["entity_strict_recall"]) == (2 / 3, 0.5)
+
+
+def test_logits_beside_a_decoded_path_are_two_readings(metric):
+    compute_metrics = metric.for_trainer(["O", "B-A", "I-A"])
+    path = np.array([[1, 2, 0]])
+    logits, mask = np.eye(3)[[[1, 1, 0]]], np.ones_like(path)
+    with pytest.raises(ValueError, match="preprocess_logits_for_metrics"):
+        compute_metrics(((logits, path), path))
+    assert compute_metrics(((np.eye(3)[path], path, mask), path))["overall_f1"] == 1

@@ -101,13 +101,10 @@ def _by_position(predictions: Any, references: Any) -> Aligned:
 
 
 def _have_index_ids(given: Mapping[str, Any]) -> bool:
+    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
     if any(library_of(examples) != "pandas" for examples in given.values()):
         return False
-    return pair_by_index(*(list(examples.index) for examples in given.values()))
-
-
-def pair_by_index(ours: list[Any], theirs: list[Any]) -> bool:
-    """Whether the indexes of two pandas objects are ids. 0, 1, 2 and so on is no id."""
+    ours, theirs = (list(examples.index) for examples in given.values())
     is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
     if ours == theirs:
         return not is_numbered[0] and len(set(ours)) == len(ours)

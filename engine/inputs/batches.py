@@ -21,6 +21,7 @@ from .order import compare_rows
 from .probes import probe_offsets
 from .reading import Reading
 from .relations import read_relations
+from .respacing import respace
 from .row_keys import is_row_key
 from .rows import Column, all_of, are_given, fill_gaps, plain
 from .shapes import Shapes, split_examples
@@ -86,6 +87,8 @@ def read_batch(
         _check_tag_counts(ours, theirs)
         drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
     settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
+    if options.match != "text":
+        respace(ours, theirs)
     return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
 
 

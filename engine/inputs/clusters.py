@@ -12,7 +12,7 @@ from .adapters.adapter import Unreadable, field_option, has_annotations
 from .names import CONTEXT_NAMES, START
 from .row_keys import row_keys
 from .rows import all_of, joined, library_of, plain
-from .unread import is_of_other_side, role_of_field
+from .unread import OWN_LABELS, is_of_other_side, role_of_field
 
 CLUSTER = "\0"  # begins the label of a mention that was given in a cluster
 _CLUSTER_FIELD = re.compile(r"(?i).*(cluster|coref|chain).*")
@@ -39,6 +39,8 @@ def clusters_as_document(example: Any, side: str, options: Options, reference: A
             "its reference has 'sentences', whose clusters include their ends. Say whether these "
             'do too: inclusive_ends="both" if so, and "references" if not.'
         )
+    if isinstance(reference, Mapping):
+        _check_same_pieces(example, reference)
     document = {key: example.get(key) for key in CONTEXT_NAMES} | row_keys(example)
     if is_jsonlines:
         sentences = plain(example.get("sentences"))
@@ -64,6 +66,21 @@ def _is_jsonlines(example: Any) -> bool:
         isinstance(sentences, list) and bool(sentences) and not isinstance(sentences[0], str)
     )
     return has_tokens or example.get("doc_key") is not None
+
+
+def _check_same_pieces(*sides: Mapping[Any, Any]) -> None:
+    """BERT's coreference models count word pieces, and note each one's word in `subtoken_map`."""
+    maps = [side["subtoken_map"] for side in sides if side.get("subtoken_map") is not None]
+    if len(maps) != 1:
+        return
+    for side in sides:
+        tokens = joined(map(plain, plain(side.get("sentences")) or ())) or plain(side.get("tokens"))
+        if tokens and len(tokens) != len(maps[0]):
+            raise Unreadable(
+                "one side counts word pieces, as its 'subtoken_map' shows, and the other words. "
+                "Turn each [start, end] there into [subtoken_map[start], subtoken_map[end]], and "
+                "remove its 'subtoken_map' and 'sentences'."
+            )
 
 
 def has_both_sides(example: Any) -> bool:
@@ -94,7 +111,7 @@ def _clusters_field(example: Mapping[Any, Any], side: str, chosen: Sequence[str]
 def _may_be_clusters(name: object, value: Any, side: str) -> bool:
     if _CLUSTER_FIELD.fullmatch(str(name)):
         return isinstance(plain(value), (list, dict)) and not is_of_other_side(name, side)
-    if role_of_field(name, side) not in ("own", "answer"):
+    if not OWN_LABELS[side].fullmatch(str(name)) and role_of_field(name, side) != "answer":
         return False
     value = plain(value)
     return isinstance(value, list) and all(isinstance(plain(v), (list, tuple)) for v in value[:1])

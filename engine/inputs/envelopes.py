@@ -75,8 +75,7 @@ def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
 
     if _is_message(output):
         # A gold with a role alone, as a person has, does not make every message a record.
-        shared = [key for key, item in output.items() if item is not None and key in gold_keys]
-        is_record = "role" in shared and len(shared) > 1
+        is_record = "role" in gold_keys and any(key in gold_keys for key in _MESSAGE_KEYS)
         return output if is_record else _inside_message(output)
     if has("choices") and isinstance(output["choices"], list) and output["choices"]:
         choice = output["choices"][0]
@@ -84,6 +83,8 @@ def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
             return _inside_message(choice["message"])
         if _is_dict(choice) and "finish_reason" in choice:
             return choice.get("text")
+    if "choices" not in gold_keys and all(key in output for key in ("choices", "created", "model")):
+        return None  # a response without any choice
     if has("message") and _is_message(output["message"]):
         return _inside_message(output["message"])
     if has("output") and _word(output, "object") == "response":

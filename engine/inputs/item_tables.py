@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby
 from typing import Any
 
 from .adapters.adapter import OUTSIDE, Document, Unreadable, without
@@ -43,6 +43,8 @@ def item_table_field(first_row: Mapping[Any, Any], chosen: Sequence[str] = ()) -
     described = ITEM_NAMES | ANNOTATION_NAMES | {*_TOKEN_COLUMNS, *map(str.lower, chosen)}
     if any(isinstance(names[name], (list, tuple, dict)) for name in described & names.keys()):
         return None
+    if any(re.search(r"[\[{]", str(names.get(name.lower()))) for name in chosen):
+        return None  # a model's answer, beside the offsets of its passage
 
     def has(*aliases: str) -> bool:
         return not names.keys().isdisjoint(aliases)
@@ -64,20 +66,20 @@ def item_table(
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
     names = dict.fromkeys(chain.from_iterable(rows))
-    columns = {name: _with_integers([row.get(name) for row in rows]) for name in names}
+    columns = {name: [row.get(name) for row in rows] for name in names}
+    for name in columns.keys() & {*HEAD_PHRASE, *TAIL_PHRASE, *MENTION_TEXT, "head", "tail"}:
+        _check_not_widened(name, columns[name])
     return item_table_of_columns(columns, meaning, chosen)
 
 
-def _with_integers(cells: list[Any]) -> list[Any]:
+def _check_not_widened(name: Any, cells: list[Any]) -> None:
     """One gap makes pandas hold 1969 as 1969.0, which would not equal the text "1969"."""
     given = [cell for cell in cells if cell is not None]
-    if (
-        len(given) == len(cells)
-        or not all_of(given, float)
-        or not all(map(float.is_integer, given))
-    ):
-        return cells
-    return [None if cell is None else int(cell) for cell in cells]
+    if 0 < len(given) < len(cells) and all_of(given, float) and all(map(float.is_integer, given)):
+        raise Unreadable(
+            f"its column {name!r} has gaps, so {given[0]} may once have been {int(given[0])}. "
+            "Build or read it with dtype=str."
+        )
 
 
 def item_table_of_columns(
@@ -149,19 +151,17 @@ def _check_not_token_numbers(ids: list[str | None]) -> None:
 
 
 def _check_offsets_run_through(groups: Mapping[Any, list[dict[str, Any]]], part: str) -> None:
-    """Spans of two sentences cannot lie among each other, unless offsets restart in each."""
+    """Spans of two sentences cannot start at one place, unless offsets count anew in each."""
     for key, rows in groups.items():
-        fields, extents = dict_fields(rows), {}
-        spans = zip(fields.get(*START) or (), fields.get(*END) or ())
-        for name, (start, end) in zip(map(id_text, fields.column(part)), spans):
-            if isinstance(start, (int, float)) and isinstance(end, (int, float)):
-                first, last = extents.get(name, (start, end))
-                extents[name] = min(first, start), max(last, end)
-        if any(later[0] < earlier[1] for earlier, later in pairwise(sorted(extents.values()))):
-            raise Unreadable(
-                f"in the document {key!r}, offsets seem to count anew for each {part!r}. Rename "
-                "that column to 'sentence_id' on both sides if they do, or else remove it."
-            )
+        fields, part_at = dict_fields(rows), {}
+        for name, start in zip(fields.column(part), fields.get(*START) or ()):
+            is_known = name is not None and isinstance(start, (int, float))
+            if is_known and part_at.setdefault(start, id_text(name)) != id_text(name):
+                raise Unreadable(
+                    f"in the document {key!r}, offsets seem to count anew for each {part!r}. "
+                    "If they do, rename that column to 'sentence_id' on both sides. If not, "
+                    "remove it."
+                )
 
 
 def id_text(key: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import InputError, Place, shown
 from ..texts import squeezed
 from .item_tables import id_text
+from .row_keys import is_pair_member
 from .rows import Fields, fill_gaps, has_gaps
 from .shapes import Shapes
 from .survey import Survey
@@ -48,15 +49,23 @@ def compare_keys(
 ) -> None:
     """Note the pairs that differ in a field that both have, and that tells rows apart."""
     ours, theirs = sides
-    for name in filter(is_key, ours.names & theirs.names):
+    shared = ours.names & theirs.names
+    for name in filter(is_key, shared):
+        # An id or a text that agrees settles the pair, unless that text has several rows.
+        proofs = shared & ({"id"} if is_pair_member(name) else {"id", "text", "tokens", "sentence"})
+        cells = [(ours.cells(proof), theirs.cells(proof)) for proof in proofs]
         for example, pair in enumerate(zip(ours.column(name), theirs.column(name))):
             if pair[0] is None or pair[1] is None:
                 continue
             keys = list(map(id_text, pair))
-            if keys[0] != keys[1]:
+            if keys[0] != keys[1] and not any(_agree(a(example), b(example)) for a, b in cells):
                 for side, key, place in zip(survey.sides().values(), keys, places):
                     note = f"{name} {shown(key)}\0{_short_hash(key)}"  # as `shown` may shorten it
                     side.differing_keys.setdefault(note, place.name(example))
+
+
+def _agree(ours: Any, theirs: Any) -> bool:
+    return ours is not None and theirs is not None and id_text(ours) == id_text(theirs)
 
 
 def check_order(survey: Survey) -> None:

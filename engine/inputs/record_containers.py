@@ -41,8 +41,8 @@ def _check_columns(examples: Any, side: str, has_chosen_field: bool) -> None:
         )
     if isinstance(examples, Mapping) and side == "references" and _are_columns(examples):
         raise InputError(
-            f"{side} looks like a table's columns, as in dataset[:10], and not like records by id. "
-            "Pass dataset.select(range(10)), or a list with one item per record.",
+            f"{side} looks like a table's columns, as in dataset[:10], and may as well be records "
+            "by id. Pass dataset.select(range(10)), or a list with one item per record.",
             side,
         )
 

@@ -31,8 +31,8 @@ def check_rows_hold_one_side(
             continue
         inner = read_predicted_record(row[name], gold[example])
         inner = inner.value if isinstance(inner, Unparsed) else inner
-        # A model may write any key, so in a prediction only a copy of the gold shows it.
-        if isinstance(inner, dict) if ours else inner == gold[example]:
+        # A model may write any key, so in a prediction it takes a copy of the gold and more.
+        if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold[example]:
             option = field_option(side)
             raise replace(place, side=side).error(
                 example,

@@ -28,8 +28,12 @@ def is_row_key(name: object) -> bool:
     return any(pattern.fullmatch(str(name)) for pattern in (DOCUMENT_ID, PANDAS_INDEX, _OTHER_KEY))
 
 
+def is_pair_member(name: object) -> bool:
+    return bool(_PAIR_MEMBER.fullmatch(str(name)))
+
+
 def is_label_row_key(name: object) -> bool:
-    return is_row_key(name) or bool(_PAIR_MEMBER.fullmatch(str(name)))
+    return is_row_key(name) or is_pair_member(name)
 
 
 def row_keys(row: Mapping[Any, Any]) -> dict[Any, Any]:

@@ -48,6 +48,7 @@ class SideSurvey:
     uncompared_fields = _notes(bool)  # of items
     other_tasks = _notes(bool)  # the fields that hold them
     unanswered: int = 0  # examples that were rejected, cancelled or never annotated
+    partly_annotated: int = 0  # examples
     fields_read = _notes(bool)  # in rows that may hold either side
     symmetric = _notes(bool)  # labels, as the format declares
     class_names = _notes(bool)  # of `datasets`, each list as JSON
@@ -69,6 +70,8 @@ class SideSurvey:
     texts_compared: int = 0
     differing_texts = _notes(str)
     differing_keys = _notes(str)  # likewise, by the name and the value of a field such as `pmid`
+
+    first_other_text: str = ""  # in which offsets cannot be set beside the other side's
 
     # What is left once the options have dropped items:
     first_without_offsets: str = ""  # a mention that is only text

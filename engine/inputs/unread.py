@@ -12,6 +12,7 @@ from .adapters.adapter import (
     FROM_TAGS,
     MARKS,
     OUTSIDE,
+    PARTLY_ANNOTATED,
     READ_FROM,
     SYMMETRIC,
     UNANSWERED,
@@ -34,9 +35,13 @@ SIDE_NAMES = {
     ),
     "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
 }
-_OWN_LABELS = {
-    "predictions": re.compile(r"(?i)(.*_)?(preds?|predicted|predictions?)(_(type|tag|class))?"),
-    "references": re.compile(r"(?i)(.*_)?(gold|true|truth)(_(type|tag|class))?"),
+# A side's name alone, where `pred_score` or `gold_mentions` would be something else.
+OWN_LABELS = {
+    side: re.compile(rf"(?i)(?!is_)(.*_)?({words})(_(type|tag|class))?")
+    for side, words in (
+        ("predictions", "preds?|predicted|predictions?"),
+        ("references", "gold|true|truth"),
+    )
 }
 _ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
 _JSON_IN_TEXT = re.compile(r'\[\s*[\[\]{]|\{\s*"')
@@ -103,6 +108,7 @@ def account_for_fields(
 def _note_marks(fields: Fields, found: SideSurvey) -> None:
     found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
     found.has_outside_cells = any(fields.get(OUTSIDE) or ())
+    found.partly_annotated = sum(map(bool, fields.get(PARTLY_ANNOTATED) or ()))
     found.has_layers = any(fields.get(FROM_TAGS) or ())
     found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
     for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
@@ -169,7 +175,7 @@ def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurve
         for row, value in enumerate(map(plain, fields.column(name))):
             matters = {
                 "always": value != [],
-                "label": type(value) in (str, int),
+                "label": type(value) is str,
                 "offsets": has_offsets[row] is None and not isinstance(value, str),
                 "second start": concern == "second start" and starts[row] not in (None, value),
                 "direction": isinstance(value, str)
@@ -193,7 +199,7 @@ def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[st
             role_of_field(name, side) == "own" and "label" in name
         ):
             concerns.append((name, "always"))
-        elif _OWN_LABELS[side].fullmatch(name):
+        elif OWN_LABELS[side].fullmatch(name):
             concerns.append((name, "label"))
         elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
             concerns.append((name, "offsets"))

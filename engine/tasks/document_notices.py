@@ -24,9 +24,16 @@ def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
     if count := survey.predicted.unanswered:
         fate = "are left out, with their references" if options.only_shared else "count as empty"
         yield f"{count} prediction(s) were rejected, cancelled or never annotated. They {fate}."
+    if count := survey.gold.partly_annotated:
+        yield (
+            f"{count} reference(s) have tokens that spaCy marks as not annotated. Predictions "
+            "there count as false, whereas spaCy's own scorer leaves them out."
+        )
     differing = len(survey.predicted.differing_texts)
     if 2 * differing > survey.predicted.texts_compared:
         yield f"The text of {differing} predictions differs from gold's. They pair by position."
+    elif where := survey.predicted.first_other_text:
+        yield f"{where} has another text than its reference, so their offsets may not agree."
 
 
 def offset_notices(counts: Counts) -> Iterator[str]:
@@ -73,7 +80,7 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
     has_tags = any(side.has_tags or side.has_layers for side in (ours, theirs))
     has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
     has_inclusive_ends = any(
-        side.has_listed_offsets and options.has_inclusive_ends(name)
+        (side.has_listed_offsets or side.has_generated) and options.has_inclusive_ends(name)
         for name, side in survey.sides().items()
     )
     needs = {

@@ -69,7 +69,7 @@ class TagMetrics:
         gold = gold_labels(labels, label_inputs, self._axes)
         if self._axes == 1 and gold.shape[1:] == (1,):
             gold = gold[:, 0]
-        predicted = self._class_ids(outputs, gold.shape)
+        predicted = self._class_ids(outputs, gold)
         if self._axes == gold.ndim == 1:  # the loss skips these examples too
             predicted, gold = predicted[gold != PADDING], gold[gold != PADDING]
         elif gold.ndim == 1:
@@ -82,17 +82,19 @@ class TagMetrics:
         if self._tokens > _HELD_TOKENS:
             self._count()
 
-    def _class_ids(self, outputs: Any, shape: tuple[int, ...]) -> Array:
+    def _class_ids(self, outputs: Any, gold: Array) -> Array:
         """Find the logits or ids among a model's outputs."""
-        classes = len(self._options.label_names or ())
+        shape, classes = gold.shape, len(self._options.label_names or ())
         is_several = isinstance(outputs, (tuple, list)) and any(
             len(getattr(output, "shape", ())) > 1 for output in outputs
         )
         candidates: list[Any] = [*outputs] if is_several else [outputs]
         candidates = [o for o in candidates if hasattr(o, "shape")] or [np.asarray(outputs)]
-        for output in candidates:
+        for position, output in enumerate(candidates):
             if tuple(output.shape) == (*shape, classes):
-                return as_numpy(output.argmax(-1))
+                ids = as_numpy(output.argmax(-1))
+                _check_not_decoded(ids, candidates[position + 1 :], gold, classes)
+                return ids
             if tuple(output.shape) == shape:
                 return as_numpy(output)
         raise ValueError(
@@ -109,3 +111,17 @@ class TagMetrics:
     def _is_batch(self, labels: Any) -> bool:
         arrays = labels if isinstance(labels, tuple) else (labels,)
         return any(np.ndim(array) >= self._axes for array in arrays)
+
+
+def _check_not_decoded(ids: Array, others: list[Any], gold: Array, classes: int) -> None:
+    """A model with a CRF returns its logits, and a best path that is not their argmax."""
+    for output in (as_numpy(other) for other in others if tuple(other.shape) == gold.shape):
+        scored = output[gold != PADDING]
+        # A mask has only 0 and 1.
+        is_ids = output.dtype.kind in "iu" and 1 < scored.max(initial=0) < classes
+        if is_ids and not np.array_equal(scored, ids[gold != PADDING]):
+            raise ValueError(
+                "The model returns logits, and class ids that differ from their argmax. Choose "
+                "with the Trainer's preprocess_logits_for_metrics, as in lambda outputs, labels: "
+                "outputs[1]."
+            )

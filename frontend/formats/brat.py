@@ -8,7 +8,7 @@ from typing import Any
 from ...engine.inputs.adapters.utf16 import utf16_to_characters
 from ..examples import Examples
 from ..storage import File
-from .brat_lines import brat_document
+from .brat_lines import brat_document, settle_directions
 from .format import Format, Request, Source
 
 _FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?T\d+\t\S+ \d+ \d+(?:;\d+ \d+)*\t")
@@ -39,6 +39,7 @@ def _read(source: Source, request: Request) -> Examples:
         document = brat_document(file.name, file.decoded(encoding).removeprefix("\ufeff"))
         _add_text(document, texts.get(path), references.get(key), encoding)
         documents.append(document)
+    settle_directions([*(gold.values if gold and gold.description == "brat" else ()), *documents])
     names, has_ids = [file.name for file in files.values()], all(ids) and not is_single
     return Examples(
         documents, ids if has_ids else None, lambda n: (names[n], ""), "brat", "document"

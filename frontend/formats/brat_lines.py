@@ -1,6 +1,7 @@
 """The lines of one brat .ann file, as a document."""
 
 import re
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
@@ -13,6 +14,7 @@ _RELATION = re.compile(r"R\S*\s+(\S+)\s+(\S+):(\S+)\s+(\S+):(\S+)\s*(?:\t.*)?")
 _EVENT = re.compile(r"(E\S*)\s+\S+:(\S+)(?:\s.*)?")
 _EQUIVALENCE = re.compile(r"\*\S*\s+(\S+)((?: +\S+){2,})\s*")
 _REMARK = re.compile(r"([AMN])\S*\t.*")
+_ROLES = (("arg1", "arg2"), ("source", "target"), ("from", "to"), ("head", "tail"))
 _REMARK_KINDS = {"A": "attributes", "M": "attributes", "N": "normalizations"}
 
 
@@ -26,9 +28,8 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
             entities.append(_entity(*found.groups()))
         elif found := _RELATION.fullmatch(line):
             label, first_role, head, second_role, tail = found.groups()
-            if (first_role.lower(), second_role.lower()) == ("arg2", "arg1"):
-                head, tail = tail, head
-            relations.append({"head": head, "tail": tail, "label": label})
+            roles = first_role.lower(), second_role.lower()
+            relations.append({"head": head, "tail": tail, "label": label, "roles": roles})
         elif found := _EQUIVALENCE.fullmatch(line):
             symmetric.append(found[1])
             pairs = combinations(found[2].split(), 2)
@@ -50,6 +51,20 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
             relation[end] = triggers.get(relation[end], relation[end])
     extras = {"relations": relations, SYMMETRIC: symmetric, UNSCORED: sorted(unscored)}
     return {"entities": entities} | {key: value for key, value in extras.items() if value}
+
+
+def settle_directions(documents: Iterable[Any]) -> None:
+    """Let a relation's roles give its direction, in whichever order its line has them.
+
+    Of roles that say nothing by their names, the one that first stands first is the head.
+    """
+    orders = {frozenset(roles): roles for roles in _ROLES}
+    for document in documents:
+        for relation in document.get("relations", ()):
+            roles = relation.get("roles")
+            if roles and orders.setdefault(frozenset(roles), roles) != roles:
+                relation["head"], relation["tail"] = relation["tail"], relation["head"]
+                relation["roles"] = roles[::-1]
 
 
 def _entity(

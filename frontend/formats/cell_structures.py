@@ -3,13 +3,13 @@
 import ast
 import json
 import re
+from collections import Counter
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
-from ...engine.inputs.answers import PYTHON_SPELLING
+from ...engine.inputs.looks import annotation_field
+from ...engine.inputs.names import ANNOTATION_FIELDS
 from ...engine.inputs.repeated_keys import PairKeepingDecoder, find_repeating
-from ...engine.inputs.unread import role_of_field
-from ..settings import PREDICTIONS
 
 SAMPLE_CELLS = 200  # a column's kind is told from so many
 # NumPy leaves out the commas, and spells an inner list as a call.
@@ -44,26 +44,41 @@ def parse_structures(column: list[Any]) -> list[Any]:
     return values
 
 
-def holds_model_text(name: str, column: list[Any]) -> bool:
+def holds_model_text(column: list[Any]) -> bool:
     """Whether a column of predictions is what a model wrote, which the metric must get as text."""
-    is_named_so = role_of_field(name, PREDICTIONS) == "answer"
-    telling = (cell for cell in column if cell and cell not in ("[]", "{}"))
-    votes = [_is_model_text(cell, is_named_so) for cell in islice(telling, SAMPLE_CELLS)]
-    return 2 * sum(votes) > len(votes)
+    kinds = Counter(map(_kind_of, _sample(column)))
+    by_model = kinds["prose"] + kinds["json"]
+    if kinds["prose"]:  # otherwise offsets are taken for a program's, whose convention is checked
+        by_model += kinds["offsets"]
+    return 2 * by_model > kinds.total()
 
 
 def holds_python_records(column: list[Any]) -> bool:
     """Whether every cell is a well-formed record, and most are in Python's spelling."""
-    cells = list(islice(filter(None, column), SAMPLE_CELLS))
-    is_sound = all(isinstance(parse_structure(cell), (dict, list)) for cell in cells)
-    return is_sound and 2 * sum(bool(PYTHON_SPELLING.match(cell)) for cell in cells) > len(cells)
+    is_sound = all(isinstance(parse_structure(cell), (dict, list)) for cell in _sample(column))
+    return is_sound and is_in_python(column)
 
 
-def _is_model_text(cell: str, is_named_so: bool) -> bool:
+def is_in_python(column: list[Any]) -> bool:
+    """Whether most cells are as pandas writes lists and dicts."""
+    kinds = Counter(map(_kind_of, _sample(column)))
+    return 2 * kinds["python"] > kinds.total()
+
+
+def _sample(column: list[Any]) -> list[str]:
+    telling = (cell for cell in column if cell and cell not in ("[]", "{}"))
+    return list(islice(telling, SAMPLE_CELLS))
+
+
+def _kind_of(cell: str) -> Literal["python", "prose", "tags", "offsets", "json"]:
     try:
         value = json.loads(cell)
     except (ValueError, RecursionError):
-        return isinstance(parse_structure(cell), str) and not NUMPY_PRINTING.search(cell)
-    is_tags = isinstance(value, list) and not any(isinstance(v, (list, dict)) for v in value)
-    # A program's offsets are checked for their convention, and a model's are not.
-    return not is_tags and (is_named_so or not _OFFSETS.search(cell))
+        is_python = NUMPY_PRINTING.search(cell) or not isinstance(parse_structure(cell), str)
+        return "python" if is_python else "prose"
+    if isinstance(value, dict):
+        has_tags = not value.keys().isdisjoint(ANNOTATION_FIELDS["tags"])
+        is_tags = has_tags or annotation_field(value) == "tags"
+    else:
+        is_tags = isinstance(value, list) and not any(isinstance(v, (list, dict)) for v in value)
+    return "tags" if is_tags else "offsets" if _OFFSETS.search(cell) else "json"

@@ -1,5 +1,6 @@
 """CoNLL-2012: documents between #begin and #end, with brackets such as (3|(7) last."""
 
+import io
 import re
 from collections import defaultdict
 from typing import Any
@@ -35,6 +36,7 @@ def _read(source: Source, request: Request) -> Examples:
             documents.append(_document(text[begin.end() : end.start()], shift))
         except _Broken as broken:
             raise source.error(line_at(begin.start()) + broken.args[0], broken.args[1]) from None
+    _check_one_column(source)
     ids = [" ".join(begin[1].split()) for begin in begins]
     if request.gold and request.gold.ids:
         _check_lengths(source, dict(zip(ids, documents)), request.gold)
@@ -89,6 +91,19 @@ def _document(body: str, shift: int) -> dict[str, Any]:
 
 def _is_marks(text: str) -> bool:
     return text in ("-", "_") or bool(_BRACKETS.fullmatch(text))
+
+
+def _check_one_column(source: Source) -> None:
+    """A file may have the predictions and a copy of the gold side by side."""
+    has_brackets = False
+    for line in io.StringIO(source.text):
+        if (columns := line.split()) and not line.lstrip().startswith("#"):
+            if len(columns) < 3 or not _is_marks(columns[-2]):
+                return
+            has_brackets |= "(" in columns[-2]
+    if has_brackets:
+        problem = "the last two columns both hold clusters. Remove the one that should not count."
+        raise source.error(None, problem)
 
 
 def _check_lengths(source: Source, documents: dict[str, dict[str, Any]], gold: Examples) -> None:

@@ -10,7 +10,15 @@ from ...engine.inputs.clusters import has_both_sides
 from ...engine.inputs.item_tables import item_table_field
 from ...engine.inputs.label_rows import LABEL_FIELDS
 from ...engine.inputs.looks import looks_like_tags
-from ...engine.inputs.names import ANNOTATION_FIELDS, ANNOTATION_NAMES, ARGUMENT_NAMES, START, TAG
+from ...engine.inputs.names import (
+    ANNOTATION_FIELDS,
+    ANNOTATION_NAMES,
+    ARGUMENT_NAMES,
+    ENTITY_LABEL,
+    RELATION_LABEL,
+    START,
+    TAG,
+)
 from ...engine.inputs.repeated_keys import RepeatingObject, find_repeating
 from ...engine.inputs.row_keys import DOCUMENT_ID
 from ...engine.inputs.rows import all_of
@@ -93,8 +101,9 @@ def _are_item_rows(source: Source, rows: Any) -> bool:
         return False
     # A plain `id` is more often an item's own.
     has_document_id = any(map(DOCUMENT_ID.fullmatch, first))
-    chosen = source.settings.chosen_names()
-    return has_document_id and bool(item_table_field(first, chosen)) and all_of(rows, dict)
+    has_label = not first.keys().isdisjoint((*ENTITY_LABEL, *RELATION_LABEL))
+    is_item = has_label and item_table_field(first, source.settings.chosen_names())
+    return has_document_id and bool(is_item) and all_of(rows, dict)
 
 
 def _as_table(rows: Examples) -> Rows:

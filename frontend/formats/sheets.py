@@ -15,6 +15,7 @@ from .cell_structures import (
     SAMPLE_CELLS,
     holds_model_text,
     holds_python_records,
+    is_in_python,
     parse_structures,
 )
 from .format import Source
@@ -133,10 +134,10 @@ def _structures(source: Source, rows: Rows, name: str) -> list[Any]:
     settings, column = source.settings, rows.columns[name]
     if PREDICTIONS not in source.sides or name not in settings.fields(PREDICTIONS):
         return parse_structures(column)
-    if settings.config == "default" and holds_model_text(name, column):
+    if settings.config == "default" and holds_model_text(column):
         return column
     values = parse_structures(column)
-    for position, value in enumerate(values):
+    for position, value in enumerate(values if is_in_python(column) else ()):
         # The metric would take this for a model's broken answer.
         if isinstance(value, str) and NUMPY_PRINTING.search(value):
             raise source.error(

@@ -20,7 +20,10 @@ SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to hav
 UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
 FROM_TAGS = "\0from tags"  # true if its entities were read from layers of tags
 OUTSIDE = "\0outside"  # true if a table's chosen column of labels has an O
-MARKS = frozenset((GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS, OUTSIDE))
+PARTLY_ANNOTATED = "\0partly"  # true if it says that some tokens were not annotated
+MARKS = frozenset(
+    (PARTLY_ANNOTATED, GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS, OUTSIDE)
+)
 
 
 @cache

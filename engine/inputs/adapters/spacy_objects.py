@@ -6,7 +6,7 @@ from typing import Any
 from ..looks import looks_like_tags
 from ..names import ITEM_NAMES
 from ..rows import library_of, plain
-from .adapter import CHOSEN, Adapter, Document, Role, Unreadable, without
+from .adapter import CHOSEN, PARTLY_ANNOTATED, Adapter, Document, Role, Unreadable, without
 
 
 def _is_spacy(example: object, *attributes: str) -> bool:
@@ -35,15 +35,38 @@ def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
 
 
 def _from_doc(doc: Any, role: Role) -> Document:
-    groups = {"ents": doc.ents, **getattr(doc, "spans", {})}
-    document = {"text": doc.text, "entities": _choose_groups(groups, role)}
-    if shift := getattr(
-        doc, "start_char", 0
-    ):  # a sentence, whose entities count from the Doc's start
-        document["entities"] = [
-            {"start_char": e.start_char - shift, "end_char": e.end_char - shift, "label": e.label_}
-            for e in document["entities"]
-        ]
+    """`doc` may also be a sentence of one."""
+    whole, groups = doc.doc, {"ents": doc.ents}
+    first, last = (0, len(doc)) if doc is whole else (doc.start, doc.end)
+    for name, spans in whole.spans.items():
+        groups[name] = [span for span in spans if first <= span.start and span.end <= last]
+    entities = _counted_from(getattr(doc, "start_char", 0), _choose_groups(groups, role))
+    document = {"text": doc.text, "entities": entities}
+    if role.side == "references" and doc.ents and _has_unannotated_tokens(whole):
+        document[PARTLY_ANNOTATED] = True
+    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
+
+
+def _has_unannotated_tokens(doc: Any) -> bool:
+    return not doc.has_annotation("ENT_IOB", require_complete=True)
+
+
+def _counted_from(start: int, spans: list[Any]) -> list[Any]:
+    """spaCy counts from the start of the Doc, also in a sentence."""
+    if not start:
+        return spans
+    return [
+        {"start_char": s.start_char - start, "end_char": s.end_char - start, "label": s.label_}
+        for s in spans
+    ]
+
+
+def _are_span_groups(example: Any) -> bool:
+    return isinstance(example, dict) and any(_is_spacy(g, "has_overlap") for g in example.values())
+
+
+def _from_span_groups(groups: Document, role: Role) -> Document:
+    document = _from_spans(_choose_groups(groups, role), role)
     return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
 
 
@@ -61,7 +84,16 @@ def _is_spans(example: Any) -> bool:
 
 def _from_spans(spans: Any, role: Role) -> Document:
     spans = list(spans)
-    return {"text": spans[0].doc.text if spans else None, "entities": spans}
+    if not spans:
+        return {"entities": []}
+    text, sentence = spans[0].doc.text, role.reference.get("text")
+    if isinstance(sentence, str) and sentence != text:
+        first, last = min(s.start_char for s in spans), max(s.end_char for s in spans)
+        # The reference may be only the part of the Doc that holds these spans.
+        start = text.find(sentence, max(last - len(sentence), 0), first + len(sentence))
+        if start >= 0:
+            return {"text": sentence, "entities": _counted_from(start, spans)}
+    return {"text": text, "entities": spans}
 
 
 def _is_training_pair(example: Any) -> bool:
@@ -101,6 +133,7 @@ SPACY_ADAPTERS = (
     _spacy_adapter("spaCy Example", lambda e: _is_spacy(e, "predicted"), _from_example),
     _spacy_adapter("spaCy Doc", lambda e: _is_spacy(e, "ents", "text"), _from_doc),
     Adapter("spaCy spans", _is_spans, _from_spans, takes_dicts=False),
+    Adapter("spaCy span groups", _are_span_groups, _from_span_groups, takes_choice=True),
     Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
     Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
 )
