@@ -4,35 +4,54 @@ import numpy as np
 
 from ..arrays import Array, owners
 from .columns import NO_OFFSET
-from .mentions import Listed
 from .sources import SideInput
 from .units import in_characters
+
+_SPACE_BYTES = b" \t\r\n"
 
 
 def respace(ours: SideInput, theirs: SideInput) -> None:
     """Text that was made of tokens has "York ." where the original has "York."."""
     own_texts, gold_texts = ours.shapes.texts, theirs.shapes.texts
-    if not own_texts or not gold_texts or own_texts == gold_texts or not (listed := ours.listed()):
+    if not own_texts or not gold_texts:
         return
-    bounds: list[Array | None] = [None] * len(ours.sources)
-    has_spans = _have_offsets(listed, len(bounds))
-    for example, (own, gold) in enumerate(zip(own_texts, gold_texts)):
-        if not (own and gold and has_spans[example] and _count_characters(example, ours, theirs)):
+    shifted = [
+        example
+        for example, (own, gold) in enumerate(zip(own_texts, gold_texts))
+        if own != gold and own and gold and _may_be_shifted(own, gold)
+    ]
+    if not shifted:
+        return
+    bounds: list[Array | None] = [None] * len(own_texts)
+    has_offsets = _have_offsets(ours)
+    for example in shifted:
+        if not has_offsets[example] or not _count_characters(example, ours, theirs):
             continue
-        if own.startswith(gold) or gold.startswith(own):
-            continue  # such as a text that was cut for the model
-        if "".join(own.split()) == "".join(gold.split()):
+        own, gold = own_texts[example], gold_texts[example]
+        if _unspaced(own) == _unspaced(gold):
             bounds[example], ours.sources[example] = _character_bounds(own, gold), gold
-        elif len(own) != len(gold) and not ours.found.first_other_text:
+        elif not ours.found.first_other_text:
             ours.found.first_other_text = ours.reading.place.name(example)
-    for part in listed:
-        part.mentions = in_characters(part.mentions, bounds)
+    for listed in ours.listed():
+        listed.mentions = in_characters(listed.mentions, bounds)
 
 
-def _have_offsets(listed: list[Listed], size: int) -> Array:
-    found = np.zeros(size, bool)
-    for part in listed:
-        found[owners(part.mentions.counts)[part.mentions.start != NO_OFFSET]] = True
+def _may_be_shifted(own: str, gold: str) -> bool:
+    """Not if one was cut for the model, or if only some characters stand in for others."""
+    if len(own) != len(gold):
+        return not own.startswith(gold) and not gold.startswith(own)
+    return own.replace("\n", " ") != gold.replace("\n", " ") and _unspaced(own) == _unspaced(gold)
+
+
+def _unspaced(text: str) -> bytes:
+    """Bytes drop characters several times faster than strings do."""
+    return text.encode(errors="surrogatepass").translate(None, _SPACE_BYTES)
+
+
+def _have_offsets(side: SideInput) -> Array:
+    found = np.zeros(len(side.sources), bool)
+    for listed in side.listed():
+        found[owners(listed.mentions.counts)[listed.mentions.start != NO_OFFSET]] = True
     return found
 
 
@@ -51,11 +70,14 @@ def _character_bounds(own: str, gold: str) -> Array:
 
     From "a b" to "ab" they are (0, 1), (1, 1) and (1, 2).
     """
-    letters = [place for place, character in enumerate(gold) if not character.isspace()]
-    starts, ends = [*letters, len(gold)], [0, *(place + 1 for place in letters)]
-    bounds, passed = [], 0
-    for character in own:
-        start = starts[passed]
-        passed += not character.isspace()
-        bounds.append((start, ends[passed]))
-    return np.array(bounds)
+    letters = np.flatnonzero(_are_letters(gold))
+    starts, ends = np.append(letters, len(gold)), np.append(0, letters + 1)
+    is_letter = _are_letters(own)
+    passed = is_letter.cumsum()  # how many letters there are up to each character, with its own
+    return np.column_stack((starts[passed - is_letter], ends[passed]))
+
+
+def _are_letters(text: str) -> Array:
+    """Mark the characters that are no spacing."""
+    code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return np.logical_and.reduce([code_points != space for space in _SPACE_BYTES])
