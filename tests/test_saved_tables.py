@@ -200,3 +200,9 @@ def test_a_gap_does_not_turn_years_into_floats(metric):
         metric.compute(predictions=pd.DataFrame(rows), references=gold)
     as_text = pd.read_csv(io.StringIO(csv(rows | {"object": ["1969", None]})), dtype=str)
     assert metric.compute(predictions=as_text, references=gold)["relation_tp"] == 1
+
+
+def test_a_tsv_with_its_answers_first_and_a_line_of_spaces(score):
+    gold = lines({"id": n, "entities": [["Ann", "A"]]} for n in (1, 2))
+    table = 'output\tid\n[["Ann", "A"]]\t1\n  \n[["Bob", "A"]]\t2\n'
+    assert counts(score(gold, table, flags=["--prediction-field", "output"])) == (1, 1, 1)

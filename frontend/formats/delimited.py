@@ -78,6 +78,9 @@ def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
     names = [name.strip().lower() for name in header]
     if meaning == "relations" or "start" in " ".join(names):
         return True
+    chosen = [n for n, name in enumerate(header) if name in source.settings.chosen_names()]
+    if any(row[n].startswith(("[", "{")) for row in body for n in chosen if n < len(row)):
+        return True
     cells = [cell for row in body for cell in row]
     if any(re.match(r"\[.*\]$|\{.*\}$|(O|[BI]-\S+) (O|[BI]-\S+)( |$)", cell) for cell in cells):
         return len(header) > 1 and all(len(cell) != 1 for row in body[:1] for cell in row[-1:])
