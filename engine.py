@@ -464,7 +464,7 @@ DOCUMENT_ID = re.compile(
 PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # what Arrow calls an index without a name
 # These may as well number the rows of one file, so they never pair the sides.
 _OTHER_KEY = re.compile(
-    r"(?i)(_|g?u?u|q|pmc?|(row|question|item|instance|custom|pair|article)[ _-]?)id|pmid|idx|index"
+    r"(?i)(_|g?u?u|q|pmc?|(row|question|item|instance|custom|pair|article)[ _-]?)id|idx|index"
 )
 # In relation classification, one sentence has a row for each pair of its entities.
 _PAIR_MEMBER = re.compile(
@@ -3987,6 +3987,10 @@ class Survey:
     def sides(self) -> dict[str, SideSurvey]:
         return {"predictions": self.predicted, "references": self.gold}
 
+    def has_any_tags(self) -> bool:
+        """Whether a side was given as tags, even if a file's reader has made entities of them."""
+        return any(side.has_tags or side.has_layers for side in self.sides().values())
+
     def is_by_text(self, options: Options) -> bool:
         """Whether mentions are compared by their text, and not by their offsets."""
         sides = self.sides().values()
@@ -4614,13 +4618,14 @@ def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
 
 def _from_doc(doc: Any, role: Role) -> Document:
     """`doc` may also be a sentence of one."""
-    whole, groups = doc.doc, {"ents": doc.ents}
+    whole, ents = doc.doc, doc.ents  # which spaCy builds anew on each access
+    groups = {"ents": ents}
     first, last = (0, len(doc)) if doc is whole else (doc.start, doc.end)
     for name, spans in whole.spans.items():
         groups[name] = [span for span in spans if first <= span.start and span.end <= last]
     entities = _counted_from(getattr(doc, "start_char", 0), _choose_groups(groups, role))
     document = {"text": doc.text, "entities": entities}
-    if role.side == "references" and doc.ents and _has_unannotated_tokens(whole):
+    if role.side == "references" and ents and _has_unannotated_tokens(whole):
         document[PARTLY_ANNOTATED] = True
     return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
 
@@ -6526,11 +6531,16 @@ def item_table(
     rows: Sequence[Mapping[Any, Any]], meaning: str, chosen: Sequence[str] = ()
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
-    names = dict.fromkeys(chain.from_iterable(rows))
-    columns = {name: [row.get(name) for row in rows] for name in names}
+    columns = columns_of(rows)
     for name in columns.keys() & {*HEAD_PHRASE, *TAIL_PHRASE, *MENTION_TEXT, "head", "tail"}:
         _check_not_widened(name, columns[name])
     return item_table_of_columns(columns, meaning, chosen)
+
+
+def columns_of(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    """The rows as columns, in the order in which their names first occur."""
+    names = dict.fromkeys(chain.from_iterable(rows))
+    return {name: [row.get(name) for row in rows] for name in names}
 
 
 def _check_not_widened(name: Any, cells: list[Any]) -> None:
@@ -6599,6 +6609,13 @@ def document_ids(columns: Mapping[Any, list[Any]]) -> list[str | None]:
     except TypeError:  # a list or an object is no id
         return [None] * len(parts)
     return list(map(texts.get, parts))
+
+
+def document_ids_of_rows(rows: Sequence[Mapping[Any, Any]]) -> list[str | None] | None:
+    """`document_ids` by the first row's id columns, or None if it has none."""
+    if not (names := id_columns(rows[0])):
+        return None
+    return document_ids({name: [row.get(name) for row in rows] for name in names})
 
 
 def _check_not_token_numbers(ids: list[str | None]) -> None:
@@ -7433,11 +7450,10 @@ def align(
             )
     sides = {side: examples_of(examples, side) for side, examples in given.items()}
     has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
+    has_mapping = any(isinstance(examples, Mapping) for examples in sides.values())
     if only_shared:
         aligned = _only_shared(sides, given, has_table)
-    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _have_index_ids(
-        given
-    ):
+    elif has_mapping or _have_index_ids(given):
         keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
         aligned = _by_id(keyed[0], keyed[1], no_answer)
     else:
@@ -7533,9 +7549,7 @@ def _own_ids(examples: list[Any]) -> list[Any]:
     """Each row's `id`, or else what a table of items would take for one, such as `doc_id`."""
     rows = [example if isinstance(example, Mapping) else {} for example in examples]
     keys = [row.get("id") for row in rows]
-    if has_gaps(keys) and (names := id_columns(rows[0])):
-        return document_ids({name: [row.get(name) for row in rows] for name in names})
-    return keys
+    return (document_ids_of_rows(rows) or keys) if has_gaps(keys) else keys
 
 
 def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:
@@ -7680,163 +7694,6 @@ def widened_arrow(values: Any) -> Any:
     if hasattr(values, "columns"):
         return pa.table(list(map(widened, values.columns)), names=values.column_names)
     return widened(values)
-
-
-# ---- engine/inputs/single_labels.py ----
-"""Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
-
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
-
-
-WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
-_REASONING_END = re.compile(rf"</(?:{REASONING_TAGS})>")
-GivenLabel = str | int | None  # a name, a class id, or no answer
-
-
-@dataclass
-class LabelColumn:
-    """One side's labels. ["a", 2, "a"] has the codes [0, 1, 0] and the values ["a", 2]."""
-
-    place: Place
-    codes: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    values: list[GivenLabel] = field(default_factory=list)
-    widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
-    fields: set[str] = field(default_factory=set)  # that held the labels of rows
-    ids: Column | None = None  # per example, if some are rows
-    texts: Column | None = None
-    rows: Fields = NO_FIELDS
-    class_names: Sequence[str] | None = None  # of a `ClassLabel` column
-
-    def error(self, code: int, problem: str) -> ValueError:
-        """An error at the first example that has a value."""
-        return self.place.error((self.codes == code).argmax(), problem)
-
-
-def label_container(examples: Any) -> Any:
-    """Like `example_list`, but a matrix of logits stays an array."""
-    if library_of(examples) == "torch" and getattr(examples, "ndim", None) == 2:
-        examples = examples.detach().cpu().double().numpy()
-    if isinstance(examples, np.ndarray) and examples.ndim == 2 and examples.dtype.kind in "fiu":
-        return examples
-    return example_list(examples)
-
-
-def read_label_column(
-    examples: Any, place: Place, chosen: Sequence[str], found: SideSurvey
-) -> LabelColumn:
-    """Each distinct value is read once, so a million labels cost little more than their hashes."""
-    column, labels = LabelColumn(place), []
-    codes = np.zeros(len(examples), np.int64)
-    try:
-        if isinstance(examples, np.ndarray):
-            examples = _best_classes(examples, column, 0)
-        codes, distinct = encode_unchecked(examples)
-        for value in distinct:
-            labels.append(_label_of(value, column, len(labels), chosen, found))
-    except Unreadable as problem:
-        raise place.error((codes == len(labels)).argmax(), str(problem)) from None
-    if rows := {code: row for code, row in enumerate(distinct) if isinstance(row, Mapping)}:
-        given = [rows.get(code, {}) for code in codes.tolist()]
-        texts = (row.get("text") or row.get("sentence") for row in given)
-        column.texts = [text if isinstance(text, str) else None for text in texts]
-        column.ids = [row.get("id") for row in given]
-        column.rows = dict_fields(given)
-    merged, column.values = encode(labels)
-    column.codes = codes if len(column.values) == len(labels) else merged[codes]
-    if place.side == "references" and None in column.values:
-        raise column.error(
-            column.values.index(None),
-            "it has no label. Give every reference one, such as 'no_relation'. If pandas read "
-            "the label NA as a gap, pass it keep_default_na=False.",
-        )
-    return column
-
-
-def _label_of(
-    value: Any, column: LabelColumn, example: int, chosen: Sequence[str], found: SideSurvey
-) -> GivenLabel:
-    """Rows and lists cannot be hashed, so for those `example` is their true position."""
-    value = value.model_dump(mode="json") if hasattr(value, "model_dump") else plain(value)
-    if column.place.side == "predictions" and isinstance(value, (dict, list)):
-        value = unwrapped(value)
-    if isinstance(value, Mapping):
-        name = label_field(value, chosen, column.place.side)
-        note_row(value, name, column.place, example, found)
-        if name is None:
-            return None
-        column.fields.add(name)
-        return _label_of(value[name], column, example, (), found)
-    if isinstance(value, (list, tuple)):
-        return _label_of(_best_of(value, column, example), column, example, (), found)
-    if isinstance(value, str):
-        return canonical(_REASONING_END.split(value)[-1].strip()) or None
-    if value is None or (isinstance(value, float) and value != value):
-        return None
-    if isinstance(value, (int, float)) and value % 1 == 0:
-        return int(value)
-    raise Unreadable(
-        f"cannot read {shown(value)}. A label is a name, a class id, or a logit for each class."
-    )
-
-
-def _best_of(values: Sequence[Any], column: LabelColumn, example: int) -> Any:
-    """The winner among logits, or among a pipeline's labels with their scores."""
-    values = list(map(plain, values))
-    if values and all(isinstance(value, (int, float)) for value in values):
-        return _best_classes(np.array([values], float), column, example)[0]
-    is_ranking = all(
-        isinstance(value, Mapping) and "label" in value and type(value.get("score")) in (int, float)
-        for value in values
-    )
-    if is_ranking and column.place.side == "predictions":
-        return max(values, key=lambda value: value["score"], default={}).get("label")
-    raise Unreadable(
-        f"cannot read {shown(values)}, as this task takes one label for each example. Score tags, "
-        "or several relations for each example, with the default task."
-    )
-
-
-def _best_classes(logits: Array, column: LabelColumn, example: int) -> list[int | None]:
-    """The class of each row. A model that gave NaN has given no answer."""
-    if column.place.side == "references":
-        raise Unreadable("it is a list of numbers. Give a reference as one name or one class id.")
-    if logits.shape[1] < 2:
-        raise Unreadable(
-            "a list of one number may be a class id or a logit. Give the id alone, or a logit for "
-            "each class."
-        )
-    column.widths.setdefault(logits.shape[1], example)
-    classes = logits.argmax(axis=1).astype(object)
-    classes[np.isnan(logits).any(axis=1)] = None
-    return classes.tolist()
-
-
-def named_values(column: LabelColumn, names: Sequence[str] | None) -> list[str | None]:
-    """The name of each of the column's values. Without `names`, an id is its own name."""
-    for width, example in column.widths.items():
-        if names and width != len(names):
-            problem = f"it has {width} logits, but there are {len(names)} label names."
-            raise column.place.error(example, f"{problem} Give label_names one for each class.")
-    is_gold, named = column.place.side == "references", []
-    for code, value in enumerate(column.values):
-        if isinstance(value, str) and (written := WRITTEN_ID.fullmatch(value)):
-            is_known = not names or is_gold or int(written[1]) < len(names)
-            value = int(written[1]) if is_known and value not in (names or ()) else value
-        if isinstance(value, int):
-            if value < 0:
-                cure = "Leave out unlabelled examples, and give None where there is no answer."
-                raise column.error(code, f"the class id {value} is negative. {cure}")
-            if names and value >= len(names):
-                problem = f"the class id is {value}, but there are {len(names)} label names."
-                raise column.error(code, f"{problem} Give label_names one for each class.")
-            value = canonical(names[value].strip()) if names else str(value)
-        named.append(value)
-    return named
 
 
 # ---- engine/inputs/choices.py ----
@@ -8395,7 +8252,7 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
         if unknown := [label for label in labels if label not in survey.labels_met]:
             yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
     ours, theirs = survey.predicted, survey.gold
-    has_tags = any(side.has_tags or side.has_layers for side in (ours, theirs))
+    has_tags = survey.has_any_tags()
     has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
     has_inclusive_ends = any(
         (side.has_listed_offsets or side.has_generated) and options.has_inclusive_ends(name)
@@ -8427,16 +8284,14 @@ import unicodedata
 
 def refuse_outside_labels(counts: Counts, options: Options) -> None:
     """Refuse an O that may mean no entity, and would be scored as an entity's label."""
-    sides = counts.survey.sides()
-    has_tags = any(side.has_tags or side.has_layers for side in sides.values())
     renamed = [old for old, new in options.label_map if new == "O"]
-    if has_tags and renamed and "O" not in options.ignore_labels:
+    if renamed and counts.survey.has_any_tags() and "O" not in options.ignore_labels:
         raise InputError(
             f"label_map would make entities with the label 'O' out of {renamed[0]!r}. To drop a "
             f"label, map it to None (--label-map {renamed[0]}=)."
         )
     is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
-    for name, side in sides.items():
+    for name, side in counts.survey.sides().items():
         if side.has_outside_cells and not is_settled:
             raise InputError(
                 f"The {name} have 'O' in their column of labels. If it means none, pass "
@@ -8830,6 +8685,11 @@ def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -
     except NotJson as failure:
         return Unparsed(None, str(failure), answer.text)
     return Unparsed(value, answer.failure, answer.text) if answer.failure else value
+
+
+def scored_value(predicted: Any) -> Any:
+    """What there is to score of a predicted record, which may be `Unparsed`."""
+    return predicted.value if isinstance(predicted, Unparsed) else predicted
 
 
 def _gold_keys(gold: Any) -> set[str]:
@@ -10121,7 +9981,7 @@ def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
         return np.zeros(0)
     gold = value_table([record for record, _ in pairs], has_choices=True)
     _check_grading_limit(gold, place)
-    answers = [answer.value if isinstance(answer, Unparsed) else answer for _, answer in pairs]
+    answers = [scored_value(answer) for _, answer in pairs]
     # The null after the last answer stands for every key that a prediction lacks.
     predicted = value_table([*answers, None], has_choices=False)
     rows = np.arange(len(pairs))
@@ -11056,9 +10916,10 @@ def _from_chosen_fields(example: Document, role: Role, options: Options) -> Docu
 
 def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
     value = plain(example[name])
-    is_answer = role.side == "predictions" and is_model_output(value)
-    if name in MEANINGS and (MEANINGS[name] == "tags" or not is_answer):
-        return {MEANINGS[name]: value}
+    if name in MEANINGS:
+        may_be_answer = role.side == "predictions" and MEANINGS[name] != "tags"
+        if not (may_be_answer and is_model_output(value)):
+            return {MEANINGS[name]: value}
     if isinstance(value, Mapping) and not has_annotations(value):
         first = next(filter(None, value.values()), None)
         if isinstance(first, Mapping) and (meaning := annotation_field([first])):
@@ -11641,7 +11502,6 @@ class Shapes:
     documents: Any = None  # in the one form, unless they are bare lists
     document_ids: Column | None = None  # which several examples may share
     unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
-    is_gap: Column | None = None  # true where a row, or its chosen field, holds nothing
     fields: Fields = NO_FIELDS  # of `documents`
 
     def without_unanswered(self, others: Any) -> Column:
@@ -11707,7 +11567,6 @@ def split_examples(
         documents,
         fields.get("doc_id", "doc_key"),
         fields.get(UNANSWERED),
-        fields.get(GAP),
         fields,
     )
 
@@ -12009,6 +11868,165 @@ def _text_digest(text: str | list[Any]) -> str:
 
 def _short_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+# ---- engine/inputs/single_labels.py ----
+"""Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
+_REASONING_END = re.compile(rf"</(?:{REASONING_TAGS})>")
+GivenLabel = str | int | None  # a name, a class id, or no answer
+
+
+@dataclass
+class LabelColumn:
+    """One side's labels. ["a", 2, "a"] has the codes [0, 1, 0] and the values ["a", 2]."""
+
+    place: Place
+    codes: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    values: list[GivenLabel] = field(default_factory=list)
+    widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
+    fields: set[str] = field(default_factory=set)  # that held the labels of rows
+    texts: Column | None = None  # per example, if some are rows
+    class_names: Sequence[str] | None = None  # of a `ClassLabel` column
+
+    def error(self, code: int, problem: str) -> ValueError:
+        """An error at the first example that has a value."""
+        return self.place.error((self.codes == code).argmax(), problem)
+
+
+def label_container(examples: Any) -> Any:
+    """Like `example_list`, but a matrix of logits stays an array."""
+    if library_of(examples) == "torch" and getattr(examples, "ndim", None) == 2:
+        examples = examples.detach().cpu().double().numpy()
+    if isinstance(examples, np.ndarray) and examples.ndim == 2 and examples.dtype.kind in "fiu":
+        return examples
+    return example_list(examples)
+
+
+def read_label_column(
+    examples: Any, place: Place, chosen: Sequence[str], found: SideSurvey
+) -> tuple[LabelColumn, Shapes]:
+    """The labels, and what their rows have beside them, for checking the sides' order.
+
+    Each distinct value is read once, so a million labels cost little more than their hashes.
+    """
+    column, shapes, labels = LabelColumn(place), Shapes(examples, {}), []
+    codes = np.zeros(len(examples), np.int64)
+    try:
+        if isinstance(examples, np.ndarray):
+            examples = _best_classes(examples, column, 0)
+        codes, distinct = encode_unchecked(examples)
+        for value in distinct:
+            labels.append(_label_of(value, column, len(labels), chosen, found))
+    except Unreadable as problem:
+        raise place.error((codes == len(labels)).argmax(), str(problem)) from None
+    if rows := {code: row for code, row in enumerate(distinct) if isinstance(row, Mapping)}:
+        given = [rows.get(code, {}) for code in codes.tolist()]
+        texts = (row.get("text") or row.get("sentence") for row in given)
+        column.texts = [text if isinstance(text, str) else None for text in texts]
+        shapes.texts = column.texts
+        shapes.ids = [row.get("id") for row in given]
+        shapes.fields = dict_fields(given)
+    merged, column.values = encode(labels)
+    column.codes = codes if len(column.values) == len(labels) else merged[codes]
+    if place.side == "references" and None in column.values:
+        raise column.error(
+            column.values.index(None),
+            "it has no label. Give every reference one, such as 'no_relation'. If pandas read "
+            "the label NA as a gap, pass it keep_default_na=False.",
+        )
+    return column, shapes
+
+
+def _label_of(
+    value: Any, column: LabelColumn, example: int, chosen: Sequence[str], found: SideSurvey
+) -> GivenLabel:
+    """Rows and lists cannot be hashed, so for those `example` is their true position."""
+    value = value.model_dump(mode="json") if hasattr(value, "model_dump") else plain(value)
+    if column.place.side == "predictions" and isinstance(value, (dict, list)):
+        value = unwrapped(value)
+    if isinstance(value, Mapping):
+        name = label_field(value, chosen, column.place.side)
+        note_row(value, name, column.place, example, found)
+        if name is None:
+            return None
+        column.fields.add(name)
+        return _label_of(value[name], column, example, (), found)
+    if isinstance(value, (list, tuple)):
+        return _label_of(_best_of(value, column, example), column, example, (), found)
+    if isinstance(value, str):
+        return canonical(_REASONING_END.split(value)[-1].strip()) or None
+    if value is None or (isinstance(value, float) and value != value):
+        return None
+    if isinstance(value, (int, float)) and value % 1 == 0:
+        return int(value)
+    raise Unreadable(
+        f"cannot read {shown(value)}. A label is a name, a class id, or a logit for each class."
+    )
+
+
+def _best_of(values: Sequence[Any], column: LabelColumn, example: int) -> Any:
+    """The winner among logits, or among a pipeline's labels with their scores."""
+    values = list(map(plain, values))
+    if values and all(isinstance(value, (int, float)) for value in values):
+        return _best_classes(np.array([values], float), column, example)[0]
+    is_ranking = all(
+        isinstance(value, Mapping) and "label" in value and type(value.get("score")) in (int, float)
+        for value in values
+    )
+    if is_ranking and column.place.side == "predictions":
+        return max(values, key=lambda value: value["score"], default={}).get("label")
+    raise Unreadable(
+        f"cannot read {shown(values)}, as this task takes one label for each example. Score tags, "
+        "or several relations for each example, with the default task."
+    )
+
+
+def _best_classes(logits: Array, column: LabelColumn, example: int) -> list[int | None]:
+    """The class of each row. A model that gave NaN has given no answer."""
+    if column.place.side == "references":
+        raise Unreadable("it is a list of numbers. Give a reference as one name or one class id.")
+    if logits.shape[1] < 2:
+        raise Unreadable(
+            "a list of one number may be a class id or a logit. Give the id alone, or a logit for "
+            "each class."
+        )
+    column.widths.setdefault(logits.shape[1], example)
+    classes = logits.argmax(axis=1).astype(object)
+    classes[np.isnan(logits).any(axis=1)] = None
+    return classes.tolist()
+
+
+def named_values(column: LabelColumn, names: Sequence[str] | None) -> list[str | None]:
+    """The name of each of the column's values. Without `names`, an id is its own name."""
+    for width, example in column.widths.items():
+        if names and width != len(names):
+            problem = f"it has {width} logits, but there are {len(names)} label names."
+            raise column.place.error(example, f"{problem} Give label_names one for each class.")
+    is_gold, named = column.place.side == "references", []
+    for code, value in enumerate(column.values):
+        if isinstance(value, str) and (written := WRITTEN_ID.fullmatch(value)):
+            is_known = not names or is_gold or int(written[1]) < len(names)
+            value = int(written[1]) if is_known and value not in (names or ()) else value
+        if isinstance(value, int):
+            if value < 0:
+                cure = "Leave out unlabelled examples, and give None where there is no answer."
+                raise column.error(code, f"the class id {value} is negative. {cure}")
+            if names and value >= len(names):
+                problem = f"the class id is {value}, but there are {len(names)} label names."
+                raise column.error(code, f"{problem} Give label_names one for each class.")
+            value = canonical(names[value].strip()) if names else str(value)
+        named.append(value)
+    return named
 
 
 # ---- engine/inputs/sources.py ----
@@ -12366,8 +12384,7 @@ def check_rows_hold_one_side(
     for example, row in enumerate(gold if ours else predicted_rows):
         if not isinstance(row, Mapping) or name not in row:
             continue
-        inner = read_predicted_record(row[name], gold[example])
-        inner = inner.value if isinstance(inner, Unparsed) else inner
+        inner = scored_value(read_predicted_record(row[name], gold[example]))
         # A model may write any key, so in a prediction it takes a copy of the gold and more.
         if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold[example]:
             option = field_option(side)
@@ -12413,7 +12430,8 @@ def read_records(
                 records.append(read_predicted_record(row, gold[example], options.extract))
         except TypeError as problem:
             raise place.error(example, str(problem)) from None
-    survey.answers_in_python = sum(type(r) is Unparsed and r.is_python() for r in records)
+    if gold is not None:
+        survey.answers_in_python = sum(type(r) is Unparsed and r.is_python() for r in records)
     return records, list(map(type, rows)), survey
 
 
@@ -12916,8 +12934,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         examples, lines = [], []
         pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
         for example, (predicted, gold) in enumerate(pairs):
-            value = predicted.value if isinstance(predicted, Unparsed) else predicted
-            lines += part.matcher.lines(value, gold)
+            lines += part.matcher.lines(scored_value(predicted), gold)
             examples += [example] * (len(lines) - len(examples))
         rows.append({"example": integers(examples)} | line_columns(lines))
         return [found | {"task": "field"} for found in rows]
@@ -13122,7 +13139,7 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
     )
     answers = side.shapes.answers or [None] * len(sources)
     is_given = _given_marks(side.shapes.examples, len(sources))
-    if gaps := side.shapes.is_gap:
+    if gaps := side.shapes.fields.get(GAP):
         is_given = [given and not is_gap for given, is_gap in zip(is_given, gaps)]
     return Side(
         entities,
@@ -13263,11 +13280,12 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
         columns, shapes = [], []
         for side, found in survey.sides().items():
             examples, place = getattr(aligned, side), Place(side, self.size, ids, self.size)
-            column = read_label_column(examples, place, getattr(options, field_option(side)), found)
+            chosen = getattr(options, field_option(side))
+            column, rows = read_label_column(examples, place, chosen, found)
             by_field = aligned.class_names.get(side, {})
             column.class_names = by_field.get(min(column.fields, default=""))
             found.has_relations = any(value is not None for value in column.values)
-            shapes.append(Shapes(examples, {}, column.ids, column.texts, fields=column.rows))
+            shapes.append(rows)
             columns.append(column)
         ours, theirs = columns
         check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)

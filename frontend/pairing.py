@@ -9,7 +9,7 @@ from ..engine.errors import number_of, shown
 from ..engine.inputs.adapters.adapter import UNANSWERED, Role, Unreadable
 from ..engine.inputs.adapters.table import tool_of
 from ..engine.inputs.alignment import shared_ids
-from ..engine.inputs.item_tables import document_ids, id_columns
+from ..engine.inputs.item_tables import document_ids_of_rows
 from ..engine.notices import notify
 from ..engine.options import Options
 from ..engine.texts import squeezed
@@ -109,11 +109,9 @@ def _with_document_ids(gold: Examples, predicted: Examples) -> tuple[Examples, E
     found = []
     for side in (gold, predicted):
         ids = side.ids
-        if ids is None:
-            if set(map(type, side.values)) != {dict} or not (names := id_columns(side.values[0])):
-                return gold, predicted
-            ids = document_ids({name: [row.get(name) for row in side.values] for name in names})
-        if None in ids or len(set(ids)) < len(ids):
+        if ids is None and set(map(type, side.values)) == {dict}:
+            ids = document_ids_of_rows(side.values)
+        if ids is None or None in ids or len(set(ids)) < len(ids):
             return gold, predicted
         found.append(ids)
     has_table = gold.omits_empty or predicted.omits_empty

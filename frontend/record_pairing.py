@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..engine.inputs.item_tables import id_columns, id_text
-from ..engine.inputs.json_values import Unparsed, read_predicted_record
+from ..engine.inputs.json_values import read_predicted_record, scored_value
 from .examples import Examples
 from .pairing import check_ids, check_lengths
 from .positions import in_order_of_places
@@ -44,10 +44,9 @@ def scored_fields(side: Examples, position: int, other: Any = None) -> dict[str,
     if side.record_field:
         row = record_fields(row).get(side.record_field)
     try:
-        record = read_predicted_record(row, other)
+        record = scored_value(read_predicted_record(row, other))
     except TypeError:  # which the metric will report
         return {}
-    record = record.value if isinstance(record, Unparsed) else record
     return record if isinstance(record, dict) else {}
 
 

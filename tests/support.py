@@ -91,3 +91,13 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def counts(scores, subject="entity"):
+    """Right, false and missed."""
+    assert isinstance(scores, dict), scores
+    return tuple(scores[f"{subject}_{name}"] for name in ("tp", "fp", "fn"))

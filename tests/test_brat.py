@@ -4,13 +4,10 @@ import json
 import shutil
 
 import pytest
+from support import counts
 
 TEXT = "Ann met Bo\nin Rome\nand Cy"
 ANN, BO, ROME = "T1\tPER 0 3\tAnn\n", "T2\tPER 8 10\tBo\n", "T3\tLOC 14 18\tRome\n"
-
-
-def counts(scores, subject="entity"):
-    return tuple(scores[f"{subject}_{name}"] for name in ("tp", "fp", "fn"))
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from support import counts
 from symlink_metric.frontend import read_files
 
 WORDS = ["Bank", "of", "Oslo", "hired", "Ann"]
@@ -16,11 +17,6 @@ OTHERS = [list("12345"), ["NNP", "IN", "NNP", "VBD", "NNP"], ["kim"] * 5, ["0.9"
 
 def table(*columns, header="", separator="\t"):
     return header + "".join(separator.join(row) + "\n" for row in zip(*columns))
-
-
-def counts(scores):
-    assert isinstance(scores, dict), scores
-    return scores["entity_tp"], scores["entity_fp"], scores["entity_fn"]
 
 
 @pytest.mark.parametrize("seed", range(20))

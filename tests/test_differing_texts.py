@@ -3,14 +3,11 @@
 import random
 
 import pytest
+from support import counts
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 TEXT = "Ann Lee flew to New York. Bob met Eve in Rome."
 SPANS = [(0, 2, "PER"), (4, 6, "LOC"), (7, 8, "PER"), (9, 10, "PER"), (11, 12, "LOC")]
-
-
-def counts(scores):
-    return tuple(scores[f"entity_{name}"] for name in ("tp", "fp", "fn"))
 
 
 def spaced(words, spans, generator):

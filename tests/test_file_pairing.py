@@ -4,14 +4,11 @@ import json
 import random
 
 import pytest
+from support import lines
 from symlink_metric.frontend import read_files
 
 RECORDS = [{"id": n, "v": f"a{n}"} for n in range(10)]
 SPANS = [[0, 1, "A"], [2, 3, "B"]]
-
-
-def lines(*rows):
-    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 def wrapped(records):

@@ -6,10 +6,7 @@ import random
 import datasets
 import pandas as pd
 import pytest
-
-
-def lines(rows):
-    return "".join(json.dumps(row) + "\n" for row in rows)
+from support import lines
 
 
 def shuffled(rows, seed=0):
@@ -125,7 +122,7 @@ def test_files_without_ids_pair_by_their_names(cli, folder, tmp_path):
     gold = folder("gold", "doc%d.json", range(1, 13))
     for n, pattern in enumerate(["doc%d_pred.json", "run2-%03d.json", "doc%d_v2.json"]):
         assert accuracy(gold, run := folder(f"run{n}", pattern, range(1, 13))) == 1
-    (whole := tmp_path / "whole").write_text(lines({"name": f"n{n}"} for n in range(1, 13)))
+    (whole := tmp_path / "whole").write_text(lines(*({"name": f"n{n}"} for n in range(1, 13))))
     assert "before or after" in accuracy(whole, run)
     assert accuracy(whole, folder("padded", "%02d.json", range(1, 13))) == 1
     (run / "doc3_v2.json").write_text("{}")

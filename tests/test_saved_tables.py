@@ -6,12 +6,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from support import counts, lines
 
 SPAN = ["doc_id", "start", "end", "label"]
 
 
-def lines(rows):
-    return "".join(json.dumps(row) + "\n" for row in rows)
+def jsonl(rows):
+    return lines(*rows)
 
 
 def csv(rows, **settings):
@@ -21,11 +22,6 @@ def csv(rows, **settings):
 def excel(rows):
     pd.DataFrame(rows).to_excel(stream := io.BytesIO(), index=False)
     return stream.getvalue()
-
-
-def counts(scores, subject="entity"):
-    assert isinstance(scores, dict), scores
-    return tuple(scores[f"{subject}_{name}"] for name in ("tp", "fp", "fn"))
 
 
 @pytest.fixture
@@ -45,34 +41,34 @@ def test_a_cell_is_text_wherever_the_answer_stands(field_f1, save):
     gold = save([{"zip": "10115", "address.city": "Rome"}])
     answer = json.dumps({"zip": "10115", "address": {"city": "Rome"}})
     for given in (answer, f"Sure: {answer}", [{"role": "assistant", "content": answer}]):
-        assert field_f1(gold, lines([{"output": given}]), "--prediction-field", "output") == 1
-    assert field_f1(gold, lines([f"Sure: {answer}"])) == 1
+        assert field_f1(gold, jsonl([{"output": given}]), "--prediction-field", "output") == 1
+    assert field_f1(gold, jsonl([f"Sure: {answer}"])) == 1
 
 
 def test_a_cell_against_alternatives(field_f1):
-    gold = lines([{"zip": {"$one_of": ["D-10115", "10115"]}, "n": {"$one_of": ["two", 2]}}] * 2)
+    gold = jsonl([{"zip": {"$one_of": ["D-10115", "10115"]}, "n": {"$one_of": ["two", 2]}}] * 2)
     assert field_f1(gold, csv([{"zip": "10115", "n": 2}] * 2)) == 1
 
 
 def test_a_rule_reads_a_cell_as_it_reads_json(field_f1):
     rules = {"total": {"as": "number", "decimal_separator": ","}}
-    for save in (csv, excel, lines):
+    for save in (csv, excel, jsonl):
         gold = save([{"total": "1.250", "shop": "a"}])
         for total, expected in ((1250, 1), (1.25, 0.5)):
-            assert field_f1(gold, lines([{"total": total, "shop": "a"}]), rules=rules) == expected
+            assert field_f1(gold, jsonl([{"total": total, "shop": "a"}]), rules=rules) == expected
     number = [{"total": 1.125, "shop": "a"}]
-    assert field_f1(excel(number), lines(number), rules=rules) == 1
+    assert field_f1(excel(number), jsonl(number), rules=rules) == 1
     gold, predicted = csv([{"total": "$1,250.00", "zip": "02139"}]), [{"total": 1250, "zip": 2139}]
-    assert field_f1(gold, lines(predicted), rules={"total": "number"}) == 0.5
+    assert field_f1(gold, jsonl(predicted), rules={"total": "number"}) == 0.5
 
 
 def test_an_id_that_only_pairs_is_no_field_whatever_one_answer_adds(field_f1):
     answers = [{"name": f"n{n}"} for n in range(4)]
-    gold = lines({"id": n} | answer for n, answer in enumerate(answers))
+    gold = jsonl({"id": n} | answer for n, answer in enumerate(answers))
     rows = [{"id": n, "output": json.dumps(answer)} for n, answer in enumerate(answers)]
-    assert field_f1(gold, lines(rows[::-1]), "--prediction-field", "output") == 1
+    assert field_f1(gold, jsonl(rows[::-1]), "--prediction-field", "output") == 1
     rows[0]["output"] = '{"name": "n0", "id": "INV-7"}'
-    assert field_f1(gold, lines(rows), "--prediction-field", "output") == pytest.approx(8 / 9)
+    assert field_f1(gold, jsonl(rows), "--prediction-field", "output") == pytest.approx(8 / 9)
 
 
 def test_python_s_spelling_is_not_taken_for_a_model_s_failure(field_f1, metric, records):
@@ -124,11 +120,11 @@ def test_json_with_a_row_for_each_span(score, as_lines):
     assert counts(score(*files)) == (1, 1, 2)
 
 
-@pytest.mark.parametrize("save", [lines, csv])
+@pytest.mark.parametrize("save", [jsonl, csv])
 def test_the_offsets_of_a_passage_beside_an_answer_are_no_span(score, save):
     gold = [{"doc_id": n, "entities": [["Ann", "A"]]} for n in (1, 2)]
     rows = [{"doc_id": n, "start": 0, "end": 90, "output": '[["Ann", "A"]]'} for n in (1, 2)]
-    assert counts(score(lines(gold), save(rows), flags=["--prediction-field", "output"])) == (
+    assert counts(score(jsonl(gold), save(rows), flags=["--prediction-field", "output"])) == (
         2,
         0,
         0,
@@ -138,7 +134,7 @@ def test_the_offsets_of_a_passage_beside_an_answer_are_no_span(score, save):
 def test_doccano_s_rows_keep_their_offsets(score):
     row = {"id": 1, "text": "😀 Ann", "label": [[3, 6, "A"]], "Comments": []}
     for save in (csv, excel):
-        assert counts(score(save([row]), lines([{"id": 1, "entities": [[2, 5, "A"]]}]))) == (
+        assert counts(score(save([row]), jsonl([{"id": 1, "entities": [[2, 5, "A"]]}]))) == (
             1,
             0,
             0,
@@ -203,6 +199,6 @@ def test_a_gap_does_not_turn_years_into_floats(metric):
 
 
 def test_a_tsv_with_its_answers_first_and_a_line_of_spaces(score):
-    gold = lines({"id": n, "entities": [["Ann", "A"]]} for n in (1, 2))
+    gold = jsonl({"id": n, "entities": [["Ann", "A"]]} for n in (1, 2))
     table = 'output\tid\n[["Ann", "A"]]\t1\n  \n[["Bob", "A"]]\t2\n'
     assert counts(score(gold, table, flags=["--prediction-field", "output"])) == (1, 1, 1)

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support import lines
 from symlink_metric.frontend import read_files
 
 
@@ -63,10 +64,6 @@ def counts(scores):
     assert isinstance(scores, dict), scores
     subject = "relation" if "relation_tp" in scores else "entity"
     return tuple(scores[f"{subject}_{name}"] for name in ("tp", "fp", "fn"))
-
-
-def lines(*rows):
-    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 @pytest.mark.parametrize("writer", WRITERS)

@@ -9,6 +9,7 @@ import zipfile
 import pandas as pd
 import pytest
 from datasets import Dataset
+from support import counts
 
 TEXT = "😀 Ann met 😀 Bo in Rome"
 SPANS = [(2, 5, "PER"), (12, 14, "PER"), (18, 22, "LOC")]
@@ -22,10 +23,6 @@ def units(offset, text=TEXT):
 
 def lines(*rows):
     return "\n".join(map(json.dumps, rows))
-
-
-def counts(scores, subject="entity"):
-    return tuple(scores[f"{subject}_{name}"] for name in ("tp", "fp", "fn"))
 
 
 def value(start, end, *labels, at=int):

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError, shown
 from ..notices import notify
 from .containers import chunk
-from .item_tables import DocumentsById, document_ids, id_columns, id_text
+from .item_tables import DocumentsById, document_ids_of_rows, id_text
 from .rows import has_gaps, library_of, plain
 
 
@@ -40,11 +40,10 @@ def align(
             )
     sides = {side: examples_of(examples, side) for side, examples in given.items()}
     has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
+    has_mapping = any(isinstance(examples, Mapping) for examples in sides.values())
     if only_shared:
         aligned = _only_shared(sides, given, has_table)
-    elif any(isinstance(examples, Mapping) for examples in sides.values()) or _have_index_ids(
-        given
-    ):
+    elif has_mapping or _have_index_ids(given):
         keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
         aligned = _by_id(keyed[0], keyed[1], no_answer)
     else:
@@ -140,9 +139,7 @@ def _own_ids(examples: list[Any]) -> list[Any]:
     """Each row's `id`, or else what a table of items would take for one, such as `doc_id`."""
     rows = [example if isinstance(example, Mapping) else {} for example in examples]
     keys = [row.get("id") for row in rows]
-    if has_gaps(keys) and (names := id_columns(rows[0])):
-        return document_ids({name: [row.get(name) for row in rows] for name in names})
-    return keys
+    return (document_ids_of_rows(rows) or keys) if has_gaps(keys) else keys
 
 
 def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:

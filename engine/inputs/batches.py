@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import Place, shown
 from ..options import Options
+from .adapters.adapter import GAP
 from .choices import read_listed
 from .columns import Batch, Mentions, Side, Vocabularies, interleave
 from .faults import refuse_faults
@@ -178,7 +179,7 @@ def _finished(side: SideInput, wanted: Wanted) -> Side:
     )
     answers = side.shapes.answers or [None] * len(sources)
     is_given = _given_marks(side.shapes.examples, len(sources))
-    if gaps := side.shapes.is_gap:
+    if gaps := side.shapes.fields.get(GAP):
         is_given = [given and not is_gap for given, is_gap in zip(is_given, gaps)]
     return Side(
         entities,

@@ -75,9 +75,10 @@ def _from_chosen_fields(example: Document, role: Role, options: Options) -> Docu
 
 def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
     value = plain(example[name])
-    is_answer = role.side == "predictions" and is_model_output(value)
-    if name in MEANINGS and (MEANINGS[name] == "tags" or not is_answer):
-        return {MEANINGS[name]: value}
+    if name in MEANINGS:
+        may_be_answer = role.side == "predictions" and MEANINGS[name] != "tags"
+        if not (may_be_answer and is_model_output(value)):
+            return {MEANINGS[name]: value}
     if isinstance(value, Mapping) and not has_annotations(value):
         first = next(filter(None, value.values()), None)
         if isinstance(first, Mapping) and (meaning := annotation_field([first])):

@@ -65,11 +65,16 @@ def item_table(
     rows: Sequence[Mapping[Any, Any]], meaning: str, chosen: Sequence[str] = ()
 ) -> DocumentsById:
     """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
-    names = dict.fromkeys(chain.from_iterable(rows))
-    columns = {name: [row.get(name) for row in rows] for name in names}
+    columns = columns_of(rows)
     for name in columns.keys() & {*HEAD_PHRASE, *TAIL_PHRASE, *MENTION_TEXT, "head", "tail"}:
         _check_not_widened(name, columns[name])
     return item_table_of_columns(columns, meaning, chosen)
+
+
+def columns_of(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    """The rows as columns, in the order in which their names first occur."""
+    names = dict.fromkeys(chain.from_iterable(rows))
+    return {name: [row.get(name) for row in rows] for name in names}
 
 
 def _check_not_widened(name: Any, cells: list[Any]) -> None:
@@ -138,6 +143,13 @@ def document_ids(columns: Mapping[Any, list[Any]]) -> list[str | None]:
     except TypeError:  # a list or an object is no id
         return [None] * len(parts)
     return list(map(texts.get, parts))
+
+
+def document_ids_of_rows(rows: Sequence[Mapping[Any, Any]]) -> list[str | None] | None:
+    """`document_ids` by the first row's id columns, or None if it has none."""
+    if not (names := id_columns(rows[0])):
+        return None
+    return document_ids({name: [row.get(name) for row in rows] for name in names})
 
 
 def _check_not_token_numbers(ids: list[str | None]) -> None:

@@ -49,6 +49,11 @@ def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -
     return Unparsed(value, answer.failure, answer.text) if answer.failure else value
 
 
+def scored_value(predicted: Any) -> Any:
+    """What there is to score of a predicted record, which may be `Unparsed`."""
+    return predicted.value if isinstance(predicted, Unparsed) else predicted
+
+
 def _gold_keys(gold: Any) -> set[str]:
     """The keys of a record, of its rows if it is a list, or of its alternatives."""
     if isinstance(gold, dict):

@@ -8,7 +8,13 @@ from ..errors import Place, shown
 from ..options import Options, flag_of
 from ..texts import canonical
 from .adapters.adapter import field_option
-from .json_values import Unparsed, read_gold_record, read_predicted_record, row_of_fields
+from .json_values import (
+    Unparsed,
+    read_gold_record,
+    read_predicted_record,
+    row_of_fields,
+    scored_value,
+)
 from .order import compare_keys
 from .row_keys import is_row_key
 from .rows import dict_fields
@@ -29,8 +35,7 @@ def check_rows_hold_one_side(
     for example, row in enumerate(gold if ours else predicted_rows):
         if not isinstance(row, Mapping) or name not in row:
             continue
-        inner = read_predicted_record(row[name], gold[example])
-        inner = inner.value if isinstance(inner, Unparsed) else inner
+        inner = scored_value(read_predicted_record(row[name], gold[example]))
         # A model may write any key, so in a prediction it takes a copy of the gold and more.
         if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold[example]:
             option = field_option(side)
@@ -76,7 +81,8 @@ def read_records(
                 records.append(read_predicted_record(row, gold[example], options.extract))
         except TypeError as problem:
             raise place.error(example, str(problem)) from None
-    survey.answers_in_python = sum(type(r) is Unparsed and r.is_python() for r in records)
+    if gold is not None:
+        survey.answers_in_python = sum(type(r) is Unparsed and r.is_python() for r in records)
     return records, list(map(type, rows)), survey
 
 

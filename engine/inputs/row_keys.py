@@ -15,7 +15,7 @@ DOCUMENT_ID = re.compile(
 PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # what Arrow calls an index without a name
 # These may as well number the rows of one file, so they never pair the sides.
 _OTHER_KEY = re.compile(
-    r"(?i)(_|g?u?u|q|pmc?|(row|question|item|instance|custom|pair|article)[ _-]?)id|pmid|idx|index"
+    r"(?i)(_|g?u?u|q|pmc?|(row|question|item|instance|custom|pair|article)[ _-]?)id|idx|index"
 )
 # In relation classification, one sentence has a row for each pair of its entities.
 _PAIR_MEMBER = re.compile(

@@ -18,7 +18,6 @@ from ..errors import Place
 from ..options import Options
 from .adapters.adapter import (
     CHOSEN,
-    GAP,
     GENERATED,
     UNANSWERED,
     Document,
@@ -60,7 +59,6 @@ class Shapes:
     documents: Any = None  # in the one form, unless they are bare lists
     document_ids: Column | None = None  # which several examples may share
     unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
-    is_gap: Column | None = None  # true where a row, or its chosen field, holds nothing
     fields: Fields = NO_FIELDS  # of `documents`
 
     def without_unanswered(self, others: Any) -> Column:
@@ -126,7 +124,6 @@ def split_examples(
         documents,
         fields.get("doc_id", "doc_key"),
         fields.get(UNANSWERED),
-        fields.get(GAP),
         fields,
     )
 

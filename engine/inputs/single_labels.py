@@ -15,7 +15,8 @@ from .answers import REASONING_TAGS
 from .containers import example_list
 from .envelopes import unwrapped
 from .label_rows import label_field, note_row
-from .rows import NO_FIELDS, Column, Fields, dict_fields, library_of, plain
+from .rows import Column, dict_fields, library_of, plain
+from .shapes import Shapes
 from .survey import SideSurvey
 
 WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
@@ -32,9 +33,7 @@ class LabelColumn:
     values: list[GivenLabel] = field(default_factory=list)
     widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
     fields: set[str] = field(default_factory=set)  # that held the labels of rows
-    ids: Column | None = None  # per example, if some are rows
-    texts: Column | None = None
-    rows: Fields = NO_FIELDS
+    texts: Column | None = None  # per example, if some are rows
     class_names: Sequence[str] | None = None  # of a `ClassLabel` column
 
     def error(self, code: int, problem: str) -> ValueError:
@@ -53,9 +52,12 @@ def label_container(examples: Any) -> Any:
 
 def read_label_column(
     examples: Any, place: Place, chosen: Sequence[str], found: SideSurvey
-) -> LabelColumn:
-    """Each distinct value is read once, so a million labels cost little more than their hashes."""
-    column, labels = LabelColumn(place), []
+) -> tuple[LabelColumn, Shapes]:
+    """The labels, and what their rows have beside them, for checking the sides' order.
+
+    Each distinct value is read once, so a million labels cost little more than their hashes.
+    """
+    column, shapes, labels = LabelColumn(place), Shapes(examples, {}), []
     codes = np.zeros(len(examples), np.int64)
     try:
         if isinstance(examples, np.ndarray):
@@ -69,8 +71,9 @@ def read_label_column(
         given = [rows.get(code, {}) for code in codes.tolist()]
         texts = (row.get("text") or row.get("sentence") for row in given)
         column.texts = [text if isinstance(text, str) else None for text in texts]
-        column.ids = [row.get("id") for row in given]
-        column.rows = dict_fields(given)
+        shapes.texts = column.texts
+        shapes.ids = [row.get("id") for row in given]
+        shapes.fields = dict_fields(given)
     merged, column.values = encode(labels)
     column.codes = codes if len(column.values) == len(labels) else merged[codes]
     if place.side == "references" and None in column.values:
@@ -79,7 +82,7 @@ def read_label_column(
             "it has no label. Give every reference one, such as 'no_relation'. If pandas read "
             "the label NA as a gap, pass it keep_default_na=False.",
         )
-    return column
+    return column, shapes
 
 
 def _label_of(

@@ -93,6 +93,10 @@ class Survey:
     def sides(self) -> dict[str, SideSurvey]:
         return {"predictions": self.predicted, "references": self.gold}
 
+    def has_any_tags(self) -> bool:
+        """Whether a side was given as tags, even if a file's reader has made entities of them."""
+        return any(side.has_tags or side.has_layers for side in self.sides().values())
+
     def is_by_text(self, options: Options) -> bool:
         """Whether mentions are compared by their text, and not by their offsets."""
         sides = self.sides().values()

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array, encode, first_rows, objects, owners
 from ..errors import Place
-from ..inputs.json_values import Unparsed
+from ..inputs.json_values import scored_value
 from .assignment import scipy_solver
 from .value_table import (
     JSON_CHOICE,
@@ -39,7 +39,7 @@ def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
         return np.zeros(0)
     gold = value_table([record for record, _ in pairs], has_choices=True)
     _check_grading_limit(gold, place)
-    answers = [answer.value if isinstance(answer, Unparsed) else answer for _, answer in pairs]
+    answers = [scored_value(answer) for _, answer in pairs]
     # The null after the last answer stands for every key that a prediction lacks.
     predicted = value_table([*answers, None], has_choices=False)
     rows = np.arange(len(pairs))

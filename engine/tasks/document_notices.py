@@ -77,7 +77,7 @@ def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
         if unknown := [label for label in labels if label not in survey.labels_met]:
             yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
     ours, theirs = survey.predicted, survey.gold
-    has_tags = any(side.has_tags or side.has_layers for side in (ours, theirs))
+    has_tags = survey.has_any_tags()
     has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
     has_inclusive_ends = any(
         (side.has_listed_offsets or side.has_generated) and options.has_inclusive_ends(name)

@@ -12,16 +12,14 @@ from ..options import Options
 
 def refuse_outside_labels(counts: Counts, options: Options) -> None:
     """Refuse an O that may mean no entity, and would be scored as an entity's label."""
-    sides = counts.survey.sides()
-    has_tags = any(side.has_tags or side.has_layers for side in sides.values())
     renamed = [old for old, new in options.label_map if new == "O"]
-    if has_tags and renamed and "O" not in options.ignore_labels:
+    if renamed and counts.survey.has_any_tags() and "O" not in options.ignore_labels:
         raise InputError(
             f"label_map would make entities with the label 'O' out of {renamed[0]!r}. To drop a "
             f"label, map it to None (--label-map {renamed[0]}=)."
         )
     is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
-    for name, side in sides.items():
+    for name, side in counts.survey.sides().items():
         if side.has_outside_cells and not is_settled:
             raise InputError(
                 f"The {name} have 'O' in their column of labels. If it means none, pass "

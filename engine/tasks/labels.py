@@ -17,7 +17,6 @@ from ..inputs.checks import check_kinds
 from ..inputs.order import compare_rows
 from ..inputs.row_keys import is_label_row_key
 from ..inputs.rows import fill_gaps, joined
-from ..inputs.shapes import Shapes
 from ..inputs.single_labels import (
     WRITTEN_ID,
     LabelColumn,
@@ -111,11 +110,12 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
         columns, shapes = [], []
         for side, found in survey.sides().items():
             examples, place = getattr(aligned, side), Place(side, self.size, ids, self.size)
-            column = read_label_column(examples, place, getattr(options, field_option(side)), found)
+            chosen = getattr(options, field_option(side))
+            column, rows = read_label_column(examples, place, chosen, found)
             by_field = aligned.class_names.get(side, {})
             column.class_names = by_field.get(min(column.fields, default=""))
             found.has_relations = any(value is not None for value in column.values)
-            shapes.append(Shapes(examples, {}, column.ids, column.texts, fields=column.rows))
+            shapes.append(rows)
             columns.append(column)
         ours, theirs = columns
         check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)

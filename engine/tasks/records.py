@@ -11,13 +11,9 @@ from ..counts import Counts, Tallies, Tally
 from ..errors import Place
 from ..inputs.adapters.adapter import field_option
 from ..inputs.alignment import Aligned
-from ..inputs.json_values import Unparsed, row_of_fields
+from ..inputs.json_values import Unparsed, row_of_fields, scored_value
 from ..inputs.record_containers import record_container
-from ..inputs.record_rows import (
-    check_rows_hold_one_side,
-    compare_outer_keys,
-    read_records,
-)
+from ..inputs.record_rows import check_rows_hold_one_side, compare_outer_keys, read_records
 from ..inputs.schemas import schema_checker
 from ..inputs.survey import Survey, merge_surveys
 from ..matching.anls import anls_stars
@@ -172,8 +168,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         examples, lines = [], []
         pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
         for example, (predicted, gold) in enumerate(pairs):
-            value = predicted.value if isinstance(predicted, Unparsed) else predicted
-            lines += part.matcher.lines(value, gold)
+            lines += part.matcher.lines(scored_value(predicted), gold)
             examples += [example] * (len(lines) - len(examples))
         rows.append({"example": integers(examples)} | line_columns(lines))
         return [found | {"task": "field"} for found in rows]

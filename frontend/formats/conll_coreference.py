@@ -1,6 +1,5 @@
 """CoNLL-2012: documents between #begin and #end, with brackets such as (3|(7) last."""
 
-import io
 import re
 from collections import defaultdict
 from typing import Any
@@ -96,8 +95,8 @@ def _is_marks(text: str) -> bool:
 def _check_one_column(source: Source) -> None:
     """A file may have the predictions and a copy of the gold side by side."""
     has_brackets = False
-    for line in io.StringIO(source.text):
-        if (columns := line.split()) and not line.lstrip().startswith("#"):
+    for line in re.finditer(".+", source.text):  # most files are settled by their first token
+        if (columns := line[0].split()) and not columns[0].startswith("#"):
             if len(columns) < 3 or not _is_marks(columns[-2]):
                 return
             has_brackets |= "(" in columns[-2]

@@ -74,12 +74,13 @@ def _recognises(source: Source) -> bool:
 
 def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
     """Tabs also separate CoNLL's columns, which may have a header too."""
-    meaning = item_table_field(dict.fromkeys(header), source.settings.chosen_names())
+    chosen = source.settings.chosen_names()
+    meaning = item_table_field(dict.fromkeys(header), chosen)
     names = [name.strip().lower() for name in header]
     if meaning == "relations" or "start" in " ".join(names):
         return True
-    chosen = [n for n, name in enumerate(header) if name in source.settings.chosen_names()]
-    if any(row[n].startswith(("[", "{")) for row in body for n in chosen if n < len(row)):
+    places = [n for n, name in enumerate(header) if name in chosen]
+    if any(row[n].startswith(("[", "{")) for row in body for n in places if n < len(row)):
         return True
     cells = [cell for row in body for cell in row]
     if any(re.match(r"\[.*\]$|\{.*\}$|(O|[BI]-\S+) (O|[BI]-\S+)( |$)", cell) for cell in cells):

@@ -2,12 +2,11 @@
 
 import re
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from ...engine.inputs.adapters.table import tool_of
 from ...engine.inputs.clusters import has_both_sides
-from ...engine.inputs.item_tables import item_table_field
+from ...engine.inputs.item_tables import columns_of, item_table_field
 from ...engine.inputs.label_rows import LABEL_FIELDS
 from ...engine.inputs.looks import looks_like_tags
 from ...engine.inputs.names import (
@@ -107,9 +106,8 @@ def _are_item_rows(source: Source, rows: Any) -> bool:
 
 
 def _as_table(rows: Examples) -> Rows:
-    names = list(dict.fromkeys(chain.from_iterable(rows.values)))
-    columns = {name: [row.get(name) for row in rows.values] for name in names}
-    return Rows(names, columns, rows.description, lambda n: rows.locate(n)[1])
+    columns = columns_of(rows.values)
+    return Rows(list(columns), columns, rows.description, lambda n: rows.locate(n)[1])
 
 
 def _holds_examples(source: Source, value: Any) -> bool:

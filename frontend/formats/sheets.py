@@ -59,7 +59,9 @@ def sheet_rows(
             "in each row, --labels.",
         )
     header = [cell.strip() for cell in cells[top]]
-    kept = [n for n in range(top + 1, len(cells)) if _is_data(cells[n], cells[top])]
+    # Blank lines are skipped, and so is the header again, as where files were joined.
+    below = enumerate(cells[top + 1 :], top + 1)
+    kept = [n for n, row in below if "".join(row).strip() and row != cells[top]]
     body = [cells[n] for n in kept]
     named = max(n for n, name in enumerate(header, 1) if name)
     if not set(map(len, body)) <= {len(header)}:
@@ -89,11 +91,6 @@ def sheet_rows(
     elif PREDICTIONS in source.sides:
         _check_records_are_json(source, rows)
     return rows
-
-
-def _is_data(row: list[str], header: list[str]) -> bool:
-    """A blank line is not, and nor is the header again, as where files were joined."""
-    return any(map(str.strip, row)) and row != header
 
 
 def _check_records_are_json(source: Source, rows: Rows) -> None:

@@ -36,13 +36,14 @@ def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
 
 def _from_doc(doc: Any, role: Role) -> Document:
     """`doc` may also be a sentence of one."""
-    whole, groups = doc.doc, {"ents": doc.ents}
+    whole, ents = doc.doc, doc.ents  # which spaCy builds anew on each access
+    groups = {"ents": ents}
     first, last = (0, len(doc)) if doc is whole else (doc.start, doc.end)
     for name, spans in whole.spans.items():
         groups[name] = [span for span in spans if first <= span.start and span.end <= last]
     entities = _counted_from(getattr(doc, "start_char", 0), _choose_groups(groups, role))
     document = {"text": doc.text, "entities": entities}
-    if role.side == "references" and doc.ents and _has_unannotated_tokens(whole):
+    if role.side == "references" and ents and _has_unannotated_tokens(whole):
         document[PARTLY_ANNOTATED] = True
     return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
 
