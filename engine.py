@@ -15,7 +15,7 @@ from typing import Any, SupportsInt
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def integers(values: Sequence[int]) -> Array:
@@ -563,7 +563,7 @@ from typing import Any, NamedTuple
 POSITION_MARK = "\0"  # marks an index inside a path; a key that holds it is quoted
 
 # A path, a key, and which repeat it is: with repeats numbered, a multiset is a plain set.
-Field = tuple[str, Any, int]
+type Field = tuple[str, Any, int]
 
 
 class Node(NamedTuple):
@@ -571,7 +571,7 @@ class Node(NamedTuple):
 
     fields: frozenset[Field]
     children: frozenset[Field]  # in place of a key, each has the node of an item of a list
-    choices: tuple[tuple["Node", ...], ...] = ()  # in gold: of each, one node is part of this one
+    choices: tuple[tuple[Node, ...], ...] = ()  # in gold: of each, one node is part of this one
     is_row: bool = False  # an object in a list
     is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
     row_count: int = 0  # how many rows it is and holds, apart from those in choices
@@ -624,6 +624,7 @@ def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
 import html
 import re
 from collections.abc import Iterable
+from string.templatelib import Template
 from typing import Any
 
 # `$` and braces are written as entities so that no template engine around a page acts on them.
@@ -646,6 +647,11 @@ def join(parts: Iterable[Any]) -> Html:
     return Html("".join(map(_escaped, parts)))
 
 
+def filled_in(template: Template) -> Html:
+    """Markup as it is written, in which each value that is filled in stays text."""
+    return join(Html(part) if isinstance(part, str) else part.value for part in template)
+
+
 def element(tag: str, *children: Any, **attributes: Any) -> Html:
     """`class_` and `aria_label` stand for `class` and `aria-label`. None is left out."""
     written = ""
@@ -656,7 +662,7 @@ def element(tag: str, *children: Any, **attributes: Any) -> Html:
 
 
 def note(text: str) -> Html:
-    return element("p", text, class_="sl-note") if text else Html()
+    return filled_in(t'<p class="sl-note">{text}</p>') if text else Html()
 
 
 def _escaped(part: Any) -> str:
@@ -893,7 +899,7 @@ def running_evaluation() -> Evaluation | None:
     )
 
 
-TrainerCall = tuple[str, Mapping[str, Any]]  # a method's name, and its variables
+type TrainerCall = tuple[str, Mapping[str, Any]]  # a method's name, and its variables
 
 
 def _trainer_calls() -> Iterator[TrainerCall]:
@@ -959,7 +965,7 @@ class RunSummary:
     jitter: Array  # the part of `sd` squared that is only runs erring on different examples
 
     @staticmethod
-    def of(values: Array, draws: Array) -> "RunSummary":
+    def of(values: Array, draws: Array) -> RunSummary:
         """From scores by run and key, and from bootstrap scores by run, key and resample."""
         runs = len(values)
         sd = jitter = np.full(values.shape[1], np.nan)
@@ -1207,7 +1213,7 @@ class Pairs(NamedTuple):
     predicted: Array
     gold: Array
 
-    def where(self, keep: Array) -> "Pairs":
+    def where(self, keep: Array) -> Pairs:
         rows = keep.nonzero()[0]  # several times faster than masking twice
         return Pairs(self.predicted[rows], self.gold[rows])
 
@@ -1359,7 +1365,7 @@ from typing import Any, Literal, NamedTuple
 
 
 # Columns of one length, or single values that hold for all rows. One that is left out is empty.
-Rows = dict[str, Any]
+type Rows = dict[str, Any]
 
 OUTCOME_TEXTS = ["task", "kind", "gold_label", "gold_text", "predicted_label", "predicted_text"]
 OUTCOME_OFFSETS = [
@@ -1741,7 +1747,7 @@ def _parsed_day(text: str, filler: datetime.datetime, day_first: bool) -> dateti
 
     try:
         return parse(text, default=filler, dayfirst=day_first, ignoretz=True).date()
-    except (ValueError, ArithmeticError, TypeError):
+    except ValueError, ArithmeticError, TypeError:
         raise UnfitValue("is not a date") from None
 
 
@@ -1804,7 +1810,7 @@ _CONTEXT = 45  # characters on either side of a mark in an excerpt
 _MAX_MARKED = 240  # an excerpt leaves out the middle of a longer mark
 _SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z])|[。！？]|\n\n")
 
-Stretch = tuple[int, int]  # a start and an end
+type Stretch = tuple[int, int]  # a start and an end
 
 
 class Mark(NamedTuple):
@@ -2193,7 +2199,7 @@ def _list_slices(lists: list[list[Node]]) -> list[slice]:
     return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
 
 
-Marks = tuple[Collection[Hashable], Collection[Hashable]]
+type Marks = tuple[Collection[Hashable], Collection[Hashable]]
 
 
 def _marks(fields: Collection[Field]) -> Marks:
@@ -3195,7 +3201,7 @@ from types import NoneType
 from typing import Any
 
 
-Check = Callable[[str, Any], Any]
+type Check = Callable[[str, Any], Any]
 
 
 def checked_labels(name: str, value: object) -> tuple[str, ...]:
@@ -3670,7 +3676,7 @@ class Options:
     per_label: bool = _flag("Per label", "add scores for each label")
     percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
 
-    def updated(self, given: Mapping[str, object]) -> "Options":
+    def updated(self, given: Mapping[str, object]) -> Options:
         """Return these options with the given ones on top. None restores an option's default."""
         values = {
             name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
@@ -3899,13 +3905,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 
-NoteT = TypeVar("NoteT")
 
-
-def _notes(kind: type[NoteT]) -> "cached_property[dict[str, NoteT]]":
+def _notes[NoteT](kind: type[NoteT]) -> cached_property[dict[str, NoteT]]:
     """A dict of findings, which is made only if it is used."""
     return cached_property(lambda survey: {})
 
@@ -4104,7 +4108,7 @@ def may_be_doccano(examples: Any, fields: Fields) -> bool:
     firsts = map(itemgetter(0), filter(None, groups))
     try:
         return any(map(contains, firsts, repeat("start_offset")))
-    except (TypeError, ValueError):  # an item of another kind, so each row must be looked at
+    except TypeError, ValueError:  # an item of another kind, so each row must be looked at
         return True
 
 
@@ -4322,7 +4326,7 @@ def _from_gliner(row: Document, role: Role) -> Document:
     spans = listed_rows(document.pop("ner"), "start", True)
     try:
         entities: list[Any] = [(start, end + shift, label) for start, end, label in spans]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise Unreadable(
             f"GLiNER's 'ner' is a list of [first token, last token, label], not {shown(spans)}."
         ) from None
@@ -4741,12 +4745,12 @@ class Tally(NamedTuple):
     weight: Array | None = None  # the item's credit, which may be a fraction; 1 if not given
 
     @staticmethod
-    def per_example(weight: Array, first: int = 0) -> "Tally":
+    def per_example(weight: Array, first: int = 0) -> Tally:
         """A count that has no labels stands under the first label."""
         return Tally(np.arange(first, first + len(weight)), np.zeros(len(weight), np.int64), weight)
 
 
-Tallies = dict[str, Tally]  # by the name of the count, such as "entity_correct"
+type Tallies = dict[str, Tally]  # by the name of the count, such as "entity_correct"
 
 
 @dataclass
@@ -4809,7 +4813,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -4912,7 +4916,7 @@ class Batch:
                 if column.dtype == np.int64 and column.max() < 2**30:
                     setattr(table, name, column.astype(np.int32))
 
-    def cut(self, start: int, stop: int) -> "Batch":
+    def cut(self, start: int, stop: int) -> Batch:
         predicted, gold = (
             Side(
                 **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
@@ -4954,7 +4958,7 @@ class Vocabularies:
     def sizes(self) -> dict[str, int]:
         return {name: len(known) for name, known in vars(self).items()}
 
-    def cut(self, sizes: dict[str, int]) -> "Vocabularies":
+    def cut(self, sizes: dict[str, int]) -> Vocabularies:
         """These vocabularies as they were when they had those sizes."""
         return _vocabularies({name: list(getattr(self, name))[:n] for name, n in sizes.items()})
 
@@ -4968,7 +4972,6 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
     return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
 
 
-ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
 _PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
 _WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
@@ -5011,7 +5014,9 @@ def row_columns(table: Mentions | Relations | Tags) -> dict[str, Array]:
     return {k: column for k, column in vars(table).items() if k != "counts" and column is not None}
 
 
-def take_rows(table: ItemTable, rows: Array | slice, counts: Array) -> ItemTable:
+def take_rows[ItemTable: (Mentions, Relations, Tags)](
+    table: ItemTable, rows: Array | slice, counts: Array
+) -> ItemTable:
     """Some of the rows, with how many of them each example has."""
     taken = {name: column[rows] for name, column in row_columns(table).items()}
     return replace(table, counts=counts, **taken)
@@ -5024,7 +5029,9 @@ def interleave(first: Mentions, second: Mentions) -> Mentions:
     return take_rows(_end_to_end([first, second], counts), order, counts)
 
 
-def _stack(tables: Sequence[ItemTable | None], sizes: Sequence[int]) -> ItemTable | None:
+def _stack[ItemTable: (Mentions, Relations, Tags)](
+    tables: Sequence[ItemTable | None], sizes: Sequence[int]
+) -> ItemTable | None:
     present = [table for table in tables if table]
     if not present:
         return None
@@ -5032,7 +5039,9 @@ def _stack(tables: Sequence[ItemTable | None], sizes: Sequence[int]) -> ItemTabl
     return _end_to_end(present, np.concatenate(counts))
 
 
-def _end_to_end(tables: Sequence[ItemTable], counts: Array) -> ItemTable:
+def _end_to_end[ItemTable: (Mentions, Relations, Tags)](
+    tables: Sequence[ItemTable], counts: Array
+) -> ItemTable:
     columns = {}
     for name in vars(tables[0]).keys() - {"counts"}:
         parts = list(map(attrgetter(name), tables))
@@ -5045,7 +5054,9 @@ def _end_to_end(tables: Sequence[ItemTable], counts: Array) -> ItemTable:
     return replace(tables[0], counts=counts, **columns)
 
 
-def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
+def _cut[ItemTable: (Mentions, Relations, Tags)](
+    table: ItemTable | None, start: int, stop: int
+) -> ItemTable | None:
     if table is None:
         return None
     rows = slice(table.counts[:start].sum(), table.counts[:stop].sum())
@@ -5424,7 +5435,7 @@ def _from_minimal(row: Document, role: Role) -> Document:
             name: [e for value in listed_rows(row[name], "labels") for e in region_entities(value)]
             for name in names
         }
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise Unreadable("each of its regions needs 'start', 'end' and 'labels'.") from None
     for entities in found.values():
         settle_utf16(entities, text)
@@ -5529,10 +5540,10 @@ import numpy as np
 
 
 # Float arrays are rates, from 0 to 1 until `in_percent`. Integer arrays are numbers of items.
-Scores = dict[str, Array]
-Result = dict[str, float | int]  # what `compute` returns
+type Scores = dict[str, Array]
+type Result = dict[str, float | int]  # what `compute` returns
 # Gives a count by its name: `counts.overall`, or `counts.__getitem__` for each label.
-Counted = Callable[[str], Array]
+type Counted = Callable[[str], Array]
 
 
 def ratio(part: Array, whole: Array) -> Array:
@@ -6872,7 +6883,7 @@ def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
         return filled(items.size, NO_OFFSET)
     try:
         offsets = integers(values)
-    except (struct.error, TypeError):
+    except struct.error, TypeError:
         return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
     # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
     for row in (offsets.view(np.uint64) - _TWO > _LARGEST).nonzero()[0].tolist():
@@ -7012,7 +7023,7 @@ class _Links(NamedTuple):
     head: Array
     tail: Array
 
-    def at(self, rows: Array) -> "_Links":
+    def at(self, rows: Array) -> _Links:
         return _Links(self.unit[rows], self.head[rows], self.tail[rows])
 
 
@@ -7185,7 +7196,7 @@ class Listed:
 
     items: Items
     mentions: Mentions
-    variants: "Listed | None" = None  # the further alternatives of those that have some
+    variants: Listed | None = None  # the further alternatives of those that have some
 
 
 def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
@@ -7254,7 +7265,7 @@ def _confidence(value: Any) -> float:
         return float(str(value))  # so that 0.9, which is held as 0.8999, reaches a threshold of 0.9
     try:
         return np.inf if value is None else float(plain(value) + 0)
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         return np.nan
 
 
@@ -7809,7 +7820,7 @@ def find_entities(pointers: Column, counts: Array, ids: Column | None, entities:
         pointers = _ids_as_indexes(pointers, counts, ids, entities)
     try:
         index = integers(pointers)
-    except (struct.error, TypeError):
+    except struct.error, TypeError:
         index = integers(list(map(_as_index, pointers)))
     is_listed = index.view(np.uint64) < entities.mentions.counts.repeat(2 * counts).view(np.uint64)
     return np.where(is_listed, index, IN_PLACE)  # unsigned, a negative index is too large too
@@ -8358,7 +8369,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 
 
@@ -8377,12 +8388,8 @@ class Run(Protocol):
     ids: list[Any]  # one for each example; None where it has none
 
 
-RunT = TypeVar("RunT", bound=Run)
-PartT = TypeVar("PartT")
-
-
 @dataclass
-class Matching(Generic[PartT]):
+class Matching[PartT]:
     """The pairings of all examples."""
 
     labels: list[str]  # parts and tallies name a label by its index here; never empty
@@ -8390,7 +8397,7 @@ class Matching(Generic[PartT]):
     survey: Survey = field(default_factory=Survey)
 
 
-class Task(ABC, Generic[RunT, PartT]):
+class Task[RunT: Run, PartT](ABC):
     """The class is a configuration. An instance holds the examples that were added to it."""
 
     config: ClassVar[str]  # its name for `evaluate.load`
@@ -8497,7 +8504,7 @@ class Task(ABC, Generic[RunT, PartT]):
     def ids(self) -> list[Any]:
         return [key for run in self.runs for key in run.ids]
 
-    def copy(self) -> "Task[RunT, PartT]":
+    def copy(self) -> Task[RunT, PartT]:
         """A twin that can be added to without changing this one."""
         twin = copy(self)
         twin.runs = [*self.runs]
@@ -8526,7 +8533,7 @@ class Task(ABC, Generic[RunT, PartT]):
                 )
 
 
-AnyTask = Task[Any, Any]
+type AnyTask = Task[Any, Any]
 
 
 # ---- engine/inputs/adapters/docred.py ----
@@ -8706,7 +8713,7 @@ def row_of_fields(row: Any) -> Mapping[Any, Any]:
             row = _clean(_parse_json(row), 0)
         elif not isinstance(row, Mapping):
             row = _built_in(row)
-    except (NotJson, TypeError):
+    except NotJson, TypeError:
         return {}
     return row if isinstance(row, Mapping) else {}
 
@@ -9493,7 +9500,7 @@ def titles_of(task: type[AnyTask]) -> dict[str, str]:
 
 
 def score_tables(
-    task: type[AnyTask], scores: Result, intervals: "pd.DataFrame | None" = None
+    task: type[AnyTask], scores: Result, intervals: pd.DataFrame | None = None
 ) -> list[Table]:
     """The schemes and the other scores, with the table that holds the primary score first."""
 
@@ -9971,7 +9978,7 @@ MAX_GRADED_PAIRS = 10_000_000
 _GRADED_AT_ONCE = 200_000  # pairs; this bounds the memory
 _LEAST_SIMILARITY = 0.5
 
-Grades = tuple[Array, Array]  # each pair's credit, and the length that it is out of
+type Grades = tuple[Array, Array]  # each pair's credit, and the length that it is out of
 
 
 def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
@@ -10412,7 +10419,7 @@ import numpy as np
 
 
 # The kind of outcome, the predicted field and the gold field. A side that has none has None.
-LeafPair = tuple[str, Any, Any]
+type LeafPair = tuple[str, Any, Any]
 
 
 def differences(
@@ -10579,7 +10586,7 @@ class Spot:
         self.below: dict[str | int | None, Spot] = {}
         self.text_fields: dict[str, Field] = {}  # what each string here became, as they repeat
 
-    def step_to(self, step: str | int | None) -> "Spot":
+    def step_to(self, step: str | int | None) -> Spot:
         """The spot below this one: by a key, a position, or None for any item of a list."""
         if step in self.below:
             return self.below[step]
@@ -10960,7 +10967,7 @@ class Outcome:
         self.missed: list[Field] = []
         self.gold_rows = self.right_rows = 0
 
-    def extend(self, other: "Outcome") -> None:
+    def extend(self, other: Outcome) -> None:
         self.correct += other.correct
         self.wrong_value += other.wrong_value
         self.spurious += other.spurious
@@ -13429,7 +13436,7 @@ _READ_ITEMS = 32_000
 _MATCH_EXAMPLES = 4096
 
 
-class MentionTask(Task[Batch, PartT]):
+class MentionTask[PartT](Task[Batch, PartT]):
     no_answer = {}
 
     def __init__(self, purpose: Purpose) -> None:
@@ -13438,7 +13445,7 @@ class MentionTask(Task[Batch, PartT]):
         self._merged = 0  # how many of the first runs are large enough to be matched
         self._last_grammar: tuple[object, Grammar] | None = None
 
-    def copy(self) -> "MentionTask[PartT]":
+    def copy(self) -> MentionTask[PartT]:
         twin = copy(self)
         twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
         return twin
@@ -13844,14 +13851,14 @@ class Scorer:
     options: Options
 
     @staticmethod
-    def of(config: str | None, given: Mapping[str, object]) -> "Scorer":
+    def of(config: str | None, given: Mapping[str, object]) -> Scorer:
         """The scorer of a configuration, by its name."""
         if (task := TASKS.get(config or "default")) is None:
             known = ", ".join(f'"{name}" for {other.title}' for name, other in TASKS.items())
             raise ValueError(f"Unknown configuration {config!r}. There are {known}.")
         return Scorer(task, Options()).updated(given)
 
-    def updated(self, given: Mapping[str, object]) -> "Scorer":
+    def updated(self, given: Mapping[str, object]) -> Scorer:
         """The same task, with these options on top."""
         for name in given:
             if name not in self.task.option_names:
@@ -13972,7 +13979,7 @@ class Ledger:
         grouped = replace(self, matrix=(self.matrix @ members).tocsc())
         return map(scorer.scores, grouped.column_counts())
 
-    def packed(self, keeps_name: Callable[[str], bool]) -> "Ledger":
+    def packed(self, keeps_name: Callable[[str], bool]) -> Ledger:
         """Number the labels afresh in each column, so that there are as few as one column has.
 
         Columns with the labels (2, 7) and (5, 7, 9) get (0, 1) and (0, 1, 2). They can no longer
@@ -13990,7 +13997,7 @@ class Ledger:
         labels = named + [""] * int(rank.max(initial=1))
         return self._relabelled(self.matrix, codes, labels)
 
-    def _narrowed(self, columns: Any) -> "Ledger":
+    def _narrowed(self, columns: Any) -> Ledger:
         """A ledger of these columns. If they use few of the labels, it has those and the first."""
         if len(self.labels) <= _FEWEST_COLUMNS:
             return replace(self, matrix=columns)
@@ -13998,14 +14005,14 @@ class Ledger:
         used = np.union1d([0], labels)
         return self._relabelled(columns, used.searchsorted(labels), [self.labels[n] for n in used])
 
-    def _relabelled(self, columns: Any, codes: Array, labels: list[str]) -> "Ledger":
+    def _relabelled(self, columns: Any, codes: Array, labels: list[str]) -> Ledger:
         """`codes` has the new label of each cell that is stored."""
         rows = codes * len(self.names) + columns.indices % len(self.names)
         shape = (len(labels) * len(self.names), columns.shape[1])
         matrix = sparse.csc_matrix((columns.data, rows, columns.indptr), shape)
         return Ledger(self.names, labels, self.survey, matrix)
 
-    def widened(self, names: list[str], labels: list[str]) -> "Ledger":
+    def widened(self, names: list[str], labels: list[str]) -> Ledger:
         """The same counts, on the rows of a ledger that has these names and labels."""
         codes = {label: code for code, label in enumerate(labels)}
         first_rows = integers([codes[label] * len(names) for label in self.labels])
@@ -14037,10 +14044,8 @@ def build_ledger(counts: Counts, tallies: Iterable[Tallies], examples: int) -> L
 
 from collections.abc import Callable
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
-
-ScoredT = TypeVar("ScoredT")
 
 
 class Store:
@@ -14073,7 +14078,7 @@ class Store:
         with self._changing:
             self._examples = self._newer = None
 
-    def spend(self, score: Callable[[AnyTask | None], ScoredT]) -> ScoredT:
+    def spend[ScoredT](self, score: Callable[[AnyTask | None], ScoredT]) -> ScoredT:
         """Call `score` on a copy of what is kept, and forget that only if the call returns."""
         if not self._examples:
             return score(None)
@@ -14111,7 +14116,7 @@ from dataclasses import replace
 from typing import Any
 
 
-Decode = Callable[[Any], Any]  # from an EvalPrediction to examples
+type Decode = Callable[[Any], Any]  # from an EvalPrediction to examples
 
 
 class DecodedMetrics:
@@ -14667,7 +14672,7 @@ class Analysis:
         """The ids that paired the two sides, or None if their positions did."""
         return self._aligned.ids
 
-    def as_percent(self) -> "Analysis":
+    def as_percent(self) -> Analysis:
         """The same analysis with `percent=True`, as reports show it. Nothing is matched again."""
         if self.scorer.options.percent:
             return self
@@ -15423,9 +15428,10 @@ class Report:
         task, cards = self.analysis.scorer.task, []
         for key in headline_keys(task, self.analysis.scores):
             row = self._intervals.loc[key]
-            value = element("strong", figure(row["value"]))
-            bounds = element("small", f"95%: {interval(row)}")
-            cards.append(element("div", titles_of(task)[key], value, bounds, class_="sl-card"))
+            value = t"<strong>{figure(row['value'])}</strong><small>95%: {interval(row)}</small>"
+            cards.append(
+                filled_in(t'<div class="sl-card">{titles_of(task)[key]}' + value + t"</div>")
+            )
         size = f"{number_of(len(self.analysis), 'example')}. Percent, with bootstrap intervals."
         return join([element("div", *cards, class_="sl-cards"), note(size)])
 
@@ -15459,7 +15465,7 @@ class Report:
         documents = [element("h3", "Examples with the most errors"), self.viewer.show(worst)]
         thresholds = self.thresholds if self._thresholds else None
         notices = [element("p", text, class_="sl-notice") for text in self.analysis.notices]
-        names = [element("span", element("b", k), f": {v}") for k, v in self._inputs.items()]
+        names = [filled_in(t"<span><b>{k}</b>: {v}</span>") for k, v in self._inputs.items()]
         inputs = element("p", *names, class_="sl-inputs") if names else None
         opening = [inputs, self.headline, *notices]
         return join([*opening, self.scores, self.breakdown, thresholds, *documents])
@@ -15495,12 +15501,13 @@ def styled(content: Html) -> Html:
 
 def page(content: Html) -> str:
     title = "Extraction report"
-    return (
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_PAGE_POLICY}">'
-        f"<title>{title}</title><style>{_PAGE_STYLE}</style><script>{SCRIPT}</script></head>"
-        f"<body>{styled(join([element('h1', title), content]))}</body></html>\n"
+    body = styled(filled_in(t"<h1>{title}</h1>{content}"))
+    return filled_in(
+        t'<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        t'<meta name="viewport" content="width=device-width, initial-scale=1">'
+        t'<meta http-equiv="Content-Security-Policy" content="{Html(_PAGE_POLICY)}">'
+        t"<title>{title}</title><style>{Html(_PAGE_STYLE)}</style><script>{Html(SCRIPT)}</script>"
+        t"</head><body>{body}</body></html>\n"
     )
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import warnings
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def documents(ids: bool = False) -> Pair:
 def joined(pair: Pair, size: int) -> Pair:
     """Join every `size` documents into one long one."""
 
-    def join(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    def join(parts: tuple[dict[str, Any], ...]) -> dict[str, Any]:
         entities, relations = [], []
         for number, part in enumerate(parts):
             first, shift = len(entities), 10_000 * number
@@ -61,7 +62,7 @@ def joined(pair: Pair, size: int) -> Pair:
             ]
         return {"entities": entities, "relations": relations}
 
-    return [[join(side[n : n + size]) for n in range(0, len(side), size)] for side in pair]
+    return [list(map(join, batched(side, size, strict=False))) for side in pair]
 
 
 def tags() -> Pair:

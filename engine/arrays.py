@@ -11,7 +11,7 @@ from typing import Any, SupportsInt
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def integers(values: Sequence[int]) -> Array:

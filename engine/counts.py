@@ -18,12 +18,12 @@ class Tally(NamedTuple):
     weight: Array | None = None  # the item's credit, which may be a fraction; 1 if not given
 
     @staticmethod
-    def per_example(weight: Array, first: int = 0) -> "Tally":
+    def per_example(weight: Array, first: int = 0) -> Tally:
         """A count that has no labels stands under the first label."""
         return Tally(np.arange(first, first + len(weight)), np.zeros(len(weight), np.int64), weight)
 
 
-Tallies = dict[str, Tally]  # by the name of the count, such as "entity_correct"
+type Tallies = dict[str, Tally]  # by the name of the count, such as "entity_correct"
 
 
 @dataclass

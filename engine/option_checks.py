@@ -12,7 +12,7 @@ from .inputs.rows import plain
 from .inputs.schemas import read_schema
 from .texts import canonical
 
-Check = Callable[[str, Any], Any]
+type Check = Callable[[str, Any], Any]
 
 
 def checked_labels(name: str, value: object) -> tuple[str, ...]:

@@ -150,7 +150,7 @@ class Options:
     per_label: bool = _flag("Per label", "add scores for each label")
     percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
 
-    def updated(self, given: Mapping[str, object]) -> "Options":
+    def updated(self, given: Mapping[str, object]) -> Options:
         """Return these options with the given ones on top. None restores an option's default."""
         values = {
             name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)

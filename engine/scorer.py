@@ -18,14 +18,14 @@ class Scorer:
     options: Options
 
     @staticmethod
-    def of(config: str | None, given: Mapping[str, object]) -> "Scorer":
+    def of(config: str | None, given: Mapping[str, object]) -> Scorer:
         """The scorer of a configuration, by its name."""
         if (task := TASKS.get(config or "default")) is None:
             known = ", ".join(f'"{name}" for {other.title}' for name, other in TASKS.items())
             raise ValueError(f"Unknown configuration {config!r}. There are {known}.")
         return Scorer(task, Options()).updated(given)
 
-    def updated(self, given: Mapping[str, object]) -> "Scorer":
+    def updated(self, given: Mapping[str, object]) -> Scorer:
         """The same task, with these options on top."""
         for name in given:
             if name not in self.task.option_names:

@@ -10,10 +10,10 @@ from .options import Options
 from .schemes import Scheme
 
 # Float arrays are rates, from 0 to 1 until `in_percent`. Integer arrays are numbers of items.
-Scores = dict[str, Array]
-Result = dict[str, float | int]  # what `compute` returns
+type Scores = dict[str, Array]
+type Result = dict[str, float | int]  # what `compute` returns
 # Gives a count by its name: `counts.overall`, or `counts.__getitem__` for each label.
-Counted = Callable[[str], Array]
+type Counted = Callable[[str], Array]
 
 
 def ratio(part: Array, whole: Array) -> Array:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 from .inputs.containers import reusable
 from .scorer import Scorer
 from .tasks.task import AnyTask, Purpose
-
-ScoredT = TypeVar("ScoredT")
 
 
 class Store:
@@ -41,7 +39,7 @@ class Store:
         with self._changing:
             self._examples = self._newer = None
 
-    def spend(self, score: Callable[[AnyTask | None], ScoredT]) -> ScoredT:
+    def spend[ScoredT](self, score: Callable[[AnyTask | None], ScoredT]) -> ScoredT:
         """Call `score` on a copy of what is kept, and forget that only if the call returns."""
         if not self._examples:
             return score(None)

@@ -181,8 +181,8 @@ def _compare(arguments: argparse.Namespace, scorer: Scorer) -> None:
 
 def _write_comparison(
     arguments: argparse.Namespace,
-    comparison: "SystemComparison",
-    runs: "dict[SystemKey, Analysis]",
+    comparison: SystemComparison,
+    runs: dict[SystemKey, Analysis],
     progress: Progress,
 ) -> None:
     from ..engine.report.comparisons import compared_html, paper_table

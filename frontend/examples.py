@@ -6,7 +6,7 @@ from typing import Any
 
 from .storage import FileError
 
-Locator = Callable[[int], tuple[str, int | str]]
+type Locator = Callable[[int], tuple[str, int | str]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Examples:
     def error(self, position: int, problem: str) -> FileError:
         return FileError(*self.locate(position), problem)
 
-    def take(self, positions: Sequence[int]) -> "Examples":
+    def take(self, positions: Sequence[int]) -> Examples:
         """Some of the examples, in this order."""
         locate = self.locate
         return replace(

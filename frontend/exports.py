@@ -31,7 +31,7 @@ def to_json(value: Any) -> str:
     return json.dumps(value, indent=2, allow_nan=False) + "\n"
 
 
-def to_csv(frame: "pd.DataFrame") -> str:
+def to_csv(frame: pd.DataFrame) -> str:
     """A spreadsheet would run a cell that starts like a formula, so such a cell gets a quote."""
 
     def as_text(cell: Any) -> Any:

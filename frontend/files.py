@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..engine.analysis.tables import Analysis
 
 _PAIRINGS = {"records": pair_records}  # the tasks whose examples do not pair as documents do
-ColumnChoice = int | str | Sequence[int | str] | None
+type ColumnChoice = int | str | Sequence[int | str] | None
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Paired:
         with self._locating():
             return scorer.compute(**self.inputs())
 
-    def analyze(self, scorer: Scorer) -> "Analysis":
+    def analyze(self, scorer: Scorer) -> Analysis:
         # This imports pandas, which plain scores do without.
         from ..engine.analysis.tables import Analysis
 

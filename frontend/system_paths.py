@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os.path import exists, realpath
 from pathlib import Path
 
-SystemKey = str | tuple[str, str]  # a name, or a name and the path of one of its runs
+type SystemKey = str | tuple[str, str]  # a name, or a name and the path of one of its runs
 
 
 def system_paths(arguments: Sequence[str]) -> dict[SystemKey, str]:

@@ -41,18 +41,19 @@ def _typed_pairs(text: str, origin: str) -> dict[str, str | None]:
 
 def typed_value(name: str, text: str, origin: str) -> object:
     """The value that text stands for. `origin` names the file or box that it came from."""
-    form = DECLARATIONS[name].form
-    if form is Form.LIST:
-        return typed_list(text)
-    if form is Form.PAIRS:
-        return _typed_pairs(text, origin)
-    if form is Form.FUNCTION:
-        return NORMALIZERS[text]
-    if form is Form.JSON:
-        return read_json_value(origin, text)
-    if form is Form.NUMBER:
-        try:
-            return float(text)
-        except ValueError:
-            raise ValueError(f"{origin} must be a number such as 0.5, not {text!r}.") from None
-    return text
+    match DECLARATIONS[name].form:
+        case Form.LIST:
+            return typed_list(text)
+        case Form.PAIRS:
+            return _typed_pairs(text, origin)
+        case Form.FUNCTION:
+            return NORMALIZERS[text]
+        case Form.JSON:
+            return read_json_value(origin, text)
+        case Form.NUMBER:
+            try:
+                return float(text)
+            except ValueError:
+                raise ValueError(f"{origin} must be a number such as 0.5, not {text!r}.") from None
+        case _:
+            return text

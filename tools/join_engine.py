@@ -51,18 +51,21 @@ def refuse_clashes(trees: dict[Path, ast.Module]) -> None:
 
 def bindings(node: ast.AST, module: str) -> Iterator[tuple[str, str]]:
     """The names that are bound at the top level, each with what it comes from."""
-    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-        yield node.name, module
-    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-        yield node.id, module
-    elif isinstance(node, ast.Import):
-        yield from ((alias.asname or alias.name, alias.name) for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and not node.level:
-        for alias in node.names:
-            yield alias.asname or alias.name, f"{node.module}.{alias.name}"
-    elif not isinstance(node, (ast.comprehension, ast.Lambda)):
-        for child in ast.iter_child_nodes(node):
-            yield from bindings(child, module)
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            yield node.name, module
+        case ast.Name(ctx=ast.Store()):
+            yield node.id, module
+        case ast.Import():
+            yield from ((alias.asname or alias.name, alias.name) for alias in node.names)
+        case ast.ImportFrom(level=0):
+            for alias in node.names:
+                yield alias.asname or alias.name, f"{node.module}.{alias.name}"
+        case ast.comprehension() | ast.Lambda():
+            pass  # their names are their own
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from bindings(child, module)
 
 
 if __name__ == "__main__":

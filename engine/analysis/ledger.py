@@ -53,7 +53,7 @@ class Ledger:
         grouped = replace(self, matrix=(self.matrix @ members).tocsc())
         return map(scorer.scores, grouped.column_counts())
 
-    def packed(self, keeps_name: Callable[[str], bool]) -> "Ledger":
+    def packed(self, keeps_name: Callable[[str], bool]) -> Ledger:
         """Number the labels afresh in each column, so that there are as few as one column has.
 
         Columns with the labels (2, 7) and (5, 7, 9) get (0, 1) and (0, 1, 2). They can no longer
@@ -71,7 +71,7 @@ class Ledger:
         labels = named + [""] * int(rank.max(initial=1))
         return self._relabelled(self.matrix, codes, labels)
 
-    def _narrowed(self, columns: Any) -> "Ledger":
+    def _narrowed(self, columns: Any) -> Ledger:
         """A ledger of these columns. If they use few of the labels, it has those and the first."""
         if len(self.labels) <= _FEWEST_COLUMNS:
             return replace(self, matrix=columns)
@@ -79,14 +79,14 @@ class Ledger:
         used = np.union1d([0], labels)
         return self._relabelled(columns, used.searchsorted(labels), [self.labels[n] for n in used])
 
-    def _relabelled(self, columns: Any, codes: Array, labels: list[str]) -> "Ledger":
+    def _relabelled(self, columns: Any, codes: Array, labels: list[str]) -> Ledger:
         """`codes` has the new label of each cell that is stored."""
         rows = codes * len(self.names) + columns.indices % len(self.names)
         shape = (len(labels) * len(self.names), columns.shape[1])
         matrix = sparse.csc_matrix((columns.data, rows, columns.indptr), shape)
         return Ledger(self.names, labels, self.survey, matrix)
 
-    def widened(self, names: list[str], labels: list[str]) -> "Ledger":
+    def widened(self, names: list[str], labels: list[str]) -> Ledger:
         """The same counts, on the rows of a ledger that has these names and labels."""
         codes = {label: code for code, label in enumerate(labels)}
         first_rows = integers([codes[label] * len(names) for label in self.labels])

@@ -23,7 +23,7 @@ class RunSummary:
     jitter: Array  # the part of `sd` squared that is only runs erring on different examples
 
     @staticmethod
-    def of(values: Array, draws: Array) -> "RunSummary":
+    def of(values: Array, draws: Array) -> RunSummary:
         """From scores by run and key, and from bootstrap scores by run, key and resample."""
         runs = len(values)
         sd = jitter = np.full(values.shape[1], np.nan)

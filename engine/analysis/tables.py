@@ -58,7 +58,7 @@ class Analysis:
         """The ids that paired the two sides, or None if their positions did."""
         return self._aligned.ids
 
-    def as_percent(self) -> "Analysis":
+    def as_percent(self) -> Analysis:
         """The same analysis with `percent=True`, as reports show it. Nothing is matched again."""
         if self.scorer.options.percent:
             return self

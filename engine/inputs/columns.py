@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -113,7 +113,7 @@ class Batch:
                 if column.dtype == np.int64 and column.max() < 2**30:
                     setattr(table, name, column.astype(np.int32))
 
-    def cut(self, start: int, stop: int) -> "Batch":
+    def cut(self, start: int, stop: int) -> Batch:
         predicted, gold = (
             Side(
                 **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
@@ -155,7 +155,7 @@ class Vocabularies:
     def sizes(self) -> dict[str, int]:
         return {name: len(known) for name, known in vars(self).items()}
 
-    def cut(self, sizes: dict[str, int]) -> "Vocabularies":
+    def cut(self, sizes: dict[str, int]) -> Vocabularies:
         """These vocabularies as they were when they had those sizes."""
         return _vocabularies({name: list(getattr(self, name))[:n] for name, n in sizes.items()})
 
@@ -169,7 +169,6 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
     return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
 
 
-ItemTable = TypeVar("ItemTable", Mentions, Relations, Tags)
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
 _PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
 _WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
@@ -212,7 +211,9 @@ def row_columns(table: Mentions | Relations | Tags) -> dict[str, Array]:
     return {k: column for k, column in vars(table).items() if k != "counts" and column is not None}
 
 
-def take_rows(table: ItemTable, rows: Array | slice, counts: Array) -> ItemTable:
+def take_rows[ItemTable: (Mentions, Relations, Tags)](
+    table: ItemTable, rows: Array | slice, counts: Array
+) -> ItemTable:
     """Some of the rows, with how many of them each example has."""
     taken = {name: column[rows] for name, column in row_columns(table).items()}
     return replace(table, counts=counts, **taken)
@@ -225,7 +226,9 @@ def interleave(first: Mentions, second: Mentions) -> Mentions:
     return take_rows(_end_to_end([first, second], counts), order, counts)
 
 
-def _stack(tables: Sequence[ItemTable | None], sizes: Sequence[int]) -> ItemTable | None:
+def _stack[ItemTable: (Mentions, Relations, Tags)](
+    tables: Sequence[ItemTable | None], sizes: Sequence[int]
+) -> ItemTable | None:
     present = [table for table in tables if table]
     if not present:
         return None
@@ -233,7 +236,9 @@ def _stack(tables: Sequence[ItemTable | None], sizes: Sequence[int]) -> ItemTabl
     return _end_to_end(present, np.concatenate(counts))
 
 
-def _end_to_end(tables: Sequence[ItemTable], counts: Array) -> ItemTable:
+def _end_to_end[ItemTable: (Mentions, Relations, Tags)](
+    tables: Sequence[ItemTable], counts: Array
+) -> ItemTable:
     columns = {}
     for name in vars(tables[0]).keys() - {"counts"}:
         parts = list(map(attrgetter(name), tables))
@@ -246,7 +251,9 @@ def _end_to_end(tables: Sequence[ItemTable], counts: Array) -> ItemTable:
     return replace(tables[0], counts=counts, **columns)
 
 
-def _cut(table: ItemTable | None, start: int, stop: int) -> ItemTable | None:
+def _cut[ItemTable: (Mentions, Relations, Tags)](
+    table: ItemTable | None, start: int, stop: int
+) -> ItemTable | None:
     if table is None:
         return None
     rows = slice(table.counts[:start].sum(), table.counts[:stop].sum())

@@ -38,5 +38,5 @@ def _parsed_day(text: str, filler: datetime.datetime, day_first: bool) -> dateti
 
     try:
         return parse(text, default=filler, dayfirst=day_first, ignoretz=True).date()
-    except (ValueError, ArithmeticError, TypeError):
+    except ValueError, ArithmeticError, TypeError:
         raise UnfitValue("is not a date") from None

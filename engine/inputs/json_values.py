@@ -68,7 +68,7 @@ def row_of_fields(row: Any) -> Mapping[Any, Any]:
             row = _clean(_parse_json(row), 0)
         elif not isinstance(row, Mapping):
             row = _built_in(row)
-    except (NotJson, TypeError):
+    except NotJson, TypeError:
         return {}
     return row if isinstance(row, Mapping) else {}
 

@@ -25,7 +25,7 @@ class Listed:
 
     items: Items
     mentions: Mentions
-    variants: "Listed | None" = None  # the further alternatives of those that have some
+    variants: Listed | None = None  # the further alternatives of those that have some
 
 
 def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
@@ -94,7 +94,7 @@ def _confidence(value: Any) -> float:
         return float(str(value))  # so that 0.9, which is held as 0.8999, reaches a threshold of 0.9
     try:
         return np.inf if value is None else float(plain(value) + 0)
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         return np.nan
 
 

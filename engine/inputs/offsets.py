@@ -38,7 +38,7 @@ def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
         return filled(items.size, NO_OFFSET)
     try:
         offsets = integers(values)
-    except (struct.error, TypeError):
+    except struct.error, TypeError:
         return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
     # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
     for row in (offsets.view(np.uint64) - _TWO > _LARGEST).nonzero()[0].tolist():

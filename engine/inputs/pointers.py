@@ -32,7 +32,7 @@ def find_entities(pointers: Column, counts: Array, ids: Column | None, entities:
         pointers = _ids_as_indexes(pointers, counts, ids, entities)
     try:
         index = integers(pointers)
-    except (struct.error, TypeError):
+    except struct.error, TypeError:
         index = integers(list(map(_as_index, pointers)))
     is_listed = index.view(np.uint64) < entities.mentions.counts.repeat(2 * counts).view(np.uint64)
     return np.where(is_listed, index, IN_PLACE)  # unsigned, a negative index is too large too

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from ..options import Options
 
-NoteT = TypeVar("NoteT")
 
-
-def _notes(kind: type[NoteT]) -> "cached_property[dict[str, NoteT]]":
+def _notes[NoteT](kind: type[NoteT]) -> cached_property[dict[str, NoteT]]:
     """A dict of findings, which is made only if it is used."""
     return cached_property(lambda survey: {})
 

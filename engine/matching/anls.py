@@ -29,7 +29,7 @@ MAX_GRADED_PAIRS = 10_000_000
 _GRADED_AT_ONCE = 200_000  # pairs; this bounds the memory
 _LEAST_SIMILARITY = 0.5
 
-Grades = tuple[Array, Array]  # each pair's credit, and the length that it is out of
+type Grades = tuple[Array, Array]  # each pair's credit, and the length that it is out of
 
 
 def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:

@@ -36,7 +36,7 @@ class Outcome:
         self.missed: list[Field] = []
         self.gold_rows = self.right_rows = 0
 
-    def extend(self, other: "Outcome") -> None:
+    def extend(self, other: Outcome) -> None:
         self.correct += other.correct
         self.wrong_value += other.wrong_value
         self.spurious += other.spurious

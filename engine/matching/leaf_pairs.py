@@ -9,7 +9,7 @@ from .nodes import Field
 from .rules import Accepted
 
 # The kind of outcome, the predicted field and the gold field. A side that has none has None.
-LeafPair = tuple[str, Any, Any]
+type LeafPair = tuple[str, Any, Any]
 
 
 def differences(

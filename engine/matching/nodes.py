@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 POSITION_MARK = "\0"  # marks an index inside a path; a key that holds it is quoted
 
 # A path, a key, and which repeat it is: with repeats numbered, a multiset is a plain set.
-Field = tuple[str, Any, int]
+type Field = tuple[str, Any, int]
 
 
 class Node(NamedTuple):
@@ -14,7 +14,7 @@ class Node(NamedTuple):
 
     fields: frozenset[Field]
     children: frozenset[Field]  # in place of a key, each has the node of an item of a list
-    choices: tuple[tuple["Node", ...], ...] = ()  # in gold: of each, one node is part of this one
+    choices: tuple[tuple[Node, ...], ...] = ()  # in gold: of each, one node is part of this one
     is_row: bool = False  # an object in a list
     is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
     row_count: int = 0  # how many rows it is and holds, apart from those in choices

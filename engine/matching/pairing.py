@@ -22,7 +22,7 @@ class Pairs(NamedTuple):
     predicted: Array
     gold: Array
 
-    def where(self, keep: Array) -> "Pairs":
+    def where(self, keep: Array) -> Pairs:
         rows = keep.nonzero()[0]  # several times faster than masking twice
         return Pairs(self.predicted[rows], self.gold[rows])
 

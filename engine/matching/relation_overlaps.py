@@ -28,7 +28,7 @@ class _Links(NamedTuple):
     head: Array
     tail: Array
 
-    def at(self, rows: Array) -> "_Links":
+    def at(self, rows: Array) -> _Links:
         return _Links(self.unit[rows], self.head[rows], self.tail[rows])
 
 

@@ -106,7 +106,7 @@ def _list_slices(lists: list[list[Node]]) -> list[slice]:
     return [slice(*ends) for ends in pairwise([0, *accumulate(map(len, lists))])]
 
 
-Marks = tuple[Collection[Hashable], Collection[Hashable]]
+type Marks = tuple[Collection[Hashable], Collection[Hashable]]
 
 
 def _marks(fields: Collection[Field]) -> Marks:

@@ -22,7 +22,7 @@ class Spot:
         self.below: dict[str | int | None, Spot] = {}
         self.text_fields: dict[str, Field] = {}  # what each string here became, as they repeat
 
-    def step_to(self, step: str | int | None) -> "Spot":
+    def step_to(self, step: str | int | None) -> Spot:
         """The spot below this one: by a key, a position, or None for any item of a list."""
         if step in self.below:
             return self.below[step]

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable
+from string.templatelib import Template
 from typing import Any
 
 # `$` and braces are written as entities so that no template engine around a page acts on them.
@@ -25,6 +26,11 @@ def join(parts: Iterable[Any]) -> Html:
     return Html("".join(map(_escaped, parts)))
 
 
+def filled_in(template: Template) -> Html:
+    """Markup as it is written, in which each value that is filled in stays text."""
+    return join(Html(part) if isinstance(part, str) else part.value for part in template)
+
+
 def element(tag: str, *children: Any, **attributes: Any) -> Html:
     """`class_` and `aria_label` stand for `class` and `aria-label`. None is left out."""
     written = ""
@@ -35,7 +41,7 @@ def element(tag: str, *children: Any, **attributes: Any) -> Html:
 
 
 def note(text: str) -> Html:
-    return element("p", text, class_="sl-note") if text else Html()
+    return filled_in(t'<p class="sl-note">{text}</p>') if text else Html()
 
 
 def _escaped(part: Any) -> str:

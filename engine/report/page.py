@@ -10,7 +10,7 @@ from typing import Any
 from ..analysis.tables import Analysis
 from ..errors import number_of
 from .charts import bar_chart, threshold_charts
-from .markup import Html, element, join, note
+from .markup import Html, element, filled_in, join, note
 from .score_tables import Table, figure, headline_keys, interval, score_tables, titles_of
 from .style import SCRIPT, STYLE
 from .text_tables import (
@@ -76,9 +76,10 @@ class Report:
         task, cards = self.analysis.scorer.task, []
         for key in headline_keys(task, self.analysis.scores):
             row = self._intervals.loc[key]
-            value = element("strong", figure(row["value"]))
-            bounds = element("small", f"95%: {interval(row)}")
-            cards.append(element("div", titles_of(task)[key], value, bounds, class_="sl-card"))
+            value = t"<strong>{figure(row['value'])}</strong><small>95%: {interval(row)}</small>"
+            cards.append(
+                filled_in(t'<div class="sl-card">{titles_of(task)[key]}' + value + t"</div>")
+            )
         size = f"{number_of(len(self.analysis), 'example')}. Percent, with bootstrap intervals."
         return join([element("div", *cards, class_="sl-cards"), note(size)])
 
@@ -112,7 +113,7 @@ class Report:
         documents = [element("h3", "Examples with the most errors"), self.viewer.show(worst)]
         thresholds = self.thresholds if self._thresholds else None
         notices = [element("p", text, class_="sl-notice") for text in self.analysis.notices]
-        names = [element("span", element("b", k), f": {v}") for k, v in self._inputs.items()]
+        names = [filled_in(t"<span><b>{k}</b>: {v}</span>") for k, v in self._inputs.items()]
         inputs = element("p", *names, class_="sl-inputs") if names else None
         opening = [inputs, self.headline, *notices]
         return join([*opening, self.scores, self.breakdown, thresholds, *documents])
@@ -148,10 +149,11 @@ def styled(content: Html) -> Html:
 
 def page(content: Html) -> str:
     title = "Extraction report"
-    return (
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_PAGE_POLICY}">'
-        f"<title>{title}</title><style>{_PAGE_STYLE}</style><script>{SCRIPT}</script></head>"
-        f"<body>{styled(join([element('h1', title), content]))}</body></html>\n"
+    body = styled(filled_in(t"<h1>{title}</h1>{content}"))
+    return filled_in(
+        t'<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        t'<meta name="viewport" content="width=device-width, initial-scale=1">'
+        t'<meta http-equiv="Content-Security-Policy" content="{Html(_PAGE_POLICY)}">'
+        t"<title>{title}</title><style>{Html(_PAGE_STYLE)}</style><script>{Html(SCRIPT)}</script>"
+        t"</head><body>{body}</body></html>\n"
     )

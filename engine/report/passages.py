@@ -13,7 +13,7 @@ _CONTEXT = 45  # characters on either side of a mark in an excerpt
 _MAX_MARKED = 240  # an excerpt leaves out the middle of a longer mark
 _SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z])|[。！？]|\n\n")
 
-Stretch = tuple[int, int]  # a start and an end
+type Stretch = tuple[int, int]  # a start and an end
 
 
 class Mark(NamedTuple):

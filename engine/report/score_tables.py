@@ -43,7 +43,7 @@ def titles_of(task: type[AnyTask]) -> dict[str, str]:
 
 
 def score_tables(
-    task: type[AnyTask], scores: Result, intervals: "pd.DataFrame | None" = None
+    task: type[AnyTask], scores: Result, intervals: pd.DataFrame | None = None
 ) -> list[Table]:
     """The schemes and the other scores, with the table that holds the primary score first."""
 

@@ -18,7 +18,7 @@ from ..matching.chunking import Grammar
 from ..matching.inspection import inspect_batch
 from ..matching.labels import Labels
 from ..options import Options
-from .task import PartT, Purpose, Task
+from .task import Purpose, Task
 
 _FIRST_EXAMPLES = 512
 # Later runs of examples are sized to hold about this many items, which reads fastest.
@@ -27,7 +27,7 @@ _READ_ITEMS = 32_000
 _MATCH_EXAMPLES = 4096
 
 
-class MentionTask(Task[Batch, PartT]):
+class MentionTask[PartT](Task[Batch, PartT]):
     no_answer = {}
 
     def __init__(self, purpose: Purpose) -> None:
@@ -36,7 +36,7 @@ class MentionTask(Task[Batch, PartT]):
         self._merged = 0  # how many of the first runs are large enough to be matched
         self._last_grammar: tuple[object, Grammar] | None = None
 
-    def copy(self) -> "MentionTask[PartT]":
+    def copy(self) -> MentionTask[PartT]:
         twin = copy(self)
         twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
         return twin

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 from ..arrays import Array
 from ..counts import Counts, Tallies, add_up
@@ -34,12 +34,8 @@ class Run(Protocol):
     ids: list[Any]  # one for each example; None where it has none
 
 
-RunT = TypeVar("RunT", bound=Run)
-PartT = TypeVar("PartT")
-
-
 @dataclass
-class Matching(Generic[PartT]):
+class Matching[PartT]:
     """The pairings of all examples."""
 
     labels: list[str]  # parts and tallies name a label by its index here; never empty
@@ -47,7 +43,7 @@ class Matching(Generic[PartT]):
     survey: Survey = field(default_factory=Survey)
 
 
-class Task(ABC, Generic[RunT, PartT]):
+class Task[RunT: Run, PartT](ABC):
     """The class is a configuration. An instance holds the examples that were added to it."""
 
     config: ClassVar[str]  # its name for `evaluate.load`
@@ -154,7 +150,7 @@ class Task(ABC, Generic[RunT, PartT]):
     def ids(self) -> list[Any]:
         return [key for run in self.runs for key in run.ids]
 
-    def copy(self) -> "Task[RunT, PartT]":
+    def copy(self) -> Task[RunT, PartT]:
         """A twin that can be added to without changing this one."""
         twin = copy(self)
         twin.runs = [*self.runs]
@@ -183,4 +179,4 @@ class Task(ABC, Generic[RunT, PartT]):
                 )
 
 
-AnyTask = Task[Any, Any]
+type AnyTask = Task[Any, Any]

@@ -11,7 +11,7 @@ from ..scorer import Scorer
 from .evaluation import MAIN_SPLIT, running_evaluation
 from .splits import Splits
 
-Decode = Callable[[Any], Any]  # from an EvalPrediction to examples
+type Decode = Callable[[Any], Any]  # from an EvalPrediction to examples
 
 
 class DecodedMetrics:

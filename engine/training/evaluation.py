@@ -47,7 +47,7 @@ def running_evaluation() -> Evaluation | None:
     )
 
 
-TrainerCall = tuple[str, Mapping[str, Any]]  # a method's name, and its variables
+type TrainerCall = tuple[str, Mapping[str, Any]]  # a method's name, and its variables
 
 
 def _trainer_calls() -> Iterator[TrainerCall]:

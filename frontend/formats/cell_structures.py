@@ -23,12 +23,12 @@ def parse_structure(cell: str, decoder: PairKeepingDecoder = _DECODER) -> Any:
     """JSON, or Python's spelling, which pandas writes. Other text is left for the metric."""
     try:
         return decoder.decode(cell)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     spelt = _NUMPY_SCALAR.sub(r"\1", cell)
     try:
         value = ast.literal_eval(spelt)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         return cell
     # NumPy prints ['a' 'b'], which Python reads as ['ab'].
     is_joined = "'" in cell and repr(value).replace(" ", "") != spelt.replace(" ", "")
@@ -73,7 +73,7 @@ def _sample(column: list[Any]) -> list[str]:
 def _kind_of(cell: str) -> Literal["python", "prose", "tags", "offsets", "json"]:
     try:
         value = json.loads(cell)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         is_python = NUMPY_PRINTING.search(cell) or not isinstance(parse_structure(cell), str)
         return "python" if is_python else "prose"
     if isinstance(value, dict):

@@ -22,7 +22,7 @@ def _docs(source: Source) -> list[object]:
     try:
         size = len(zlib.decompressobj().decompress(content, limit + 1))
         docs = docs_of(DocBin().from_bytes(content)) if size <= limit else []
-    except (zlib.error, ValueError, KeyError, TypeError):
+    except zlib.error, ValueError, KeyError, TypeError:
         problem = "this is no DocBin, or it is cut off. Save it again with DocBin.to_disk."
         raise source.error(None, problem) from None
     check_size(size, source.file.name, limit)

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from ..examples import Examples
 from ..settings import GOLD, PREDICTIONS, ReadSettings
 from ..storage import File, FileError
-
-ParsedT = TypeVar("ParsedT")
 
 
 @dataclass
@@ -30,7 +28,7 @@ class Source:
     def text(self) -> str:
         return self.file.text(self.settings.encoding)
 
-    def parsed(self, parse: Callable[["Source"], ParsedT]) -> ParsedT:
+    def parsed[ParsedT](self, parse: Callable[[Source], ParsedT]) -> ParsedT:
         """`parse(self)`, done once however many formats and sides ask for it."""
         if parse not in self._parsed:
             self._parsed[parse] = parse(self)

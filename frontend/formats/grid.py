@@ -27,7 +27,7 @@ class Grid:
     def __len__(self) -> int:
         return len(self.line)
 
-    def rows(self, kept: Array | slice) -> "Grid":
+    def rows(self, kept: Array | slice) -> Grid:
         return replace(self, line=self.line[kept], first=self.first[kept], width=self.width[kept])
 
     def row(self, number: int) -> list[str]:

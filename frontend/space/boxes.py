@@ -10,7 +10,7 @@ from ..formats.table import FORMATS
 from ..settings import COLUMN_HELP, ENCODING_HELP, PREDICTION_COLUMN_HELP
 from ..typed_options import choices_of, typed_list, typed_value
 
-Typed = str | bool  # what a box holds; a bool if it is a checkbox
+type Typed = str | bool  # what a box holds; a bool if it is a checkbox
 
 _ALWAYS_ON = ("per_label", "percent")  # the page shows both
 

@@ -13,7 +13,7 @@ TOO_LARGE = (
 )
 ROLES = {"gold": "Gold", "predictions": "Predictions", "second": "Second system"}
 
-Sides = Mapping[str, Sequence[File]]  # by role, without those that the visitor left empty
+type Sides = Mapping[str, Sequence[File]]  # by role, without those that the visitor left empty
 
 
 def pasted(role: str, text: str) -> File:

@@ -25,7 +25,7 @@ def may_be_doccano(examples: Any, fields: Fields) -> bool:
     firsts = map(itemgetter(0), filter(None, groups))
     try:
         return any(map(contains, firsts, repeat("start_offset")))
-    except (TypeError, ValueError):  # an item of another kind, so each row must be looked at
+    except TypeError, ValueError:  # an item of another kind, so each row must be looked at
         return True
 
 

@@ -18,7 +18,7 @@ def _from_gliner(row: Document, role: Role) -> Document:
     spans = listed_rows(document.pop("ner"), "start", True)
     try:
         entities: list[Any] = [(start, end + shift, label) for start, end, label in spans]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise Unreadable(
             f"GLiNER's 'ner' is a list of [first token, last token, label], not {shown(spans)}."
         ) from None

@@ -164,7 +164,7 @@ def _from_minimal(row: Document, role: Role) -> Document:
             name: [e for value in listed_rows(row[name], "labels") for e in region_entities(value)]
             for name in names
         }
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise Unreadable("each of its regions needs 'start', 'end' and 'labels'.") from None
     for entities in found.values():
         settle_utf16(entities, text)
