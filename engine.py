@@ -187,26 +187,6 @@ def number_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-# ---- engine/collector.py ----
-"""Python's collector of cycles, which has nothing to find while examples are read and matched."""
-
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Examples hold no cycles, and looking for some in them can double the time."""
-    was_enabled = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 # ---- engine/notices.py ----
 """Warnings for users. A front end collects its own, as Python's filters are shared by threads."""
 
@@ -13884,11 +13864,10 @@ class Scorer:
 
     def count(self, predictions: Any, references: Any, stored: AnyTask | None = None) -> Counts:
         """Count the stored examples, and those that are given unless both sides are None."""
-        with collector_paused():
-            examples = stored or self.task(Purpose.SCORE)
-            if predictions is not None or references is not None:
-                examples.add(predictions, references, self.options)
-            return examples.counts(self.options)
+        examples = stored or self.task(Purpose.SCORE)
+        if predictions is not None or references is not None:
+            examples.add(predictions, references, self.options)
+        return examples.counts(self.options)
 
     def scores(self, counts: Counts) -> Scores:
         """The overall scores, for each resample or group if the counts have such an axis."""
@@ -14647,7 +14626,7 @@ class Analysis:
     def __init__(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         self.scorer = scorer
         self._examples = examples = scorer.task(Purpose.ANALYZE)
-        with record_notices() as self.notices, collector_paused():
+        with record_notices() as self.notices:
             self._aligned = examples.add(predictions, references, scorer.options)
             matching = examples.match(scorer.options)
             self._matching = replace(matching, parts=list(matching.parts))

@@ -3,7 +3,6 @@
 import time
 
 import workloads
-from symlink_metric.engine.collector import collector_paused
 from symlink_metric.engine.scorer import Scorer
 from symlink_metric.engine.tasks.task import Purpose
 from timing import header, row
@@ -16,15 +15,14 @@ def stage_seconds(calls: list[Pair]) -> list[float]:
     """The time of each stage, summed over the calls."""
     scorer, totals = Scorer.of(None, {}), [0.0, 0.0, 0.0]
     for predictions, references in calls:
-        with collector_paused():
-            start = time.perf_counter()
-            task = scorer.task(Purpose.SCORE)
-            task.add(predictions, references, scorer.options)
-            read = time.perf_counter()
-            counts = task.counts(scorer.options)
-            matched = time.perf_counter()
-            scorer.result(counts)
-            stages = (read - start, matched - read, time.perf_counter() - matched)
+        start = time.perf_counter()
+        task = scorer.task(Purpose.SCORE)
+        task.add(predictions, references, scorer.options)
+        read = time.perf_counter()
+        counts = task.counts(scorer.options)
+        matched = time.perf_counter()
+        scorer.result(counts)
+        stages = (read - start, matched - read, time.perf_counter() - matched)
         totals = [total + stage for total, stage in zip(totals, stages)]
     return totals
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .collector import collector_paused
 from .counts import Counts
 from .options import DECLARATIONS, VERSION, Options
 from .scores import Result, Scores, in_percent, used_labels
@@ -51,11 +50,10 @@ class Scorer:
 
     def count(self, predictions: Any, references: Any, stored: AnyTask | None = None) -> Counts:
         """Count the stored examples, and those that are given unless both sides are None."""
-        with collector_paused():
-            examples = stored or self.task(Purpose.SCORE)
-            if predictions is not None or references is not None:
-                examples.add(predictions, references, self.options)
-            return examples.counts(self.options)
+        examples = stored or self.task(Purpose.SCORE)
+        if predictions is not None or references is not None:
+            examples.add(predictions, references, self.options)
+        return examples.counts(self.options)
 
     def scores(self, counts: Counts) -> Scores:
         """The overall scores, for each resample or group if the counts have such an axis."""

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..engine.collector import collector_paused
 from ..engine.errors import number_of
 from ..engine.inputs.containers import pandas_rows
 from ..engine.notices import collect_notices
@@ -100,9 +99,8 @@ def _prints_tables(arguments: argparse.Namespace) -> bool:
 def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str]) -> None:
     (gold, *predictions), progress = _open(arguments)
     progress("Reading")
-    with collector_paused():
-        reader = GoldFiles(gold, settings_of(arguments, scorer), has_both=not predictions)
-        paired = reader.pair(next(iter(predictions), None))
+    reader = GoldFiles(gold, settings_of(arguments, scorer), has_both=not predictions)
+    paired = reader.pair(next(iter(predictions), None))
     size = number_of(len(paired.gold), "example")
     progress(f"Scoring {size}")
     in_full = arguments.report or arguments.group_by
@@ -135,8 +133,7 @@ def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str])
         if arguments.errors:
             _write(arguments.errors, to_csv(analysis.errors))
     else:  # which spares the import of pandas, the larger part of a small run
-        with collector_paused():
-            scores = paired.compute(scorer)
+        scores = paired.compute(scorer)
         shortfalls += check(scores)
         tables = score_tables(scorer.task, scores)
     read = [

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..engine.collector import collector_paused
 from ..engine.errors import InputError
 from ..engine.inputs.item_tables import DocumentsById
 from ..engine.notices import record_notices
@@ -156,11 +155,8 @@ def read_files(
     scorer = Scorer.of("records" if records else config, options)
     columns = _column_names(column), _column_names(prediction_column)
     settings = ReadSettings(scorer.task.config, scorer.options, format, *columns, encoding)
-    with collector_paused():
-        files = GoldFiles(open_path(gold), settings, has_both=predictions is None)
-        return (
-            files.pair(None if predictions is None else open_path(predictions)).inputs() | options
-        )
+    files = GoldFiles(open_path(gold), settings, has_both=predictions is None)
+    return files.pair(None if predictions is None else open_path(predictions)).inputs() | options
 
 
 def _column_names(choice: ColumnChoice) -> tuple[str, ...]:

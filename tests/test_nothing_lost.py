@@ -1,7 +1,6 @@
 """What was added survives interrupts, and other threads' calls of `compute`."""
 
 import copy
-import gc
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -39,7 +38,6 @@ def run_until(line, call, **arguments):
     with suppress(KeyboardInterrupt):
         call(**arguments)
     sys.settrace(previous)
-    gc.enable()  # the interrupt may have hit the very line that resumes the collector
     return next(lines) - 1
 
 

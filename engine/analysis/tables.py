@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import encode, objects
-from ..collector import collector_paused
 from ..counts import add_up
 from ..errors import number_of
 from ..inputs.rows import plain
@@ -33,7 +32,7 @@ class Analysis:
     def __init__(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         self.scorer = scorer
         self._examples = examples = scorer.task(Purpose.ANALYZE)
-        with record_notices() as self.notices, collector_paused():
+        with record_notices() as self.notices:
             self._aligned = examples.add(predictions, references, scorer.options)
             matching = examples.match(scorer.options)
             self._matching = replace(matching, parts=list(matching.parts))

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from importlib.util import find_spec, module_from_spec
 from itertools import dropwhile, islice
 from typing import Any
 
@@ -20,12 +21,24 @@ _LONE_QUOTE = re.compile(r'\t"[\t\n]|\n"\t')
 _SENTENCE_BREAK = re.compile(r"\S\s*?\n\s*?\n\s*\S")
 
 
+def _own_csv_module() -> Any:
+    """The limit on a cell's size belongs to the module, so ours is raised in a copy of it."""
+    spec = find_spec("_csv")
+    assert spec and spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_BYTES)
+    return module
+
+
+_OWN_CSV = _own_csv_module()
+
+
 def _reader(text: str, separator: str, is_strict: bool = True) -> Any:
-    csv.field_size_limit(MAX_BYTES)
     is_plain = separator == "\t" and '"' in text and _is_unquoted(text)
     quoting = csv.QUOTE_NONE if is_plain else csv.QUOTE_MINIMAL
     settings = {"quoting": quoting, "strict": is_strict, "skipinitialspace": separator != "\t"}
-    return csv.reader(io.StringIO(text), delimiter=separator, **settings)
+    return _OWN_CSV.reader(io.StringIO(text), delimiter=separator, **settings)
 
 
 def _is_unquoted(text: str) -> bool:
@@ -100,7 +113,7 @@ def _parse(source: Source) -> Rows:
     reader = _reader(text, separator)
     try:
         cells = list(reader)
-    except csv.Error as error:
+    except _OWN_CSV.Error as error:
         problem = f"a quote is not closed, or the file is cut off ({error})."
         raise source.error(reader.line_num, problem) from None
 
