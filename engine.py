@@ -868,6 +868,14 @@ def running_evaluation() -> Evaluation | None:
         own = {} if own is None else {MAIN_SPLIT: own}
     split, dataset = _split_and_dataset(calls, own)
     settings = trainer.args
+    loader = calls[0][1].get("dataloader")
+    is_kept = any(loader is kept for kept in getattr(trainer, "_eval_dataloaders", {}).values())
+    if is_kept and not _loads(loader, dataset):
+        raise ValueError(
+            f"The Trainer was asked for {split!r}, but evaluated an earlier dataset: with "
+            "dataloader_persistent_workers=True it reuses its first loader. Give it all sets as a "
+            "dict in its eval_dataset, or turn that setting off."
+        )
     return Evaluation(
         split,
         dataset,
@@ -909,6 +917,19 @@ def _split_and_dataset(calls: list[TrainerCall], own: Mapping[str, Any]) -> tupl
         if isinstance(caller.get("eval_dataset"), dict) and "metric_key_prefix" in caller:
             return split.removeprefix(f"{caller['metric_key_prefix']}_"), dataset
     return split, dataset
+
+
+def _loads(loader: Any, dataset: Any) -> bool:
+    """Whether a loader gives this dataset's rows. It leaves out columns that the model lacks."""
+    loaded = loader.dataset
+    if dataset is loaded or dataset is getattr(loaded, "dataset", None):  # a process's shard of it
+        return True
+    if not all(hasattr(rows, "cache_files") for rows in (loaded, dataset)):  # not Arrow datasets
+        return False
+    if not set(loaded.column_names) <= set(dataset.column_names):
+        return False
+    asked = dataset.select_columns(loaded.column_names)
+    return asked.with_format("arrow")[:].equals(loaded.with_format("arrow")[:])
 
 
 def _batch_number(method: str, variables: Mapping[str, Any]) -> int:
@@ -1174,7 +1195,7 @@ class Hungarian:
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -1264,8 +1285,8 @@ def overlapping(reach: Array, predicted: Array, gold: Array) -> Pairs:
     )
 
 
-def refuse_crowding(pairs: int) -> None:
-    if pairs > MAX_OVERLAPS:
+def refuse_crowding(pairs: SupportsInt) -> None:
+    if int(pairs) > MAX_OVERLAPS:
         raise TooCrowded
 
 
@@ -3527,12 +3548,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import partial
+from importlib.util import find_spec
 from numbers import Number
 from types import CodeType
 from typing import Any
 
 
 VERSION = "0.2.0"
+_LIBRARIES = {"scheme": "seqeval", "graded": "rapidfuzz"}  # evaluate.load installs nothing
 
 
 class Form(Enum):
@@ -3662,6 +3685,9 @@ class Options:
             name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
             for name, value in given.items()
         }
+        for name, library in _LIBRARIES.items():
+            if values.get(name) and find_spec(library) is None:
+                raise ImportError(f"{name}= needs {library}: pip install {library}")
         return replace(self, **values)
 
     def has_inclusive_ends(self, side: str) -> bool:
@@ -5900,10 +5926,7 @@ def _chunking_rules(scheme: str | None) -> _ChunkingRules:
             inside = before in "BI" and prefix in "IE" and bool(same)
             start, end = prefix != "O" and not inside, before != "O" and not inside
         else:
-            try:
-                import seqeval.scheme
-            except ImportError:
-                raise ImportError("scheme= needs seqeval: pip install seqeval") from None
+            import seqeval.scheme
 
             spelling = {"E": "L", "S": "U"} if scheme == "BILOU" else {}
             previous, token = (
@@ -10064,10 +10087,7 @@ class _Grader:
         return np.array(is_blank), self._extra_length[answers]
 
     def _leaves(self, golds: Array, answers: Array) -> Grades:
-        try:
-            from rapidfuzz import distance, process
-        except ImportError:
-            raise ImportError("graded=True needs RapidFuzz: pip install rapidfuzz") from None
+        from rapidfuzz import distance, process
 
         texts = self._gold_texts[golds].tolist(), self._predicted_texts[answers].tolist()
         scorer = distance.Levenshtein.normalized_similarity
@@ -14142,6 +14162,24 @@ class DecodedMetrics:
         self._decoded: list[Any] = []
         self._split = MAIN_SPLIT
 
+    def attach(self, trainer: Any) -> None:
+        """Become a Trainer's `compute_metrics`, also for datasets that have no labels.
+
+        A Trainer calls that only if it has labels, so each example without any gets one of -100.
+        """
+        step = trainer.prediction_step
+
+        def step_with_labels(*arguments: Any, **settings: Any) -> tuple[Any, Any, Any]:
+            loss, outputs, labels = step(*arguments, **settings)
+            if labels is None and outputs is not None:
+                first = outputs
+                while isinstance(first, (tuple, list)):
+                    first = first[0]
+                labels = first.new_full((len(first), 1), PADDING).long()
+            return loss, outputs, labels
+
+        trainer.compute_metrics, trainer.prediction_step = self, step_with_labels
+
     def __call__(self, eval_pred: Any, compute_result: bool = True) -> dict[str, float | int]:
         evaluation = running_evaluation()
         if evaluation and evaluation.is_starting:
@@ -14496,14 +14534,18 @@ def holm(p_values: Array) -> Array:
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import count
 from typing import Any
+from weakref import WeakSet
 
+
+_REWARDS_IN_USE: WeakSet[Reward] = WeakSet()
 
 
 class Reward:
     """What `metric.reward` returns. It is a class so that it can be pickled."""
 
-    def __init__(self, key: str | None, column: str, scorer: Scorer) -> None:
+    def __init__(self, key: str | None, column: str, name: str | None, scorer: Scorer) -> None:
         if not isinstance(key, (str, type(None))) or not isinstance(column, str):
             raise ValueError(
                 'reward takes the name of a score and of a column, as in reward("json_validity", '
@@ -14515,15 +14557,26 @@ class Reward:
                 "text. Parse the completions in a function of your own, and call per_example."
             )
         self.key, self.column = key, column
-        self.__name__ = key or "extraction_score"  # which TRL's logs show
-        if column != "references":
-            self.__name__ += f"_{column}"
         # A completion is the prediction itself, and no row that holds one.
         self._scorer = Scorer(scorer.task, replace(scorer.options, prediction_field=()))
         self._has_warned = False
+        self.__name__ = name or self._free_name()
+        _REWARDS_IN_USE.add(self)
 
-    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
-        """A score for each completion. Only the first batch gives warnings."""
+    def _free_name(self) -> str:
+        """TRL logs a reward under its name, and would average two that share one."""
+        name = self.key or "extraction_score"
+        if self.column != "references":
+            name += f"_{self.column}"
+        signature = self._scorer.signature
+        taken = {
+            other.__name__ for other in _REWARDS_IN_USE if other._scorer.signature != signature
+        }
+        numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
+        return next(free for free in numbered if free not in taken)
+
+    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float | None]:
+        """A score for each completion, or None where it has no gold."""
         if self.column not in columns:
             lists = [name for name, values in columns.items() if isinstance(values, list)]
             raise ValueError(
@@ -14531,8 +14584,25 @@ class Reward:
                 f"{shown(lists)}. Name yours with reward(column=...), and leave the trainer's "
                 "remove_unused_columns off."
             )
+        if isinstance(completions, (str, Mapping)) or isinstance(
+            columns[self.column], (str, Mapping)
+        ):
+            raise ValueError("completions and their gold must be lists, with an item for each.")
+        answers, golds = list(example_list(completions)), self._gold(columns[self.column])
+        if len(answers) != len(golds):
+            raise ValueError(f"completions has length {len(answers)}, and the gold {len(golds)}.")
+        rows = [row for row, gold in enumerate(golds) if not is_gap(gold)]
+        rewards = (
+            self._scores({row: answers[row] for row in rows}, {row: golds[row] for row in rows})
+            if rows
+            else []
+        )
+        return list(map(dict(zip(rows, rewards)).get, range(len(golds))))
+
+    def _scores(self, completions: dict[int, Any], golds: dict[int, Any]) -> list[float]:
+        """Only the first batch gives warnings."""
         with collect_notices() as notices:
-            _, counts, ledger = self._tallied(completions, self._gold(columns[self.column]))
+            _, counts, ledger = self._tallied(completions, golds)
             self._scorer.task.review(counts, self._scorer.options)
             if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
                 notify(f"The reward is {self.key}, but the first batch's gold has no {subject}.")
@@ -14548,9 +14618,9 @@ class Reward:
 
     def _gold(self, column: Any) -> Any:
         """A dataset often holds its gold as JSON text, which not every task reads by itself."""
-        if "string" in self._scorer.task.features or isinstance(column, (str, Mapping)):
-            return column
         examples = list(example_list(column))
+        if "string" in self._scorer.task.features:
+            return examples
         for position, example in enumerate(examples):
             if isinstance(example, str):
                 answer = read_answer(example, extract=False)
@@ -14563,15 +14633,13 @@ class Reward:
                 examples[position] = answer.value
         return examples
 
-    def _tallied(self, completions: Sequence[Any], references: Any) -> Tallied:
+    def _tallied(self, completions: dict[int, Any], golds: dict[int, Any]) -> Tallied:
         """A completion that is None, or past a limit of the matchers, counts as no text."""
-        if isinstance(completions, (str, Mapping)):
-            raise ValueError("completions must be a list, with a text or a chat for each.")
-        given = map(plain, example_list(completions))
+        given = map(plain, completions.values())
         answers = ["" if is_gap(completion) else completion or "" for completion in given]
         while True:
             try:
-                return tally_examples(answers, references, self._scorer)
+                return tally_examples(dict(zip(golds, answers)), golds, self._scorer)
             except InputError as error:
                 position = error.position
                 if error.side != "predictions" or position is None or answers[position] == "":
@@ -15016,7 +15084,7 @@ def group_table(analysis: Analysis, key: str) -> Table:
     keys = headline_keys(task, analysis.scores)
     rows = [
         [str(name), f"{int(row['examples']):,}", *(figure(row[k]) for k in keys)]
-        for name, row in groups.head(MAX_TABLE_ROWS).iterrows()
+        for name, row in groups.head(MAX_TABLE_ROWS).to_dict("index").items()
     ]
     header = [key, "Examples", *(titles_of(task)[k] for k in keys)]
     return Table(f"By {key} (%)", header, rows, 1, _cut_note(len(groups)), is_sortable=True)

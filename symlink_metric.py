@@ -8,6 +8,9 @@ import datasets
 import evaluate
 import pandas as pd
 
+# Only the engine uses SciPy, but evaluate.load names a missing library only if it stands here.
+import scipy
+
 if __spec__ and not __spec__.parent:
     # Imported from a checkout, this file has no package for its relative imports, so it is one.
     __path__ = __spec__.submodule_search_locations = [os.path.dirname(__file__)]
@@ -179,13 +182,21 @@ class SymlinkMetric(evaluate.Metric):
             return TagMetrics(scorer)
         return DecodedMetrics(decode, references, references_by_split, scorer)
 
-    def reward(self, key: str | None = None, column: str = "references", **options: Any) -> Reward:
+    def reward(
+        self,
+        key: str | None = None,
+        column: str = "references",
+        *,
+        name: str | None = None,
+        **options: Any,
+    ) -> Reward:
         """Return a reward function for TRL, which scores each completion against `column`.
 
         The reward is the score `key`, or else the primary score for the completion's own gold.
+        TRL logs it under `name`, by default the key.
         """
         _refuse(options, "reward", "per_label", "prediction_field")
-        return Reward(key, column, self._scorer.updated(options))
+        return Reward(key, column, name, self._scorer.updated(options))
 
     def per_example(self, *, predictions: Any, references: Any, **options: Any) -> pd.DataFrame:
         """A row of scores for each example, as if it stood alone. A right empty answer scores 1."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum, auto
 from functools import partial
+from importlib.util import find_spec
 from numbers import Number
 from types import CodeType
 from typing import Any
@@ -27,6 +28,7 @@ from .option_checks import (
 from .texts import canonical
 
 VERSION = "0.2.0"
+_LIBRARIES = {"scheme": "seqeval", "graded": "rapidfuzz"}  # evaluate.load installs nothing
 
 
 class Form(Enum):
@@ -156,6 +158,9 @@ class Options:
             name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
             for name, value in given.items()
         }
+        for name, library in _LIBRARIES.items():
+            if values.get(name) and find_spec(library) is None:
+                raise ImportError(f"{name}= needs {library}: pip install {library}")
         return replace(self, **values)
 
     def has_inclusive_ends(self, side: str) -> bool:

@@ -68,6 +68,11 @@ def test_a_seq2seq_trainer_on_triples(metric, tokenizer, tmp_path):
     assert before["eval_json_validity"] < 1 and before["eval_relation_f1"] < 1
     assert after["eval_json_validity"] == after["eval_relation_f1"] == 1
 
+    unlabelled = [{"input_ids": row["input_ids"]} for row in rows]
+    metric.for_trainer(decode=decode, references=list(GOLD.values())).attach(trainer)
+    trainer.eval_dataset = unlabelled
+    assert trainer.evaluate()["eval_relation_f1"] == 1
+
 
 @pytest.mark.parametrize("is_chat", [False, True])
 def test_grpo_learns_from_the_reward(metric, tokenizer, tmp_path, is_chat):
@@ -91,16 +96,21 @@ def test_grpo_learns_from_the_reward(metric, tokenizer, tmp_path, is_chat):
     transformers.LlamaForCausalLM(config).save_pretrained(tmp_path / "model")
     batches = {"per_device_train_batch_size": 48, "num_generations": 16, "max_completion_length": 1}
     steps = {"max_steps": 12, "logging_steps": 1, "learning_rate": 0.03, "bf16": False}
+    unused = [metric.reward(column="other"), metric.reward(column="other", extract=False)]
+    rows = [row | {"other": None} for row in rows]
     trainer = trl.GRPOTrainer(
         str(tmp_path / "model"),
-        reward_funcs=[metric.reward(), by_hand],
-        args=trl.GRPOConfig(str(tmp_path), reward_weights=[1, 0], **batches, **steps, **QUIET),
+        reward_funcs=[metric.reward(name="ours"), by_hand, *unused],
+        args=trl.GRPOConfig(
+            str(tmp_path), reward_weights=[1, 0, 0, 0], **batches, **steps, **QUIET
+        ),
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=tokenizer,
     )
     trainer.train()
     ours, expected = (
         [line[f"rewards/{name}/mean"] for line in trainer.state.log_history[:-1]]
-        for name in ("extraction_score", "by_hand")
+        for name in ("ours", "by_hand")
     )
     assert ours == expected and ours[-1] > ours[0] + 0.3
+    assert len(set(trainer.reward_func_names)) == 4

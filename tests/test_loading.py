@@ -105,17 +105,20 @@ def test_installed(tmp_path, source):
     assert "65.82" in python("-c", light, command, "score", *files, cwd=tmp_path, PYTHONPATH=site)
 
 
-def test_a_scheme_without_seqeval_gets_an_install_hint():
-    code = """
-import sys
-sys.modules["seqeval"] = None
-from symlink_metric import SymlinkMetric
+@pytest.mark.parametrize(
+    ("missing", "arguments"),
+    [("scipy", ""), ("seqeval", "scheme='IOB2'"), ("rapidfuzz", "'records', graded=True")],
+)
+def test_a_missing_library_is_named_at_the_load(tmp_path, missing, arguments):
+    code = f"""{BARE}
+sys.modules[{missing!r}] = None
 try:
-    SymlinkMetric(scheme="IOB2").compute(predictions=[["B-A"]], references=[["B-A"]])
+    evaluate.load(sys.argv[1], {arguments})
 except ImportError as error:
     print(error)
 """
-    assert "pip install seqeval" in python("-c", code, cwd=ROOT)
+    output = python("-c", code, ROOT / "symlink_metric.py", cwd=tmp_path, HF_HOME=tmp_path)
+    assert f"pip install {missing}" in output
 
 
 def test_requirements_are_the_package_s():

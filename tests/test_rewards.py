@@ -99,6 +99,22 @@ def test_name_pickle_and_options(metric, records):
     assert metric.reward(extract=False)(prose, references=[TRIPLES]) == [0]
 
 
+def test_rewards_that_differ_are_logged_apart(metric):
+    options = [{}, {"normalize": str.lower}, {"extract": False}, {}, {"name": "lenient"}]
+    rewards = [metric.reward("entity_exact_f1", **own) for own in options]
+    assert [reward.__name__.removeprefix("entity_exact_f1") for reward in rewards] == [
+        *("", "_2", "_3", "", "lenient")
+    ]
+
+
+def test_a_row_without_gold_gets_no_reward(metric, records):
+    answers = ["[]", json.dumps(TRIPLES), "[]"]
+    assert metric.reward()(answers, references=[None, TRIPLES, TRIPLES]) == [None, 1, 0]
+    assert records.reward()(["{}", "{}"], references=[None, None]) == [None, None]
+    with pytest.raises(ValueError, match="references.*id 1"):
+        metric.reward()(["[]", "[]"], references=[None, [("a",)]])
+
+
 def test_only_the_first_batch_warns(metric):
     reward = metric.reward("relation_f1")
     for expected in (2, 0):
@@ -125,7 +141,7 @@ def test_the_user_s_mistakes_are_errors(metric, records):
     with pytest.raises(ValueError, match="no score 'schema_validity'"):
         records.reward("schema_validity")(["{}"], references=[{}])
     for scorer in (metric, records):
-        for broken in ('[["a", "r", "b"]', "Answer: []", None):
+        for broken in ('[["a", "r", "b"]', "Answer: []"):
             with pytest.raises(ValueError, match="references, example 1"):
                 scorer.reward()(["[]", "[]"], references=["[]", broken])
         with pytest.raises(ValueError, match="length"):

@@ -171,3 +171,43 @@ def test_sound_gold_passes_the_early_check(metric, predictions, gold, options):
 def test_bad_gold_is_refused_before_training(metric, arguments, message):
     with pytest.raises(ValueError, match=message):
         metric.for_trainer(decode=decode, **arguments)
+
+
+KEPT_WORKERS = {"dataloader_persistent_workers": True, "dataloader_num_workers": 1}
+
+
+@pytest.mark.parametrize("has_decode", [True, False])
+def test_a_reused_loader_is_not_scored_as_another_split(
+    metric, tiny, dataset, tmp_path, has_decode
+):
+    golds = {"dev": named(DEV), "test": named(TEST)}
+    arguments = {"decode": decode, "references_by_split": golds} if has_decode else {}
+    several = {"dev": dataset(DEV), "test": dataset(TEST)}
+
+    trainer = tiny.echo_trainer(metric.for_trainer(NAMES, **arguments), tmp_path, **KEPT_WORKERS)
+    with pytest.raises(ValueError, match="as a dict in its eval_dataset"):
+        trainer.evaluate(several)
+
+    compute_metrics = metric.for_trainer(NAMES, **arguments)
+    cured = tiny.echo_trainer(compute_metrics, tmp_path, several, **KEPT_WORKERS)
+    for scores in (cured.evaluate(), cured.evaluate()):
+        assert (scores["eval_dev_entity_tp"], scores["eval_test_entity_tp"]) == (6, 5)
+
+
+def test_a_reused_loader_may_lack_unused_columns(metric, tiny, tmp_path):
+    rows = datasets.Dataset.from_list([row | {"note": "x"} for row in tiny.echoed(DEV)])
+    trainer = tiny.echo_trainer(metric.for_trainer(NAMES), tmp_path, rows, **KEPT_WORKERS)
+    assert trainer.evaluate()["eval_entity_tp"] == trainer.evaluate(rows)["eval_entity_tp"] == 6
+
+
+@pytest.mark.parametrize("settings", MODES)
+def test_a_dataset_without_labels(metric, tiny, tmp_path, settings):
+    class WithoutLoss(tiny.Echo):
+        def forward(self, input_ids):
+            return {"logits": super().forward(input_ids)["logits"]}
+
+    rows = [{"input_ids": tags} for tags in DEV]
+    trainer = tiny.echo_trainer(None, tmp_path, rows, WithoutLoss, **settings)
+    metric.for_trainer(decode=decode, references=named(DEV)).attach(trainer)
+    assert trainer.evaluate()["eval_entity_tp"] == 6
+    assert trainer.predict(rows).metrics["test_entity_strict_f1"] == 1

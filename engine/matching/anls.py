@@ -135,10 +135,7 @@ class _Grader:
         return np.array(is_blank), self._extra_length[answers]
 
     def _leaves(self, golds: Array, answers: Array) -> Grades:
-        try:
-            from rapidfuzz import distance, process
-        except ImportError:
-            raise ImportError("graded=True needs RapidFuzz: pip install rapidfuzz") from None
+        from rapidfuzz import distance, process
 
         texts = self._gold_texts[golds].tolist(), self._predicted_texts[answers].tolist()
         scorer = distance.Levenshtein.normalized_similarity

@@ -56,10 +56,7 @@ def _chunking_rules(scheme: str | None) -> _ChunkingRules:
             inside = before in "BI" and prefix in "IE" and bool(same)
             start, end = prefix != "O" and not inside, before != "O" and not inside
         else:
-            try:
-                import seqeval.scheme
-            except ImportError:
-                raise ImportError("scheme= needs seqeval: pip install seqeval") from None
+            import seqeval.scheme
 
             spelling = {"E": "L", "S": "U"} if scheme == "BILOU" else {}
             previous, token = (

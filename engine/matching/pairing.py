@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -93,8 +93,8 @@ def overlapping(reach: Array, predicted: Array, gold: Array) -> Pairs:
     )
 
 
-def refuse_crowding(pairs: int) -> None:
-    if pairs > MAX_OVERLAPS:
+def refuse_crowding(pairs: SupportsInt) -> None:
+    if int(pairs) > MAX_OVERLAPS:
         raise TooCrowded
 
 

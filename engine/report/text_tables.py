@@ -83,7 +83,7 @@ def group_table(analysis: Analysis, key: str) -> Table:
     keys = headline_keys(task, analysis.scores)
     rows = [
         [str(name), f"{int(row['examples']):,}", *(figure(row[k]) for k in keys)]
-        for name, row in groups.head(MAX_TABLE_ROWS).iterrows()
+        for name, row in groups.head(MAX_TABLE_ROWS).to_dict("index").items()
     ]
     header = [key, "Examples", *(titles_of(task)[k] for k in keys)]
     return Table(f"By {key} (%)", header, rows, 1, _cut_note(len(groups)), is_sortable=True)

@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..inputs.checks import check_conventions
 from ..inputs.containers import reusable
+from ..inputs.tags import PADDING
 from ..scorer import Scorer
 from .evaluation import MAIN_SPLIT, running_evaluation
 from .splits import Splits
@@ -57,6 +58,24 @@ class DecodedMetrics:
         """Forget the batches of an unfinished evaluation. A Trainer never needs this."""
         self._decoded: list[Any] = []
         self._split = MAIN_SPLIT
+
+    def attach(self, trainer: Any) -> None:
+        """Become a Trainer's `compute_metrics`, also for datasets that have no labels.
+
+        A Trainer calls that only if it has labels, so each example without any gets one of -100.
+        """
+        step = trainer.prediction_step
+
+        def step_with_labels(*arguments: Any, **settings: Any) -> tuple[Any, Any, Any]:
+            loss, outputs, labels = step(*arguments, **settings)
+            if labels is None and outputs is not None:
+                first = outputs
+                while isinstance(first, (tuple, list)):
+                    first = first[0]
+                labels = first.new_full((len(first), 1), PADDING).long()
+            return loss, outputs, labels
+
+        trainer.compute_metrics, trainer.prediction_step = self, step_with_labels
 
     def __call__(self, eval_pred: Any, compute_result: bool = True) -> dict[str, float | int]:
         evaluation = running_evaluation()

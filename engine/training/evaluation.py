@@ -36,6 +36,14 @@ def running_evaluation() -> Evaluation | None:
         own = {} if own is None else {MAIN_SPLIT: own}
     split, dataset = _split_and_dataset(calls, own)
     settings = trainer.args
+    loader = calls[0][1].get("dataloader")
+    is_kept = any(loader is kept for kept in getattr(trainer, "_eval_dataloaders", {}).values())
+    if is_kept and not _loads(loader, dataset):
+        raise ValueError(
+            f"The Trainer was asked for {split!r}, but evaluated an earlier dataset: with "
+            "dataloader_persistent_workers=True it reuses its first loader. Give it all sets as a "
+            "dict in its eval_dataset, or turn that setting off."
+        )
     return Evaluation(
         split,
         dataset,
@@ -77,6 +85,19 @@ def _split_and_dataset(calls: list[TrainerCall], own: Mapping[str, Any]) -> tupl
         if isinstance(caller.get("eval_dataset"), dict) and "metric_key_prefix" in caller:
             return split.removeprefix(f"{caller['metric_key_prefix']}_"), dataset
     return split, dataset
+
+
+def _loads(loader: Any, dataset: Any) -> bool:
+    """Whether a loader gives this dataset's rows. It leaves out columns that the model lacks."""
+    loaded = loader.dataset
+    if dataset is loaded or dataset is getattr(loaded, "dataset", None):  # a process's shard of it
+        return True
+    if not all(hasattr(rows, "cache_files") for rows in (loaded, dataset)):  # not Arrow datasets
+        return False
+    if not set(loaded.column_names) <= set(dataset.column_names):
+        return False
+    asked = dataset.select_columns(loaded.column_names)
+    return asked.with_format("arrow")[:].equals(loaded.with_format("arrow")[:])
 
 
 def _batch_number(method: str, variables: Mapping[str, Any]) -> int:

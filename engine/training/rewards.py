@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import count
 from typing import Any
+from weakref import WeakSet
 
 from ..analysis.example_scores import Tallied, for_each_example, lone_scores, tally_examples
 from ..arrays import Array
@@ -17,11 +19,13 @@ from ..notices import collect_notices, notify
 from ..scorer import Scorer
 from ..scores import Scores, in_percent
 
+_REWARDS_IN_USE: WeakSet[Reward] = WeakSet()
+
 
 class Reward:
     """What `metric.reward` returns. It is a class so that it can be pickled."""
 
-    def __init__(self, key: str | None, column: str, scorer: Scorer) -> None:
+    def __init__(self, key: str | None, column: str, name: str | None, scorer: Scorer) -> None:
         if not isinstance(key, (str, type(None))) or not isinstance(column, str):
             raise ValueError(
                 'reward takes the name of a score and of a column, as in reward("json_validity", '
@@ -33,15 +37,26 @@ class Reward:
                 "text. Parse the completions in a function of your own, and call per_example."
             )
         self.key, self.column = key, column
-        self.__name__ = key or "extraction_score"  # which TRL's logs show
-        if column != "references":
-            self.__name__ += f"_{column}"
         # A completion is the prediction itself, and no row that holds one.
         self._scorer = Scorer(scorer.task, replace(scorer.options, prediction_field=()))
         self._has_warned = False
+        self.__name__ = name or self._free_name()
+        _REWARDS_IN_USE.add(self)
 
-    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float]:
-        """A score for each completion. Only the first batch gives warnings."""
+    def _free_name(self) -> str:
+        """TRL logs a reward under its name, and would average two that share one."""
+        name = self.key or "extraction_score"
+        if self.column != "references":
+            name += f"_{self.column}"
+        signature = self._scorer.signature
+        taken = {
+            other.__name__ for other in _REWARDS_IN_USE if other._scorer.signature != signature
+        }
+        numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
+        return next(free for free in numbered if free not in taken)
+
+    def __call__(self, completions: Sequence[Any], **columns: Any) -> list[float | None]:
+        """A score for each completion, or None where it has no gold."""
         if self.column not in columns:
             lists = [name for name, values in columns.items() if isinstance(values, list)]
             raise ValueError(
@@ -49,8 +64,25 @@ class Reward:
                 f"{shown(lists)}. Name yours with reward(column=...), and leave the trainer's "
                 "remove_unused_columns off."
             )
+        if isinstance(completions, (str, Mapping)) or isinstance(
+            columns[self.column], (str, Mapping)
+        ):
+            raise ValueError("completions and their gold must be lists, with an item for each.")
+        answers, golds = list(example_list(completions)), self._gold(columns[self.column])
+        if len(answers) != len(golds):
+            raise ValueError(f"completions has length {len(answers)}, and the gold {len(golds)}.")
+        rows = [row for row, gold in enumerate(golds) if not is_gap(gold)]
+        rewards = (
+            self._scores({row: answers[row] for row in rows}, {row: golds[row] for row in rows})
+            if rows
+            else []
+        )
+        return list(map(dict(zip(rows, rewards)).get, range(len(golds))))
+
+    def _scores(self, completions: dict[int, Any], golds: dict[int, Any]) -> list[float]:
+        """Only the first batch gives warnings."""
         with collect_notices() as notices:
-            _, counts, ledger = self._tallied(completions, self._gold(columns[self.column]))
+            _, counts, ledger = self._tallied(completions, golds)
             self._scorer.task.review(counts, self._scorer.options)
             if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
                 notify(f"The reward is {self.key}, but the first batch's gold has no {subject}.")
@@ -66,9 +98,9 @@ class Reward:
 
     def _gold(self, column: Any) -> Any:
         """A dataset often holds its gold as JSON text, which not every task reads by itself."""
-        if "string" in self._scorer.task.features or isinstance(column, (str, Mapping)):
-            return column
         examples = list(example_list(column))
+        if "string" in self._scorer.task.features:
+            return examples
         for position, example in enumerate(examples):
             if isinstance(example, str):
                 answer = read_answer(example, extract=False)
@@ -81,15 +113,13 @@ class Reward:
                 examples[position] = answer.value
         return examples
 
-    def _tallied(self, completions: Sequence[Any], references: Any) -> Tallied:
+    def _tallied(self, completions: dict[int, Any], golds: dict[int, Any]) -> Tallied:
         """A completion that is None, or past a limit of the matchers, counts as no text."""
-        if isinstance(completions, (str, Mapping)):
-            raise ValueError("completions must be a list, with a text or a chat for each.")
-        given = map(plain, example_list(completions))
+        given = map(plain, completions.values())
         answers = ["" if is_gap(completion) else completion or "" for completion in given]
         while True:
             try:
-                return tally_examples(answers, references, self._scorer)
+                return tally_examples(dict(zip(golds, answers)), golds, self._scorer)
             except InputError as error:
                 position = error.position
                 if error.side != "predictions" or position is None or answers[position] == "":
