@@ -335,97 +335,6 @@ def utf16_to_characters(text: Any) -> Callable[[Any], Any] | None:
     return converted
 
 
-# ---- engine/inputs/amounts.py ----
-"""Read an amount such as "$1,250.00", or refuse it.
-
-price-parser knows the currencies and converts the digits. Left to itself it takes the first number
-of any text, drops the sign and guesses the separator, so the shape of the whole is checked here.
-"""
-
-import re
-from decimal import Decimal
-from functools import lru_cache
-
-MAX_VALUE_LENGTH = 100  # of an amount or a date
-
-_AMOUNT = re.compile(r"(\D*?)((?:(?<![^\W\d])[.,])?\d(?:[\d.,' ]*\d)?)(\D*)")
-_SCIENTIFIC = re.compile(r"[+-]?\d+(\.\d+)?[eE][+-]?\d{1,3}")
-# The whole part is plain, in groups of three, or in the Indian groups of two and a last of three.
-_DIGITS_BY_SEPARATOR = {
-    decimal: re.compile(
-        rf"(\d*|[1-9]\d?\d?([{group}' ])\d\d\d(\2\d\d\d)*|[1-9]\d?([{group}]\d\d)+[{group}]\d\d\d)"
-        rf"([{decimal}]\d+)?"
-    )
-    for decimal, group in (".,", ",.")
-}
-_PLAIN_SIGNS = str.maketrans("−–’", "--'")
-# After a number these may be a multiple, a fraction or a side of the ledger, and not a currency.
-_NOT_CURRENCIES = {"k", "m", "b", "t", "l", "g", "mn", "bn", "mm", "cr", "dr", "c", "p", "¢"}
-_NO_DECIMAL_COMMA = {"$", "US$", "USD", "£", "GBP", "¥", "₹"}
-
-
-class UnfitValue(ValueError):
-    """A value is not what its rule reads. The message completes a sentence about the value."""
-
-
-class Ambiguous(UnfitValue):
-    """A value has two readings, and its rule does not say which holds."""
-
-
-def read_amount(value: object, decimal_separator: str | None) -> Decimal:
-    """A JSON number, or a text that is one number with at most a sign and a currency."""
-    if type(value) in (int, float):
-        return Decimal(repr(value))
-    if not isinstance(value, str) or len(value) > MAX_VALUE_LENGTH:
-        raise UnfitValue("is not a number")
-    text = " ".join(value.translate(_PLAIN_SIGNS).split())
-    if decimal_separator != "," and _SCIENTIFIC.fullmatch(text):
-        return Decimal(text)
-    if not (parts := _AMOUNT.fullmatch(text)):
-        raise UnfitValue("is not one number")
-    before, digits, after = parts.groups()
-    is_negative, currency = _sign_and_currency(before, after)
-    separators = decimal_separator or ".,"
-    readings = {
-        s: _number(digits, s) for s in separators if _DIGITS_BY_SEPARATOR[s].fullmatch(digits)
-    }
-    if len(readings) > 1 and "," in digits and currency in _NO_DECIMAL_COMMA:
-        del readings[","]
-    if not readings:
-        raise UnfitValue("has a separator out of place")
-    amount, *others = set(readings.values())
-    if others:
-        raise Ambiguous('has two readings unless the rule has a "decimal_separator"')
-    return amount.copy_negate() if is_negative else amount
-
-
-def _number(digits: str, decimal_separator: str) -> Decimal:
-    from price_parser.parser import parse_number
-
-    amount = parse_number(digits.replace("'", ""), decimal_separator)
-    if amount is None:
-        raise UnfitValue("is not a number")
-    return amount
-
-
-@lru_cache(maxsize=2**10)
-def _sign_and_currency(before: str, after: str) -> tuple[bool, str]:
-    """Whether the text around the digits makes them negative, and the currency that it names."""
-    from price_parser import Price
-
-    after = re.sub(r"^[.,]-+", "", after)  # "12,-" is twelve and no cents
-    signs = "".join(re.findall(r"[-+()#]", f"{before}#{after}"))
-    if signs not in ("#", "+#", "-#", "#-", "(#)"):
-        raise UnfitValue("has no clear sign")
-    prefix, suffix = (text.strip("-+() ") for text in (before, after))
-    for name in filter(None, (prefix, suffix)):
-        spellings = (name, name.removesuffix("."), name.upper())
-        is_currency = any(Price.fromstring(None, text).currency == text for text in spellings)
-        if not is_currency or suffix.lower().removesuffix(".") in _NOT_CURRENCIES:
-            raise UnfitValue("has more than a currency beside its number")
-    return signs not in ("#", "+#"), prefix or suffix
-
-
 # ---- engine/inputs/row_keys.py ----
 """The fields of a row that tell it from other rows, without being its id."""
 
@@ -468,134 +377,6 @@ def is_label_row_key(name: object) -> bool:
 def row_keys(row: Mapping[Any, Any]) -> dict[Any, Any]:
     """The fields to keep when a row is turned into a document."""
     return {name: row[name] for name in filter(is_row_key, row) if np.isscalar(row[name])}
-
-
-# ---- engine/schemes.py ----
-"""The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Scheme:
-    key: str  # its scores are `<key>_precision`, `<key>_recall` and `<key>_f1`
-    title: str
-    subject: str  # what is counted, such as "entity": the counts are `<subject>_<kind>`
-    credit: Mapping[str, float]  # for each kind of pair that the matcher makes
-    needs_offsets: bool = False
-    uses_labels: bool = True  # if not, it has no lines for each label
-    recall_kind: str | None = None  # where recall has a credit of its own
-
-
-# The first scheme of each subject is its strict one.
-SCHEMES = (
-    Scheme("entity_strict", "Entities, strict", "entity", {"correct": 1}),
-    Scheme(
-        "entity_exact",
-        "Entities, exact",
-        "entity",
-        {"correct": 1, "wrong_type": 1},
-        uses_labels=False,
-    ),
-    Scheme(
-        "entity_partial",
-        "Entities, partial",
-        "entity",
-        {"correct": 1, "wrong_type": 1, "wrong_boundary": 0.5},
-        needs_offsets=True,
-        uses_labels=False,
-    ),
-    Scheme("entity_type", "Entities, type", "entity", {"type": 1}, needs_offsets=True),
-    Scheme("relation", "Relations, strict", "relation", {"correct": 1}),
-    Scheme(
-        "relation_boundary",
-        "Relations, boundaries",
-        "relation",
-        {"correct": 1, "wrong_argument_type": 1},
-    ),
-    Scheme(
-        "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
-    ),
-    Scheme("field", "Fields", "field", {"correct": 1}),
-    Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
-    Scheme("mention", "Mentions", "mention", {"correct": 1}),
-    Scheme("muc", "MUC", "muc", {"correct": 1}),
-    Scheme("bcubed", "B-cubed", "bcubed", {"correct": 1}, recall_kind="found"),
-    Scheme("ceafm", "CEAF-m", "ceafm", {"correct": 1}),
-    Scheme("ceafe", "CEAF-e", "ceafe", {"correct": 1}),
-    Scheme("blanc", "BLANC", "blanc", {}),  # a mean of two, which its task works out
-    Scheme("lea", "LEA", "lea", {"correct": 1}, recall_kind="found"),
-)
-
-
-def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
-    """The subjects' schemes, in the order of the subjects."""
-    return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
-
-
-# ---- engine/matching/nodes.py ----
-"""A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
-
-import re
-from typing import Any, NamedTuple
-
-POSITION_MARK = "\0"  # marks an index inside a path; a key that holds it is quoted
-
-# A path, a key, and which repeat it is: with repeats numbered, a multiset is a plain set.
-type Field = tuple[str, Any, int]
-
-
-class Node(NamedTuple):
-    """A record or an item of a list. Nested objects are flattened into its fields."""
-
-    fields: frozenset[Field]
-    children: frozenset[Field]  # in place of a key, each has the node of an item of a list
-    choices: tuple[tuple[Node, ...], ...] = ()  # in gold: of each, one node is part of this one
-    is_row: bool = False  # an object in a list
-    is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
-    row_count: int = 0  # how many rows it is and holds, apart from those in choices
-
-
-EMPTY_NODE = Node(frozenset(), frozenset())
-
-
-def path_label(path: str) -> str:
-    """The name of a field's line: `menu[].price` for every row of the menu."""
-    return re.sub(POSITION_MARK + r"\d+", "", path).removeprefix(".") or "(root)"
-
-
-def all_fields(row: Node) -> list[Field]:
-    """The fields of a row and of the rows within it, at any depth and in every alternative."""
-    found = list(row.fields)
-    for _, child, _ in row.children:
-        found += all_fields(child)
-    for choice in row.choices:
-        for alternative in choice:
-            found += all_fields(alternative)
-    return found
-
-
-def fewest_fields(row: Node) -> int:
-    """How many fields a row has with the smallest of its alternatives."""
-    if not (row.children or row.choices):
-        return len(row.fields)
-    inner = sum(fewest_fields(child) for _, child, _ in row.children)
-    return len(row.fields) + inner + sum(min(map(fewest_fields, choice)) for choice in row.choices)
-
-
-def count_parts(node: Node) -> int:
-    """How many rows, inner lists and alternatives a node holds, at any depth."""
-    parts = [child for _, child, _ in node.children]
-    parts += [alternative for choice in node.choices for alternative in choice]
-    return len(parts) + sum(map(count_parts, parts))
-
-
-def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
-    """The same for equal rows, in whatever order their keys and items came."""
-    children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
-    choices = [list(map(sorting_key, choice)) for choice in row.choices] if row.choices else []
-    return sorted(map(repr, row.fields)), children, choices
 
 
 # ---- engine/report/markup.py ----
@@ -827,6 +608,225 @@ SCRIPT = """
   document.addEventListener("focusout", (event) => light(event.relatedTarget));
 })();
 """
+
+
+# ---- engine/schemes.py ----
+"""The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scheme:
+    key: str  # its scores are `<key>_precision`, `<key>_recall` and `<key>_f1`
+    title: str
+    subject: str  # what is counted, such as "entity": the counts are `<subject>_<kind>`
+    credit: Mapping[str, float]  # for each kind of pair that the matcher makes
+    needs_offsets: bool = False
+    uses_labels: bool = True  # if not, it has no lines for each label
+    recall_kind: str | None = None  # where recall has a credit of its own
+
+
+# The first scheme of each subject is its strict one.
+SCHEMES = (
+    Scheme("entity_strict", "Entities, strict", "entity", {"correct": 1}),
+    Scheme(
+        "entity_exact",
+        "Entities, exact",
+        "entity",
+        {"correct": 1, "wrong_type": 1},
+        uses_labels=False,
+    ),
+    Scheme(
+        "entity_partial",
+        "Entities, partial",
+        "entity",
+        {"correct": 1, "wrong_type": 1, "wrong_boundary": 0.5},
+        needs_offsets=True,
+        uses_labels=False,
+    ),
+    Scheme("entity_type", "Entities, type", "entity", {"type": 1}, needs_offsets=True),
+    Scheme("relation", "Relations, strict", "relation", {"correct": 1}),
+    Scheme(
+        "relation_boundary",
+        "Relations, boundaries",
+        "relation",
+        {"correct": 1, "wrong_argument_type": 1},
+    ),
+    Scheme(
+        "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
+    ),
+    Scheme("field", "Fields", "field", {"correct": 1}),
+    Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
+    Scheme("mention", "Mentions", "mention", {"correct": 1}),
+    Scheme("muc", "MUC", "muc", {"correct": 1}),
+    Scheme("bcubed", "B-cubed", "bcubed", {"correct": 1}, recall_kind="found"),
+    Scheme("ceafm", "CEAF-m", "ceafm", {"correct": 1}),
+    Scheme("ceafe", "CEAF-e", "ceafe", {"correct": 1}),
+    Scheme("blanc", "BLANC", "blanc", {}),  # a mean of two, which its task works out
+    Scheme("lea", "LEA", "lea", {"correct": 1}, recall_kind="found"),
+)
+
+
+def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
+    """The subjects' schemes, in the order of the subjects."""
+    return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
+
+
+# ---- engine/tasks/records/match/nodes.py ----
+"""A JSON value as the field matcher takes it: sets of leaves by path, and the rows of lists."""
+
+import re
+from typing import Any, NamedTuple
+
+POSITION_MARK = "\0"  # marks an index inside a path; a key that holds it is quoted
+
+# A path, a key, and which repeat it is: with repeats numbered, a multiset is a plain set.
+type Field = tuple[str, Any, int]
+
+
+class Node(NamedTuple):
+    """A record or an item of a list. Nested objects are flattened into its fields."""
+
+    fields: frozenset[Field]
+    children: frozenset[Field]  # in place of a key, each has the node of an item of a list
+    choices: tuple[tuple[Node, ...], ...] = ()  # in gold: of each, one node is part of this one
+    is_row: bool = False  # an object in a list
+    is_loose: bool = False  # gold that has choices or `Accepted` keys, at any depth
+    row_count: int = 0  # how many rows it is and holds, apart from those in choices
+
+
+EMPTY_NODE = Node(frozenset(), frozenset())
+
+
+def path_label(path: str) -> str:
+    """The name of a field's line: `menu[].price` for every row of the menu."""
+    return re.sub(POSITION_MARK + r"\d+", "", path).removeprefix(".") or "(root)"
+
+
+def all_fields(row: Node) -> list[Field]:
+    """The fields of a row and of the rows within it, at any depth and in every alternative."""
+    found = list(row.fields)
+    for _, child, _ in row.children:
+        found += all_fields(child)
+    for choice in row.choices:
+        for alternative in choice:
+            found += all_fields(alternative)
+    return found
+
+
+def fewest_fields(row: Node) -> int:
+    """How many fields a row has with the smallest of its alternatives."""
+    if not (row.children or row.choices):
+        return len(row.fields)
+    inner = sum(fewest_fields(child) for _, child, _ in row.children)
+    return len(row.fields) + inner + sum(min(map(fewest_fields, choice)) for choice in row.choices)
+
+
+def count_parts(node: Node) -> int:
+    """How many rows, inner lists and alternatives a node holds, at any depth."""
+    parts = [child for _, child, _ in node.children]
+    parts += [alternative for choice in node.choices for alternative in choice]
+    return len(parts) + sum(map(count_parts, parts))
+
+
+def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
+    """The same for equal rows, in whatever order their keys and items came."""
+    children = sorted(sorting_key(child) for _, child, _ in row.children) if row.children else []
+    choices = [list(map(sorting_key, choice)) for choice in row.choices] if row.choices else []
+    return sorted(map(repr, row.fields)), children, choices
+
+
+# ---- engine/tasks/records/rules/amounts.py ----
+"""Read an amount such as "$1,250.00", or refuse it.
+
+price-parser knows the currencies and converts the digits. Left to itself it takes the first number
+of any text, drops the sign and guesses the separator, so the shape of the whole is checked here.
+"""
+
+import re
+from decimal import Decimal
+from functools import lru_cache
+
+MAX_VALUE_LENGTH = 100  # of an amount or a date
+
+_AMOUNT = re.compile(r"(\D*?)((?:(?<![^\W\d])[.,])?\d(?:[\d.,' ]*\d)?)(\D*)")
+_SCIENTIFIC = re.compile(r"[+-]?\d+(\.\d+)?[eE][+-]?\d{1,3}")
+# The whole part is plain, in groups of three, or in the Indian groups of two and a last of three.
+_DIGITS_BY_SEPARATOR = {
+    decimal: re.compile(
+        rf"(\d*|[1-9]\d?\d?([{group}' ])\d\d\d(\2\d\d\d)*|[1-9]\d?([{group}]\d\d)+[{group}]\d\d\d)"
+        rf"([{decimal}]\d+)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_PLAIN_SIGNS = str.maketrans("−–’", "--'")
+# After a number these may be a multiple, a fraction or a side of the ledger, and not a currency.
+_NOT_CURRENCIES = {"k", "m", "b", "t", "l", "g", "mn", "bn", "mm", "cr", "dr", "c", "p", "¢"}
+_NO_DECIMAL_COMMA = {"$", "US$", "USD", "£", "GBP", "¥", "₹"}
+
+
+class UnfitValue(ValueError):
+    """A value is not what its rule reads. The message completes a sentence about the value."""
+
+
+class Ambiguous(UnfitValue):
+    """A value has two readings, and its rule does not say which holds."""
+
+
+def read_amount(value: object, decimal_separator: str | None) -> Decimal:
+    """A JSON number, or a text that is one number with at most a sign and a currency."""
+    if type(value) in (int, float):
+        return Decimal(repr(value))
+    if not isinstance(value, str) or len(value) > MAX_VALUE_LENGTH:
+        raise UnfitValue("is not a number")
+    text = " ".join(value.translate(_PLAIN_SIGNS).split())
+    if decimal_separator != "," and _SCIENTIFIC.fullmatch(text):
+        return Decimal(text)
+    if not (parts := _AMOUNT.fullmatch(text)):
+        raise UnfitValue("is not one number")
+    before, digits, after = parts.groups()
+    is_negative, currency = _sign_and_currency(before, after)
+    separators = decimal_separator or ".,"
+    readings = {
+        s: _number(digits, s) for s in separators if _DIGITS_BY_SEPARATOR[s].fullmatch(digits)
+    }
+    if len(readings) > 1 and "," in digits and currency in _NO_DECIMAL_COMMA:
+        del readings[","]
+    if not readings:
+        raise UnfitValue("has a separator out of place")
+    amount, *others = set(readings.values())
+    if others:
+        raise Ambiguous('has two readings unless the rule has a "decimal_separator"')
+    return amount.copy_negate() if is_negative else amount
+
+
+def _number(digits: str, decimal_separator: str) -> Decimal:
+    from price_parser.parser import parse_number
+
+    amount = parse_number(digits.replace("'", ""), decimal_separator)
+    if amount is None:
+        raise UnfitValue("is not a number")
+    return amount
+
+
+@lru_cache(maxsize=2**10)
+def _sign_and_currency(before: str, after: str) -> tuple[bool, str]:
+    """Whether the text around the digits makes them negative, and the currency that it names."""
+    from price_parser import Price
+
+    after = re.sub(r"^[.,]-+", "", after)  # "12,-" is twelve and no cents
+    signs = "".join(re.findall(r"[-+()#]", f"{before}#{after}"))
+    if signs not in ("#", "+#", "-#", "#-", "(#)"):
+        raise UnfitValue("has no clear sign")
+    prefix, suffix = (text.strip("-+() ") for text in (before, after))
+    for name in filter(None, (prefix, suffix)):
+        spellings = (name, name.removesuffix("."), name.upper())
+        is_currency = any(Price.fromstring(None, text).currency == text for text in spellings)
+        if not is_currency or suffix.lower().removesuffix(".") in _NOT_CURRENCIES:
+            raise UnfitValue("has more than a currency beside its number")
+    return signs not in ("#", "+#"), prefix or suffix
 
 
 # ---- engine/training/evaluation.py ----
@@ -1077,7 +1077,52 @@ def _split(items: Sequence[Any], counts: Array) -> list[Any]:
     return [items[start:stop] for start, stop in pairwise([0, *counts.cumsum().tolist()])]
 
 
-# ---- engine/matching/assignment.py ----
+# ---- engine/outcomes.py ----
+"""How a task explains its scores: rows for what was paired and for what was left over."""
+
+from typing import Any, Literal, NamedTuple
+
+
+# Columns of one length, or single values that hold for all rows. One that is left out is empty.
+type Rows = dict[str, Any]
+
+OUTCOME_TEXTS = ["task", "kind", "gold_label", "gold_text", "predicted_label", "predicted_text"]
+OUTCOME_OFFSETS = [
+    f"{side}_{name}"
+    for side in ("gold", "predicted")
+    for name in ("start", "end", "tail_start", "tail_end")
+]
+# These are columns only if some span is discontinuous.
+OUTCOME_FRAGMENTS = [
+    f"{side}_{part}fragments" for side in ("gold", "predicted") for part in ("", "tail_")
+]
+OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
+OUTCOME_COLUMNS += ["cause", "unreachable"]
+
+
+class Kind(NamedTuple):
+    """A kind of outcome, as a report shows it."""
+
+    meaning: str
+    state: Literal["right", "near", "false", "absent"]
+
+
+CORRECT = Kind("right", "right")
+SPURIOUS = Kind("predicted, and not in gold", "false")
+MISSED = Kind("in gold, and not predicted", "absent")
+
+
+class Sweep(NamedTuple):
+    """What admitting each prediction of a run of examples adds, from the most confident down."""
+
+    subject: str
+    score: Array
+    hits: Array
+    type_errors: Array
+    gold: int  # how many gold items the run has
+
+
+# ---- engine/pairing/assignment.py ----
 """Pair the rows of a cost matrix with its columns, one to one, at the lowest total cost."""
 
 from collections.abc import Callable
@@ -1190,7 +1235,7 @@ class Hungarian:
             self.affordable[row] = self._affordable(row)
 
 
-# ---- engine/matching/pairing.py ----
+# ---- engine/pairing/pairs.py ----
 """One-to-one pairings of predicted with gold items: by equal keys, or the most that overlap."""
 
 from collections import defaultdict
@@ -1359,52 +1404,7 @@ def _pairs_by_flow(candidates: Pairs) -> Pairs:
     return Pairs(ours[paired], theirs[flow.indices[carrying] - len(ours)])
 
 
-# ---- engine/outcomes.py ----
-"""How a task explains its scores: rows for what was paired and for what was left over."""
-
-from typing import Any, Literal, NamedTuple
-
-
-# Columns of one length, or single values that hold for all rows. One that is left out is empty.
-type Rows = dict[str, Any]
-
-OUTCOME_TEXTS = ["task", "kind", "gold_label", "gold_text", "predicted_label", "predicted_text"]
-OUTCOME_OFFSETS = [
-    f"{side}_{name}"
-    for side in ("gold", "predicted")
-    for name in ("start", "end", "tail_start", "tail_end")
-]
-# These are columns only if some span is discontinuous.
-OUTCOME_FRAGMENTS = [
-    f"{side}_{part}fragments" for side in ("gold", "predicted") for part in ("", "tail_")
-]
-OUTCOME_COLUMNS = ["example", "id", *OUTCOME_TEXTS, "score", *OUTCOME_OFFSETS, "row"]
-OUTCOME_COLUMNS += ["cause", "unreachable"]
-
-
-class Kind(NamedTuple):
-    """A kind of outcome, as a report shows it."""
-
-    meaning: str
-    state: Literal["right", "near", "false", "absent"]
-
-
-CORRECT = Kind("right", "right")
-SPURIOUS = Kind("predicted, and not in gold", "false")
-MISSED = Kind("in gold, and not predicted", "absent")
-
-
-class Sweep(NamedTuple):
-    """What admitting each prediction of a run of examples adds, from the most confident down."""
-
-    subject: str
-    score: Array
-    hits: Array
-    type_errors: Array
-    gold: int  # how many gold items the run has
-
-
-# ---- engine/inputs/repeated_keys.py ----
+# ---- engine/reading/repeated_keys.py ----
 """Keep both values of a key that stands twice in a JSON object, where `json` drops the first."""
 
 import json
@@ -1455,7 +1455,7 @@ def find_repeating(value: Any) -> RepeatingObject | None:
     return None
 
 
-# ---- engine/inputs/field_rules.py ----
+# ---- engine/tasks/records/rules/field_rules.py ----
 """Check the option `fields`, and give each rule one spelling."""
 
 import math
@@ -1528,7 +1528,7 @@ def _checked_rule(name: str, rule: Any) -> RuleSpec:
     return checked
 
 
-# ---- engine/inputs/schemas.py ----
+# ---- engine/tasks/records/schemas.py ----
 """Take a JSON Schema out of an API's wrapper or a Pydantic class, and check records against it."""
 
 import datetime
@@ -1708,50 +1708,6 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0][:300]
 
 
-# ---- engine/inputs/dates.py ----
-"""Read the day that a text names, or refuse it.
-
-dateutil fills in what a text lacks and picks an order for day and month. So it is asked in several
-ways, and only an answer that stays the same is taken.
-"""
-
-import datetime
-import re
-
-
-_FILLERS = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 28)
-_DAY_AND_MONTH = re.compile(r"(?<![\d:])(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d{4}")
-
-
-def read_date(value: object, day_first: bool | None) -> datetime.date:
-    """The day of a text that has a day, a month and a year of four digits. A time is dropped."""
-    if type(value) not in (str, int) or len(text := str(value)) > MAX_VALUE_LENGTH:
-        raise UnfitValue("is not a date")
-    day, refilled = (_parsed_day(text, filler, bool(day_first)) for filler in _FILLERS)
-    year = f"{day.year:04}"
-    if day != refilled or year not in text:
-        raise UnfitValue("lacks a day, a month or a year of four digits")
-    if re.search(rf"(?<![\d:]){year}([-./ ]+\d\d?[-./ ]+\d|\d{{4}})", text):
-        return _parsed_day(text, _FILLERS[0], False)  # after the year, the month comes first
-    if day_first is None:
-        if day != _parsed_day(text, _FILLERS[0], True):
-            raise Ambiguous('has two readings unless the rule has "day_first"')
-    elif (numbers := _DAY_AND_MONTH.search(text)) and int(
-        numbers[1 if day_first else 2]
-    ) != day.day:
-        raise UnfitValue('is not in the order that "day_first" says')
-    return day
-
-
-def _parsed_day(text: str, filler: datetime.datetime, day_first: bool) -> datetime.date:
-    from dateutil.parser import parse
-
-    try:
-        return parse(text, default=filler, dayfirst=day_first, ignoretz=True).date()
-    except ValueError, ArithmeticError, TypeError:
-        raise UnfitValue("is not a date") from None
-
-
 # ---- engine/report/differences.py ----
 """Show where two values differ, however long they are."""
 
@@ -1905,6 +1861,50 @@ class Passage:
         elif last < len(text) and (space := text.rfind(" ", end, last)) >= 0:
             last = space
         return first, last
+
+
+# ---- engine/tasks/records/rules/dates.py ----
+"""Read the day that a text names, or refuse it.
+
+dateutil fills in what a text lacks and picks an order for day and month. So it is asked in several
+ways, and only an answer that stays the same is taken.
+"""
+
+import datetime
+import re
+
+
+_FILLERS = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 28)
+_DAY_AND_MONTH = re.compile(r"(?<![\d:])(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d{4}")
+
+
+def read_date(value: object, day_first: bool | None) -> datetime.date:
+    """The day of a text that has a day, a month and a year of four digits. A time is dropped."""
+    if type(value) not in (str, int) or len(text := str(value)) > MAX_VALUE_LENGTH:
+        raise UnfitValue("is not a date")
+    day, refilled = (_parsed_day(text, filler, bool(day_first)) for filler in _FILLERS)
+    year = f"{day.year:04}"
+    if day != refilled or year not in text:
+        raise UnfitValue("lacks a day, a month or a year of four digits")
+    if re.search(rf"(?<![\d:]){year}([-./ ]+\d\d?[-./ ]+\d|\d{{4}})", text):
+        return _parsed_day(text, _FILLERS[0], False)  # after the year, the month comes first
+    if day_first is None:
+        if day != _parsed_day(text, _FILLERS[0], True):
+            raise Ambiguous('has two readings unless the rule has "day_first"')
+    elif (numbers := _DAY_AND_MONTH.search(text)) and int(
+        numbers[1 if day_first else 2]
+    ) != day.day:
+        raise UnfitValue('is not in the order that "day_first" says')
+    return day
+
+
+def _parsed_day(text: str, filler: datetime.datetime, day_first: bool) -> datetime.date:
+    from dateutil.parser import parse
+
+    try:
+        return parse(text, default=filler, dayfirst=day_first, ignoretz=True).date()
+    except ValueError, ArithmeticError, TypeError:
+        raise UnfitValue("is not a date") from None
 
 
 # ---- engine/training/splits.py ----
@@ -2094,7 +2094,7 @@ def are_given(values: Column) -> Array:
     return np.fromiter(map(is_not, values, repeat(None)), bool, len(values))
 
 
-# ---- engine/matching/row_costs.py ----
+# ---- engine/tasks/records/match/row_costs.py ----
 """What it costs to pair each predicted row with each gold row. The better a pair, the lower."""
 
 from array import array
@@ -2263,7 +2263,7 @@ def _add_rare_marks(ours: list[Marks], holders: dict[Hashable, Any], costs: Arra
     costs -= shared[::2] * _CORRECT_WEIGHT + shared[1::2]
 
 
-# ---- engine/matching/weighted_pairing.py ----
+# ---- engine/pairing/weighted.py ----
 """The one-to-one pairing with the highest total weight."""
 
 import numpy as np
@@ -2502,179 +2502,6 @@ def facts_of(example: Mapping[Any, Any]) -> Iterator[tuple[str, str, str]]:
         yield from product(entities.names[head], entities.names[tail], [str(relation)])
 
 
-# ---- engine/inputs/envelopes.py ----
-"""Take what a model wrote out of chat messages, tool calls and the responses of APIs.
-
-A record may look like an envelope. So each function takes `gold_keys`, and keeps what has them.
-"""
-
-from collections.abc import Container, Mapping
-from typing import Any, TypeGuard
-
-import numpy as np
-
-
-_API_LIBRARIES = ("openai", "anthropic", "litellm", "langchain_core")
-_SPEAKERS = ("assistant", "model", "user", "system", "developer", "tool")
-_MESSAGE_KEYS = ("content", "tool_calls")
-_ARGUMENT_KEYS = ("arguments", "parameters", "input", "args")
-_CALL_KEYS = frozenset((*_ARGUMENT_KEYS, "name", "id", "call_id", "type", "status"))
-_CALL_TYPES = ("tool_use", "function_call", "tool_call", "function", "custom", "custom_tool_call")
-_TEXT_TYPES = ("text", "output_text")
-_OTHER_BLOCK_TYPES = ("thinking", "redacted_thinking", "reasoning", "refusal")
-# A dict with none of these keys is no envelope.
-ENVELOPE_KEYS = frozenset(
-    (
-        *("role", "choices", "message", "generated_text", "output"),
-        *("tool_calls", "function", "custom", *_ARGUMENT_KEYS),
-    )
-)
-
-
-def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
-    """What stands inside all envelopes. Of several messages or calls, only the last counts."""
-    for _ in range(8):  # a response, its list of outputs, a message, its calls, and some to spare
-        if (inner := _inside(output, gold_keys)) is output:
-            break
-        output = inner
-    return output
-
-
-def _inside(output: Any, gold_keys: Container[Any]) -> Any:
-    if isinstance(output, np.ndarray) and output.dtype == object and output.ndim == 1:
-        messages = list(output)  # as pandas holds a list
-        inner = _inside(messages, gold_keys)
-        return output if inner is messages else inner
-    if isinstance(output, list):
-        return _inside_list(output, gold_keys)
-    if _is_api_object(output):
-        output = _dumped(output)
-        if _word(output, "type") in (*_TEXT_TYPES, *_OTHER_BLOCK_TYPES):
-            return _inside_content([output])
-        if _is_message(output):
-            return _inside_message(output)
-    return _inside_dict(output, gold_keys)
-
-
-def _inside_list(output: list[Any], gold_keys: Container[Any]) -> Any:
-    last = output[-1] if output else None
-    if not _is_api_object(last) and _inside_dict(last, gold_keys) is last:
-        return output
-    parts = list(map(_dumped, output))
-    replies = [part for part in parts if _word(part, "role") in (None, "assistant", "model")]
-    if messages := [part for part in replies if _is_message(part)]:
-        is_call_last = _word(replies[-1], "type") in _CALL_TYPES
-        return replies[-1] if is_call_last else messages[-1]
-    if _is_api_object(last):
-        return _inside_content(replies)
-    return replies[-1] if replies else None
-
-
-def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
-    if not _is_dict(output) or ENVELOPE_KEYS.isdisjoint(output):
-        return output
-
-    def has(key: str) -> bool:
-        return output.get(key) is not None and key not in gold_keys
-
-    if _is_message(output):
-        # A gold with a role alone, as a person has, does not make every message a record.
-        is_record = "role" in gold_keys and any(key in gold_keys for key in _MESSAGE_KEYS)
-        return output if is_record else _inside_message(output)
-    if has("choices") and isinstance(output["choices"], list) and output["choices"]:
-        choice = output["choices"][0]
-        if _is_dict(choice) and _is_dict(choice.get("message")):
-            return _inside_message(choice["message"])
-        if _is_dict(choice) and "finish_reason" in choice:
-            return choice.get("text")
-    if "choices" not in gold_keys and all(key in output for key in ("choices", "created", "model")):
-        return None  # a response without any choice
-    if has("message") and _is_message(output["message"]):
-        return _inside_message(output["message"])
-    if has("output") and _word(output, "object") == "response":
-        return _inside_response(output["output"])
-    if has("generated_text"):
-        return output["generated_text"]
-    arguments = call_arguments(output, gold_keys)
-    return output if arguments is None else arguments
-
-
-def _inside_response(items: Any) -> Any:
-    """OpenAI's Responses API lists reasoning, searches, messages and calls. It may be cut off."""
-    for item in reversed(items) if isinstance(items, list) else ():
-        if _is_message(item):
-            return _inside_message(item)
-        if _word(item, "type") in _CALL_TYPES:
-            return item
-    return None
-
-
-def _inside_message(message: Mapping[Any, Any]) -> Any:
-    calls = message.get("tool_calls")
-    if isinstance(calls, (list, np.ndarray)) and len(calls):
-        return calls[-1]
-    if _is_dict(message.get("function_call")):
-        return message["function_call"]
-    return _inside_content(message.get("content"))
-
-
-def _inside_content(content: Any) -> Any:
-    """A message's text. It may come in blocks, of which some are reasoning or calls."""
-    if not isinstance(content, (list, np.ndarray)):
-        return content
-    blocks = list(map(_dumped, content))
-    if not all(_word(block, "type") for block in blocks):
-        return content
-    if calls := [block for block in blocks if block["type"] in _CALL_TYPES]:
-        return calls[-1]
-    return "".join(_word(block, "text") or "" for block in blocks if block["type"] in _TEXT_TYPES)
-
-
-def call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
-    """The arguments, if this is a tool call, and otherwise None."""
-    is_marked = _word(value, "type") in _CALL_TYPES
-    for key in ("function", "custom"):
-        if _is_dict(value) and _is_dict(value.get(key)) and key not in gold_keys:
-            value = value[key]
-    if _word(value, "name") is None:
-        return None
-    if not is_marked and any(value[key] is not None for key in value.keys() - _CALL_KEYS):
-        return None
-    for key in _ARGUMENT_KEYS:
-        arguments = None if key in gold_keys else value.get(key)
-        if _is_dict(arguments):
-            return arguments
-        # {"name": "Ann", "input": "hello"} is a record with a field too many.
-        if isinstance(arguments, str) and (is_marked or arguments.lstrip().startswith(("{", "["))):
-            return arguments
-    return None
-
-
-def _is_message(value: Any) -> bool:
-    if _word(value, "role") in _SPEAKERS:
-        return any(key in value for key in _MESSAGE_KEYS)
-    return _word(value, "type") == "ai" and "tool_calls" in value  # LangChain's
-
-
-def _is_api_object(value: Any) -> bool:
-    return library_of(value) in _API_LIBRARIES and hasattr(value, "model_dump")
-
-
-def _dumped(value: Any) -> Any:
-    # A parsed response holds the user's own class, of which its serializer would warn.
-    return value.model_dump(warnings=False) if _is_api_object(value) else value
-
-
-def _is_dict(value: object) -> TypeGuard[Mapping[Any, Any]]:
-    return isinstance(value, Mapping)
-
-
-def _word(value: Any, key: str) -> str | None:
-    """The string under a key, if the value is a dict that has one."""
-    found = value.get(key) if _is_dict(value) else None
-    return found if isinstance(found, str) else None
-
-
 # ---- engine/inputs/items.py ----
 """Join the entities or the relations of many examples, however each example lays them out."""
 
@@ -2883,7 +2710,180 @@ def _is_column(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str)
 
 
-# ---- engine/matching/gaps.py ----
+# ---- engine/reading/envelopes.py ----
+"""Take what a model wrote out of chat messages, tool calls and the responses of APIs.
+
+A record may look like an envelope. So each function takes `gold_keys`, and keeps what has them.
+"""
+
+from collections.abc import Container, Mapping
+from typing import Any, TypeGuard
+
+import numpy as np
+
+
+_API_LIBRARIES = ("openai", "anthropic", "litellm", "langchain_core")
+_SPEAKERS = ("assistant", "model", "user", "system", "developer", "tool")
+_MESSAGE_KEYS = ("content", "tool_calls")
+_ARGUMENT_KEYS = ("arguments", "parameters", "input", "args")
+_CALL_KEYS = frozenset((*_ARGUMENT_KEYS, "name", "id", "call_id", "type", "status"))
+_CALL_TYPES = ("tool_use", "function_call", "tool_call", "function", "custom", "custom_tool_call")
+_TEXT_TYPES = ("text", "output_text")
+_OTHER_BLOCK_TYPES = ("thinking", "redacted_thinking", "reasoning", "refusal")
+# A dict with none of these keys is no envelope.
+ENVELOPE_KEYS = frozenset(
+    (
+        *("role", "choices", "message", "generated_text", "output"),
+        *("tool_calls", "function", "custom", *_ARGUMENT_KEYS),
+    )
+)
+
+
+def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
+    """What stands inside all envelopes. Of several messages or calls, only the last counts."""
+    for _ in range(8):  # a response, its list of outputs, a message, its calls, and some to spare
+        if (inner := _inside(output, gold_keys)) is output:
+            break
+        output = inner
+    return output
+
+
+def _inside(output: Any, gold_keys: Container[Any]) -> Any:
+    if isinstance(output, np.ndarray) and output.dtype == object and output.ndim == 1:
+        messages = list(output)  # as pandas holds a list
+        inner = _inside(messages, gold_keys)
+        return output if inner is messages else inner
+    if isinstance(output, list):
+        return _inside_list(output, gold_keys)
+    if _is_api_object(output):
+        output = _dumped(output)
+        if _word(output, "type") in (*_TEXT_TYPES, *_OTHER_BLOCK_TYPES):
+            return _inside_content([output])
+        if _is_message(output):
+            return _inside_message(output)
+    return _inside_dict(output, gold_keys)
+
+
+def _inside_list(output: list[Any], gold_keys: Container[Any]) -> Any:
+    last = output[-1] if output else None
+    if not _is_api_object(last) and _inside_dict(last, gold_keys) is last:
+        return output
+    parts = list(map(_dumped, output))
+    replies = [part for part in parts if _word(part, "role") in (None, "assistant", "model")]
+    if messages := [part for part in replies if _is_message(part)]:
+        is_call_last = _word(replies[-1], "type") in _CALL_TYPES
+        return replies[-1] if is_call_last else messages[-1]
+    if _is_api_object(last):
+        return _inside_content(replies)
+    return replies[-1] if replies else None
+
+
+def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
+    if not _is_dict(output) or ENVELOPE_KEYS.isdisjoint(output):
+        return output
+
+    def has(key: str) -> bool:
+        return output.get(key) is not None and key not in gold_keys
+
+    if _is_message(output):
+        # A gold with a role alone, as a person has, does not make every message a record.
+        is_record = "role" in gold_keys and any(key in gold_keys for key in _MESSAGE_KEYS)
+        return output if is_record else _inside_message(output)
+    if has("choices") and isinstance(output["choices"], list) and output["choices"]:
+        choice = output["choices"][0]
+        if _is_dict(choice) and _is_dict(choice.get("message")):
+            return _inside_message(choice["message"])
+        if _is_dict(choice) and "finish_reason" in choice:
+            return choice.get("text")
+    if "choices" not in gold_keys and all(key in output for key in ("choices", "created", "model")):
+        return None  # a response without any choice
+    if has("message") and _is_message(output["message"]):
+        return _inside_message(output["message"])
+    if has("output") and _word(output, "object") == "response":
+        return _inside_response(output["output"])
+    if has("generated_text"):
+        return output["generated_text"]
+    arguments = call_arguments(output, gold_keys)
+    return output if arguments is None else arguments
+
+
+def _inside_response(items: Any) -> Any:
+    """OpenAI's Responses API lists reasoning, searches, messages and calls. It may be cut off."""
+    for item in reversed(items) if isinstance(items, list) else ():
+        if _is_message(item):
+            return _inside_message(item)
+        if _word(item, "type") in _CALL_TYPES:
+            return item
+    return None
+
+
+def _inside_message(message: Mapping[Any, Any]) -> Any:
+    calls = message.get("tool_calls")
+    if isinstance(calls, (list, np.ndarray)) and len(calls):
+        return calls[-1]
+    if _is_dict(message.get("function_call")):
+        return message["function_call"]
+    return _inside_content(message.get("content"))
+
+
+def _inside_content(content: Any) -> Any:
+    """A message's text. It may come in blocks, of which some are reasoning or calls."""
+    if not isinstance(content, (list, np.ndarray)):
+        return content
+    blocks = list(map(_dumped, content))
+    if not all(_word(block, "type") for block in blocks):
+        return content
+    if calls := [block for block in blocks if block["type"] in _CALL_TYPES]:
+        return calls[-1]
+    return "".join(_word(block, "text") or "" for block in blocks if block["type"] in _TEXT_TYPES)
+
+
+def call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
+    """The arguments, if this is a tool call, and otherwise None."""
+    is_marked = _word(value, "type") in _CALL_TYPES
+    for key in ("function", "custom"):
+        if _is_dict(value) and _is_dict(value.get(key)) and key not in gold_keys:
+            value = value[key]
+    if _word(value, "name") is None:
+        return None
+    if not is_marked and any(value[key] is not None for key in value.keys() - _CALL_KEYS):
+        return None
+    for key in _ARGUMENT_KEYS:
+        arguments = None if key in gold_keys else value.get(key)
+        if _is_dict(arguments):
+            return arguments
+        # {"name": "Ann", "input": "hello"} is a record with a field too many.
+        if isinstance(arguments, str) and (is_marked or arguments.lstrip().startswith(("{", "["))):
+            return arguments
+    return None
+
+
+def _is_message(value: Any) -> bool:
+    if _word(value, "role") in _SPEAKERS:
+        return any(key in value for key in _MESSAGE_KEYS)
+    return _word(value, "type") == "ai" and "tool_calls" in value  # LangChain's
+
+
+def _is_api_object(value: Any) -> bool:
+    return library_of(value) in _API_LIBRARIES and hasattr(value, "model_dump")
+
+
+def _dumped(value: Any) -> Any:
+    # A parsed response holds the user's own class, of which its serializer would warn.
+    return value.model_dump(warnings=False) if _is_api_object(value) else value
+
+
+def _is_dict(value: object) -> TypeGuard[Mapping[Any, Any]]:
+    return isinstance(value, Mapping)
+
+
+def _word(value: Any, key: str) -> str | None:
+    """The string under a key, if the value is a dict that has one."""
+    found = value.get(key) if _is_dict(value) else None
+    return found if isinstance(found, str) else None
+
+
+# ---- engine/tasks/documents/match/gaps.py ----
 """Discontinuous spans. They are matched by what encloses them, and then told apart here."""
 
 import numpy as np
@@ -2918,7 +2918,7 @@ def truly_overlap(fragments: Array, start: Array, end: Array, ours: Array, their
     return verdict
 
 
-# ---- engine/matching/alternatives.py ----
+# ---- engine/tasks/documents/match/alternatives.py ----
 """Pair predictions with gold items of which each accepts one of several units.
 
 Equal units no longer pair off by themselves, so each scheme gets its own best pairing.
@@ -3280,7 +3280,134 @@ def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
     return tuple(sorted(facts))
 
 
-# ---- engine/inputs/answers.py ----
+# ---- engine/inputs/looks.py ----
+"""Tell from its content what a list holds: entities, relations, tags or none of them."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from operator import itemgetter
+from types import NoneType
+from typing import Any
+
+
+_NUMBERS = {int, float}
+
+
+def common_field(firsts: Column) -> str | None:
+    """The field of the lists that begin with these items, if it is plain and the same for all."""
+    kinds = set(map(type, firsts))
+    if kinds <= {str, *_NUMBERS}:
+        return "tags"
+    if kinds == {dict}:
+        return field_of_dicts(dict_fields(firsts))
+    if kinds <= {tuple, list} and set(map(len, firsts)) == {3}:
+        seconds = list(map(itemgetter(1), firsts))
+        if all_of(seconds, str) and not any(map(str.isdigit, set(seconds))):
+            return "relations"
+        if {*map(type, seconds), *map(type, map(itemgetter(0), firsts))} <= _NUMBERS:
+            return "entities"
+    return None
+
+
+def field_of_dicts(fields: Fields) -> str | None:
+    """The field of items, unless they differ, or may be messages or broken."""
+    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START, "spans")
+    if starts and not has_gaps(starts):
+        return "entities"
+    if arguments is None or all_of(arguments, NoneType):
+        texts = fields.get(*MENTION_TEXT)
+        is_plain = texts and not has_gaps(texts) and ENVELOPE_KEYS.isdisjoint(fields.names)
+        return "entities" if is_plain else None
+    if not has_gaps(arguments) and all_of(starts or (), NoneType):
+        return "relations"
+    return None
+
+
+def field_of(items: Sequence[Any], wanted: str | None = None) -> str:
+    """The field of one list, by the first of its items that shows it, or else as `wanted`."""
+    parts = [
+        item
+        for item in map(_plain_item, items)
+        if not isinstance(item, (str, int, float, NoneType))
+    ]
+    if not parts:
+        return "relations" if wanted == "relations" and not looks_like_tags(items) else "tags"
+    for item in parts:
+        if found := common_field([item]):
+            return found
+    first = parts[0]
+    if not isinstance(first, list) or len(first) < 3:
+        return wanted or "entities"
+    if all_of(first[1:3], int):
+        return "entities"  # with the label first, which is refused
+    has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
+    return "relations" if has_words or first[:2] == [None, None] else "entities"
+
+
+def _plain_item(item: Any) -> Any:
+    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
+    if "start" in getattr(item, "_fields", ()):
+        return item._asdict()
+    if isinstance(item, (tuple, list)):
+        return list(map(plain, item))
+    if isinstance(item, str):
+        return str(item)
+    return dict(item) if isinstance(item, Mapping) else item
+
+
+def looks_like_tags(value: Any) -> bool:
+    """Whether this is a list of tags with prefixes, or of O."""
+    if not isinstance(value, (list, tuple)) or not value or not isinstance(value[0], str):
+        return False
+    is_tagged = all(isinstance(tag, str) and TAG.fullmatch(tag) for tag in value)
+    return is_tagged and any(tag == "O" or len(tag) > 1 for tag in value)
+
+
+def annotation_field(value: Any, depth: int = 3) -> str | None:
+    """The field that a value under an unknown name would be, if it looks like annotations."""
+    value = plain(value)
+    if looks_like_tags(value) or (
+        type(value) is list and all_of(value, str) and 2 * value.count("O") >= len(value) > 0
+    ):
+        return "tags"
+    if isinstance(value, Mapping):
+        if any(isinstance(plain(value.get(name)), list) for name in ("start", "head", "subject")):
+            return _item_field(value)
+        parts = (part for part in value.values() if part is not None)
+    elif isinstance(value, (list, tuple, set, frozenset)) and value:
+        parts = iter(value)
+    else:
+        return None
+    for part in islice(parts, 1 if isinstance(value, (set, frozenset)) else 20):
+        if not isinstance(value, Mapping) and isinstance(part, (str, int, float)):
+            return None
+        if found := _item_field(part) or (depth and annotation_field(part, depth - 1)):
+            return found
+    return None
+
+
+def _item_field(item: Any) -> str | None:
+    item = _plain_item(item)
+    if isinstance(item, dict):
+        names = {name for name, value in item.items() if value is not None}
+        if (
+            len(names.intersection(ARGUMENT_NAMES)) > 1
+            or names >= {"source", "target"}
+            and not names.isdisjoint(RELATION_LABEL)
+        ):
+            return "relations"
+        is_mention = not names.isdisjoint((*START, "spans", *MENTION_TEXT))
+        return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None
+    if isinstance(item, list) and len(item) >= 3:
+        kinds = list(map(type, item[:5]))
+        if kinds[:3] == [int, int, str]:
+            return "entities"
+        if kinds in ([str, str, str], [int, int, int, int, str]):
+            return "relations"
+    return None
+
+
+# ---- engine/reading/answers.py ----
 """Find the answer in what a model returned: text, chat messages, a tool call or an API's response.
 
 Nothing here raises, and each character of a text is looked at a fixed number of times.
@@ -3409,133 +3536,6 @@ def _end_of_value(text: str, start: int) -> int:
         if not depth:
             return token.end()
     return len(text)
-
-
-# ---- engine/inputs/looks.py ----
-"""Tell from its content what a list holds: entities, relations, tags or none of them."""
-
-from collections.abc import Mapping, Sequence
-from itertools import islice
-from operator import itemgetter
-from types import NoneType
-from typing import Any
-
-
-_NUMBERS = {int, float}
-
-
-def common_field(firsts: Column) -> str | None:
-    """The field of the lists that begin with these items, if it is plain and the same for all."""
-    kinds = set(map(type, firsts))
-    if kinds <= {str, *_NUMBERS}:
-        return "tags"
-    if kinds == {dict}:
-        return field_of_dicts(dict_fields(firsts))
-    if kinds <= {tuple, list} and set(map(len, firsts)) == {3}:
-        seconds = list(map(itemgetter(1), firsts))
-        if all_of(seconds, str) and not any(map(str.isdigit, set(seconds))):
-            return "relations"
-        if {*map(type, seconds), *map(type, map(itemgetter(0), firsts))} <= _NUMBERS:
-            return "entities"
-    return None
-
-
-def field_of_dicts(fields: Fields) -> str | None:
-    """The field of items, unless they differ, or may be messages or broken."""
-    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START, "spans")
-    if starts and not has_gaps(starts):
-        return "entities"
-    if arguments is None or all_of(arguments, NoneType):
-        texts = fields.get(*MENTION_TEXT)
-        is_plain = texts and not has_gaps(texts) and ENVELOPE_KEYS.isdisjoint(fields.names)
-        return "entities" if is_plain else None
-    if not has_gaps(arguments) and all_of(starts or (), NoneType):
-        return "relations"
-    return None
-
-
-def field_of(items: Sequence[Any], wanted: str | None = None) -> str:
-    """The field of one list, by the first of its items that shows it, or else as `wanted`."""
-    parts = [
-        item
-        for item in map(_plain_item, items)
-        if not isinstance(item, (str, int, float, NoneType))
-    ]
-    if not parts:
-        return "relations" if wanted == "relations" and not looks_like_tags(items) else "tags"
-    for item in parts:
-        if found := common_field([item]):
-            return found
-    first = parts[0]
-    if not isinstance(first, list) or len(first) < 3:
-        return wanted or "entities"
-    if all_of(first[1:3], int):
-        return "entities"  # with the label first, which is refused
-    has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
-    return "relations" if has_words or first[:2] == [None, None] else "entities"
-
-
-def _plain_item(item: Any) -> Any:
-    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
-    if "start" in getattr(item, "_fields", ()):
-        return item._asdict()
-    if isinstance(item, (tuple, list)):
-        return list(map(plain, item))
-    if isinstance(item, str):
-        return str(item)
-    return dict(item) if isinstance(item, Mapping) else item
-
-
-def looks_like_tags(value: Any) -> bool:
-    """Whether this is a list of tags with prefixes, or of O."""
-    if not isinstance(value, (list, tuple)) or not value or not isinstance(value[0], str):
-        return False
-    is_tagged = all(isinstance(tag, str) and TAG.fullmatch(tag) for tag in value)
-    return is_tagged and any(tag == "O" or len(tag) > 1 for tag in value)
-
-
-def annotation_field(value: Any, depth: int = 3) -> str | None:
-    """The field that a value under an unknown name would be, if it looks like annotations."""
-    value = plain(value)
-    if looks_like_tags(value) or (
-        type(value) is list and all_of(value, str) and 2 * value.count("O") >= len(value) > 0
-    ):
-        return "tags"
-    if isinstance(value, Mapping):
-        if any(isinstance(plain(value.get(name)), list) for name in ("start", "head", "subject")):
-            return _item_field(value)
-        parts = (part for part in value.values() if part is not None)
-    elif isinstance(value, (list, tuple, set, frozenset)) and value:
-        parts = iter(value)
-    else:
-        return None
-    for part in islice(parts, 1 if isinstance(value, (set, frozenset)) else 20):
-        if not isinstance(value, Mapping) and isinstance(part, (str, int, float)):
-            return None
-        if found := _item_field(part) or (depth and annotation_field(part, depth - 1)):
-            return found
-    return None
-
-
-def _item_field(item: Any) -> str | None:
-    item = _plain_item(item)
-    if isinstance(item, dict):
-        names = {name for name, value in item.items() if value is not None}
-        if (
-            len(names.intersection(ARGUMENT_NAMES)) > 1
-            or names >= {"source", "target"}
-            and not names.isdisjoint(RELATION_LABEL)
-        ):
-            return "relations"
-        is_mention = not names.isdisjoint((*START, "spans", *MENTION_TEXT))
-        return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None
-    if isinstance(item, list) and len(item) >= 3:
-        kinds = list(map(type, item[:5]))
-        if kinds[:3] == [int, int, str]:
-            return "entities"
-        if kinds in ([str, str, str], [int, int, int, int, str]):
-            return "relations"
-    return None
 
 
 # ---- engine/options.py ----
@@ -4033,7 +4033,7 @@ def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
             later[name] = found
 
 
-# ---- engine/matching/renaming.py ----
+# ---- engine/tasks/renaming.py ----
 """`label_map`, which is applied before all else."""
 
 from collections.abc import Callable
@@ -4810,7 +4810,7 @@ def combine(parts: Sequence[Counts]) -> Counts:
     return combined
 
 
-# ---- engine/inputs/columns.py ----
+# ---- engine/tasks/documents/columns.py ----
 """The one columnar form that every shape of document is read into."""
 
 from collections import defaultdict
@@ -5874,7 +5874,7 @@ def with_names_of_datasets(options: Options, survey: Survey) -> Options:
     return replace(options, label_names=tuple(json.loads(lists.pop())))
 
 
-# ---- engine/matching/chunking.py ----
+# ---- engine/tasks/documents/match/chunking.py ----
 """Turn tags into spans by rules for each pair of prefixes. seqeval has the strict ones."""
 
 import re
@@ -6073,7 +6073,7 @@ class Grammar:
         return Mentions(counts, start, end, label[first], np.full(len(first), np.inf), None)
 
 
-# ---- engine/matching/spans.py ----
+# ---- engine/tasks/documents/match/spans.py ----
 """The span matcher: number every distinct mention of a batch, and pair the entities."""
 
 from dataclasses import dataclass
@@ -6998,7 +6998,7 @@ def as_numpy(values: Any) -> Array:
     return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
 
 
-# ---- engine/matching/relation_overlaps.py ----
+# ---- engine/tasks/documents/match/relation_overlaps.py ----
 """Find the relations whose arguments overlap."""
 
 from dataclasses import dataclass
@@ -7349,7 +7349,7 @@ def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
     return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
 
 
-# ---- engine/matching/near_misses.py ----
+# ---- engine/tasks/documents/explain/near_misses.py ----
 """Pair the wrong relations with the gold ones that they nearly are, and say what differs."""
 
 from dataclasses import replace
@@ -8134,7 +8134,7 @@ def _fragments_in_characters(mentions: Mentions, bounds: Sequence[Array | None])
     return fragments
 
 
-# ---- engine/matching/labels.py ----
+# ---- engine/tasks/documents/match/labels.py ----
 """Settle what each label means under the options: its name, and whether it is ignored."""
 
 from collections.abc import Iterable
@@ -8192,7 +8192,7 @@ class Labels:
         return marked
 
 
-# ---- engine/tasks/document_notices.py ----
+# ---- engine/tasks/documents/notices.py ----
 """Say what was given and yet had no part in the scores."""
 
 from collections.abc import Iterator
@@ -8651,7 +8651,7 @@ DOCRED_ADAPTERS = (
 )
 
 
-# ---- engine/inputs/json_values.py ----
+# ---- engine/tasks/records/json_values.py ----
 """Turn records and generated text into plain JSON values."""
 
 import json
@@ -8845,7 +8845,7 @@ def _decimal_as_number(value: Decimal) -> int | float:
     return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
 
 
-# ---- engine/matching/value_table.py ----
+# ---- engine/tasks/records/match/value_table.py ----
 """Many JSON values as one table, with a row for each of them and for everything inside them."""
 
 from dataclasses import dataclass
@@ -9161,7 +9161,7 @@ def _cuts(text: str, offset: int) -> bool:
     return len(around) == 2 and around.isalpha() and around.isascii()
 
 
-# ---- engine/matching/text_spans.py ----
+# ---- engine/tasks/documents/match/text_spans.py ----
 """Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
 
 import unicodedata
@@ -9241,7 +9241,7 @@ def _sliced_from_tokens(mentions: SideMentions, side: Side) -> Array:
     return found
 
 
-# ---- engine/matching/inspection.py ----
+# ---- engine/tasks/documents/match/inspection.py ----
 """The last look at the input before it is matched, now that the options are final."""
 
 from collections.abc import Iterator
@@ -9322,7 +9322,7 @@ def _kept_mentions(
         yield arguments, own & has_relation[relations.arguments.ravel() == IN_PLACE]
 
 
-# ---- engine/matching/triples.py ----
+# ---- engine/tasks/documents/match/triples.py ----
 """The triple matcher: pair relations by their label and their two arguments."""
 
 from typing import NamedTuple
@@ -9733,7 +9733,7 @@ GENERATED_ADAPTERS = (
 )
 
 
-# ---- engine/matching/rules.py ----
+# ---- engine/tasks/records/rules/rules.py ----
 """The rules by which two leaves agree, and which of them holds at a path."""
 
 import fnmatch
@@ -9962,7 +9962,7 @@ def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
     return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
-# ---- engine/matching/anls.py ----
+# ---- engine/tasks/records/match/anls.py ----
 """ANLS* (Peer et al. 2024, arXiv:2402.03848): partial credit for values that are nearly right.
 
 Comparing two values gives a credit and a length, and a record's score is their ratio. Against gold
@@ -10150,7 +10150,111 @@ def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
     return taken
 
 
-# ---- engine/matching/batch_matcher.py ----
+# ---- engine/tasks/coreference/match.py ----
+"""The cluster matcher: one sparse table of the mentions that clusters share gives every score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+
+@dataclass
+class Clustering:
+    """One side's distinct mentions, in order, and their clusters, numbered by first mention."""
+
+    span: Array  # per mention: the first unit of `Spans` with its offsets
+    cluster: Array  # per mention
+    size: Array  # per cluster
+    example: Array  # per cluster
+    repeats: int  # how many mentions stood in a second cluster, and were left out of it
+
+
+@dataclass
+class MatchedClusters:
+    """Predicted {a, b, c} against gold {a, b} and {c, d} makes `cells` (0, 0) and (0, 1), with
+    `shared` [2, 1].
+    """
+
+    batch: Batch
+    spans: Spans
+    predicted: Clustering
+    gold: Clustering
+    cells: Pairs  # the clusters that share mentions
+    shared: Array  # per cell: how many
+
+
+def match_clusters(batch: Batch, spans: Spans, labels: Labels, options: Options) -> MatchedClusters:
+    """Find each side's clusters, and count what they share."""
+    ours = _clustering(spans, spans.predicted, batch.predicted, labels, options)
+    theirs = _clustering(spans, spans.gold, batch.gold, labels, options)
+    gold_cluster = np.full(len(spans), -1)
+    gold_cluster[theirs.span] = theirs.cluster
+    is_shared = gold_cluster[ours.span] >= 0
+    predicted, gold = ours.cluster[is_shared], gold_cluster[ours.span[is_shared]]
+    cell, rows = distinct(pack(predicted, gold))
+    return MatchedClusters(
+        batch, spans, ours, theirs, Pairs(predicted[rows], gold[rows]), np.bincount(cell)
+    )
+
+
+def _clustering(
+    spans: Spans, units: SideUnits, side: Side, labels: Labels, options: Options
+) -> Clustering:
+    entities = units.mentions.entities
+    is_kept = ~labels.ignored_entity[entities.label]
+    if options.threshold is not None:
+        is_kept &= reaches(entities.score, options.threshold)
+    listed, label = units.of_entities[is_kept], entities.label[is_kept]
+
+    # A mention that was given in clusters belongs to the first of them. Any other starts alone.
+    is_cluster = np.array([name.startswith(CLUSTER) for name in labels.names])
+    group = np.where(
+        is_cluster[label], pack(spans.example[listed], label) + len(spans), spans.span[listed]
+    )
+    number, first = distinct(spans.span[listed])
+    repeats = np.count_nonzero(group != group[first][number])
+    span, group = spans.span[listed[first]], group[first]
+    if side.relations:
+        span, group = _joined_by_links(
+            span, group, _links(spans, units, side.relations, labels, options)
+        )
+
+    number, first = distinct(group)
+    if not options.singletons:
+        is_kept = np.bincount(number)[number] > 1
+        span, group = span[is_kept], group[is_kept]
+        number, first = distinct(group)
+    cluster, first = distinct(first[number])
+    return Clustering(span, cluster, np.bincount(cluster), spans.example[span[first]], int(repeats))
+
+
+def _links(
+    spans: Spans, units: SideUnits, relations: Relations, labels: Labels, options: Options
+) -> Array:
+    """The two spans of each symmetric relation that the options keep."""
+    resolved = resolve_relations(spans, units, relations, labels)
+    is_kept = labels.symmetric[resolved.label]
+    if options.threshold is not None:
+        is_kept &= reaches(resolved.score, options.threshold)
+    return spans.span[resolved.arguments[is_kept]]
+
+
+def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Array]:
+    """The mentions, with those that only links name, and the groups that links make of them."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    every = np.union1d(span, links)
+    number, first = distinct(group)
+    edges = every.searchsorted(
+        np.concatenate([links, np.stack([span, span[first][number]], axis=1)])
+    )
+    graph = csr_matrix((np.ones(len(edges)), (edges[:, 0], edges[:, 1])), (len(every), len(every)))
+    return every, connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+# ---- engine/tasks/documents/match/batch_matcher.py ----
 """Apply the options to a batch, and run the matchers on it."""
 
 from collections.abc import Iterator
@@ -10258,110 +10362,6 @@ def _out_of_reach(side: SideMentions) -> SideMentions:
     return SideMentions(*map(moved, side))
 
 
-# ---- engine/matching/clusterings.py ----
-"""The cluster matcher: one sparse table of the mentions that clusters share gives every score."""
-
-from dataclasses import dataclass
-
-import numpy as np
-
-
-
-@dataclass
-class Clustering:
-    """One side's distinct mentions, in order, and their clusters, numbered by first mention."""
-
-    span: Array  # per mention: the first unit of `Spans` with its offsets
-    cluster: Array  # per mention
-    size: Array  # per cluster
-    example: Array  # per cluster
-    repeats: int  # how many mentions stood in a second cluster, and were left out of it
-
-
-@dataclass
-class MatchedClusters:
-    """Predicted {a, b, c} against gold {a, b} and {c, d} makes `cells` (0, 0) and (0, 1), with
-    `shared` [2, 1].
-    """
-
-    batch: Batch
-    spans: Spans
-    predicted: Clustering
-    gold: Clustering
-    cells: Pairs  # the clusters that share mentions
-    shared: Array  # per cell: how many
-
-
-def match_clusters(batch: Batch, spans: Spans, labels: Labels, options: Options) -> MatchedClusters:
-    """Find each side's clusters, and count what they share."""
-    ours = _clustering(spans, spans.predicted, batch.predicted, labels, options)
-    theirs = _clustering(spans, spans.gold, batch.gold, labels, options)
-    gold_cluster = np.full(len(spans), -1)
-    gold_cluster[theirs.span] = theirs.cluster
-    is_shared = gold_cluster[ours.span] >= 0
-    predicted, gold = ours.cluster[is_shared], gold_cluster[ours.span[is_shared]]
-    cell, rows = distinct(pack(predicted, gold))
-    return MatchedClusters(
-        batch, spans, ours, theirs, Pairs(predicted[rows], gold[rows]), np.bincount(cell)
-    )
-
-
-def _clustering(
-    spans: Spans, units: SideUnits, side: Side, labels: Labels, options: Options
-) -> Clustering:
-    entities = units.mentions.entities
-    is_kept = ~labels.ignored_entity[entities.label]
-    if options.threshold is not None:
-        is_kept &= reaches(entities.score, options.threshold)
-    listed, label = units.of_entities[is_kept], entities.label[is_kept]
-
-    # A mention that was given in clusters belongs to the first of them. Any other starts alone.
-    is_cluster = np.array([name.startswith(CLUSTER) for name in labels.names])
-    group = np.where(
-        is_cluster[label], pack(spans.example[listed], label) + len(spans), spans.span[listed]
-    )
-    number, first = distinct(spans.span[listed])
-    repeats = np.count_nonzero(group != group[first][number])
-    span, group = spans.span[listed[first]], group[first]
-    if side.relations:
-        span, group = _joined_by_links(
-            span, group, _links(spans, units, side.relations, labels, options)
-        )
-
-    number, first = distinct(group)
-    if not options.singletons:
-        is_kept = np.bincount(number)[number] > 1
-        span, group = span[is_kept], group[is_kept]
-        number, first = distinct(group)
-    cluster, first = distinct(first[number])
-    return Clustering(span, cluster, np.bincount(cluster), spans.example[span[first]], int(repeats))
-
-
-def _links(
-    spans: Spans, units: SideUnits, relations: Relations, labels: Labels, options: Options
-) -> Array:
-    """The two spans of each symmetric relation that the options keep."""
-    resolved = resolve_relations(spans, units, relations, labels)
-    is_kept = labels.symmetric[resolved.label]
-    if options.threshold is not None:
-        is_kept &= reaches(resolved.score, options.threshold)
-    return spans.span[resolved.arguments[is_kept]]
-
-
-def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Array]:
-    """The mentions, with those that only links name, and the groups that links make of them."""
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    every = np.union1d(span, links)
-    number, first = distinct(group)
-    edges = every.searchsorted(
-        np.concatenate([links, np.stack([span, span[first][number]], axis=1)])
-    )
-    graph = csr_matrix((np.ones(len(edges)), (edges[:, 0], edges[:, 1])), (len(every), len(every)))
-    return every, connected_components(graph, directed=False)[1].astype(np.int64)
-
-
 # ---- engine/inputs/adapters/table.py ----
 """The adapters. The first one that recognises an example converts it."""
 
@@ -10410,7 +10410,7 @@ def adapter_for(example: Any) -> Adapter | None:
     return next((adapter for adapter in offered if adapter.recognises(example)), None)
 
 
-# ---- engine/matching/leaf_pairs.py ----
+# ---- engine/tasks/records/match/leaf_pairs.py ----
 """Pair the leaves of two nodes that are not simply equal."""
 
 from typing import Any
@@ -10494,7 +10494,7 @@ def _accepted_leaves(ours: list[Field], theirs: list[Field]) -> dict[Field, Fiel
     return {ours[row]: golds[gold] for gold, row in cheapest_pairs(costs) if costs[gold, row]}
 
 
-# ---- engine/matching/loose_costs.py ----
+# ---- engine/tasks/records/match/loose_costs.py ----
 """The costs of pairing rows whose gold has tolerances or alternatives."""
 
 from typing import Any
@@ -10563,7 +10563,7 @@ class LooseCosts:
         return counts.T
 
 
-# ---- engine/matching/spots.py ----
+# ---- engine/tasks/records/match/spots.py ----
 """The paths of a record, each spelled out once and with the rule that holds there."""
 
 import hashlib
@@ -10616,7 +10616,82 @@ class Spot:
         return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
 
 
-# ---- engine/matching/explanations.py ----
+# ---- engine/tasks/coreference/credit.py ----
+"""The credit of each coreference score, as the CoNLL reference scorer and coval define it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+
+
+def cluster_credits(part: MatchedClusters) -> dict[str, Array]:
+    """By the name of each count, its value for each example."""
+    (ours, theirs), shared = part.cells, part.shared
+    predicted, gold = part.predicted.size, part.gold.size
+
+    def of_cells(values: Array, cells: Array = theirs) -> Array:
+        return np.bincount(part.gold.example[cells], values, len(part.batch))
+
+    def of_sides(name: str, value: Callable[[Array], Array]) -> dict[str, Array]:
+        """A whole, from the sizes of each side's clusters."""
+        sides = {"predicted": part.predicted, "gold": part.gold}
+        return {
+            f"{name}_{k}": np.bincount(s.example, value(s.size), len(part.batch))
+            for k, s in sides.items()
+        }
+
+    def best_total(similarity: Array) -> Array:
+        pairs, weights = heaviest_pairs(part.cells, similarity)
+        return of_cells(weights, pairs.gold)
+
+    credits = of_sides("mention", lambda size: size)
+    for name in ("bcubed", "ceafm", "lea"):
+        credits |= {f"{name}_{side}": credits[f"mention_{side}"] for side in ("predicted", "gold")}
+    credits |= of_sides("muc", lambda size: size - 1) | of_sides("ceafe", np.ones_like)
+    credits |= of_sides("coreferent", _links_among)
+    are_singletons = (predicted[ours] == 1) & (gold[theirs] == 1)  # each links to itself, in LEA
+    credits |= {
+        "mention_correct": of_cells(shared),
+        "muc_correct": of_cells(shared - 1),
+        "bcubed_correct": of_cells(shared**2 / predicted[ours]),
+        "bcubed_found": of_cells(shared**2 / gold[theirs]),
+        "ceafm_correct": best_total(shared),
+        "ceafe_correct": best_total(2 * shared / (predicted[ours] + gold[theirs])),
+        "lea_correct": of_cells(_share_of_links(shared, predicted[ours]) + are_singletons),
+        "lea_found": of_cells(_share_of_links(shared, gold[theirs]) + are_singletons),
+        "coreferent_correct": of_cells(_links_among(shared)),
+    }
+    # BLANC also counts the pairs of mentions that lie apart. Of the pairs of shared mentions, those
+    # are all that neither side links, and the ones that both link have been taken away twice.
+    linked = [
+        np.bincount(
+            side.example,
+            _links_among(np.bincount(cluster, shared, len(side.size))),
+            len(part.batch),
+        )
+        for side, cluster in ((part.predicted, ours), (part.gold, theirs))
+    ]
+    for name in ("predicted", "gold"):
+        credits[f"apart_{name}"] = (
+            _links_among(credits[f"mention_{name}"]) - credits[f"coreferent_{name}"]
+        )
+    pairs = _links_among(credits["mention_correct"])
+    return credits | {
+        "apart_correct": pairs - linked[0] - linked[1] + credits["coreferent_correct"]
+    }
+
+
+def _links_among(mentions: Array) -> Array:
+    return mentions * (mentions - 1) / 2
+
+
+def _share_of_links(shared: Array, size: Array) -> Array:
+    """A cluster's size, times the share of its links that lie among the shared mentions."""
+    return shared * (shared - 1) / np.maximum(size - 1, 1)
+
+
+# ---- engine/tasks/documents/explain/outcomes.py ----
 """A table row for every pair that the matchers made and for every item that they left over."""
 
 from collections.abc import Iterable, Iterator
@@ -10736,7 +10811,7 @@ def describe_units(
     return rows | {f"{side}_text": words[0]}
 
 
-# ---- engine/matching/sweeps.py ----
+# ---- engine/tasks/documents/explain/sweeps.py ----
 """What every confidence threshold would do, from one sweep over the predictions."""
 
 import numpy as np
@@ -10787,81 +10862,6 @@ def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
     type_errors = np.minimum.reduce(limits)
     added = type_errors - np.roll(type_errors, 1) * ~starts
     return Sweep(subject, match.score[units], hit, added, len(match.gold))
-
-
-# ---- engine/matching/cluster_credit.py ----
-"""The credit of each coreference score, as the CoNLL reference scorer and coval define it."""
-
-from collections.abc import Callable
-
-import numpy as np
-
-
-
-def cluster_credits(part: MatchedClusters) -> dict[str, Array]:
-    """By the name of each count, its value for each example."""
-    (ours, theirs), shared = part.cells, part.shared
-    predicted, gold = part.predicted.size, part.gold.size
-
-    def of_cells(values: Array, cells: Array = theirs) -> Array:
-        return np.bincount(part.gold.example[cells], values, len(part.batch))
-
-    def of_sides(name: str, value: Callable[[Array], Array]) -> dict[str, Array]:
-        """A whole, from the sizes of each side's clusters."""
-        sides = {"predicted": part.predicted, "gold": part.gold}
-        return {
-            f"{name}_{k}": np.bincount(s.example, value(s.size), len(part.batch))
-            for k, s in sides.items()
-        }
-
-    def best_total(similarity: Array) -> Array:
-        pairs, weights = heaviest_pairs(part.cells, similarity)
-        return of_cells(weights, pairs.gold)
-
-    credits = of_sides("mention", lambda size: size)
-    for name in ("bcubed", "ceafm", "lea"):
-        credits |= {f"{name}_{side}": credits[f"mention_{side}"] for side in ("predicted", "gold")}
-    credits |= of_sides("muc", lambda size: size - 1) | of_sides("ceafe", np.ones_like)
-    credits |= of_sides("coreferent", _links_among)
-    are_singletons = (predicted[ours] == 1) & (gold[theirs] == 1)  # each links to itself, in LEA
-    credits |= {
-        "mention_correct": of_cells(shared),
-        "muc_correct": of_cells(shared - 1),
-        "bcubed_correct": of_cells(shared**2 / predicted[ours]),
-        "bcubed_found": of_cells(shared**2 / gold[theirs]),
-        "ceafm_correct": best_total(shared),
-        "ceafe_correct": best_total(2 * shared / (predicted[ours] + gold[theirs])),
-        "lea_correct": of_cells(_share_of_links(shared, predicted[ours]) + are_singletons),
-        "lea_found": of_cells(_share_of_links(shared, gold[theirs]) + are_singletons),
-        "coreferent_correct": of_cells(_links_among(shared)),
-    }
-    # BLANC also counts the pairs of mentions that lie apart. Of the pairs of shared mentions, those
-    # are all that neither side links, and the ones that both link have been taken away twice.
-    linked = [
-        np.bincount(
-            side.example,
-            _links_among(np.bincount(cluster, shared, len(side.size))),
-            len(part.batch),
-        )
-        for side, cluster in ((part.predicted, ours), (part.gold, theirs))
-    ]
-    for name in ("predicted", "gold"):
-        credits[f"apart_{name}"] = (
-            _links_among(credits[f"mention_{name}"]) - credits[f"coreferent_{name}"]
-        )
-    pairs = _links_among(credits["mention_correct"])
-    return credits | {
-        "apart_correct": pairs - linked[0] - linked[1] + credits["coreferent_correct"]
-    }
-
-
-def _links_among(mentions: Array) -> Array:
-    return mentions * (mentions - 1) / 2
-
-
-def _share_of_links(shared: Array, size: Array) -> Array:
-    """A cluster's size, times the share of its links that lie among the shared mentions."""
-    return shared * (shared - 1) / np.maximum(size - 1, 1)
 
 
 # ---- engine/inputs/documents.py ----
@@ -10934,7 +10934,7 @@ def _chosen_part(name: str, example: Document, role: Role, options: Options) -> 
     return as_document(value, replace(role, chosen=()), options)
 
 
-# ---- engine/matching/fields.py ----
+# ---- engine/tasks/records/match/fields.py ----
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
 from collections.abc import Callable
@@ -11185,7 +11185,7 @@ def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> To
     )
 
 
-# ---- engine/matching/flattening.py ----
+# ---- engine/tasks/records/match/flattening.py ----
 """Make nodes of JSON values, with the key that its rule gives each leaf."""
 
 from typing import Any
@@ -11354,7 +11354,7 @@ def _refuse_plain_choices(item: Any, spot: Spot) -> None:
         )
 
 
-# ---- engine/matching/cluster_explanations.py ----
+# ---- engine/tasks/coreference/explain.py ----
 """A row for each mention, and for each cluster that was split or merged."""
 
 from collections import defaultdict
@@ -11429,7 +11429,7 @@ def _in_braces(words: list[str]) -> str:
     return "{" + "; ".join(words[:_MAX_NAMED_MENTIONS]) + f"; {more} more" * (more > 0) + "}"
 
 
-# ---- engine/matching/seen_facts.py ----
+# ---- engine/tasks/documents/match/seen_facts.py ----
 """Find the right relations that the training data already held, for DocRED's Ign F1."""
 
 from functools import cache
@@ -11695,7 +11695,7 @@ def _token_lists(tokens: Column | None) -> Column | None:
     return lists if any(lists) else None
 
 
-# ---- engine/matching/field_explanations.py ----
+# ---- engine/tasks/records/explain.py ----
 """List what became of each field of a record, with its row and the values as they were written."""
 
 import json
@@ -12178,7 +12178,7 @@ def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
     mentions.start, mentions.end = integers(starts), integers(ends)
 
 
-# ---- engine/matching/record_matcher.py ----
+# ---- engine/tasks/records/match/record_matcher.py ----
 """Compare records one after another under one set of options, and gather what is counted."""
 
 from itertools import chain
@@ -12458,7 +12458,7 @@ def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideS
     return None
 
 
-# ---- engine/tasks/record_review.py ----
+# ---- engine/tasks/records/review.py ----
 """Refuse, or warn of, what shows only once all records are together."""
 
 from collections.abc import Iterator
@@ -12646,66 +12646,7 @@ def _are_letters(text: str) -> Array:
     return np.logical_and.reduce([code_points != space for space in _SPACE_BYTES])
 
 
-# ---- engine/tasks/classification_review.py ----
-"""Refuse, or warn of, what shows only once all labels are together."""
-
-import re
-from collections.abc import Iterator
-
-
-_SOUNDS_NEGATIVE = re.compile(
-    r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
-)
-
-
-def review_classification(counts: Counts, options: Options) -> None:
-    """A negative label that is taken for a relation raises every score, so it is looked for."""
-    check_kinds(counts.survey, options)
-    for side, found in counts.survey.sides().items():
-        check_chosen_field(side, found, options)
-        option = field_option(side)
-        if found.first_stray_field and not found.has_relations:
-            raise InputError(
-                f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
-                f"that holds it with {option}= ({flag_of(option)}).",
-                side,
-            )
-    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
-    has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
-    has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
-    is_named = options.label_names or options.negative_labels != Options.negative_labels
-    if (has_ids or has_only_ids) and not is_named:
-        raise InputError(
-            "The labels are class ids, so it is not known which one means no relation. Pass "
-            "label_names (--label-names), or negative_labels=[0], or negative_labels=[] if "
-            "there is none."
-        )
-    review_labels(counts, "relation")
-    for notice in (
-        *unscored_notices(counts.survey, options),
-        *_classification_notices(counts, options),
-    ):
-        notify(notice)
-
-
-def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
-    is_default = options.negative_labels == Options.negative_labels
-    for code in used_labels(counts, "relation") if is_default else ():
-        if _SOUNDS_NEGATIVE.fullmatch(label := counts.labels[code]):
-            yield (
-                f"The label {label!r} is scored as a relation. If it means that there is none, "
-                "name it in negative_labels, or rename it with label_map."
-            )
-    named = {
-        "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
-        "label_map": dict(options.label_map),
-    }
-    for option, labels in named.items():
-        if unknown := [name for name in labels if canonical(name) not in counts.survey.labels_met]:
-            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
-
-
-# ---- engine/tasks/document_scores.py ----
+# ---- engine/tasks/documents/score.py ----
 """The default task's scores. Which of them are given depends on the kinds of input."""
 
 
@@ -12791,7 +12732,66 @@ def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Sche
     return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
 
 
-# ---- engine/tasks/records.py ----
+# ---- engine/tasks/labels/review.py ----
+"""Refuse, or warn of, what shows only once all labels are together."""
+
+import re
+from collections.abc import Iterator
+
+
+_SOUNDS_NEGATIVE = re.compile(
+    r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
+)
+
+
+def review_classification(counts: Counts, options: Options) -> None:
+    """A negative label that is taken for a relation raises every score, so it is looked for."""
+    check_kinds(counts.survey, options)
+    for side, found in counts.survey.sides().items():
+        check_chosen_field(side, found, options)
+        option = field_option(side)
+        if found.first_stray_field and not found.has_relations:
+            raise InputError(
+                f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
+                f"that holds it with {option}= ({flag_of(option)}).",
+                side,
+            )
+    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
+    has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
+    has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
+    is_named = options.label_names or options.negative_labels != Options.negative_labels
+    if (has_ids or has_only_ids) and not is_named:
+        raise InputError(
+            "The labels are class ids, so it is not known which one means no relation. Pass "
+            "label_names (--label-names), or negative_labels=[0], or negative_labels=[] if "
+            "there is none."
+        )
+    review_labels(counts, "relation")
+    for notice in (
+        *unscored_notices(counts.survey, options),
+        *_classification_notices(counts, options),
+    ):
+        notify(notice)
+
+
+def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
+    is_default = options.negative_labels == Options.negative_labels
+    for code in used_labels(counts, "relation") if is_default else ():
+        if _SOUNDS_NEGATIVE.fullmatch(label := counts.labels[code]):
+            yield (
+                f"The label {label!r} is scored as a relation. If it means that there is none, "
+                "name it in negative_labels, or rename it with label_map."
+            )
+    named = {
+        "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
+        "label_map": dict(options.label_map),
+    }
+    for option, labels in named.items():
+        if unknown := [name for name in labels if canonical(name) not in counts.survey.labels_met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+
+
+# ---- engine/tasks/records/task.py ----
 """The records task: JSON values, compared field by field."""
 
 from collections.abc import Iterable
@@ -13200,7 +13200,123 @@ def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
             short.found.first_blank = place.name(example)
 
 
-# ---- engine/tasks/labels.py ----
+# ---- engine/tasks/documents/mention_task.py ----
+"""What the tasks on spans share: reading examples into batches, and checking those."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from copy import copy
+from operator import attrgetter
+from typing import Any
+
+
+_FIRST_EXAMPLES = 512
+# Later runs of examples are sized to hold about this many items, which reads fastest.
+_READ_ITEMS = 32_000
+# Large enough that the fixed cost of each array operation does not show.
+_MATCH_EXAMPLES = 4096
+
+
+class MentionTask[PartT](Task[Batch, PartT]):
+    no_answer = {}
+
+    def __init__(self, purpose: Purpose) -> None:
+        super().__init__(purpose)
+        self._vocabularies = Vocabularies()
+        self._merged = 0  # how many of the first runs are large enough to be matched
+        self._last_grammar: tuple[object, Grammar] | None = None
+
+    def copy(self) -> MentionTask[PartT]:
+        twin = copy(self)
+        twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
+        return twin
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
+        held, sizes = self.size, self._vocabularies.sizes()
+        try:
+            return super().add(predictions, references, options)
+        except BaseException:
+            if self.size == held:  # an interrupt may also come once the examples are in
+                self._vocabularies = self._vocabularies.cut(sizes)
+            raise
+
+    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
+        self._merge_small_runs(leave_rest=True)
+        return list(self._read_in_steps(aligned, options))
+
+    def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
+        needs_texts = options.match == "text" or options.seen_facts is not None
+        wanted = Wanted(
+            texts=needs_texts or self.purpose is not Purpose.SCORE,
+            sources=self.purpose is Purpose.ANALYZE,
+        )
+        names = tag_class_names(aligned.class_names, options)
+        start, step, held = 0, _FIRST_EXAMPLES, self.size
+        while start < len(aligned.references):
+            stop = start + step
+            pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
+            raw = RawBatch(
+                *pair, aligned.ids and aligned.ids[start:stop], held + start, held, names
+            )
+            batch = read_batch(raw, self._vocabularies, wanted, options)
+            self._check_tags_early(batch, options)
+            yield batch
+            start = stop
+            if start < len(aligned.references):
+                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
+
+    def _check_tags_early(self, batch: Batch, options: Options) -> None:
+        """As far as the options that are known at the call allow."""
+        for side, place in batch.sides() if options.label_names or options.scheme else ():
+            if side.tags and (options.label_names or side.tags.code.max(initial=-1) < 0):
+                self._grammar(options).check(side.tags, place)
+
+    def _grammar(self, options: Options) -> Grammar:
+        """Kept between calls: with many labels it costs far more to make than to apply."""
+        key = (options, self._vocabularies, len(self._vocabularies.tag))
+        if self._last_grammar is None or self._last_grammar[0] != key:
+            self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
+        return self._last_grammar[1]
+
+    def _merge_small_runs(self, leave_rest: bool) -> None:
+        while self._merged < len(self.runs):
+            start = self._merged
+            enough = self.runs[start].first + _MATCH_EXAMPLES
+            if leave_rest and self.size < enough:
+                return
+            stop = bisect_left(self.runs, enough, start, key=attrgetter("first"))
+            batch = merge_batches(self.runs[start:stop])
+            if leave_rest:
+                batch.shrink()
+            self.runs[start:stop] = [batch]
+            self._merged += 1
+
+    def inspected(self, options: Options) -> tuple[BatchMatcher, Survey]:
+        """Make the last checks, and return a matcher for `runs` under these options."""
+        self._merge_small_runs(leave_rest=False)
+        survey = merge_surveys([batch.survey for batch in self.runs])
+        options = with_names_of_datasets(options, survey)
+        grammar = self._grammar(options)
+        labels = Labels(self._vocabularies, grammar, options)
+        labels.make_symmetric([*survey.predicted.symmetric, *survey.gold.symmetric])
+        survey.labels_met = labels.met
+        for batch in self.runs:
+            inspect_batch(batch, grammar, labels, options, survey)
+        check_kinds(survey, options)
+        matcher = BatchMatcher(
+            self._vocabularies, grammar, labels, options, survey.is_by_text(options)
+        )
+        return matcher, survey
+
+    def sources(self) -> list[Any]:
+        return [source for batch in self.runs for source in batch.gold.sources]
+
+    def phrases(self) -> list[str]:
+        """The mentions' texts by code. Matching adds those of tags."""
+        return list(self._vocabularies.phrase)
+
+
+# ---- engine/tasks/labels/task.py ----
 """The labels task: relation classification, with one label for each example."""
 
 import re
@@ -13419,123 +13535,7 @@ def _semeval_f1(counts: Counts) -> Array:
     return ratio(ratio(2 * correct, predicted + gold).sum(axis=-1), (gold > 0).sum(axis=-1))
 
 
-# ---- engine/tasks/mention_task.py ----
-"""What the tasks on spans share: reading examples into batches, and checking those."""
-
-from bisect import bisect_left
-from collections.abc import Iterator
-from copy import copy
-from operator import attrgetter
-from typing import Any
-
-
-_FIRST_EXAMPLES = 512
-# Later runs of examples are sized to hold about this many items, which reads fastest.
-_READ_ITEMS = 32_000
-# Large enough that the fixed cost of each array operation does not show.
-_MATCH_EXAMPLES = 4096
-
-
-class MentionTask[PartT](Task[Batch, PartT]):
-    no_answer = {}
-
-    def __init__(self, purpose: Purpose) -> None:
-        super().__init__(purpose)
-        self._vocabularies = Vocabularies()
-        self._merged = 0  # how many of the first runs are large enough to be matched
-        self._last_grammar: tuple[object, Grammar] | None = None
-
-    def copy(self) -> MentionTask[PartT]:
-        twin = copy(self)
-        twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
-        return twin
-
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        held, sizes = self.size, self._vocabularies.sizes()
-        try:
-            return super().add(predictions, references, options)
-        except BaseException:
-            if self.size == held:  # an interrupt may also come once the examples are in
-                self._vocabularies = self._vocabularies.cut(sizes)
-            raise
-
-    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
-        self._merge_small_runs(leave_rest=True)
-        return list(self._read_in_steps(aligned, options))
-
-    def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
-        needs_texts = options.match == "text" or options.seen_facts is not None
-        wanted = Wanted(
-            texts=needs_texts or self.purpose is not Purpose.SCORE,
-            sources=self.purpose is Purpose.ANALYZE,
-        )
-        names = tag_class_names(aligned.class_names, options)
-        start, step, held = 0, _FIRST_EXAMPLES, self.size
-        while start < len(aligned.references):
-            stop = start + step
-            pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
-            raw = RawBatch(
-                *pair, aligned.ids and aligned.ids[start:stop], held + start, held, names
-            )
-            batch = read_batch(raw, self._vocabularies, wanted, options)
-            self._check_tags_early(batch, options)
-            yield batch
-            start = stop
-            if start < len(aligned.references):
-                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
-
-    def _check_tags_early(self, batch: Batch, options: Options) -> None:
-        """As far as the options that are known at the call allow."""
-        for side, place in batch.sides() if options.label_names or options.scheme else ():
-            if side.tags and (options.label_names or side.tags.code.max(initial=-1) < 0):
-                self._grammar(options).check(side.tags, place)
-
-    def _grammar(self, options: Options) -> Grammar:
-        """Kept between calls: with many labels it costs far more to make than to apply."""
-        key = (options, self._vocabularies, len(self._vocabularies.tag))
-        if self._last_grammar is None or self._last_grammar[0] != key:
-            self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
-        return self._last_grammar[1]
-
-    def _merge_small_runs(self, leave_rest: bool) -> None:
-        while self._merged < len(self.runs):
-            start = self._merged
-            enough = self.runs[start].first + _MATCH_EXAMPLES
-            if leave_rest and self.size < enough:
-                return
-            stop = bisect_left(self.runs, enough, start, key=attrgetter("first"))
-            batch = merge_batches(self.runs[start:stop])
-            if leave_rest:
-                batch.shrink()
-            self.runs[start:stop] = [batch]
-            self._merged += 1
-
-    def inspected(self, options: Options) -> tuple[BatchMatcher, Survey]:
-        """Make the last checks, and return a matcher for `runs` under these options."""
-        self._merge_small_runs(leave_rest=False)
-        survey = merge_surveys([batch.survey for batch in self.runs])
-        options = with_names_of_datasets(options, survey)
-        grammar = self._grammar(options)
-        labels = Labels(self._vocabularies, grammar, options)
-        labels.make_symmetric([*survey.predicted.symmetric, *survey.gold.symmetric])
-        survey.labels_met = labels.met
-        for batch in self.runs:
-            inspect_batch(batch, grammar, labels, options, survey)
-        check_kinds(survey, options)
-        matcher = BatchMatcher(
-            self._vocabularies, grammar, labels, options, survey.is_by_text(options)
-        )
-        return matcher, survey
-
-    def sources(self) -> list[Any]:
-        return [source for batch in self.runs for source in batch.gold.sources]
-
-    def phrases(self) -> list[str]:
-        """The mentions' texts by code. Matching adds those of tags."""
-        return list(self._vocabularies.phrase)
-
-
-# ---- engine/tasks/coreference.py ----
+# ---- engine/tasks/coreference/task.py ----
 """The coreference task: clusters of spans, or documents whose symmetric links make clusters."""
 
 from collections.abc import Mapping
@@ -13679,7 +13679,7 @@ def _blanc(counted: Counted) -> Scores:
     }
 
 
-# ---- engine/tasks/documents.py ----
+# ---- engine/tasks/documents/task.py ----
 """The default task: entities and relations, from documents, spans, tags or triples."""
 
 from collections.abc import Iterable

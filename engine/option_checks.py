@@ -9,7 +9,7 @@ from typing import Any
 from .errors import InputError, shown
 from .inputs.adapters.vertex_sets import facts_of, is_docred
 from .inputs.rows import plain
-from .inputs.schemas import read_schema
+from .tasks.records.schemas import read_schema
 from .texts import canonical
 
 type Check = Callable[[str, Any], Any]

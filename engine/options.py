@@ -12,7 +12,6 @@ from numbers import Number
 from types import CodeType
 from typing import Any
 
-from .inputs.field_rules import RuleSpec, checked_fields
 from .option_checks import (
     Check,
     checked_choice,
@@ -25,6 +24,7 @@ from .option_checks import (
     checked_number,
     checked_schema,
 )
+from .tasks.records.rules.field_rules import RuleSpec, checked_fields
 from .texts import canonical
 
 VERSION = "0.2.0"

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..engine.errors import shown
 from ..engine.inputs.choices import ONE_OF
-from ..engine.matching.rules import NumberRule, Rule, RuleBook
 from ..engine.options import Options
+from ..engine.tasks.records.rules.rules import NumberRule, Rule, RuleBook
 from .examples import Examples
 from .formats.cell_structures import parse_structure
 from .record_pairing import record_fields, scored_fields

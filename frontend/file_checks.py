@@ -8,7 +8,7 @@ from ..engine.inputs.checks import check_ends
 from ..engine.inputs.probes import Sign
 from ..engine.inputs.survey import merge_surveys
 from ..engine.scorer import Scorer
-from ..engine.tasks.documents import DocumentTask
+from ..engine.tasks.documents.task import DocumentTask
 from ..engine.tasks.task import Purpose
 from .examples import Examples
 from .settings import GOLD, ReadSettings

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..engine.inputs.item_tables import id_columns, id_text
-from ..engine.inputs.json_values import read_predicted_record, scored_value
+from ..engine.tasks.records.json_values import read_predicted_record, scored_value
 from .examples import Examples
 from .pairing import check_ids, check_lengths
 from .positions import in_order_of_places

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..engine.inputs.unread import field_option
+from ..engine.inputs.adapters.adapter import field_option
 from ..engine.options import Options
 
 MAX_BYTES = 1_000_000_000

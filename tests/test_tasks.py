@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from symlink_metric.engine.counts import Tally, combine
-from symlink_metric.engine.tasks.records import RecordTask
+from symlink_metric.engine.tasks.records.task import RecordTask
 from symlink_metric.engine.tasks.table import TASKS
 
 from symlink_metric import SymlinkMetric

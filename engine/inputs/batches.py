@@ -11,9 +11,9 @@ import numpy as np
 
 from ..errors import Place, shown
 from ..options import Options
+from ..tasks.documents.columns import Batch, Mentions, Side, Vocabularies, interleave
 from .adapters.adapter import GAP
 from .choices import read_listed
-from .columns import Batch, Mentions, Side, Vocabularies, interleave
 from .faults import refuse_faults
 from .item_tables import id_text
 from .items import ENTITY, RELATION, gather_items

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, integers, owners
 from ..errors import shown
-from .columns import MAX_OFFSET, NO_OFFSET, Mentions
+from ..tasks.documents.columns import MAX_OFFSET, NO_OFFSET, Mentions
 from .items import Items
 from .rows import are_given, joined, plain
 

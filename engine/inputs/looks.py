@@ -6,7 +6,7 @@ from operator import itemgetter
 from types import NoneType
 from typing import Any
 
-from .envelopes import ENVELOPE_KEYS
+from ..reading.envelopes import ENVELOPE_KEYS
 from .names import ARGUMENT_NAMES, ENTITY_LABEL, MENTION_TEXT, RELATION_LABEL, START, TAG
 from .rows import Column, Fields, all_of, dict_fields, has_gaps, plain
 

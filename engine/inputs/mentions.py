@@ -9,7 +9,14 @@ import numpy as np
 
 from ..arrays import Array, filled, look_up, objects, owners
 from ..errors import shown
-from .columns import NO_OFFSET, NO_TEXT, Mentions, Vocabularies, known_scores, string_codes
+from ..tasks.documents.columns import (
+    NO_OFFSET,
+    NO_TEXT,
+    Mentions,
+    Vocabularies,
+    known_scores,
+    string_codes,
+)
 from .items import Items
 from .names import CONFIDENCE, ENTITY_LABEL, MENTION_TEXT
 from .offsets import read_offsets

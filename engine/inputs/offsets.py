@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, filled, integers
 from ..errors import shown
-from .columns import MAX_OFFSET, NO_OFFSET
+from ..tasks.documents.columns import MAX_OFFSET, NO_OFFSET
 from .fragments import read_fragments
 from .items import Items
 from .names import END, MENTION_TEXT, START

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array, integers
 from ..errors import shown
-from .columns import IN_PLACE, MAX_OFFSET, NO_OFFSET
+from ..tasks.documents.columns import IN_PLACE, MAX_OFFSET, NO_OFFSET
 from .items import Items
 from .mentions import Listed
 from .rows import Column, fill_gaps, has_gaps, plain

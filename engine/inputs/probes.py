@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import Any
 
 from ..errors import shown
-from .columns import NO_OFFSET
+from ..tasks.documents.columns import NO_OFFSET
 from .mentions import Listed, surface
 from .reading import Reading
 from .rows import Column

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..arrays import Array
 from ..errors import Place
-from .columns import Vocabularies
+from ..tasks.documents.columns import Vocabularies
 from .items import Items
 from .rows import Column, are_given
 

@@ -6,15 +6,15 @@ from typing import Any
 
 from ..errors import Place, shown
 from ..options import Options, flag_of
-from ..texts import canonical
-from .adapters.adapter import field_option
-from .json_values import (
+from ..tasks.records.json_values import (
     Unparsed,
     read_gold_record,
     read_predicted_record,
     row_of_fields,
     scored_value,
 )
+from ..texts import canonical
+from .adapters.adapter import field_option
 from .order import compare_keys
 from .row_keys import is_row_key
 from .rows import dict_fields

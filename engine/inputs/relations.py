@@ -8,8 +8,8 @@ import numpy as np
 
 from ..arrays import Array, filled, owners
 from ..errors import shown
+from ..tasks.documents.columns import IN_PLACE, NO_OFFSET, Relations
 from .choices import choices_in, read_listed
-from .columns import IN_PLACE, NO_OFFSET, Relations
 from .items import ENTITY, RELATION, Items, row_items
 from .mentions import MALFORMED, Listed, read_labels, read_scores
 from .names import HEAD_PHRASE, HEAD_POINTER, RELATION_LABEL, TAIL_PHRASE, TAIL_POINTER

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, owners
-from .columns import NO_OFFSET
+from ..tasks.documents.columns import NO_OFFSET
 from .sources import SideInput
 from .units import in_characters
 

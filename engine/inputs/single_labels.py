@@ -9,11 +9,11 @@ import numpy as np
 
 from ..arrays import Array, encode, encode_unchecked
 from ..errors import Place, shown
+from ..reading.answers import REASONING_TAGS
+from ..reading.envelopes import unwrapped
 from ..texts import canonical
 from .adapters.adapter import Unreadable
-from .answers import REASONING_TAGS
 from .containers import example_list
-from .envelopes import unwrapped
 from .label_rows import label_field, note_row
 from .rows import Column, dict_fields, library_of, plain
 from .shapes import Shapes

@@ -5,7 +5,7 @@ from itertools import repeat
 
 from ..arrays import integers, owners
 from ..options import Options
-from .columns import NO_OFFSET, Relations, Tags
+from ..tasks.documents.columns import NO_OFFSET, Relations, Tags
 from .items import Items
 from .mentions import Listed
 from .names import START

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import Place, shown
-from .columns import Vocabularies
+from ..tasks.documents.columns import Vocabularies
 from .looks import looks_like_tags
 from .names import ENTITY_LABEL, START
 from .rows import plain

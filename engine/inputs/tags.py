@@ -10,8 +10,8 @@ import numpy as np
 from ..arrays import Array, encode_unchecked, integers, look_up, owners
 from ..errors import Place, shown
 from ..options import Options
+from ..tasks.documents.columns import Tags, string_codes
 from .adapters.adapter import field_option
-from .columns import Tags, string_codes
 from .items import item_error
 from .names import ANNOTATION_FIELDS
 from .rows import Column, all_of, joined, plain

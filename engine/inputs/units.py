@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array, first_rows, integers, objects, owners
-from .columns import NO_OFFSET, Mentions
+from ..tasks.documents.columns import NO_OFFSET, Mentions
 from .fragments import one_row_each
 from .mentions import surface
 from .rows import all_of

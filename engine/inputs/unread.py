@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from ..errors import InputError, Place, shown
 from ..options import Options, flag_of
+from ..reading.envelopes import unwrapped
 from .adapters.adapter import (
     FROM_TAGS,
     MARKS,
@@ -20,7 +21,6 @@ from .adapters.adapter import (
     field_option,
 )
 from .adapters.casrel import CASREL_TRIPLES
-from .envelopes import unwrapped
 from .items import Items
 from .looks import annotation_field
 from .names import ANNOTATION_NAMES, CONTEXT_NAMES, ITEM_NAMES

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.tables import Analysis
-from ..matching.spans import reaches
+from ..tasks.documents.match.spans import reaches
 from ..tasks.task import AnyTask
 from .score_tables import Table, figure
 

@@ -1,1 +1,1 @@
-"""One module for each configuration. `table` lists them."""
+"""A folder for each configuration. `table` lists them."""

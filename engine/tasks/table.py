@@ -1,9 +1,9 @@
 """The configurations. A new task is a module beside this one, and an entry here."""
 
-from .coreference import CoreferenceTask
-from .documents import DocumentTask
-from .labels import LabelTask
-from .records import RecordTask
+from .coreference.task import CoreferenceTask
+from .documents.task import DocumentTask
+from .labels.task import LabelTask
+from .records.task import RecordTask
 from .task import AnyTask
 
 TASKS: dict[str, type[AnyTask]] = {

@@ -11,11 +11,11 @@ from ..analysis.example_scores import Tallied, for_each_example, lone_scores, ta
 from ..arrays import Array
 from ..counts import Counts
 from ..errors import InputError, Place, shown
-from ..inputs.answers import read_answer
 from ..inputs.containers import example_list
-from ..inputs.repeated_keys import find_repeating
 from ..inputs.rows import is_gap, plain
 from ..notices import collect_notices, notify
+from ..reading.answers import read_answer
+from ..reading.repeated_keys import find_repeating
 from ..scorer import Scorer
 from ..scores import Scores, in_percent
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from ...engine.inputs.looks import annotation_field
 from ...engine.inputs.names import ANNOTATION_FIELDS
-from ...engine.inputs.repeated_keys import PairKeepingDecoder, find_repeating
+from ...engine.reading.repeated_keys import PairKeepingDecoder, find_repeating
 
 SAMPLE_CELLS = 200  # a column's kind is told from so many
 # NumPy leaves out the commas, and spells an inner list as a call.

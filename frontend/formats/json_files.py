@@ -18,9 +18,9 @@ from ...engine.inputs.names import (
     START,
     TAG,
 )
-from ...engine.inputs.repeated_keys import RepeatingObject, find_repeating
 from ...engine.inputs.row_keys import DOCUMENT_ID
 from ...engine.inputs.rows import all_of
+from ...engine.reading.repeated_keys import RepeatingObject, find_repeating
 from ..examples import Examples
 from ..settings import GOLD, PREDICTIONS
 from .format import Format, Request, Source

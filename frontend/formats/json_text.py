@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ...engine.inputs.repeated_keys import PairKeepingDecoder, find_repeating
+from ...engine.reading.repeated_keys import PairKeepingDecoder, find_repeating
 from ..storage import FileError
 
 _SPACE = re.compile(r"\s*")

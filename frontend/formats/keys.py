@@ -6,8 +6,8 @@ from typing import Any
 from ...engine.errors import shown
 from ...engine.inputs.adapters.adapter import field_option
 from ...engine.inputs.item_tables import id_text
-from ...engine.inputs.repeated_keys import RepeatingObject
 from ...engine.options import flag_of
+from ...engine.reading.repeated_keys import RepeatingObject
 from ..examples import Examples
 from ..settings import ReadSettings
 

@@ -1,18 +1,18 @@
 """The formats. A new one is a module beside this one, and an entry here."""
 
 from .brat import BRAT
-from .conll import CONLL, CONLLEVAL
-from .conll_coreference import CONLL_2012
-from .delimited import CSV
+from .conll.coreference import CONLL_2012
+from .conll.tag_lines import TAG_LINES
+from .conll.tags import CONLL, CONLLEVAL
 from .doc_bin import DOC_BIN
 from .docred import DOCRED
 from .dygie import DYGIE
-from .excel import EXCEL
 from .format import Format, Source
 from .json_files import JSON, JSON_LINES
 from .label_files import LABEL_LINES, SEMEVAL_2010
-from .parquet import PARQUET
-from .tag_lines import TAG_LINES
+from .tables.delimited import CSV
+from .tables.excel import EXCEL
+from .tables.parquet import PARQUET
 
 # The first that recognises a file reads it. So binary formats lead, and the loosest comes last.
 FORMATS = {

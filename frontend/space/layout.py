@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping
 
-from ...engine.report.markup import Html, element, join
-from ...engine.report.page import note, section
+from ...engine.report.markup import Html, element, join, note
+from ...engine.report.page import section
 from .boxes import BOXES, Box
 from .controls import button, input_element, labelled, menu
 from .examples import Example

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ...engine.analysis.tables import Analysis
 from ...engine.report.comparisons import comparison_html
-from ...engine.report.markup import Html, element, join
-from ...engine.report.page import Report, note, page
+from ...engine.report.markup import Html, element, join, note
+from ...engine.report.page import Report, page
 from ...engine.report.viewer import Viewer
 from ...engine.scorer import Scorer
 from ..exports import to_csv, to_json

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...errors import shown
-from ..answers import read_answer
-from ..envelopes import unwrapped
+from ...reading.answers import read_answer
+from ...reading.envelopes import unwrapped
+from ...reading.repeated_keys import RepeatingObject
+from ...tasks.records.json_values import NotJson, merged_keys
 from ..items import is_mentions_by_label, mentions_by_label
-from ..json_values import NotJson, merged_keys
 from ..looks import annotation_field, field_of
 from ..names import ANNOTATION_NAMES, MEANINGS
-from ..repeated_keys import RepeatingObject
 from .adapter import GENERATED, Adapter, Document, Role, Unreadable, has_annotations
 
 _MAX_ITEM_DEPTH = 20

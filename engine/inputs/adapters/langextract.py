@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..answers import Answer
+from ...reading.answers import Answer
 from ..rows import library_of
 from .adapter import GENERATED, Adapter, Document, Role, Tool, has_annotations, listed_rows
 

@@ -1,1 +1,0 @@
-"""Pair predicted items with gold ones. Nothing here knows of evaluate, files or pages."""

@@ -1,0 +1,1 @@
+"""One-to-one pairing, which the tasks share."""

@@ -1,0 +1,1 @@
+"""What all tasks share of reading: rows, keys, the join, findings and a model's answer."""

@@ -1,0 +1,1 @@
+"""The default task: entities, relations and tags."""

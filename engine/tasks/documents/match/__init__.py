@@ -1,0 +1,1 @@
+"""Pair the entities and relations of many examples at a time."""

@@ -1,0 +1,1 @@
+"""From a pair of examples, whatever their shapes, to columns."""

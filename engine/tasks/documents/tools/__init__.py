@@ -1,0 +1,1 @@
+"""The rows of tools and benchmarks. `table` lists them."""

@@ -1,0 +1,1 @@
+"""Relation classification, with one label for each example."""

@@ -1,0 +1,242 @@
+"""The labels task: relation classification, with one label for each example."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array, encode, look_up, objects
+from ...counts import Counts, Tallies, Tally
+from ...errors import Place
+from ...inputs.adapters.adapter import field_option
+from ...inputs.alignment import Aligned
+from ...inputs.batches import check_same_ids
+from ...inputs.checks import check_kinds
+from ...inputs.order import compare_rows
+from ...inputs.row_keys import is_label_row_key
+from ...inputs.rows import fill_gaps, joined
+from ...inputs.single_labels import (
+    WRITTEN_ID,
+    LabelColumn,
+    label_container,
+    named_values,
+    read_label_column,
+)
+from ...inputs.survey import Survey, merge_surveys
+from ...options import Options
+from ...outcomes import CORRECT, Kind, Rows
+from ...schemes import schemes_of
+from ...scores import Counted, Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
+from ...texts import canonical
+from ..renaming import DROPPED, renamer
+from ..task import Matching, Task
+from .review import review_classification
+
+_DIRECTION = re.compile(r"\s*\(e(1, ?e2|2, ?e1)\)$")
+_NO_LABEL = ""  # what a missing or a dropped label is called. It sorts first, so its code is 0
+
+
+@dataclass
+class LabelRun:
+    first: int
+    ids: list[Any]
+    predicted: LabelColumn
+    gold: LabelColumn
+    survey: Survey
+
+
+@dataclass
+class MatchedLabels:
+    predicted: Array  # per example: an index into the labels
+    gold: Array
+    is_positive: Array  # per label: whether it names a relation
+
+    def is_right(self) -> Array:
+        """Giving no label is the same as giving the negative one."""
+        is_right = self.predicted == self.gold
+        for side, other in ((self.predicted, self.gold), (self.gold, self.predicted)):
+            blank = (side == 0).nonzero()[0]
+            is_right[blank] = ~self.is_positive[other[blank]]
+        return is_right
+
+
+class LabelTask(Task[LabelRun, MatchedLabels]):
+    config = "labels"
+    title = "relation labels, one for each example"
+    option_names = (
+        *("negative_labels", "label_names", "label_map", "prediction_field", "reference_field"),
+        *("only_shared", "per_label", "percent"),
+    )
+    features = ("string", "int64")
+    subjects = {"relation": "Relations"}
+    schemes = schemes_of("relation")[:1]
+    score_titles = {
+        "semeval_f1": "SemEval-2010 F1",
+        "relation_macro_f1": "Relations, macro F1",
+        "accuracy": "Accuracy",
+    }
+    headline = ("relation_f1", *score_titles)
+    kinds = {
+        "correct": CORRECT,
+        "reversed": Kind("the right relation in the other direction", "near"),
+        "wrong_label": Kind("another label", "near"),
+        "spurious": Kind("a relation where gold has none", "false"),
+        "missed": Kind("no relation where gold has one", "absent"),
+    }
+    class_id_axes = 1
+
+    review = staticmethod(review_classification)
+
+    @staticmethod
+    def examples(examples: Any, side: str, options: Options) -> Any:
+        return label_container(examples)
+
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        names = list(map(renamer(options), map(str.strip, options.label_names or ())))
+        is_default = options.negative_labels == Options.negative_labels
+        if names and is_default and all(map(WRITTEN_ID.fullmatch, names)):
+            raise ValueError(
+                f"label_names such as {names[0]!r} do not show which class means no relation. "
+                f"Give the classes' real names, or negative_labels={names[:1]}, or [] for none."
+            )
+        return sorted({*names} - {DROPPED, *_negative_labels(options)})
+
+    def read(self, aligned: Aligned, options: Options) -> list[LabelRun]:
+        size, survey = len(aligned.references), Survey()
+        ids = aligned.ids or [None] * size
+        columns, shapes = [], []
+        for side, found in survey.sides().items():
+            examples, place = getattr(aligned, side), Place(side, self.size, ids, self.size)
+            chosen = getattr(options, field_option(side))
+            column, rows = read_label_column(examples, place, chosen, found)
+            by_field = aligned.class_names.get(side, {})
+            column.class_names = by_field.get(min(column.fields, default=""))
+            found.has_relations = any(value is not None for value in column.values)
+            shapes.append(rows)
+            columns.append(column)
+        ours, theirs = columns
+        check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)
+        if not aligned.ids:
+            ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
+            compare_rows(shapes, is_label_row_key, [ours.place, theirs.place], survey)
+        for column in columns:  # so that a bad class id is refused at the call
+            named_values(column, _names_for(column, options, theirs.class_names))
+        return [LabelRun(self.size, ids, ours, theirs, survey)]
+
+    def match(self, options: Options) -> Matching[MatchedLabels]:
+        survey = merge_surveys([run.survey for run in self.runs])
+        check_kinds(survey, options)
+        columns = [run.gold for run in self.runs] + [run.predicted for run in self.runs]
+        borrowed = next((column.class_names for column in columns if column.class_names), None)
+        given = [named_values(column, _names_for(column, options, borrowed)) for column in columns]
+        rename = renamer(options)
+        renamed = {name: rename(name) for name in set(joined(given)) - {None}}
+        renamed = {name: new for name, new in renamed.items() if new != DROPPED}
+        labels = sorted({_NO_LABEL, *renamed.values(), *self.named_labels(options)})
+        code_of = {label: code for code, label in enumerate(labels)}
+        codes = [
+            look_up([renamed.get(name, _NO_LABEL) for name in names], code_of)[column.codes]
+            for column, names in zip(columns, given)
+        ]
+        gold, predicted = np.split(np.concatenate([np.zeros(0, np.int64), *codes]), 2)
+        is_positive = ~np.isin(objects(labels), objects([_NO_LABEL, *_negative_labels(options)]))
+
+        in_gold = {renamed.get(name, _NO_LABEL) for name in joined(given[: len(self.runs)])}
+        survey.gold.has_directed_labels = any(map(_DIRECTION.search, in_gold))
+        named = {*map(canonical, options.negative_labels)} & {*renamed.values()}
+        survey.labels_met = dict.fromkeys(
+            named | dict(options.label_map).keys() & joined(given), True
+        )
+        return Matching(labels, [MatchedLabels(predicted, gold, is_positive)], survey)
+
+    def count(self, part: MatchedLabels) -> Tallies:
+        is_right, is_relation = part.is_right(), part.is_positive[part.gold]
+        counted = {
+            "relation_predicted": (part.is_positive[part.predicted], part.predicted),
+            "relation_gold": (is_relation, part.gold),
+            "relation_correct": (is_relation & is_right, part.gold),
+            "negative_gold": (~is_relation, part.gold),
+            "negative_correct": (~is_relation & is_right, part.gold),
+        }
+        tallies = {}
+        for name, (is_counted, label) in counted.items():
+            examples = is_counted.nonzero()[0]
+            tallies[name] = Tally(examples, label[examples])
+        return tallies
+
+    def explain(self, matching: Matching[MatchedLabels]) -> list[Rows]:
+        (part,) = matching.parts
+        ours, theirs = part.is_positive[part.predicted], part.is_positive[part.gold]
+        relation = _undirected(matching.labels)
+        is_directed = np.array([bool(_DIRECTION.search(label)) for label in matching.labels])
+        is_reversed = relation[part.predicted] == relation[part.gold]
+        kinds = {  # the first that applies
+            "correct": part.is_right(),
+            "spurious": ours & ~theirs,
+            "missed": theirs & ~ours,
+            "reversed": is_reversed & is_directed[part.predicted] & is_directed[part.gold],
+        }
+        names = objects([label or None for label in matching.labels])
+        rows = {
+            "example": np.arange(self.size),
+            "task": "relation",
+            "kind": np.select(list(kinds.values()), list(kinds), "wrong_label"),
+            "gold_label": names[part.gold],
+            "predicted_label": names[part.predicted],
+        }
+        return [rows]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        total = counts.overall
+        scores = _relation_scores(total) | {"relation_macro_f1": macro_f1("relation", counts)}
+        if counts.survey.gold.has_directed_labels:
+            scores["semeval_f1"] = _semeval_f1(counts)
+        right = total("relation_correct") + total("negative_correct")
+        return scores | {"accuracy": ratio(right, total("relation_gold") + total("negative_gold"))}
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        support = as_items(counts["relation_gold"])
+        return {"relation": _relation_scores(counts.__getitem__) | {"relation_support": support}}
+
+    def sources(self) -> list[Any]:
+        return joined(run.gold.texts or [None] * len(run.ids) for run in self.runs)
+
+
+def _negative_labels(options: Options) -> list[str]:
+    return list(map(canonical, options.negative_labels))
+
+
+def _names_for(
+    column: LabelColumn, options: Options, borrowed: Sequence[str] | None
+) -> Sequence[str] | None:
+    """A `ClassLabel` column knows its own order, unless `label_names` renames all its classes."""
+    own, given = column.class_names, options.label_names
+    if own and not (given and set(own).isdisjoint(given)):
+        return own
+    return given or borrowed
+
+
+def _relation_scores(counted: Counted) -> Scores:
+    return scheme_scores(LabelTask.schemes, counted) | strict_counts("relation", counted)
+
+
+def _undirected(labels: list[str]) -> Array:
+    """A number for each label, which both directions of a relation share."""
+    return encode([_DIRECTION.sub("", label) for label in labels])[0]
+
+
+def _semeval_f1(counts: Counts) -> Array:
+    """The mean F1 over gold's undirected relations. A wrong direction is false and missed."""
+    relation = _undirected(counts.labels)
+    order = relation.argsort()
+    firsts = relation[order].searchsorted(np.arange(relation.max() + 1))
+    correct, predicted, gold = (
+        np.add.reduceat(counts[f"relation_{name}"][..., order], firsts, axis=-1)
+        for name in ("correct", "predicted", "gold")
+    )
+    return ratio(ratio(2 * correct, predicted + gold).sum(axis=-1), (gold > 0).sum(axis=-1))

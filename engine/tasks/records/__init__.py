@@ -1,0 +1,1 @@
+"""JSON records, compared field by field."""

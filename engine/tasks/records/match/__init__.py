@@ -1,0 +1,1 @@
+"""Pair the fields and rows of two records."""

@@ -1,0 +1,1 @@
+"""Rules that loosen how two values compare."""

@@ -1,0 +1,233 @@
+"""The rules by which two leaves agree, and which of them holds at a path."""
+
+import fnmatch
+import json
+import re
+from collections.abc import Callable
+from decimal import MAX_PREC, Context, Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ....errors import shown
+from ....options import Options
+from ....texts import canonical
+from ..json_values import as_whole
+from .amounts import read_amount
+from .dates import read_date
+from .field_rules import RuleSpec
+
+# Python has True == 1, which JSON does not.
+_BOOLEANS = {True: b"true", False: b"false"}
+_LEAST_LARGE_INTEGER = 2**61 - 1
+_KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
+_UNROUNDED = Context(prec=MAX_PREC)
+# What a function raises when it is given a value of a kind that it does not expect.
+_VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
+
+
+class BadGold(Exception):
+    """A reference cannot be scored. The caller adds which example it is."""
+
+
+class LargeInteger(int):
+    """Python hashes an integer by its remainder, so a text can hold thousands that collide."""
+
+    def __hash__(self) -> int:
+        return hash(hex(self))
+
+
+class Rule:
+    """Exact comparison. Other rules change the key that a value has, or when two keys agree."""
+
+    is_loose = False  # whether keys that differ can agree
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    def key(self, value: Any) -> Any:
+        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
+        if type(value) is str:
+            return self.options.normalized(value) if self.options.normalize else value
+        if type(value) is float:
+            value = as_whole(value)
+        if type(value) is int and abs(value) >= _LEAST_LARGE_INTEGER:
+            return LargeInteger(value)
+        return _BOOLEANS[value] if type(value) is bool else value
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        return predicted == gold
+
+
+class Unread(NamedTuple):
+    """The key of a predicted value that its rule cannot read. It agrees with nothing."""
+
+    text: str
+
+
+class Accepted(NamedTuple):
+    """The key of a gold leaf that several values are right for. No predicted key equals it."""
+
+    keys: tuple[Any, ...]
+    rule: Rule
+
+    def accepts(self, predicted: Any) -> bool:
+        if type(predicted) is not Unread:
+            for key in self.keys:
+                if self.rule.agrees(predicted, key):
+                    return True
+        return False
+
+    def __repr__(self) -> str:
+        return repr(self.keys)  # rows are sorted by it, so it must not hold an address
+
+
+class IgnoreRule(Rule):
+    def key(self, value: Any) -> None:
+        return None
+
+
+class NumberRule(Rule):
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.decimal_separator = settings.get("decimal_separator")
+        # In decimals, so that 1.01 is within 0.01 of 1.
+        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
+        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
+        self.is_loose = bool(self.tolerance or self.relative_tolerance)
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
+
+    def key(self, value: Any) -> str:
+        """The amount as text, because decimals can be made to collide as integers can."""
+        return str(_UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or 0)
+
+    def agrees(self, predicted: str, gold: str) -> bool:
+        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
+        if gap <= self.tolerance:
+            return True
+        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
+
+
+class DateRule(Rule):
+    def __init__(self, day_first: bool | None) -> None:
+        self.day_first = day_first
+        self.days: dict[str, Any] = {}  # dateutil is slow, and dates repeat
+
+    def key(self, value: Any) -> Any:
+        value = as_whole(value) if type(value) is float else value
+        if (text := repr(value)) not in self.days:
+            self.days[text] = read_date(value, self.day_first)
+        return self.days[text]
+
+
+class TextRule(Rule):
+    def key(self, value: Any) -> str:
+        return "".join(self._words(value))
+
+    def _words(self, value: Any) -> list[str]:
+        key = super().key(value)
+        text = key.decode() if type(key) is bytes else str(key)
+        return canonical(text.casefold()).split()
+
+
+class SimilarTextRule(TextRule):
+    is_loose = True
+
+    def __init__(self, options: Options, similarity: float) -> None:
+        from rapidfuzz.distance import Levenshtein
+
+        super().__init__(options)
+        self.similarity, self.distance = similarity, Levenshtein.distance
+        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
+
+    def key(self, value: Any) -> str:
+        return " ".join(self._words(value))
+
+    def agrees(self, predicted: str, gold: str) -> bool:
+        if predicted.replace(" ", "") == gold.replace(" ", ""):
+            return True
+        longest = max(len(predicted), len(gold))
+        # The cutoff only saves time. It is generous, so that rounding never decides.
+        cutoff = int((1 - self.similarity) * longest) + 1
+        edits = self.distance(predicted, gold, score_cutoff=cutoff)
+        return (longest - edits) / longest >= self.similarity
+
+
+class FunctionRule(Rule):
+    is_loose = True
+
+    def __init__(self, function: Callable[[Any, Any], object], pattern: str) -> None:
+        super().__init__(Options())  # the function sees values that are not normalized
+        self.function, self.pattern = function, pattern
+        self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        if (predicted, gold) not in self.verdicts:
+            self.verdicts[predicted, gold] = self._verdict(_value_of(predicted), _value_of(gold))
+        return self.verdicts[predicted, gold]
+
+    def _verdict(self, predicted: Any, gold: Any) -> bool:
+        try:
+            return bool(self.function(predicted, gold))
+        except _VALUE_FAULTS:
+            pass
+        # The prediction is to blame only if the function can take gold in its place.
+        try:
+            self.function(gold, gold)
+        except _VALUE_FAULTS as fault:
+            raise BadGold(
+                f"the function for {self.pattern} fails on the gold value {shown(gold)}, with "
+                f"{fault!r}. Correct the value or the function."
+            ) from fault
+        return False
+
+
+def _value_of(key: Any) -> Any:
+    """The plain value that an exact key stands for."""
+    if type(key) is bytes:
+        return json.loads(key)
+    return int(key) if type(key) is LargeInteger else key
+
+
+class RuleBook:
+    """The rules of the option `fields`."""
+
+    def __init__(self, options: Options) -> None:
+        specs = options.fields or {}
+        self.exact = Rule(options)
+        self.met: dict[str, bool] = {}  # the patterns that some path has matched
+        self._rules = {
+            pattern: _rule_of(pattern, specs[pattern], options)
+            for pattern in sorted(specs, key=_precedence)
+        }
+        self._regexes = {
+            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
+        }
+
+    def rule_at(self, label: str) -> Rule:
+        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
+        self.met |= dict.fromkeys(patterns, True)
+        return self._rules[patterns[0]] if patterns else self.exact
+
+
+def _precedence(pattern: str) -> tuple[bool, int, str]:
+    return "*" in pattern, -len(pattern.replace("*", "")), pattern
+
+
+def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
+    """Only * is special. What is ignored takes all that is inside it along."""
+    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
+    regex = fnmatch.translate(escaped)
+    if isinstance(rule, IgnoreRule):
+        regex += "|" + fnmatch.translate(escaped + "[.[]*")
+    return re.compile(regex)
+
+
+def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
+    if not isinstance(spec, dict):
+        return FunctionRule(spec, pattern)
+    if spec["as"] == "number":
+        return NumberRule(spec)
+    if spec["as"] == "date":
+        return DateRule(spec.get("day_first"))
+    if "similarity" in spec:
+        return SimilarTextRule(options, spec["similarity"])
+    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
