@@ -160,6 +160,22 @@ class InputError(ValueError):
         self.position = position
 
 
+class FileError(ValueError):
+    """A problem with a file. `place` is a line's number, or words such as "row 3"."""
+
+    def __init__(self, name: str, place: int | str | None, problem: str) -> None:
+        place = f"line {place}" if isinstance(place, int) else place
+        super().__init__(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
+
+
+class Unreadable(ValueError):
+    """What is wrong with an example or its item, and the cure. The caller adds the place."""
+
+    def __init__(self, problem: str, item: str = "", side: str | None = None) -> None:
+        super().__init__(problem)
+        self.item, self.side = item, side
+
+
 @dataclass
 class Place:
     """One side of a run of examples."""
@@ -184,7 +200,8 @@ class Place:
 
 def number_of(count: int, noun: str) -> str:
     """Such as "1 example" and "1,200 examples"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    plural = f"{noun[:-1]}ies" if noun.endswith("ty") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 # ---- engine/notices.py ----
@@ -261,122 +278,95 @@ def squeezed(text: str) -> str:
     return "".join(canonical(text).split())
 
 
-# ---- engine/inputs/names.py ----
-"""The one form of a document: its fields, those of its items, and the other names they go by."""
+# ---- engine/reading/spellings.py ----
+"""The names that each role goes by. Of several in a row, the first that is not None counts."""
 
 import re
+from functools import lru_cache
 
-ANNOTATION_FIELDS = {
+USUAL_KEYS: dict[str, tuple[str, ...]] = {
+    "examples": (),
+    "id": ("id",),
+    "text": ("text",),
+    "tokens": ("tokens", "words"),
+    "tags": ("tags", "ner_tags"),
     "entities": ("entities", "entity", "ents"),
     "relations": ("relations", "relation", "triples", "rels", "triple_list"),
-    "tags": ("tags", "ner_tags"),
+    "clusters": ("clusters",),
+    "entity.id": ("id",),
+    "entity.start": ("start_char", "start", "start_offset"),
+    "entity.end": ("end_char", "end", "end_offset"),
+    "entity.length": (),
+    "entity.label": ("label", "type", "entity_group", "entity_type"),
+    "entity.text": ("text", "word", "name"),
+    "entity.score": ("score", "confidence", "probability"),
+    "relation.head": ("head", "arg0", "subject", "sub", "source", "from_id"),
+    "relation.tail": ("tail", "arg1", "object", "obj", "target", "to_id"),
+    "relation.label": ("label", "type", "predicate", "relation", "rel"),
+    "relation.score": ("score", "confidence", "probability"),
 }
-MEANINGS = {name: meaning for meaning, names in ANNOTATION_FIELDS.items() for name in names}
-ANNOTATION_NAMES = frozenset(MEANINGS)
-CONTEXT_NAMES = frozenset(("id", "text", "tokens"))
-
-# Where an item has several names of one field, the first counts.
-START = ("start_char", "start", "start_offset")
-END = ("end_char", "end", "end_offset")
-ENTITY_LABEL = ("label", "type", "entity_group")
-MENTION_TEXT = ("text", "word", "name")
-CONFIDENCE = ("score", "confidence", "probability")
-
-# A pointer names an entity or is written in place. A phrase is always text.
-HEAD_POINTER, TAIL_POINTER = ("head", "arg0"), ("tail", "arg1")
-HEAD_PHRASE, TAIL_PHRASE = ("subject", "sub"), ("object", "obj")
-ARGUMENT_NAMES = (*HEAD_POINTER, *TAIL_POINTER, *HEAD_PHRASE, *TAIL_PHRASE)
-RELATION_LABEL = ("label", "type", "predicate", "relation", "rel")
-
+ANNOTATION_ROLES = ("entities", "relations", "tags")
+ROLE_OF_ANNOTATIONS = {name: role for role in ANNOTATION_ROLES for name in USUAL_KEYS[role]}
 ITEM_NAMES = frozenset(
-    (
-        "source",
-        "target",
-        "spans",
-        *START,
-        *END,
-        *ENTITY_LABEL,
-        *MENTION_TEXT,
-        *CONFIDENCE,
-        *ARGUMENT_NAMES,
-        *RELATION_LABEL,
-    )
-)
+    ("spans", *(name for role, names in USUAL_KEYS.items() if "." in role for name in names))
+) - {"id"}
+# These may as well hold a topic or a model's input, so their content says what they are.
+VAGUE_NAMES = ("spans", "labels", "label")
+ONE_OF = "$one_of"  # in gold: any one of these
+LABEL_NAMES = ("label", "labels", "relation", "relation_type", "relation_label")
 
 # O, or a tag with a prefix or a suffix. Bare labels cannot be told from other words.
 TAG = re.compile(r"O|[BIESLUM](?:[-_].+)?|.+-[BIESLU]")
+# What other data sets write for O.
+OUTSIDE_TAG = re.compile(r"(?i)o|0|_|others?|out(side)?|none|null")
 
-
-# ---- engine/inputs/adapters/utf16.py ----
-"""Offsets from a browser, which counts a character past U+FFFF, such as an emoji, as two."""
-
-import re
-from bisect import bisect_left
-from collections.abc import Callable
-from typing import Any
-
-_DOUBLE = re.compile("[\U00010000-\U0010ffff]")
-
-
-def utf16_to_characters(text: Any) -> Callable[[Any], Any] | None:
-    """What turns this text's UTF-16 offsets into Python's, or None if the two agree.
-
-    In "😀 Ann", the emoji takes the units 0 and 1, so the name starts at unit 3 and character 2.
-    """
-    if not isinstance(text, str) or text.isascii() or not _DOUBLE.search(text):
-        return None
-    doubles = [found.start() + earlier for earlier, found in enumerate(_DOUBLE.finditer(text))]
-
-    def converted(offset: Any) -> Any:
-        if not isinstance(offset, (int, float)):
-            return offset  # which the reader of entities refuses, with its place
-        return offset - bisect_left(doubles, offset - 1)
-
-    return converted
-
-
-# ---- engine/inputs/row_keys.py ----
-"""The fields of a row that tell it from other rows, without being its id."""
-
-import re
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any
-
-import numpy as np
-
-# Offsets may count within a sentence, so all of these that a table has make up the id.
+# Offsets may count within a sentence, so all of these that a row has make up its id.
 DOCUMENT_ID = re.compile(
     r"(?i)(doc(ument)?|example|sent(ence)?|para(graph)?|file|text|record|sample|note)"
-    r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file(name)?"
+    r"[ _-]?(id|key|#|no|idx|index)|doc(ument)?|file([ _]?name)?"
 )
+OTHER_IDS = ("custom_id", "wnd_id", "_input_hash")
+FILE_NAME = re.compile(r"(?i)file([ _]?name)?")
 PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # what Arrow calls an index without a name
 # These may as well number the rows of one file, so they never pair the sides.
-_OTHER_KEY = re.compile(
+_ROW_NUMBER = re.compile(
     r"(?i)(_|g?u?u|q|pmc?|(row|question|item|instance|custom|pair|article)[ _-]?)id|idx|index"
 )
-# In relation classification, one sentence has a row for each pair of its entities.
-_PAIR_MEMBER = re.compile(
-    r"(?i)(head|tail|subj(ect)?|obj(ect)?|e[12]|entity_?[12]|h|t)(_(start|end|text))?"
+
+# A field that is named for a side, such as `gold_tags` or `y_pred`.
+SIDE_NAMES = {
+    "predictions": re.compile(
+        r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
+    ),
+    "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
+}
+ANSWER_NAME = re.compile(
+    r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?"
 )
+_ANNOTATION_WORDS = "|".join((*ROLE_OF_ANNOTATIONS, *VAGUE_NAMES, "ner", "clusters", "events"))
+# Beside one of these, whatever it holds, a prediction's usual fields may be a copy of the gold.
+ANSWER_KEYS = frozenset(
+    ("output", "response", "completion", "prediction", "predictions", "predicted", "pred")
+)
+PREDICTION_NAME = re.compile(rf"{'|'.join(sorted(ANSWER_KEYS))}|pred(icted)?_({_ANNOTATION_WORDS})")
+OTHER_TASK_NAME = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
+
+
+def side_named_in(name: object) -> str | None:
+    """The side whose annotations a name such as `predicted` or `goldTags` says that it holds."""
+    words = snake_case(name)
+    return next((side for side, pattern in SIDE_NAMES.items() if pattern.fullmatch(words)), None)
+
+
+def snake_case(name: object) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", str(name))
 
 
 @lru_cache(maxsize=4096)
 def is_row_key(name: object) -> bool:
-    return any(pattern.fullmatch(str(name)) for pattern in (DOCUMENT_ID, PANDAS_INDEX, _OTHER_KEY))
-
-
-def is_pair_member(name: object) -> bool:
-    return bool(_PAIR_MEMBER.fullmatch(str(name)))
-
-
-def is_label_row_key(name: object) -> bool:
-    return is_row_key(name) or is_pair_member(name)
-
-
-def row_keys(row: Mapping[Any, Any]) -> dict[Any, Any]:
-    """The fields to keep when a row is turned into a document."""
-    return {name: row[name] for name in filter(is_row_key, row) if np.isscalar(row[name])}
+    """Whether a field may tell rows apart, and so show their order."""
+    patterns = (DOCUMENT_ID, PANDAS_INDEX, _ROW_NUMBER)
+    return name in ("id", *OTHER_IDS) or any(pattern.fullmatch(str(name)) for pattern in patterns)
 
 
 # ---- engine/report/markup.py ----
@@ -672,6 +662,148 @@ SCHEMES = (
 def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
     """The subjects' schemes, in the order of the subjects."""
     return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
+
+
+# ---- engine/tasks/documents/read/document.py ----
+"""One side of one example: its parts as they were given, and its items once they are checked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Any
+
+type Fragments = tuple[tuple[int, int], ...]  # distinct and in order
+# A start, an exclusive end, a label, a score, a text and fragments. All but the label may be None.
+# These are plain tuples, as millions are made.
+type Mention = tuple[Any, Any, str, Any, Any, Fragments | None]
+# An entity's index, a phrase, a mention written in place, or in gold a list of alternatives.
+type Argument = int | str | Mention | list[Mention]
+type Relation = tuple[Argument, Argument, str, Any]  # a head, a tail, a label and a score
+
+
+class Seen(StrEnum):
+    """The kinds of finding of the tasks on spans."""
+
+    ENTITIES = auto()  # some example has the field, even if it is empty
+    RELATIONS = auto()
+    TAGS = auto()
+    LAYERS = auto()  # of tags, which a file's decoder has turned into entities
+    TOKENS = auto()  # beside tags
+    TAGGED_WORDS = auto()  # a list of words, each with its tag
+    CLASS_NAMES = auto()  # of `datasets`, each list as JSON
+    ANSWERED_RELATIONS = auto()
+    UNREAD_LIST = auto()  # by field: one of objects or lists, in a row that lacks some annotations
+    UNREAD_ALONE = auto()  # likewise, in a row that lacks all
+    UNREAD_BESIDE = auto()  # by field: one that stands beside annotations
+    OWN_FIELD = auto()  # by field: of predictions, in a row that may hold either side
+    GOLD_FIELD = auto()  # likewise, where a prediction was read under the gold's name
+    UNANSWERED = auto()  # rejected, cancelled or never annotated
+    PARTLY_ANNOTATED = auto()
+    SYMMETRIC = auto()  # by label, as the format declares
+    UNCOMPARED = auto()  # by a field of items
+    OUTSIDE_CELL = auto()  # an O in a table's chosen column of labels
+    OUTSIDE_GROUP = auto()  # a pipeline's span of the text between entities
+    BLANK = auto()  # an example that is [] against tags
+
+    UNIT_ASSUMED = auto()
+    UNIT_UNPROVED = auto()  # it was assumed, and the spans do not lie exactly on the tokens
+    UNIT_BELIED = auto()  # the spans look like the other unit
+    UNALIGNED = auto()  # characters that could not be set beside the other side's tokens
+    UNLIKE_TEXT = auto()  # in which offsets cannot be set beside the other side's
+    PROBED = auto()  # the example's text could show the convention of its offsets
+    SIGN = auto()  # by `Sign`: what it showed
+    EVIDENCE = auto()  # and with what weight
+    PROBED_IN_FILE = auto()  # by file
+    ENDS_IN_FILE = auto()
+
+    # What is left once the options have dropped items:
+    WITH_OFFSETS = auto()
+    WITHOUT_OFFSETS = auto()
+    ANSWER_WITHOUT_OFFSETS = auto()
+    LISTED_OFFSETS = auto()  # other than from tags
+    SCORES = auto()
+    MARKED_TAG = auto()  # an O, or a prefix
+    PREFIXED_TAG = auto()
+    BARE_TAG = auto()
+    O_TAG = auto()
+    OUTSIDE_TAG = auto()  # another tag that may mean the same
+
+
+@dataclass(frozen=True, eq=False)
+class Note:
+    """Findings that one example adds. Most notes are made once, for all examples that have them."""
+
+    found: tuple[tuple[str, str], ...]  # each kind with its detail
+    remark: str = ""
+    weight: int = 1
+
+
+def noted(kind: str, detail: str = "", remark: str = "", weight: int = 1) -> Note:
+    return Note(((kind, detail),), remark, weight)
+
+
+@dataclass(slots=True)
+class Document:
+    """An example as it was read. The caller may change its own objects afterwards."""
+
+    notes: list[Note]
+    entities: list[Mention] | tuple[()] = ()
+    relations: list[Relation] | tuple[()] = ()
+    tags: list[Any] | None = None
+    text: str | None = None
+    tokens: list[str] | None = None
+    variants: list[tuple[int, Mention]] | None = None  # further alternatives, by their entity
+    answer: Any = None  # an `Answer` if it is what a model wrote
+    is_given: bool = True  # whether it, or its chosen field, is anything but None
+    lists_relations: bool = False  # whether it has that field, even if it is empty
+    has_spans: bool = False  # whether any mention has offsets
+    has_words: bool = False  # the mentions' texts have been through a pipeline's tokenizer
+    unit: str | None = None  # of the offsets, if an option, the format or a key says it
+    kept: Any = None  # of a reference: what its layout lets the prediction look up
+    fault: Exception | None = None  # of a predicted item. It is an error if the pair has offsets
+
+    # What offsets index once both sides count the same unit:
+    source: str | list[str] | None = None
+    bounds: Any = None  # if they have yet to be moved there: where each unit starts and ends
+    is_source_guessed: bool = False
+
+    def spans(self) -> Iterator[Mention]:
+        """All mentions that have offsets."""
+        found = [*self.entities, *(mention for _, mention in self.variants or ())]
+        for relation in self.relations:
+            for argument in relation[:2]:
+                if isinstance(argument, (tuple, list)):
+                    found += [argument] if isinstance(argument, tuple) else argument
+        return (mention for mention in found if mention[0] is not None)
+
+    def change_spans(self, change: Callable[[Mention], Mention]) -> None:
+        """Replace each mention that has offsets."""
+
+        def changed(part: Any) -> Any:
+            if isinstance(part, list):
+                return list(map(changed, part))
+            return change(part) if isinstance(part, tuple) and part[0] is not None else part
+
+        self.entities = list(map(changed, self.entities))
+        self.variants = self.variants and [(row, changed(m)) for row, m in self.variants]
+        self.relations = [(changed(h), changed(t), label, s) for h, t, label, s in self.relations]
+
+    def move_spans(self, moved: Callable[[int], int]) -> None:
+        """Replace each offset."""
+
+        def change(mention: Mention) -> Mention:
+            start, end, label, score, text, pieces = mention
+            pieces = pieces and tuple((moved(first), moved(last)) for first, last in pieces)
+            return moved(start), max(moved(end), moved(start) + 1), label, score, text, pieces
+
+        self.change_spans(change)
+
+
+def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
+    """What stands at these offsets of a text or of tokens."""
+    if source is None or start < 0 or end > len(source):
+        return None
+    return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
 
 
 # ---- engine/tasks/records/match/nodes.py ----
@@ -1016,67 +1148,6 @@ def _with_run_errors(errors: Array, shares: list[tuple[RunSummary, float]], seed
     return errors
 
 
-# ---- engine/inputs/arrow.py ----
-"""Read Arrow arrays by columns. Making a dict of each item would take longer than the scoring."""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
-
-
-
-@dataclass
-class Structs:
-    """Dicts, held as one column for each key."""
-
-    columns: dict[str, Any]
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        return (dict(zip(self.columns, row)) for row in zip(*self.columns.values()))
-
-
-@dataclass
-class Groups:
-    """Lists of dicts, held as the lists' lengths and all the dicts end to end."""
-
-    counts: Array
-    items: Structs
-
-    def __len__(self) -> int:
-        return len(self.counts)
-
-    def __iter__(self) -> Iterator[list[Any]]:
-        return iter(_split(list(self.items), self.counts))
-
-
-def from_arrow(array: Any) -> list[Any] | Structs | Groups:
-    from pyarrow import types
-
-    array = array.combine_chunks() if hasattr(array, "chunks") else array
-    kind = array.type
-    if types.is_string(kind) or (types.is_primitive(kind) and not array.null_count):
-        return array.to_numpy(zero_copy_only=False).tolist()
-    if types.is_struct(kind) and kind.num_fields:
-        values = Structs({f.name: from_arrow(column) for f, column in zip(kind, array.flatten())})
-    elif types.is_list(kind) or types.is_large_list(kind):
-        counts = array.value_lengths().fill_null(0).to_numpy().astype("int64")
-        items = from_arrow(array.flatten())
-        values = Groups(counts, items) if isinstance(items, Structs) else _split([*items], counts)
-    else:
-        return array.to_pylist()
-    if array.null_count:
-        return [v if valid else None for v, valid in zip(values, array.is_valid().to_pylist())]
-    return values
-
-
-def _split(items: Sequence[Any], counts: Array) -> list[Any]:
-    return [items[start:stop] for start, stop in pairwise([0, *counts.cumsum().tolist()])]
-
-
 # ---- engine/outcomes.py ----
 """How a task explains its scores: rows for what was paired and for what was left over."""
 
@@ -1084,7 +1155,7 @@ from typing import Any, Literal, NamedTuple
 
 
 # Columns of one length, or single values that hold for all rows. One that is left out is empty.
-type Rows = dict[str, Any]
+type OutcomeRows = dict[str, Any]
 
 OUTCOME_TEXTS = ["task", "kind", "gold_label", "gold_text", "predicted_label", "predicted_text"]
 OUTCOME_OFFSETS = [
@@ -1404,55 +1475,383 @@ def _pairs_by_flow(candidates: Pairs) -> Pairs:
     return Pairs(ours[paired], theirs[flow.indices[carrying] - len(ours)])
 
 
-# ---- engine/reading/repeated_keys.py ----
-"""Keep both values of a key that stands twice in a JSON object, where `json` drops the first."""
+# ---- engine/reading/values.py ----
+"""Look at a user's values, whichever library they come from."""
 
-import json
-from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from itertools import chain, repeat
+from operator import countOf, is_not
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+
+_OWN_TYPES = frozenset((list, dict, tuple, str, int, float, bool, NoneType))
+
+
+def plain(value: Any) -> Any:
+    """Turn a NumPy, torch or Arrow value into Python's own types."""
+    if type(value) in _OWN_TYPES:
+        return value
+    if hasattr(value, "to_pylist"):
+        return value.to_pylist()
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def library_of(value: object) -> str:
+    """The package that defines a value's type. This recognises it without an import."""
+    return type(value).__module__.partition(".")[0]
+
+
+def is_gap(value: Any) -> bool:
+    """Whether this is None, or what pandas puts in its place."""
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    return type(value) is float and value != value
+
+
+def id_text(key: Any) -> str:
+    """An id as text, since a table may hold 7 as "7" or as 7.0."""
+    if type(key) is str:
+        return key
+    key = plain(key)
+    return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key)
+
+
+def attributes_of(value: Any) -> dict[Any, Any] | None:
+    """A mapping's items or an object's fields, or None if the value is neither."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(by_alias=True, warnings=False)
+    if hasattr(value, "_asdict"):
+        return value._asdict()
+    if is_dataclass(value):
+        return {part.name: getattr(value, part.name) for part in fields(value)}
+    if isinstance(value, (str, bytes, int, float, Iterable, NoneType)):
+        return None
+    names = chain(
+        getattr(value, "__dict__", ()), getattr(value, "__slots__", ()), vars(type(value))
+    )
+    found = {name: getattr(value, name, None) for name in names if not name.startswith("_")}
+    return {name: part for name, part in found.items() if not callable(part)} or None
+
+
+def rows_of_columns(group: Any) -> list[dict[Any, Any]] | None:
+    """The rows of a dict of equally long lists, as `datasets` makes, or None if it is not one."""
+    if not isinstance(group, Mapping):
+        return None
+    columns = {name: plain(cells) for name, cells in group.items() if cells is not None}
+    if not all(isinstance(cells, (list, tuple)) for cells in columns.values()):
+        return None
+    if len(set(map(len, columns.values()))) > 1:
+        return None
+    return [dict(zip(columns, cells)) for cells in zip(*columns.values())]
+
+
+def columns_of(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
+    """The rows as columns, in the order in which their names first occur."""
+    names = dict.fromkeys(chain.from_iterable(rows))
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def first_given(row: Mapping[Any, Any], names: Iterable[Any]) -> Any:
+    """Of several names for one thing, the value of the first that is not None."""
+    for name in names:
+        if (value := row.get(name)) is not None:
+            return value
+    return None
+
+
+def without(row: Mapping[Any, Any], *names: Any) -> dict[Any, Any]:
+    return {name: value for name, value in row.items() if name not in names}
+
+
+def all_of(values: Sequence[Any], kind: type) -> bool:
+    return not values or (
+        type(values[0]) is kind and countOf(map(type, values), kind) == len(values)
+    )
+
+
+def joined(groups: Iterable[Any]) -> list[Any]:
+    rows: list[Any] = []
+    for group in groups:
+        rows += group
+    return rows
+
+
+def are_given(values: Sequence[Any]) -> Array:
+    """Mark the values that are not None."""
+    return np.fromiter(map(is_not, values, repeat(None)), bool, len(values))
+
+
+def is_structured(value: Any) -> bool:
+    """Whether a value has parts, as an item does and a tag does not."""
+    return not isinstance(plain(value), (str, int, float, NoneType))
+
+
+# ---- engine/reading/findings.py ----
+"""What reading found on each side. Findings add up, so it does not matter how a side was split."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field
+from enum import StrEnum, auto
 from typing import Any
 
 
 
-class RepeatingObject(dict[str, Any]):
-    """A JSON object in which a key repeats. `pairs` has all that was written."""
+class Found(StrEnum):
+    """The kinds of finding that every task has. A task adds kinds of its own."""
 
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.pairs = pairs
-
-    def problem(self) -> str:
-        """The message for a user who wrote it."""
-        key = Counter(key for key, _ in self.pairs).most_common(1)[0][0]
-        return f"the key {shown(key)} stands twice in one object. Remove one."
-
-
-class PairKeepingDecoder(json.JSONDecoder):
-    """Gives a `RepeatingObject` where a key repeats."""
-
-    has_repeats = False  # in anything that it has decoded, so that the rest need no search
-
-    def __init__(self) -> None:
-        super().__init__(object_pairs_hook=self._as_object)
-
-    def _as_object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) == len(pairs):
-            return found
-        self.has_repeats = True
-        return RepeatingObject(pairs)
+    CONTAINER = auto()  # by its description: how many examples it gave
+    NOUN = auto()  # what an example is called there
+    DECODED = auto()  # the side came from files
+    SHARED_FILE = auto()  # which hold the other side too
+    PAIRED_BY = auto()
+    OTHER_TEXT = auto()  # by a digest of a text that its partner does not share
+    OTHER_KEY = auto()  # likewise, by the name and the value of a field such as `pmid`
+    SHAPE = auto()  # of the examples
+    READ = auto()  # by field
+    UNREAD = auto()
+    ANNOTATIONS_IN = auto()  # the fields that were scored
+    OTHER_TASK = auto()  # by the field that holds such annotations
+    ANSWER = auto()  # an example that is what a model wrote
+    PYTHON_SPELLING = auto()  # answers that are not JSON for that reason
+    AS_GIVEN = auto()  # no prediction may stop the run, as in a reward
+    NAMED_LABEL = auto()  # a label or path that an option names, and that some side has
 
 
-def find_repeating(value: Any) -> RepeatingObject | None:
-    """An object at any depth in which a key repeats, if there is one."""
-    waiting = [value]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, RepeatingObject):
-            return value
-        if isinstance(value, dict):
-            waiting += value.values()
-        elif isinstance(value, list):
-            waiting += value
-    return None
+@dataclass(frozen=True)
+class Finding:
+    """How often something was found, and where first."""
+
+    count: int
+    side: str
+    position: int | None
+    place: str  # such as "references, example 3"
+    remark: str  # what was seen there
+
+    def error(self, message: str) -> InputError:
+        return InputError(message, self.side, self.position)
+
+
+@dataclass
+class Findings:
+    """One side's findings, by their kind and then by a detail, such as a field's name."""
+
+    side: str
+    by_kind: dict[str, dict[str, Finding]] = field(default_factory=dict)
+
+    def note(
+        self,
+        kind: str,
+        detail: str = "",
+        count: int = 1,
+        at: tuple[Place, int] | None = None,
+        remark: str = "",
+    ) -> None:
+        """`at` is a run of examples, and the one in it that shows this."""
+        position, place = (at[0].first + at[1], at[0].name(at[1])) if at else (None, self.side)
+        self._add(kind, detail, Finding(count, self.side, position, place, remark))
+
+    def note_all(self, kind: str, details: Iterable[str]) -> None:
+        for detail in details:
+            self.note(kind, detail)
+
+    def _add(self, kind: str, detail: str, later: Finding) -> None:
+        known = self.by_kind.setdefault(kind, {})
+        if first := known.get(detail):
+            total = first.count + later.count
+            later = Finding(total, self.side, first.position, first.place, first.remark)
+        known[detail] = later
+
+    def __contains__(self, kind: str) -> bool:
+        return kind in self.by_kind
+
+    def details(self, kind: str) -> dict[str, Finding]:
+        return self.by_kind.get(kind, {})
+
+    def count(self, kind: str) -> int:
+        return sum(finding.count for finding in self.details(kind).values())
+
+    def first(self, kind: str) -> Finding | None:
+        return next(iter(self.details(kind).values()), None)
+
+    def extend(self, later: Findings) -> None:
+        for kind, details in later.by_kind.items():
+            for detail, finding in details.items():
+                self._add(kind, detail, finding)
+
+
+@dataclass
+class Survey:
+    """The findings of both sides."""
+
+    predicted: Findings = field(default_factory=lambda: Findings("predictions"))
+    gold: Findings = field(default_factory=lambda: Findings("references"))
+
+    def sides(self) -> tuple[Findings, Findings]:
+        return self.predicted, self.gold
+
+    def __contains__(self, kind: str) -> bool:
+        """Whether either side has such a finding."""
+        return kind in self.predicted or kind in self.gold
+
+    def as_rows(self) -> list[Any]:
+        """For sending to another process as JSON."""
+        return [
+            (kind, detail, *astuple(finding))
+            for found in self.sides()
+            for kind, details in found.by_kind.items()
+            for detail, finding in details.items()
+        ]
+
+    @staticmethod
+    def of_rows(rows: list[Any]) -> Survey:
+        survey = Survey()
+        by_side = {found.side: found.by_kind for found in survey.sides()}
+        for kind, detail, *parts in rows:
+            finding = Finding(*parts)
+            by_side[finding.side].setdefault(kind, {})[detail] = finding
+        return survey
+
+
+def merge_surveys(surveys: Sequence[Survey]) -> Survey:
+    """A new survey of several runs of examples, which are given in order."""
+    merged = Survey()
+    for survey in surveys:
+        merged.predicted.extend(survey.predicted)
+        merged.gold.extend(survey.gold)
+    return merged
+
+
+# ---- engine/reading/rows.py ----
+"""One side's examples, and what their container says about them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+type Locator = Callable[[int], tuple[str, int | str | None]]
+
+NAME_OF_FILE = "the file's name"  # what `Rows.key_name` is if the keys are such names
+
+
+class Cells(dict[str, Any]):
+    """A row of CSV or Excel. Each cell is text or None, so 12 and "12" look alike."""
+
+    is_untyped = True
+
+
+class LazyRows(Sequence[Any]):
+    """Rows that are decoded when they are asked for, so that a large file is never held parsed."""
+
+    def __init__(self, size: int, row_at: Callable[[int], Any]) -> None:
+        self._size, self._row_at = size, row_at
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, index: Any) -> Any:
+        positions = range(self._size)[index]
+        if isinstance(positions, range):
+            return list(map(self._row_at, positions))
+        return self._row_at(positions)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._row_at, range(self._size))
+
+
+@dataclass
+class Rows:
+    """`keys`, `index` and `files` have a value for each row."""
+
+    values: Any  # a list, `LazyRows`, or a NumPy matrix of class ids or logits
+    description: str = "a list"  # such as "CoNLL, column 3 of 4"
+    noun: str = "example"  # what one of them is called
+    keys: list[Any] | None = None  # the ids that the container gives
+    key_name: str = "the mapping's key"
+    index: list[Any] | None = None  # of pandas
+    index_names: list[Any] | None = None  # of its levels, if they have any
+    header: list[Any] | None = None  # the columns, if this is a table
+    class_names: Mapping[str, list[str]] | None = None  # by column; "" for a lone column
+    omits_empty: bool = False  # a table of items has no row for a document without any
+    may_have_unknown_ids: bool = False  # predictions that gold lacks are false, and no error
+    id_field: str | None = None  # a field that is an id in this format alone
+
+    # Only of files:
+    locate: Locator | None = None  # a row's file and line. Only errors call it, so it may be slow
+    files: list[str] | None = None  # each row's file, if there are several
+    column: str | None = None  # of a table: the one that --column named
+    blank_rows: tuple[Any, int] = (None, 0)  # an empty row, and how many of them end the file
+    holds_both_sides: bool = False
+    notices: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def located(self, problem: str, position: int | None = None) -> ValueError:
+        """An error, with the file and the line in front if there are any."""
+        if not self.locate:
+            return InputError(problem)
+        if position is None or position >= len(self):
+            return FileError(self.locate(0)[0], None, problem)
+        return FileError(*self.locate(position), problem)
+
+    def take(self, positions: Sequence[int | None], filler: Any = None) -> Rows:
+        """Some of the rows, in this order. None stands for a row that is missing."""
+        values, locate = self.values, self.locate
+
+        def taken(column: Any, missing: Any = None) -> Any:
+            return column and [missing if n is None else column[n] for n in positions]
+
+        def row_at(position: int) -> Any:
+            return filler if (n := positions[position]) is None else values[n]
+
+        def locate_taken(position: int) -> tuple[str, int | str | None]:
+            assert locate
+            n = positions[position] if positions else None
+            return (locate(0)[0], None) if n is None else locate(n)
+
+        size = len(positions)
+        return replace(
+            self,
+            values=LazyRows(size, row_at) if is_lazy(values) else list(map(row_at, range(size))),
+            keys=taken(self.keys),
+            index=taken(self.index),
+            files=taken(self.files, ""),
+            locate=locate and locate_taken,
+        )
+
+
+def is_lazy(values: object) -> bool:
+    return type(values).__name__ == LazyRows.__name__
+
+
+def is_untyped(row: object) -> bool:
+    return hasattr(row, "is_untyped")
+
+
+def grouped_rows(
+    items: Rows, documents: Mapping[Any, Any], firsts: list[int], key_name: str
+) -> Rows:
+    """The documents that rows of items make up. `firsts` has the first row of each."""
+    return replace(
+        items.take(firsts),
+        values=list(documents.values()),
+        keys=list(documents),
+        key_name=key_name,
+        noun="document",
+        index=None,
+        header=None,
+        files=None,
+        omits_empty=True,
+    )
 
 
 # ---- engine/tasks/records/rules/field_rules.py ----
@@ -1708,6 +2107,82 @@ def _first_line(error: Exception) -> str:
     return str(error).partition("\n")[0][:300]
 
 
+# ---- engine/tasks/records/match/value_table.py ----
+"""Many JSON values as one table, with a row for each of them and for everything inside them."""
+
+from dataclasses import dataclass
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+
+
+JSON_LEAF, JSON_NULL, JSON_OBJECT, JSON_LIST, JSON_CHOICE = range(5)
+_JSON_KINDS = {type(None): JSON_NULL, dict: JSON_OBJECT, list: JSON_LIST}
+
+
+@dataclass
+class ValueTable:
+    """The given values come first, then their children, then those children's, and so on.
+
+    [{"a": [7, 8]}, "x"] has the rows: the object, "x", the list (with the key "a"), 7 and 8.
+    """
+
+    value: Array
+    kind: Array
+    key: list[str | None]  # under which the value stands in an object
+    parent: Array  # its row, or -1 for the given values
+    first_child: Array  # a row's children follow one another
+    child_count: Array
+    leaf_count: Array  # nulls included; for a choice, that of its largest alternative
+    root: Array  # which of the given values it is in
+
+
+def value_table(roots: list[Any], has_choices: bool) -> ValueTable:
+    """With `has_choices`, the children of a {"$one_of": [...]} are its alternatives."""
+    values: list[Any] = []
+    keys: list[str | None] = [None] * len(roots)
+    kinds, counts, level = [], [], roots
+    while level:
+        kind = np.fromiter(map(_JSON_KINDS.get, map(type, level), repeat(JSON_LEAF)), np.int8)
+        rows = np.flatnonzero(kind >= JSON_OBJECT)
+        children: list[Any] = []
+        for row in rows.tolist():
+            value = level[row]
+            if type(value) is dict and not (ONE_OF in value and has_choices and _is_choice(value)):
+                keys += value
+                children.append(value.values())
+                continue
+            if type(value) is dict:
+                kind[row], value = JSON_CHOICE, value[ONE_OF]
+            keys += [None] * len(value)
+            children.append(value)
+        count = np.zeros(len(level), np.int64)
+        count[rows] = list(map(len, children))
+        values += level
+        kinds.append(kind)
+        counts.append(count)
+        level = list(chain.from_iterable(children))
+
+    kind, count = np.concatenate(kinds), np.concatenate(counts)
+    parent = np.append(np.full(len(roots), -1), np.arange(len(values)).repeat(count))
+    first_child = len(roots) + count.cumsum() - count
+    ends = integers(list(map(len, kinds))).cumsum()
+    inner_levels = list(map(np.arange, ends[:-1], ends[1:]))
+    root, leaf_count = np.arange(len(values)), (kind < JSON_OBJECT).astype(np.int64)
+    for rows in inner_levels:
+        root[rows] = root[parent[rows]]
+    for rows in reversed(inner_levels):
+        is_alternative = kind[parent[rows]] == JSON_CHOICE
+        for gather, some in ((np.maximum, rows[is_alternative]), (np.add, rows[~is_alternative])):
+            gather.at(leaf_count, parent[some], leaf_count[some])
+    return ValueTable(objects(values), kind, keys, parent, first_child, count, leaf_count, root)
+
+
+def _is_choice(value: dict[str, Any]) -> bool:
+    return type(value[ONE_OF]) is list and bool(value[ONE_OF])
+
+
 # ---- engine/report/differences.py ----
 """Show where two values differ, however long they are."""
 
@@ -1863,6 +2338,278 @@ class Passage:
         return first, last
 
 
+# ---- engine/tasks/documents/read/recounting.py ----
+"""Turn offsets that count something else into those of a text's characters."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from itertools import accumulate
+
+import numpy as np
+
+
+ENCODINGS = {"utf-16": ("utf-16-le", 2), "bytes": ("utf-8", 1)}  # with the bytes of one unit
+_SPACE_BYTES = b" \t\r\n"
+
+
+def decoding(text: str, unit: str) -> Callable[[int], int] | None:
+    """What turns offsets in UTF-16 units or bytes into Python's, or None if the two agree.
+
+    In "😀 Ann", the emoji takes the units 0 and 1, so the name starts at unit 3 and character 2.
+    """
+    encoding, width = ENCODINGS[unit]
+    size = 0 if text.isascii() else len(text.encode(encoding, "surrogatepass")) // width
+    if size in (0, len(text)):
+        return None
+    ends = list(accumulate(len(sign.encode(encoding, "surrogatepass")) // width for sign in text))
+    return lambda offset: bisect_right(ends, offset) + max(offset - size, 0)
+
+
+def fitting(document: Document, text: str, moved: Callable[[int], int] | None) -> int:
+    """How many entities have their own text at their offsets, once those are moved."""
+    moved, found = moved or int, 0
+    for start, end, _, _, own, pieces in document.entities:
+        if start is not None:
+            slices = (text[moved(first) : moved(last)] for first, last in pieces or [(start, end)])
+            found += " ".join(slices).rstrip() == own
+    return found
+
+
+def without_edge_spaces(mention: Mention, source: str | list[str] | None) -> Mention:
+    """Some tokenizers count the space before a word as part of it, and all rewrite its spelling."""
+    start, end, label, score, word, pieces = mention
+    if type(word) is not str or pieces:
+        return mention
+    text = surface(source, start, end) if isinstance(source, str) else word
+    if text and len(text) == end - start and text.strip():
+        start, end = start + len(text) - len(text.lstrip()), end - len(text) + len(text.rstrip())
+    return start, end, label, score, word, pieces
+
+
+def respace(ours: Document, theirs: Document) -> None:
+    """Text that was made of tokens has "York ." where the original has "York."."""
+    own, gold = ours.text, theirs.text
+    if not own or not gold or not _may_be_shifted(own, gold):
+        return
+    if _unspaced(own) == _unspaced(gold):
+        ours.bounds, ours.source = _character_bounds(own, gold), gold
+    else:
+        ours.notes.append(noted(Seen.UNLIKE_TEXT))
+
+
+def _may_be_shifted(own: str, gold: str) -> bool:
+    """Not if one was cut for the model, or if only some characters stand in for others."""
+    if len(own) != len(gold):
+        return not own.startswith(gold) and not gold.startswith(own)
+    return own.replace("\n", " ") != gold.replace("\n", " ") and _unspaced(own) == _unspaced(gold)
+
+
+def _unspaced(text: str) -> bytes:
+    """Bytes drop characters several times faster than strings do."""
+    return text.removeprefix("\ufeff").encode(errors="surrogatepass").translate(None, _SPACE_BYTES)
+
+
+def _character_bounds(own: str, gold: str) -> Array:
+    """For each character of `own`, where a span that starts or ends with it does so in `gold`.
+
+    From "a b" to "ab" they are (0, 1), (1, 1) and (1, 2).
+    """
+    letters = np.flatnonzero(_are_letters(gold))
+    starts, ends = np.append(letters, len(gold)), np.append(0, letters + 1)
+    is_letter = _are_letters(own)
+    passed = is_letter.cumsum()  # how many letters there are up to each character, with its own
+    return np.column_stack((starts[passed - is_letter], ends[passed]))
+
+
+def _are_letters(text: str) -> Array:
+    """Mark the characters that are no spacing, nor a byte-order mark."""
+    code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    is_letter = np.logical_and.reduce([code_points != space for space in _SPACE_BYTES])
+    is_letter[0] &= text[0] != "\ufeff"
+    return is_letter
+
+
+# ---- engine/tasks/documents/read/units.py ----
+"""Settle whether one example's offsets count characters or tokens, and align the two."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+
+CHARACTERS, TOKENS = "characters", "tokens"
+_TOKENIZER_MARKS = re.compile(r"##|[\s▁\u0300-\u036f]")
+_ASSUMED, _UNPROVED = noted(Seen.UNIT_ASSUMED), noted(Seen.UNIT_UNPROVED)
+
+
+@dataclass
+class _Counting:
+    """What one side's offsets count."""
+
+    document: Document
+    spans: list[Mention]
+    unit: str | None = None
+    is_assumed: bool = False
+    belied_by: str = ""  # why the spans do not look like the unit that one would assume
+    is_recognised: bool = False  # they lie past the tokens, and exactly on them in the text
+
+
+def settle_units(predicted: Document, gold: Document) -> str | None:
+    """Give each side the source that it indexes. If they differ, return the text to align them in.
+
+    A side's unit is what is stated or shown, else what its document or the other side has.
+    """
+    text, tokens = gold.text or predicted.text, gold.tokens or predicted.tokens
+    ours, theirs = sides = [_Counting(d, list(d.spans())) for d in (predicted, gold)]
+    for side in sides:
+        own = side.document
+        side.unit = _shown_unit(side, own.text or text, own.tokens or tokens)
+        side.is_assumed = side.unit is None and bool(side.spans)
+        if side.is_assumed and (own.text is None) != (own.tokens is None):
+            side.unit = CHARACTERS if own.text else TOKENS
+    for side, other in (sides, sides[::-1]):
+        if side.is_assumed and side.unit is None:
+            side.unit = other.unit
+    _weigh_assumptions(ours, theirs, text, tokens)
+
+    for side in sides:
+        own = side.document
+        if side.unit:
+            own.source = own.tokens or tokens if side.unit == TOKENS else own.text or text
+        own.is_source_guessed = bool(not side.unit and side.spans and text and tokens)
+        if side.is_assumed and not own.answer:  # a model says nothing of the user's conventions
+            own.notes += [_ASSUMED] if side.is_recognised else [_ASSUMED, _UNPROVED]
+            if side.belied_by:
+                own.notes.append(noted(Seen.UNIT_BELIED, remark=side.belied_by))
+    if {ours.unit, theirs.unit} != {CHARACTERS, TOKENS}:
+        return None
+    return _aligned(*(sides if ours.unit == CHARACTERS else sides[::-1]))
+
+
+def _shown_unit(side: _Counting, text: str | None, tokens: list[str] | None) -> str | None:
+    if side.document.tags:
+        return TOKENS
+    if not side.spans:
+        return None
+    if side.document.unit:
+        return side.document.unit
+    worded = [span for span in side.spans if span[4] is not None]
+    if not worded or not tokens:
+        return None
+    sources = [text] if text else _joinings(tokens)
+    for shift in (0, 1):  # with 1, ends that are inclusive show their unit, and are then refused
+        as_tokens, *as_characters = (
+            sum(_says(span, source, shift) for span in worded) for source in (tokens, *sources)
+        )
+        if as_tokens != max(as_characters):
+            return TOKENS if as_tokens > max(as_characters) else CHARACTERS
+        if as_tokens:
+            break
+    return None
+
+
+def _says(span: Mention, source: str | list[str], shift: int = 0) -> bool:
+    start, end, _, _, word, _ = span
+    return stands_at(str(word), source, start, end + shift)
+
+
+def stands_at(word: str, source: str | list[str], start: int, end: int) -> bool:
+    """Whether a word stands at these offsets, but for what a tokenizer changes."""
+    found = surface(source, start, end)
+    return found is not None and (found == word or _untokenized(found) == _untokenized(word))
+
+
+def _untokenized(word: str) -> str:
+    return _TOKENIZER_MARKS.sub("", unicodedata.normalize("NFD", word.replace("Ġ", ""))).casefold()
+
+
+def _joinings(tokens: list[str]) -> list[str]:
+    return [gap.join(map(str, tokens)) for gap in (" ", "")]
+
+
+def _weigh_assumptions(
+    ours: _Counting, theirs: _Counting, text: str | None, tokens: list[str] | None
+) -> None:
+    size = len(tokens or theirs.document.tags or ours.document.tags or ())
+    is_past = [bool(size) and any(s[1] > size for s in side.spans) for side in (ours, theirs)]
+    are_alike = ours.is_assumed and theirs.is_assumed and ours.unit == theirs.unit
+    if are_alike and not ours.unit and text and tokens:
+        past, within = (ours, theirs) if is_past[0] else (theirs, ours)
+        on_words = _lie_on_tokens(past.spans, text, tokens) if is_past[0] != is_past[1] else []
+        if on_words and all(on_words) and not any(_lie_on_tokens(within.spans, text, tokens)):
+            within.belied_by = (
+                "every span cuts a word of the text, as if it counted tokens, while the other "
+                "side's count characters"
+            )
+        return
+    if not size or not (ours.unit and theirs.unit) or (are_alike and is_past[0] == is_past[1]):
+        ours.is_assumed = theirs.is_assumed = False  # whatever they count, it changes no score
+        return
+    for side, other, lies_past in ((ours, theirs, is_past[0]), (theirs, ours, is_past[1])):
+        if not side.is_assumed or lies_past != (side.unit == TOKENS):
+            continue
+        on_tokens = _lie_on_tokens(side.spans, text, tokens)
+        if side.unit == TOKENS:
+            side.belied_by = f"a span ends past the {size} tokens, as if it counted characters"
+            if on_tokens and all(on_tokens) and not other.is_assumed:
+                side.unit, side.is_recognised = CHARACTERS, True
+        elif on_tokens and not any(on_tokens):
+            side.belied_by = "every span cuts a word of the text, as if it counted tokens"
+
+
+def _lie_on_tokens(spans: list[Mention], text: str | None, tokens: list[str] | None) -> list[bool]:
+    bounds = _token_bounds(text, tokens) if text and tokens else None
+    if bounds is None:
+        return []
+    starts, ends = map(set, bounds.T.tolist())
+    return [span[0] in starts and span[1] in ends for span in spans]
+
+
+def _aligned(of_characters: _Counting, of_tokens: _Counting) -> str | None:
+    """Find the text that the one side indexes, and where the other side's tokens stand in it."""
+    own, other = of_characters.document, of_tokens.document
+    text, tokens, problem = own.text or other.text, other.tokens or own.tokens, ""
+    if not tokens or len(other.tags or tokens) != len(tokens):
+        problem = "the other side needs its 'tokens', one for each tag"
+    elif text is None and (text := _joined_text(of_characters, tokens)) is None:
+        problem = "the spans' words do not fit the joined tokens, so the example needs its 'text'"
+    elif (bounds := _token_bounds(text, tokens)) is None:
+        problem = "the 'tokens' do not spell the 'text'"
+    else:
+        own.source, other.bounds = text, bounds
+        return text
+    if not own.answer:
+        own.notes.append(noted(Seen.UNALIGNED, remark=problem))
+    return None
+
+
+def _joined_text(side: _Counting, tokens: list[str]) -> str | None:
+    """The tokens joined by spaces or by nothing, if the spans' own words or the user confirm it."""
+    spans = [span for span in side.spans if "[UNK]" not in str(span[4])]
+    for text in _joinings(tokens):
+        if all(_says(span, text) or (span[4] is None and side.document.unit) for span in spans):
+            return text
+    return None
+
+
+def _token_bounds(text: str, tokens: list[str]) -> Array | None:
+    """Where each token stands. Only whitespace may lie between them."""
+    bounds, end = [], 0
+    for token in map(str, tokens):
+        start = text.find(token, end)
+        for form in (
+            () if token.isascii() else ("NFC", "NFD")
+        ):  # the text may spell accents otherwise
+            if start < 0 or text[end:start].strip():
+                token = unicodedata.normalize(form, token)
+                start = text.find(token, end)
+        if start < 0 or text[end:start].strip():
+            return None
+        end = start + len(token)
+        bounds += (start, end)
+    return integers(bounds).reshape(-1, 2)
+
+
 # ---- engine/tasks/records/rules/dates.py ----
 """Read the day that a text names, or refuse it.
 
@@ -1975,123 +2722,6 @@ def _is_same(dataset: Any, other: Any) -> bool:
         return Hasher.hash(dataset) == Hasher.hash(other)
     except Exception:  # hashing pickles, which a dataset with an open file or a lock forbids
         return False
-
-
-# ---- engine/inputs/rows.py ----
-"""Read one field at a time from many rows. A field that is None counts as missing."""
-
-from collections.abc import Callable, Iterable, Sequence, Set
-from dataclasses import dataclass
-from itertools import repeat
-from operator import countOf, is_not, itemgetter
-from types import NoneType
-from typing import Any
-
-import numpy as np
-
-
-Column = list[Any]
-_OWN_TYPES = frozenset((list, dict, tuple, str, int, float, NoneType))
-
-
-@dataclass(eq=False)
-class Fields:
-    """Rows, however they are held, as columns."""
-
-    names: Set[Any]  # of the fields that any row has
-    column: Callable[[Any], Column]  # by one of the names; None where a row lacks it
-    dicts: Sequence[dict[Any, Any]] | None = None  # the rows, if they are dicts
-
-    def cells(self, name: str) -> Callable[[int], Any]:
-        """A function from a row to its value, for when only a few are wanted."""
-        dicts = self.dicts
-        return self.column(name).__getitem__ if dicts is None else lambda row: dicts[row].get(name)
-
-    def get(self, *names: str) -> Column | None:
-        """Read a field that goes by several names. None means that no row has it."""
-        values = None
-        for name in names:
-            if name in self.names:
-                found = self.column(name)
-                values = found if values is None else fill_gaps(values, found)
-        return values
-
-
-NO_FIELDS = Fields(frozenset(), list)
-
-
-def dict_fields(rows: Sequence[dict[Any, Any]]) -> Fields:
-    """The fields of dicts."""
-    names = set().union(*rows)
-    # A dict finds the very string that it holds faster than an equal one.
-    own_keys = dict(zip(names, names))
-
-    def column(name: Any) -> Column:
-        try:
-            return list(map(itemgetter(own_keys[name]), rows))
-        except KeyError:
-            return [row.get(name) for row in rows]
-
-    return Fields(names, column, rows)
-
-
-def struct_fields(structs: Structs) -> Fields:
-    """The fields of Arrow's structs."""
-    return Fields(structs.columns.keys(), lambda name: list(structs.columns[name]))
-
-
-def all_of(values: Sequence[Any], kind: type) -> bool:
-    return not values or (
-        type(values[0]) is kind and countOf(map(type, values), kind) == len(values)
-    )
-
-
-def is_gap(value: Any) -> bool:
-    """Whether this is None, or what pandas puts in its place."""
-    return (
-        value is None
-        or type(value).__name__ == "NAType"
-        or (type(value) is float and value != value)
-    )
-
-
-def has_gaps(values: Column) -> bool:
-    return NoneType in map(type, values)
-
-
-def fill_gaps(values: Column | None, others: Column | None) -> Column | None:
-    """The values, with the others where a value is None."""
-    if values is None or others is None:
-        return others if values is None else values
-    return [other if value is None else value for value, other in zip(values, others)]
-
-
-def joined(groups: Iterable[Any]) -> Column:
-    rows: Column = []
-    for group in groups:
-        rows += group
-    return rows
-
-
-def plain(value: Any) -> Any:
-    """Turn a NumPy, torch or Arrow value into Python's own types."""
-    if type(value) in _OWN_TYPES:
-        return value
-    if hasattr(value, "to_pylist"):
-        return value.to_pylist()
-    if hasattr(value, "as_py"):
-        return value.as_py()
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def library_of(value: object) -> str:
-    """The package that defines a value's type. This recognises it without an import."""
-    return type(value).__module__.partition(".")[0]
-
-
-def are_given(values: Column) -> Array:
-    """Mark the values that are not None."""
-    return np.fromiter(map(is_not, values, repeat(None)), bool, len(values))
 
 
 # ---- engine/tasks/records/match/row_costs.py ----
@@ -2343,374 +2973,7 @@ def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
     return first[partner[ours[first]] == theirs[first]]
 
 
-# ---- engine/report/shown_items.py ----
-"""A row of `outcomes` in the form that the viewer works with."""
-
-from typing import Any, NamedTuple
-
-
-# Every state has a sign and a border of its own, so that none depends on colour. No sign is an
-# operator, which would read as part of a formula.
-SIGNS = {"right": "✓", "near": "◐", "false": "✕", "absent": "○"}
-# Their labels name a cluster, and mean something only within one side of one example.
-CLUSTER_SUBJECTS = ("mention", "cluster")
-
-
-class ShownSide(NamedTuple):
-    """What gold, or the prediction, says of an item."""
-
-    name: str  # "gold" or "predicted"
-    label: str | None
-    text: str | None
-    # Where it is in the passage: a relation has two mentions, and a mention may have fragments.
-    mentions: list[list[Stretch]]
-
-    def mention_key(self, mention: list[Stretch]) -> str:
-        """The name by which a row lights a mention in this side's text."""
-        return self.name[0] + "".join(f"-{start}-{end}" for start, end in mention)
-
-    def cluster_key(self) -> str:
-        return f"{self.name[0]}-{self.label}"
-
-
-class ShownItem(NamedTuple):
-    """A pair, or an item that was left over."""
-
-    subject: str
-    kind: str
-    meaning: str
-    state: str
-    sides: tuple[ShownSide, ShownSide]  # gold first
-    cause: str | None  # how a relation's arguments differ
-    row: str | None  # of a record's list
-    is_sought: bool  # whether it is an error that a filter asks for
-
-    def rank(self) -> int:
-        """Lower for what is to be seen first: errors, and of those the ones with a partner."""
-        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
-
-    def stretches(self) -> list[Stretch]:
-        return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
-
-
-def shown_item(
-    row: dict[str, Any], kind: Kind, passage: Passage | None, is_sought: bool
-) -> ShownItem:
-    gold, predicted = (
-        ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
-        for side in ("gold", "predicted")
-    )
-    sides, cause, place = (gold, predicted), row["cause"], row["row"]
-    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_sought)
-
-
-def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:
-    mentions = []
-    for part in (side, f"{side}_tail"):
-        if passage is not None and row[f"{part}_start"] is not None:
-            extent = (row[f"{part}_start"], row[f"{part}_end"])
-            found = [passage.locate(*piece) for piece in row.get(f"{part}_fragments") or [extent]]
-            if None not in found:
-                mentions.append(found)
-    return mentions
-
-
-# ---- engine/inputs/adapters/vertex_sets.py ----
-"""Check the parts of a DocRED document: its entities, and its relations between their indexes."""
-
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import product
-from typing import Any, TypeGuard
-
-
-# As the gold files, the result files and the dataset on the Hub call them.
-_HEAD_INDEX, _TAIL_INDEX = ("h", "h_idx", "head"), ("t", "t_idx", "tail")
-_RELATION_ID = ("r", "relation_id")
-
-
-@dataclass
-class VertexSet:
-    """A document's entities, kept in the reference for its prediction to look up."""
-
-    names: list[list[str]]  # of each entity's mentions, without repeats
-
-    def key(self, index: int) -> str:
-        """An index that gold lacks gets a key too, which nothing matches."""
-        name = self.names[index][0] if 0 <= index < len(self.names) else ""
-        return f"{name} (#{index})"
-
-
-def is_docred(example: Any) -> TypeGuard[Mapping[Any, Any]]:
-    return isinstance(example, Mapping) and example.get("vertexSet") is not None
-
-
-def is_result_row(row: Any) -> bool:
-    return isinstance(row, Mapping) and "h_idx" in row
-
-
-def vertex_set(example: Mapping[Any, Any]) -> VertexSet:
-    entities, names = plain(example["vertexSet"]), []
-    for entity in entities if isinstance(entities, (list, tuple)) else [None]:
-        own = [mention.get("name") for mention in object_rows(entity, f"entity {len(names)}")]
-        if not own or not all(isinstance(name, str) for name in own):
-            raise InputError(f"entity {len(names)} of 'vertexSet' needs mentions with a 'name'.")
-        names.append(list(dict.fromkeys(own)))
-    return VertexSet(names)
-
-
-def object_rows(group: Any, what: str) -> list[Mapping[Any, Any]]:
-    """A list of dicts, also from the dict of lists that `datasets` makes."""
-    group = plain(group)
-    if isinstance(group, Mapping) and all(type(plain(v)) is list for v in group.values()):
-        return [dict(zip(group, cells)) for cells in zip(*group.values())]
-    if not isinstance(group, (list, tuple)) or not all(isinstance(r, Mapping) for r in group):
-        raise InputError(f"{what} is {shown(group)}. DocRED has a list of objects there.")
-    return list(group)
-
-
-def index_triple(row: Mapping[Any, Any]) -> tuple[int, int, Any]:
-    head, tail, relation = (
-        next((plain(row[name]) for name in names if row.get(name) is not None), None)
-        for names in (_HEAD_INDEX, _TAIL_INDEX, _RELATION_ID)
-    )
-    if type(head) is not int or type(tail) is not int or type(relation) not in (str, int):
-        raise InputError(
-            f"cannot read the relation {shown(row)}. Give the indexes of its entities as integers "
-            "in 'h_idx' and 't_idx' (or 'h' and 't'), and its label in 'r'."
-        )
-    return head, tail, relation
-
-
-def gold_index_triples(
-    example: Mapping[Any, Any], entities: VertexSet
-) -> list[tuple[int, int, Any]]:
-    if example.get("labels") is None:
-        raise InputError("it has no 'labels', like DocRED's test release. Use annotated documents.")
-    triples = list(map(index_triple, object_rows(example["labels"], "'labels'")))
-    for index in (index for triple in triples for index in triple[:2]):
-        if not 0 <= index < len(entities.names):
-            problem = f"a relation names entity {index}, but 'vertexSet' has {len(entities.names)}."
-            raise InputError(f"{problem} Indexes count from 0.")
-    return triples
-
-
-def facts_of(example: Mapping[Any, Any]) -> Iterator[tuple[str, str, str]]:
-    """A document's relations, once for each name of the head and each name of the tail."""
-    entities = vertex_set(example)
-    for head, tail, relation in gold_index_triples(example, entities):
-        yield from product(entities.names[head], entities.names[tail], [str(relation)])
-
-
-# ---- engine/inputs/items.py ----
-"""Join the entities or the relations of many examples, however each example lays them out."""
-
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from operator import countOf, itemgetter
-from typing import Any, NamedTuple, SupportsInt
-
-
-
-@dataclass(frozen=True)
-class Layout:
-    noun: str
-    positions: tuple[str, ...]  # the names of a tuple's parts
-    cure: str
-
-
-ENTITY = Layout(
-    "entity", ("start", "end", "label"), 'Write {"start", "end", "label"} or (start, end, label).'
-)
-RELATION = Layout(
-    "relation",
-    ("subject", "predicate", "object"),
-    'Write {"head", "tail", "label"} or (subject, predicate, object).',
-)
-
-
-class Fault(NamedTuple):
-    """What is wrong with an item."""
-
-    problem: str
-    is_in_offsets: bool = False
-
-
-@dataclass
-class Items:
-    """The items of a run of examples, end to end."""
-
-    counts: Array  # per example
-    rows: Column | None  # as they were given, unless they came as columns
-    fields: Fields = NO_FIELDS
-    keys: Column | None = None  # the ids, where items came keyed by id
-    # By row. Reading goes on past a fault, since a model's mistake is only a wrong answer.
-    faults: dict[int, Fault] = field(default_factory=dict)
-
-    @property
-    def size(self) -> int:
-        return int(self.counts.sum()) if self.rows is None else len(self.rows)
-
-    def reject(self, row: SupportsInt, problem: str, is_in_offsets: bool = False) -> None:
-        self.faults.setdefault(int(row), Fault(problem, is_in_offsets))
-
-    def as_given(self, rows: Iterable[int]) -> Column:
-        """Some of the items, for showing them."""
-        if self.rows is not None:
-            return [self.rows[row] for row in rows]
-        columns = {name: self.fields.column(name) for name in self.fields.names}
-        return [{k: v[row] for k, v in columns.items() if v[row] is not None} for row in rows]
-
-
-def item_error(
-    counts: Array, place: Place, noun: str, row: int, problem: str, keys: Column | None = None
-) -> InputError:
-    """An error that names an item's example, and its place or id there."""
-    example = owner(counts, row)
-    name = row - counts[:example].sum() if keys is None or keys[row] is None else shown(keys[row])
-    return place.error(example, problem, f"{noun} {name}")
-
-
-def row_items(counts: Array, rows: Column, layout: Layout, keys: Column | None = None) -> Items:
-    """Items that are dicts, tuples or a mixture of them."""
-    items = Items(counts, rows, keys=keys)
-    if all_of(rows, dict):
-        items.fields = dict_fields(rows)
-    elif (all_of(rows, tuple) or all_of(rows, list)) and countOf(
-        map(len, rows), len(layout.positions)
-    ) == len(rows):
-        getters = {name: itemgetter(index) for index, name in enumerate(layout.positions)}
-        items.fields = Fields(getters.keys(), lambda name: list(map(getters[name], rows)))
-    else:
-        items.fields = dict_fields(
-            [_as_dict(item, row, items, layout) for row, item in enumerate(rows)]
-        )
-    return items
-
-
-def _as_dict(item: Any, row: int, items: Items, layout: Layout) -> dict[str, Any]:
-    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
-    if isinstance(item, Mapping):
-        return dict(item)
-    if isinstance(item, (tuple, list)):
-        named: dict[str, Any] = dict(zip(getattr(item, "_fields", ()), item))
-        if len(item) == len(layout.positions):
-            return dict(zip(layout.positions, item)) | named
-        if named:
-            return named
-        if layout is ENTITY and len(item) == 2 and not isinstance(item[0], (int, float)):
-            return {"text": item[0], "label": item[1]}
-    if library_of(item) == "spacy" and hasattr(item, "start_char"):
-        return {name: getattr(item, name) for name in ("start_char", "end_char", "text")} | {
-            "label": getattr(item, "label_")  # noqa: B009
-        }
-    has_offsets = isinstance(item, (tuple, list)) and any(type(part) is int for part in item[:1])
-    items.reject(row, f"cannot read {shown(item)}. {layout.cure}", has_offsets)
-    return {}
-
-
-def gather_items(groups: Column | Groups, layout: Layout, place: Place) -> Items:
-    """Join each example's items: a list, a mapping from id to item, or a dict of lists."""
-    if isinstance(groups, Groups):
-        return Items(groups.counts, None, struct_fields(groups.items))
-    if all_of(groups, list):
-        return row_items(integers(list(map(len, groups))), joined(groups), layout)
-    if not all_of(groups, dict):
-        groups = [_checked_group(n, group, layout, place) for n, group in enumerate(groups)]
-    elif all_of(rows := joined(map(dict.values, groups)), dict):
-        return Items(integers(list(map(len, groups))), rows, dict_fields(rows), joined(groups))
-    if all(_is_columns(group) or not group for group in groups):
-        return _column_items([group or {} for group in groups], layout, place)
-    keyed = [_keyed_rows(group, n, layout, place) for n, group in enumerate(groups)]
-    keys, rows = (joined(parts) for parts in zip(*keyed))
-    return row_items(integers([len(keys) for keys, _ in keyed]), rows, layout, keys)
-
-
-def _checked_group(example: int, group: Any, layout: Layout, place: Place) -> Any:
-    if type(group) in (dict, list):
-        return group
-    group = plain(group)
-    if isinstance(group, Mapping):
-        return dict(group)
-    if group is None or (isinstance(group, Iterable) and not isinstance(group, (str, bytes))):
-        return list(group or ())
-    problem = f"expected a list, not {shown(group)}."
-    if isinstance(group, str) and place.side == "predictions":
-        problem += " To score a model's text, name its field with prediction_field."
-    raise place.error(example, problem, f"{layout.noun} field")
-
-
-def _keyed_rows(group: Any, example: int, layout: Layout, place: Place) -> tuple[Column, Column]:
-    """An example's ids, which are None unless it is keyed by id, and its items."""
-    if _is_columns(group):
-        size = _column_length(group, example, layout, place)
-        present = {name: values for name, values in group.items() if values is not None}
-        group = [{name: values[row] for name, values in present.items()} for row in range(size)]
-    elif layout is ENTITY and is_mentions_by_label(group):
-        group = mentions_by_label(group)
-    if type(group) is list:
-        return [None] * len(group), group
-    # `datasets` pads keyed items with None so that all examples have the same keys.
-    keys = [key for key, item in group.items() if item is not None]
-    return keys, [group[key] for key in keys]
-
-
-def is_mentions_by_label(group: Any) -> bool:
-    """Whether this is like {"PER": ["Ann", "Bo"], "LOC": []}."""
-    if type(group) is not dict:
-        return False
-    lists = [plain(texts) for texts in group.values() if texts is not None]
-    return all(type(texts) is list and all_of(texts[:1], str) for texts in lists)
-
-
-def mentions_by_label(group: dict[Any, Any]) -> Column:
-    return [
-        {"text": text, "label": label}
-        for label, texts in group.items()
-        for text in plain(texts) or ()
-    ]
-
-
-def _is_columns(group: Any) -> bool:
-    """A label such as `name` may be called like a field, but columns have the label as one."""
-    if type(group) is not dict or ITEM_NAMES.isdisjoint(group):
-        return False
-    given = [name for name, value in group.items() if value is not None]
-    if not given or isinstance(group[given[0]], Mapping):
-        return False
-    return len(ITEM_NAMES.intersection(given)) > 1
-
-
-def _column_items(groups: list[dict[str, Any]], layout: Layout, place: Place) -> Items:
-    sizes = [_column_length(group, example, layout, place) for example, group in enumerate(groups)]
-    by_example = dict_fields(groups)
-
-    def column(name: str) -> Column:
-        parts = by_example.column(name)
-        if not all_of(parts, list):
-            parts = [[None] * n if part is None else plain(part) for part, n in zip(parts, sizes)]
-        return joined(parts)
-
-    return Items(integers(sizes), None, Fields(by_example.names, column))
-
-
-def _column_length(group: dict[str, Any], example: int, layout: Layout, place: Place) -> int:
-    lengths = {
-        len(value) if type(value) is list or _is_column(value) else -1
-        for value in group.values()
-        if value is not None
-    }
-    if len(lengths) > 1 or -1 in lengths:
-        problem = f"expected a list, or a dict of equally long lists, not {shown(group)}."
-        raise place.error(example, problem, f"{layout.noun} field")
-    return max(lengths, default=0)
-
-
-def _is_column(value: object) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str)
-
-
-# ---- engine/reading/envelopes.py ----
+# ---- engine/reading/answers/envelopes.py ----
 """Take what a model wrote out of chat messages, tool calls and the responses of APIs.
 
 A record may look like an envelope. So each function takes `gold_keys`, and keeps what has them.
@@ -2883,6 +3146,175 @@ def _word(value: Any, key: str) -> str | None:
     return found if isinstance(found, str) else None
 
 
+def is_response(row: Mapping[Any, Any]) -> bool:
+    """Whether a row is a provider's response or a batch's line, whose `id` is the provider's."""
+    return row.get("custom_id") is not None or _inside_dict(row, ()) is not row
+
+
+# ---- engine/reading/answers/repeated_keys.py ----
+"""Keep both values of a key that stands twice in a JSON object, where `json` drops the first."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, TypeGuard
+
+
+
+class RepeatingObject(dict[str, Any]):
+    """A JSON object in which a key repeats. `pairs` has all that was written."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+    def problem(self) -> str:
+        """The message for a user who wrote it."""
+        key = Counter(key for key, _ in self.pairs).most_common(1)[0][0]
+        return f"the key {shown(key)} stands twice in one object. Remove one."
+
+
+class PairKeepingDecoder(json.JSONDecoder):
+    """Gives a `RepeatingObject` where a key repeats."""
+
+    has_repeats = False  # in anything that it has decoded, so that the rest need no search
+
+    def __init__(self) -> None:
+        super().__init__(object_pairs_hook=self._as_object)
+
+    def _as_object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) == len(pairs):
+            return found
+        self.has_repeats = True
+        return RepeatingObject(pairs)
+
+
+def has_repeated_keys(value: object) -> TypeGuard[RepeatingObject]:
+    return type(value).__name__ == RepeatingObject.__name__
+
+
+def find_repeating(value: Any) -> RepeatingObject | None:
+    """An object at any depth in which a key repeats, if there is one."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if has_repeated_keys(value):
+            return value
+        if isinstance(value, dict):
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value
+    return None
+
+
+class NotJson(ValueError):
+    """What a model can get wrong."""
+
+
+def merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
+    merged: dict[str, Any] = {}
+    for key, item in pairs:
+        key = _key(key)
+        if merged.get(key) is None:
+            merged[key] = item
+        elif item is not None and _json_text(item) != _json_text(merged[key]):
+            raise NotJson(f"an object has two values for the key {shown(key)}")
+    return merged
+
+
+def _json_text(value: Any) -> str:
+    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
+    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
+    return json.dumps(respelled, sort_keys=True)
+
+
+def as_whole(number: float) -> int | float:
+    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
+    return int(number) if number.is_integer() else number
+
+
+def _key(key: Any) -> str:
+    if isinstance(key := plain(key), str):
+        return canonical(str.__str__(key))
+    if type(key) is int:
+        return str(key)
+    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
+
+
+# ---- engine/reading/arrow.py ----
+"""Arrow's tables and arrays, and the datasets that are stored in them, as Python's own values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+
+def stored_arrow(examples: Any) -> Any:
+    """A dataset or its column as it is stored. A format such as "numpy" would change values."""
+    dataset = getattr(examples, "source", examples)
+    # A transform or an extension type is decoded only when Python objects are asked for.
+    form = getattr(dataset, "format", {}).get("type", "custom")
+    if library_of(dataset) != "datasets" or form == "custom":
+        return examples
+    table = dataset.with_format("arrow")
+    stored = table[:] if dataset is examples else table[examples.column_name]
+    if "extension" not in str(getattr(stored, "schema", None) or stored.type):
+        return stored
+    table = dataset.with_format(None)
+    return table if dataset is examples else table[examples.column_name]
+
+
+def class_names_of(examples: Any) -> dict[str, list[str]]:
+    """The names of each `ClassLabel` column of a dataset, under "" for a lone column."""
+    features = getattr(examples, "features", None)
+    found = {}
+    for column, feature in (features if isinstance(features, Mapping) else {"": features}).items():
+        item = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
+        if names := getattr(item, "names", None):
+            found[column] = list(names)
+    return found
+
+
+def arrow_rows(values: Any) -> list[Any]:
+    """A table's rows or an array's values. A float32 is what it prints as, and NaN is None."""
+    import pyarrow as pa
+
+    if hasattr(values, "columns"):
+        names, columns = values.column_names, map(arrow_rows, values.columns)
+        return [dict(zip(names, cells)) for cells in zip(*columns)]
+    as_text = _retyped(values.type, pa.string())
+    if as_text != values.type:
+        values = values.cast(as_text).cast(_retyped(values.type, pa.float64()))
+    has_maps = "map<" in str(values.type)
+    found = values.to_pylist(maps_as_pydicts="strict") if has_maps else values.to_pylist()
+    return _without_nan(found) if "double" in str(values.type) else found
+
+
+def _retyped(kind: Any, new: Any) -> Any:
+    """An Arrow type with another in the place of each float32."""
+    import pyarrow as pa
+
+    if pa.types.is_struct(kind):
+        return pa.struct([part.with_type(_retyped(part.type, new)) for part in kind])
+    if pa.types.is_map(kind):
+        item = _retyped(kind.item_type, new)
+        return kind if item == kind.item_type else pa.map_(kind.key_type, item)
+    is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
+    if is_list and (item := _retyped(kind.value_type, new)) != kind.value_type:
+        return pa.large_list(item)
+    return new if kind == pa.float32() else kind
+
+
+def _without_nan(value: Any) -> Any:
+    """NaN is how pandas marks a gap."""
+    if type(value) is list:
+        return list(map(_without_nan, value))
+    if type(value) is dict:
+        return {key: _without_nan(part) for key, part in value.items()}
+    return None if value != value else value
+
+
 # ---- engine/tasks/documents/match/gaps.py ----
 """Discontinuous spans. They are matched by what encloses them, and then told apart here."""
 
@@ -2916,6 +3348,636 @@ def truly_overlap(fragments: Array, start: Array, end: Array, ours: Array, their
     meets = (starts[our_piece] < ends[their_piece]) & (starts[their_piece] < ends[our_piece])
     verdict[doubtful] = mask(len(doubtful), pair.repeat(sizes[theirs[pair]])[meets])
     return verdict
+
+
+# ---- engine/tasks/documents/tools/vertex_sets.py ----
+"""Check the parts of a DocRED document: its entities, and its relations between their indexes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, TypeGuard
+
+
+# As the gold files, the result files and the dataset on the Hub call them.
+_HEAD_INDEX, _TAIL_INDEX = ("h", "h_idx", "head"), ("t", "t_idx", "tail")
+_RELATION_ID = ("r", "relation_id")
+
+
+@dataclass
+class VertexSet:
+    """A document's entities, kept in the reference for its prediction to look up."""
+
+    names: list[list[str]]  # of each entity's mentions, without repeats
+    title: Any = None
+
+    def key(self, index: int) -> str:
+        """An index that gold lacks gets a key too, which nothing matches."""
+        name = self.names[index][0] if 0 <= index < len(self.names) else ""
+        return f"{name} (#{index})"
+
+
+def is_docred(example: Any) -> TypeGuard[Mapping[Any, Any]]:
+    return isinstance(example, Mapping) and example.get("vertexSet") is not None
+
+
+def is_result_row(row: Any) -> bool:
+    return isinstance(row, Mapping) and "h_idx" in row
+
+
+def vertex_set(example: Mapping[Any, Any]) -> VertexSet:
+    entities, names = plain(example["vertexSet"]), []
+    for entity in entities if isinstance(entities, (list, tuple)) else [None]:
+        own = [mention.get("name") for mention in object_rows(entity, f"entity {len(names)}")]
+        if not own or not all(isinstance(name, str) for name in own):
+            raise Unreadable(f"entity {len(names)} of 'vertexSet' needs mentions with a 'name'.")
+        names.append(list(dict.fromkeys(own)))
+    return VertexSet(names, example.get("title"))
+
+
+def object_rows(group: Any, what: str) -> list[Any]:
+    """A list of dicts, also from the dict of lists that `datasets` makes."""
+    group = plain(group)
+    if (rows := rows_of_columns(group)) is not None:
+        return rows
+    if not isinstance(group, (list, tuple)) or not all(isinstance(r, Mapping) for r in group):
+        raise Unreadable(f"{what} is {shown(group)}. DocRED has a list of objects there.")
+    return list(group)
+
+
+def index_triple(row: Mapping[Any, Any]) -> tuple[int, int, Any]:
+    head, tail, relation = (
+        next((plain(row[name]) for name in names if row.get(name) is not None), None)
+        for names in (_HEAD_INDEX, _TAIL_INDEX, _RELATION_ID)
+    )
+    if type(head) is not int or type(tail) is not int or type(relation) not in (str, int):
+        raise Unreadable(
+            f"cannot read the relation {shown(row)}. Give the indexes of its entities as integers "
+            "in 'h_idx' and 't_idx' (or 'h' and 't'), and its label in 'r'."
+        )
+    return head, tail, relation
+
+
+def gold_index_triples(
+    example: Mapping[Any, Any], entities: VertexSet
+) -> list[tuple[int, int, Any]]:
+    if example.get("labels") is None:
+        raise Unreadable("it has no 'labels', like DocRED's test release. Use annotated documents.")
+    triples = list(map(index_triple, object_rows(example["labels"], "'labels'")))
+    for index in (index for triple in triples for index in triple[:2]):
+        if not 0 <= index < len(entities.names):
+            problem = f"a relation names entity {index}, but 'vertexSet' has {len(entities.names)}."
+            raise Unreadable(f"{problem} Indexes count from 0.")
+    return triples
+
+
+def facts_of(example: Mapping[Any, Any]) -> Iterator[tuple[str, str, str]]:
+    """A document's relations, once for each name of the head and each name of the tail."""
+    entities = vertex_set(example)
+    for head, tail, relation in gold_index_triples(example, entities):
+        yield from product(entities.names[head], entities.names[tail], [str(relation)])
+
+
+# ---- engine/counts.py ----
+"""What the matchers counted, by label. Counts add up over batches and over processes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+
+
+class Tally(NamedTuple):
+    """The items that add to one count, a row for each."""
+
+    example: Array  # the example's position among all that were added
+    label: Array  # an index into the labels
+    weight: Array | None = None  # the item's credit, which may be a fraction; 1 if not given
+
+    @staticmethod
+    def per_example(weight: Array, first: int = 0) -> Tally:
+        """A count that has no labels stands under the first label."""
+        return Tally(np.arange(first, first + len(weight)), np.zeros(len(weight), np.int64), weight)
+
+
+type Tallies = dict[str, Tally]  # by the name of the count, such as "entity_correct"
+
+
+@dataclass
+class Counts:
+    """All that the scores are made from."""
+
+    labels: list[str]
+    totals: dict[str, Array]  # floats; the last axis is the label, one before it a resample
+    survey: Survey  # which kinds of input were met, and so which scores apply
+    # What names the file and the line in an error about these examples.
+    locating: Callable[[], AbstractContextManager[None]] = nullcontext
+    _sums: dict[str, Array] = field(default_factory=dict, repr=False)
+
+    def __getitem__(self, name: str) -> Array:
+        """A count by label. One that nothing added to is zero."""
+        if name in self.totals:
+            return self.totals[name]
+        return np.zeros(next(iter(self.totals.values()), np.zeros(len(self.labels))).shape)
+
+    def labels_in(self, name: str) -> list[str]:
+        """The labels under which a count is not zero."""
+        return [self.labels[code] for code in self[name].nonzero()[0].tolist()]
+
+    def overall(self, name: str) -> Array:
+        """A count over all labels."""
+        if name not in self._sums:
+            self._sums[name] = np.add.reduce(self[name], axis=-1)
+        return self._sums[name]
+
+
+def add_up(labels: list[str], parts: Iterable[Tallies], survey: Survey) -> Counts:
+    """Sum tallies over their examples."""
+    totals: dict[str, Array] = {}
+    for tallies in parts:
+        for name, tally in tallies.items():
+            totals[name] = totals.get(name, 0.0) + np.bincount(
+                tally.label, tally.weight, len(labels)
+            )
+    return Counts(labels, totals, survey)
+
+
+def combine(parts: Sequence[Counts]) -> Counts:
+    """Sum counts that may have different labels."""
+    if len(parts) == 1:
+        return parts[0]
+    labels = sorted({label for part in parts for label in part.labels})
+    codes = {label: code for code, label in enumerate(labels)}
+    combined = Counts(labels, {}, merge_surveys([part.survey for part in parts]))
+    for part in parts:
+        columns = integers([codes[label] for label in part.labels])
+        for name, values in part.totals.items():
+            combined.totals.setdefault(name, np.zeros(len(labels)))[columns] += values
+    return combined
+
+
+# ---- engine/reading/summary.py ----
+"""Say what was read, and what was not."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+_MAX_LISTED_FIELDS = 20
+
+
+@dataclass(frozen=True)
+class SideReading:
+    """What one side was read as."""
+
+    shape: str  # such as "JSON Lines, doccano"
+    read: list[str]  # fields; those of items as in "entity.start"
+    unread: list[str]
+    counts: dict[str, int]  # of the examples, and of the items that were scored
+
+    @staticmethod
+    def of(found: Findings, items: Mapping[str, int]) -> SideReading:
+        shapes = [
+            "; ".join(filter(None, found.details(kind))) for kind in (Found.CONTAINER, Found.SHAPE)
+        ]
+        read = sorted(found.details(Found.READ), key=lambda name: ("." in name, name))
+        unread = sorted(found.details(Found.UNREAD).keys() - set(read))
+        noun = next(iter(found.details(Found.NOUN)), "example")
+        counts = {noun: found.count(Found.CONTAINER), **items}
+        return SideReading(", ".join(filter(None, shapes)), read, unread, counts)
+
+    def __str__(self) -> str:
+        counts = ", ".join(number_of(size, noun) for noun, size in self.counts.items())
+        fields = {"Read": self.read, "Not read": self.unread}
+        listed = [f"{title}: {_listed(names)}" for title, names in fields.items() if names]
+        return ". ".join([f"{self.shape}: {counts}", *listed])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What `analysis.reading` holds."""
+
+    task: str
+    references: SideReading
+    predictions: SideReading
+    paired_by: str  # the name of an id, "text" or "position"
+
+    def lines(self) -> dict[str, str]:
+        return {
+            "Gold": str(self.references),
+            "Predictions": str(self.predictions),
+            "Paired by": self.paired_by,
+            "Task": self.task,
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(f"{title}: {line}" for title, line in self.lines().items())
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MAX_LISTED_FIELDS
+    return ", ".join(name[:60] for name in names[:_MAX_LISTED_FIELDS]) + f" and {more:,} more" * (
+        more > 0
+    )
+
+
+# ---- engine/tasks/documents/columns.py ----
+"""The one columnar form that every shape of document is read into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+
+UNTYPED = 0  # the entity label code of an argument that has no label
+NO_OFFSET = -1
+MAX_OFFSET = 2**62 - 1
+NOWHERE = 2**62  # among spans, a mention without offsets starts here or later
+NO_TEXT = -1
+IN_PLACE = -1
+
+
+@dataclass
+class Mentions:
+    """Entities, or arguments written in place, of a run of examples, end to end.
+
+    Two examples with [(0, 3, "PER"), (9, 13, "LOC")] and [(4, 7, "PER")] are
+    counts [2, 1], start [0, 9, 4], end [3, 13, 7] and label [1, 2, 1].
+    """
+
+    counts: Array  # per example; every other column is per mention
+    start: Array  # NO_OFFSET for a mention that is only text
+    end: Array  # exclusive
+    label: Array  # a code in `Vocabularies.entity`
+    score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
+    text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
+    # The (start, end) pairs of a discontinuous mention, else None. `start` and `end` enclose them.
+    fragments: Array | None = None
+    # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
+    variant_of: Array | None = None
+
+    def texts(self) -> Array:
+        return np.full(len(self.label), NO_TEXT) if self.text is None else self.text
+
+
+@dataclass
+class Relations:
+    counts: Array  # per example; every other column is per relation
+    arguments: Array  # (head, tail): an entity's index in its example, or IN_PLACE
+    label: Array  # a code in `Vocabularies.relation`
+    score: Array
+
+
+@dataclass
+class Tags:
+    counts: Array  # per example
+    code: Array  # per token: a class id, or the complement (~) of a string's code
+
+
+@dataclass
+class Side:
+    """The predictions or the gold of a batch. A table is None if no example has such items."""
+
+    entities: Mentions | None
+    relations: Relations | None
+    in_place: Mentions | None  # one row per IN_PLACE argument, in their order
+    variants: Mentions | None  # what gold accepts besides the mentions above
+    tags: Tags | None
+    sources: list[Any]  # per example: its text or tokens where they are still needed, else None
+    bounds: list[
+        Any
+    ]  # per example: where its tokens stand in its text, if tags must be moved there
+    answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
+    is_given: list[bool]  # per example: whether it, or its chosen field, is anything but None
+    lists_relations: list[bool]  # per example: whether it has that field, even if it is empty
+
+
+@dataclass
+class Batch:
+    """A run of examples, read and checked."""
+
+    first: int  # the position of the first example among all that were added
+    ids: list[Any]  # None for an example that has none
+    predicted: Side
+    gold: Side
+    survey: Survey
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def sides(self) -> list[tuple[Side, Place]]:
+        return [
+            (self.predicted, Place("predictions", self.first, self.ids)),
+            (self.gold, Place("references", self.first, self.ids)),
+        ]
+
+    def _item_tables(self) -> list[Mentions | Relations]:
+        sides = (self.predicted, self.gold)
+        return [t for side in sides for t in (side.entities, side.relations, side.in_place) if t]
+
+    def shrink(self) -> None:
+        """Halve the memory of a batch that has to wait for `compute`."""
+        for table in self._item_tables():
+            if (table.score == np.inf).all():
+                table.score = np.broadcast_to(np.inf, len(table.score))
+            for name, column in row_columns(table).items():
+                if column.dtype == np.int64 and column.max() < 2**30:
+                    setattr(table, name, column.astype(np.int32))
+
+    def cut(self, start: int, stop: int) -> Batch:
+        predicted, gold = (
+            Side(
+                **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
+                **{name: getattr(side, name)[start:stop] for name in _PER_EXAMPLE},
+            )
+            for side in (self.predicted, self.gold)
+        )
+        return Batch(self.first + start, self.ids[start:stop], predicted, gold, self.survey)
+
+
+@dataclass(eq=False)
+class Vocabularies:
+    """The codes of the strings that were read. They only grow."""
+
+    entity: dict[str, int] = field(default_factory=lambda: vocabulary(""))
+    relation: dict[str, int] = field(default_factory=vocabulary)
+    tag: dict[str, int] = field(default_factory=vocabulary)
+    phrase: dict[str, int] = field(default_factory=vocabulary)
+
+    def sizes(self) -> tuple[int, ...]:
+        return len(self.entity), len(self.relation), len(self.tag), len(self.phrase)
+
+    def cut(self, sizes: tuple[int, ...]) -> Vocabularies:
+        """These vocabularies as they were when they had those sizes."""
+        return _vocabularies(
+            {name: list(known)[:n] for (name, known), n in zip(vars(self).items(), sizes)}
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies are built anew, so that each counts its own strings."""
+        return _vocabularies, ({name: list(known) for name, known in vars(self).items()},)
+
+
+def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
+    return Vocabularies(**{name: vocabulary(*strings) for name, strings in known.items()})
+
+
+_TABLES = ("entities", "relations", "in_place", "variants", "tags")
+_PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
+_WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
+
+
+def merge_batches(batches: Sequence[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    sizes = list(map(len, batches))
+    predicted = _merged_side([batch.predicted for batch in batches], sizes)
+    gold = _merged_side([batch.gold for batch in batches], sizes)
+    ids = [key for batch in batches for key in batch.ids]
+    survey = merge_surveys([batch.survey for batch in batches])
+    return Batch(batches[0].first, ids, predicted, gold, survey)
+
+
+def _merged_side(sides: Sequence[Side], sizes: Sequence[int]) -> Side:
+    parts: dict[str, Any] = {name: joined(map(attrgetter(name), sides)) for name in _PER_EXAMPLE}
+    parts |= {name: _stack(list(map(attrgetter(name), sides)), sizes) for name in _TABLES}
+    return Side(**parts)
+
+
+def known_scores(scores: Array) -> Array:
+    """A score that is not a number counts as none."""
+    return np.fmin(scores, np.inf)
+
+
+def no_mentions(examples: int) -> Mentions:
+    none = np.zeros(0, np.int64)
+    return Mentions(np.zeros(examples, np.int64), none, none, none, np.zeros(0), None)
+
+
+def no_relations(examples: int) -> Relations:
+    none = np.zeros(0, np.int64)
+    return Relations(np.zeros(examples, np.int64), none.reshape(0, 2), none, np.zeros(0))
+
+
+def row_columns(table: Mentions | Relations | Tags) -> dict[str, Array]:
+    """By name, the columns that have a value for each item."""
+    return {k: column for k, column in vars(table).items() if k != "counts" and column is not None}
+
+
+def take_rows[ItemTable: (Mentions, Relations, Tags)](
+    table: ItemTable, rows: Array | slice, counts: Array
+) -> ItemTable:
+    """Some of the rows, with how many of them each example has."""
+    taken = {name: column[rows] for name, column in row_columns(table).items()}
+    return replace(table, counts=counts, **taken)
+
+
+def interleave(first: Mentions, second: Mentions) -> Mentions:
+    """Join two tables of the same examples. In each example, the first one's rows come first."""
+    order = sort_order(np.concatenate([owners(first.counts), owners(second.counts)]))
+    counts = first.counts + second.counts
+    return take_rows(_end_to_end([first, second], counts), order, counts)
+
+
+def _stack[ItemTable: (Mentions, Relations, Tags)](
+    tables: Sequence[ItemTable | None], sizes: Sequence[int]
+) -> ItemTable | None:
+    present = [table for table in tables if table]
+    if not present:
+        return None
+    counts = [t.counts if t else np.zeros(size, np.int64) for t, size in zip(tables, sizes)]
+    return _end_to_end(present, np.concatenate(counts))
+
+
+def _end_to_end[ItemTable: (Mentions, Relations, Tags)](
+    tables: Sequence[ItemTable], counts: Array
+) -> ItemTable:
+    columns = {}
+    for name in vars(tables[0]).keys() - {"counts"}:
+        parts = list(map(attrgetter(name), tables))
+        if name in _WHERE_MISSING and any(part is not None for part in parts):
+            sizes = (table.counts.sum() for table in tables)
+            parts = [
+                np.full(n, _WHERE_MISSING[name]) if p is None else p for p, n in zip(parts, sizes)
+            ]
+        columns[name] = None if parts[0] is None else np.concatenate(parts)
+    return replace(tables[0], counts=counts, **columns)
+
+
+def _cut[ItemTable: (Mentions, Relations, Tags)](
+    table: ItemTable | None, start: int, stop: int
+) -> ItemTable | None:
+    if table is None:
+        return None
+    rows = slice(table.counts[:start].sum(), table.counts[:stop].sum())
+    return take_rows(table, rows, table.counts[start:stop])
+
+
+def item_error(counts: Array, place: Place, noun: str, row: int, problem: str) -> InputError:
+    """An error that names an item's example, and its place there."""
+    example = owner(counts, row)
+    return place.error(example, problem, f"{noun} {row - counts[:example].sum()}")
+
+
+# ---- engine/report/shown_items.py ----
+"""A row of `outcomes` in the form that the viewer works with."""
+
+from typing import Any, NamedTuple
+
+
+# Every state has a sign and a border of its own, so that none depends on colour. No sign is an
+# operator, which would read as part of a formula.
+SIGNS = {"right": "✓", "near": "◐", "false": "✕", "absent": "○"}
+# Their labels name a cluster, and mean something only within one side of one example.
+CLUSTER_SUBJECTS = ("mention", "cluster")
+
+
+class ShownSide(NamedTuple):
+    """What gold, or the prediction, says of an item."""
+
+    name: str  # "gold" or "predicted"
+    label: str | None
+    text: str | None
+    # Where it is in the passage: a relation has two mentions, and a mention may have fragments.
+    mentions: list[list[Stretch]]
+
+    def mention_key(self, mention: list[Stretch]) -> str:
+        """The name by which a row lights a mention in this side's text."""
+        return self.name[0] + "".join(f"-{start}-{end}" for start, end in mention)
+
+    def cluster_key(self) -> str:
+        return f"{self.name[0]}-{self.label}"
+
+
+class ShownItem(NamedTuple):
+    """A pair, or an item that was left over."""
+
+    subject: str
+    kind: str
+    meaning: str
+    state: str
+    sides: tuple[ShownSide, ShownSide]  # gold first
+    cause: str | None  # how a relation's arguments differ
+    row: str | None  # of a record's list
+    is_sought: bool  # whether it is an error that a filter asks for
+
+    def rank(self) -> int:
+        """Lower for what is to be seen first: errors, and of those the ones with a partner."""
+        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
+
+    def stretches(self) -> list[Stretch]:
+        return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
+
+
+def shown_item(
+    row: dict[str, Any], kind: Kind, passage: Passage | None, is_sought: bool
+) -> ShownItem:
+    gold, predicted = (
+        ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
+        for side in ("gold", "predicted")
+    )
+    sides, cause, place = (gold, predicted), row["cause"], row["row"]
+    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_sought)
+
+
+def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:
+    mentions = []
+    for part in (side, f"{side}_tail"):
+        if passage is not None and row[f"{part}_start"] is not None:
+            extent = (row[f"{part}_start"], row[f"{part}_end"])
+            found = [passage.locate(*piece) for piece in row.get(f"{part}_fragments") or [extent]]
+            if None not in found:
+                mentions.append(found)
+    return mentions
+
+
+# ---- engine/tasks/documents/read/probes.py ----
+"""Look in an example's text for signs that its offsets follow another convention."""
+
+from enum import StrEnum, auto
+from typing import Any
+
+
+PROOF = 6  # the weight of evidence that it takes to refuse a side
+PROBED = noted(Seen.PROBED)
+
+
+class Sign(StrEnum):
+    ENDS = auto()  # the spans would fit if they ended one further, or one sooner
+    UTF_16 = "utf-16"  # their words would fit if they counted such units
+    BYTES = auto()
+    MISPLACED = auto()  # their words stand elsewhere, or they seem to count the text's words
+
+
+def probe_offsets(document: Document, is_inclusive: bool) -> None:
+    """Only if the last entity shows a sign are the others looked at."""
+    last, source = document.entities[-1], document.source  # pyright: ignore[reportGeneralTypeIssues]
+    start, end, _, _, word, _ = last
+    if start is None or (source is None and word is None):
+        return
+    document.notes.append(PROBED)
+    if source and word == source[start:end]:
+        return
+    shift = -1 if is_inclusive else 1
+    sign = _sign_of(last, source, shift)
+    if not sign or (document.answer and sign is Sign.MISPLACED):  # language models count badly
+        return
+    alike = sum(_sign_of(mention, source, shift) is sign for mention in document.entities)
+    if 2 * alike > len(document.entities) or sign in ENCODINGS:
+        # A word that its text belies is proof. Lengths and cuts can agree by chance.
+        weight = PROOF if source and word else alike * (3 if source else 2)
+        said = (
+            f"{shown(word)} is given as"
+            if word
+            else f"{shown(surface(source, start, end))} is cut from a word at"
+        )
+        document.notes.append(noted(Seen.SIGN, sign, f"{said} {start} to {end - is_inclusive}"))
+        document.notes.append(noted(Seen.EVIDENCE, sign, weight=weight))
+
+
+def _sign_of(mention: Mention, source: Any, shift: int) -> Sign | None:
+    start, end, _, _, word, pieces = mention
+    if start is None or pieces:
+        return None
+    if type(word) is not str:
+        return _sign_of_cut(source, start, end, shift)
+    if source is None:
+        return Sign.ENDS if len(word) == end + shift - start else None
+    if word == surface(source, start, end + shift) != surface(source, start, end):
+        return Sign.ENDS
+    if stands_at(word, source, start, end) or "[UNK]" in word:
+        return None
+    if isinstance(source, str) and not source.isascii():
+        for unit, (encoding, width) in ENCODINGS.items():
+            units = source[:end].encode(encoding, "replace")[start * width : end * width]
+            if units == word.encode(encoding, "replace"):
+                return Sign(unit)
+    return Sign.MISPLACED
+
+
+def _sign_of_cut(source: Any, start: int, end: int, shift: int) -> Sign | None:
+    """Without its own words, a span shows something only by cutting a word of the text."""
+    if not isinstance(source, str):
+        return None
+    if not (cuts_word(source, start) or cuts_word(source, end) or source[start:end].isspace()):
+        return None
+    is_short = (
+        cuts_word(source, end) and not cuts_word(source, start) and not cuts_word(source, end + 1)
+    )
+    if shift > 0 and is_short:
+        return Sign.ENDS
+    return Sign.MISPLACED if end <= source.count(" ") + 1 and " " in source else None
+
+
+def cuts_word(text: str, offset: int) -> bool:
+    around = text[max(offset - 1, 0) : offset + 1]
+    return len(around) == 2 and around.isalpha() and around.isascii()
 
 
 # ---- engine/tasks/documents/match/alternatives.py ----
@@ -3013,6 +4075,420 @@ def _pair_for(scheme: Scheme, match: Match, candidates: Pairs, kinds: Mapping[st
         given = [np.full(len(p.gold), -weight) for p, weight in zip(made, scheme.credit.values())]
         units = np.concatenate([pairs.predicted for pairs in (best, *made)])
         match.regained[scheme.key] = (units, np.concatenate([earned, *given]))
+
+
+# ---- engine/reading/answers/text.py ----
+"""Find the answer in what a model returned: text, chat messages, a tool call or an API's response.
+
+Nothing here raises, and each character of a text is looked at a fixed number of times.
+"""
+
+import re
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+
+PYTHON_NOTICE = (
+    "{} prediction(s) are text in Python's spelling, which is not JSON and earns nothing. If "
+    "pandas wrote them to a CSV file, read them back with ast.literal_eval."
+)
+REASONING_TAGS = "think|thinking|reasoning|thought"
+# What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
+_OPENING = re.compile(
+    rf"<(?P<reasoning>{REASONING_TAGS})>|(?P<late></(?:{REASONING_TAGS})>)"
+    r"""|\{(?=\s*(?:["'{}]|\w+\s*:|//|$))|\[(?=\s*(?:["'\[\]{(\d-]|true|false|null|$))"""
+)
+_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL)
+_BEFORE_ANSWER = re.compile(
+    r"(?:<(?:answer|tool_call)>\s*)?(?:(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?)?"
+)
+# How Python begins a list or a dict that JSON would spell otherwise.
+PYTHON_SPELLING = re.compile(r"[\[{]{1,3}(?:'|\()")
+_CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
+
+
+class Answer(NamedTuple):
+    """What there is to score of a model's output."""
+
+    value: Any  # None if there is nothing
+    failure: str = ""  # why the output is not just JSON; there may be a value all the same
+    text: str | None = None  # as the model wrote it, if it wrote text
+
+    def is_python(self) -> bool:
+        """Whether it failed for its spelling, as when pandas wrote it to a CSV file."""
+        return bool(self.failure and self.text and PYTHON_SPELLING.match(self.text))
+
+    def described(self) -> str:
+        """The failure, with the start of the text."""
+        return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
+
+
+def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
+    """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
+    output = unwrapped(output, gold_keys)
+    if output is None:
+        return Answer(None, "there is no answer")
+    if isinstance(output, bytes):
+        output = output.decode(errors="replace")
+    if not isinstance(output, str):
+        return Answer(output)
+    value, failure = parse_answer_text(output)
+    if (arguments := call_arguments(value, gold_keys)) is not None:
+        value, broken = _load(arguments) if isinstance(arguments, str) else (arguments, "")
+        failure = failure or broken
+    return Answer(value if extract or not failure else None, failure, output)
+
+
+_JSON_DECODER = PairKeepingDecoder()
+
+
+def _load(text: str) -> tuple[Any, str]:
+    try:
+        return _JSON_DECODER.decode(text), ""
+    except ValueError as error:
+        return None, str(error)
+    except RecursionError:
+        return None, "it is nested too deeply"
+
+
+def parse_answer_text(text: str) -> tuple[Any, str]:
+    """The last complete top-level value, and what is wrong unless it stands alone."""
+    value, failure = _load(text)
+    if not failure:
+        return value, ""
+    pieces = _top_level_pieces(text)
+    value, failure = _load(_without_fence("".join(piece for piece, _ in pieces)))
+    if not failure:
+        return value, ""
+    for piece, is_bracketed in reversed(pieces):
+        if is_bracketed and not (loaded := _load(piece))[1]:
+            return loaded[0], "there is other text around the JSON"
+    return None, failure
+
+
+def _without_fence(text: str) -> str:
+    text = text.strip()
+    opening = _BEFORE_ANSWER.match(text)
+    assert opening  # every part of the pattern is optional
+    body = text[opening.end() :]
+    if opening[0].startswith("<"):
+        body = _CLOSING_TAG.sub("", body).rstrip()
+    if not opening[1]:
+        return body
+    return body.removesuffix(opening[1]) if body.endswith(opening[1]) else text
+
+
+def _top_level_pieces(text: str) -> list[tuple[str, bool]]:
+    """Split into prose and bracketed values, and leave out the reasoning.
+
+    'So <think>[1]</think>{"a": [2]}.' gives 'So ', '', the object, and '.'.
+    """
+    pieces: list[tuple[str, bool]] = []
+    position = 0
+    while found := _OPENING.search(text, position):
+        pieces.append((text[position : found.start()], False))
+        if found["late"]:  # the chat template opened the block
+            pieces, position = [], found.end()
+        elif tag := found["reasoning"]:
+            end = text.find(f"</{tag}>", found.end())
+            position = len(text) if end < 0 else end + len(f"</{tag}>")
+        else:
+            position = _end_of_value(text, found.start())
+            pieces.append((text[found.start() : position], True))
+    return [*pieces, (text[position:], False)]
+
+
+def _end_of_value(text: str, start: int) -> int:
+    """Where the bracket at `start` is closed. If it never is, the value runs to the end."""
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text, start):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return token.end()
+    return len(text)
+
+
+# ---- engine/reading/cells.py ----
+"""Lists and objects in the cells of CSV and Excel."""
+
+import ast
+import re
+from typing import Any
+
+
+# NumPy leaves out the commas, and spells an inner list as a call.
+NUMPY_PRINTING = re.compile(r"\}\s+\{'|\b(?:array|list)\(\[")
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:(?:float|u?int)\d+|str_)\(('[^']*'|[^()']*)\)")
+_CELL_DECODER = PairKeepingDecoder()
+
+
+def json_in_cell(cell: str) -> Any:
+    """The list or object that a cell spells as JSON, or None."""
+    try:
+        return _CELL_DECODER.decode(cell) if cell.lstrip().startswith(("[", "{")) else None
+    except ValueError, RecursionError:
+        return None
+
+
+def python_in_cell(cell: str) -> Any:
+    """The list or dict that a cell spells as Python does, and so as pandas writes it, or None."""
+    if not cell.lstrip().startswith(("[", "{")):
+        return None
+    spelt = _NUMPY_SCALAR.sub(r"\1", cell.strip())
+    try:
+        value = ast.literal_eval(spelt)
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
+        return None
+    # NumPy prints ['a' 'b'], which Python reads as ['ab'].
+    is_joined = "'" in cell and repr(value).replace(" ", "") != spelt.replace(" ", "")
+    return None if is_joined else value
+
+
+def parse_structure(cell: str) -> Any:
+    """The list or object in a cell, in either spelling. Any other cell is returned as it is."""
+    value = json_in_cell(cell)
+    value = python_in_cell(cell) if value is None else value
+    return cell if value is None else value
+
+
+# ---- engine/option_checks.py ----
+"""Check the value of an option. Each function takes its name and value, and returns it clean."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from types import NoneType
+from typing import Any
+
+
+type Check = Callable[[str, Any], Any]
+
+
+def checked_labels(name: str, value: object) -> tuple[str, ...]:
+    labels = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    if not all(isinstance(item, (str, Integral)) and not isinstance(item, bool) for item in labels):
+        raise ValueError(f'{name} must be a list of labels, such as ["Direct"], not {value!r}.')
+    return tuple(sorted(set(map(str, labels))))
+
+
+def checked_label_names(name: str, value: object) -> tuple[str, ...]:
+    names = value
+    if isinstance(value, Mapping):  # id2label, whose keys are strings once saved as JSON
+        names = [value.get(index, value.get(str(index))) for index in range(len(value))]
+    elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
+        names = list(value)
+    if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
+        raise ValueError(f'{name} must list the labels by id, such as ["O", "B-PER", "I-PER"].')
+    return tuple(map(str, names))
+
+
+def checked_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def checked_flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def checked_choice(choices: Sequence[str], name: str, value: object) -> object:
+    value = getattr(value, "__name__", value)  # seqeval's users pass its scheme classes
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def checked_function(name: str, value: object) -> object:
+    if not callable(value):
+        raise ValueError(f"{name} must be a function such as str.lower, not {value!r}.")
+    return value
+
+
+def checked_schema(name: str, value: Any) -> object:
+    return read_schema(value)
+
+
+def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
+    if not isinstance(value, Mapping) or not all(
+        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
+    ):
+        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
+    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
+    return tuple(sorted(renamed.items()))
+
+
+def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
+    cure = "Give DocRED's training documents, or a list of [head, tail, relation]."
+    if not isinstance(value, Iterable) or isinstance(value, (str, bytes, Mapping)):
+        raise ValueError(f"{name} cannot be {shown(value)}. {cure}")
+    facts = set()
+    for position, item in enumerate(map(plain, value)):
+        is_triple = isinstance(item, (list, tuple)) and len(item) == 3
+        if is_triple and isinstance(item[0], str) and isinstance(item[1], str):
+            facts.add((item[0], item[1], str(item[2])))
+        elif not is_docred(item):
+            raise ValueError(f"{name}, item {position}: cannot read {shown(item)}. {cure}")
+        else:
+            try:
+                facts.update(facts_of(item))
+            except Unreadable as problem:
+                raise ValueError(f"{name}, item {position}: {problem}") from None
+    return tuple(sorted(facts))
+
+
+# ---- engine/processes.py ----
+"""Sum counts over processes, through the cache files and locks of `evaluate`.
+
+Those are private to it, so the project caps its version at the newest that was tested.
+"""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+
+def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
+    """Return the counts of all processes on process 0, and None on the others."""
+    import datasets
+
+    totals = {name: values.tolist() for name, values in counts.totals.items()}
+    metric.selected_feature_format = datasets.Features({"counts": datasets.Value("large_string")})
+    try:
+        metric._init_writer(timeout=metric.timeout)
+        own_file = Path(metric.cache_file_name)
+        metric.writer.write_batch(
+            {"counts": [json.dumps([counts.labels, totals, counts.survey.as_rows()])]}
+        )
+        metric._finalize()
+        shards = [json.loads(row["counts"]) for row in metric.data or ()]
+    finally:
+        files = metric.file_paths or []
+        for lock in (*(metric.filelocks or ()), metric.filelock, metric.rendez_vous_lock):
+            if lock is not None:
+                lock.release(force=True)
+        metric.data = metric.writer = metric.selected_feature_format = metric.cache_file_name = None
+        metric.file_paths = metric.filelocks = metric.filelock = metric.rendez_vous_lock = None
+
+    if metric.process_id > 0:
+        _wait_until_read(own_file, metric.timeout)
+        return None
+    meeting = own_file.with_name(f"{metric.experiment_id}-{metric.num_process}-rdv.lock")
+    for path in (meeting, *(f"{file}.lock" for file in files), *files):
+        Path(path).unlink(missing_ok=True)
+    return combine([_decoded_counts(*shard) for shard in shards])
+
+
+def _decoded_counts(labels: list[str], totals: dict[str, Any], found: list[Any]) -> Counts:
+    survey = Survey.of_rows(found)
+    return Counts(labels, {name: np.array(row, float) for name, row in totals.items()}, survey)
+
+
+def _wait_until_read(file: Path, timeout: float) -> None:
+    """A process that ran ahead would overwrite its file with its next evaluation's counts."""
+    deadline = time.monotonic() + timeout
+    while file.exists():
+        if time.monotonic() > deadline:
+            raise ValueError(
+                f"Process 0 did not read {file} within {timeout} seconds. Every process must "
+                "call compute; pass a longer timeout= to load if one of them is slow."
+            )
+        time.sleep(0.005)
+
+
+# ---- engine/tasks/documents/slices.py ----
+"""The texts of many mentions at once, and their offsets in another unit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+
+
+def phrase_codes(texts: list[Any], phrases: dict[str, int]) -> Array:
+    """Generated text often has a year or an amount as a number, so any value is read as text."""
+    if all_of(texts, str):
+        return look_up(list(map(str.strip, texts)), phrases)
+    codes = filled(len(texts), NO_TEXT)
+    codes[are_given(texts)] = phrase_codes([_as_phrase(t) for t in texts if t is not None], phrases)
+    return codes
+
+
+def _as_phrase(value: Any) -> str:
+    """Beside offsets, a list holds the text of each fragment."""
+    value = plain(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    return " ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)
+
+
+def surfaces(mentions: Mentions, sources: Sequence[Any]) -> list[Any]:
+    """Slice each mention from its example's text or tokens."""
+    source_of = objects(sources)[owners(mentions.counts)].tolist()
+    texts = list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
+    for row, pieces in enumerate(() if mentions.fragments is None else mentions.fragments):
+        if pieces and texts[row] is not None:
+            texts[row] = " ".join(surface(source_of[row], *piece) or "" for piece in pieces)
+    return texts
+
+
+def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mentions:
+    """Turn token offsets into character offsets, in the examples that have bounds.
+
+    With the bounds [(0, 3), (4, 8)], the tokens (1, 2) become (4, 8). What lies past the last
+    token stays past it, so it can overlap a span but never be the same.
+    """
+    if all_of(bounds, NoneType):
+        return mentions
+    known = [found for found in bounds if found is not None]
+    if mentions.fragments is not None:
+        mentions = replace(mentions, fragments=_fragments_in_characters(mentions, bounds))
+    sizes = integers([0 if found is None else len(found) for found in bounds])
+    example = owners(mentions.counts)
+    rows = ((sizes[example] > 0) & (mentions.start != NO_OFFSET)).nonzero()[0]
+    first, size = first_rows(sizes)[example[rows]], sizes[example[rows]]
+    starts, ends = np.concatenate(known).T
+    beyond = ends[first + size - 1] + 1 - size
+
+    def moved(offsets: Array, token: Array, edges: Array) -> Array:
+        offsets = offsets.astype(np.int64)
+        inside = edges[first + np.minimum(token, size - 1)]
+        offsets[rows] = np.where(token < size, inside, beyond + offsets[rows])
+        return offsets
+
+    start = moved(mentions.start, mentions.start[rows], starts)
+    return replace(mentions, start=start, end=moved(mentions.end, mentions.end[rows] - 1, ends))
+
+
+def _fragments_in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Array:
+    pieces, rows, sizes = one_row_each(mentions)
+    pieces = in_characters(pieces, bounds)
+    moved = zip(pieces.start.tolist(), pieces.end.tolist())
+    fragments = np.full(len(mentions.start), None)
+    fragments[rows] = objects([tuple(islice(moved, size)) for size in sizes.tolist()])
+    return fragments
+
+
+def one_row_each(mentions: Mentions) -> tuple[Mentions, Array, Array]:
+    """The fragments as mentions of their own, the rows that they are of, and how many each has."""
+    assert mentions.fragments is not None
+    rows = are_given(mentions.fragments.tolist()).nonzero()[0]
+    sizes = integers(list(map(len, mentions.fragments[rows])))
+    start, end = integers(joined(joined(mentions.fragments[rows]))).reshape(-1, 2).T
+    counts = np.bincount(
+        owners(mentions.counts)[rows].repeat(sizes), minlength=len(mentions.counts)
+    )
+    return Mentions(counts, start, end, start, start, None), rows, sizes
 
 
 # ---- engine/report/item_listing.py ----
@@ -3192,2887 +4668,6 @@ def _mention_marks(
     ]
 
 
-# ---- engine/option_checks.py ----
-"""Check the value of an option. Each function takes its name and value, and returns it clean."""
-
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral, Real
-from types import NoneType
-from typing import Any
-
-
-type Check = Callable[[str, Any], Any]
-
-
-def checked_labels(name: str, value: object) -> tuple[str, ...]:
-    labels = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
-    if not all(isinstance(item, (str, Integral)) and not isinstance(item, bool) for item in labels):
-        raise ValueError(f'{name} must be a list of labels, such as ["Direct"], not {value!r}.')
-    return tuple(sorted(set(map(str, labels))))
-
-
-def checked_label_names(name: str, value: object) -> tuple[str, ...]:
-    names = value
-    if isinstance(value, Mapping):  # id2label, whose keys are strings once saved as JSON
-        names = [value.get(index, value.get(str(index))) for index in range(len(value))]
-    elif isinstance(value, Iterable) and not isinstance(value, (str, set, frozenset)):
-        names = list(value)
-    if not isinstance(names, list) or not names or not all(isinstance(n, str) for n in names):
-        raise ValueError(f'{name} must list the labels by id, such as ["O", "B-PER", "I-PER"].')
-    return tuple(map(str, names))
-
-
-def checked_number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
-    return float(value)
-
-
-def checked_flag(name: str, value: object) -> bool:
-    if value not in (True, False):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
-
-
-def checked_choice(choices: Sequence[str], name: str, value: object) -> object:
-    value = getattr(value, "__name__", value)  # seqeval's users pass its scheme classes
-    if value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
-    return value
-
-
-def checked_function(name: str, value: object) -> object:
-    if not callable(value):
-        raise ValueError(f"{name} must be a function such as str.lower, not {value!r}.")
-    return value
-
-
-def checked_schema(name: str, value: Any) -> object:
-    return read_schema(value)
-
-
-def checked_label_map(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
-    if not isinstance(value, Mapping) or not all(
-        isinstance(label, (str, Integral, NoneType)) for pair in value.items() for label in pair
-    ):
-        raise ValueError(f'{name} must be a dict such as {{"person": "PER"}}, not {value!r}.')
-    renamed = {canonical(str(old)): new if new is None else str(new) for old, new in value.items()}
-    return tuple(sorted(renamed.items()))
-
-
-def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
-    cure = "Give DocRED's training documents, or a list of [head, tail, relation]."
-    if not isinstance(value, Iterable) or isinstance(value, (str, bytes, Mapping)):
-        raise ValueError(f"{name} cannot be {shown(value)}. {cure}")
-    facts = set()
-    for position, item in enumerate(map(plain, value)):
-        is_triple = isinstance(item, (list, tuple)) and len(item) == 3
-        if is_triple and isinstance(item[0], str) and isinstance(item[1], str):
-            facts.add((item[0], item[1], str(item[2])))
-        elif not is_docred(item):
-            raise ValueError(f"{name}, item {position}: cannot read {shown(item)}. {cure}")
-        else:
-            try:
-                facts.update(facts_of(item))
-            except InputError as problem:
-                raise ValueError(f"{name}, item {position}: {problem}") from None
-    return tuple(sorted(facts))
-
-
-# ---- engine/inputs/looks.py ----
-"""Tell from its content what a list holds: entities, relations, tags or none of them."""
-
-from collections.abc import Mapping, Sequence
-from itertools import islice
-from operator import itemgetter
-from types import NoneType
-from typing import Any
-
-
-_NUMBERS = {int, float}
-
-
-def common_field(firsts: Column) -> str | None:
-    """The field of the lists that begin with these items, if it is plain and the same for all."""
-    kinds = set(map(type, firsts))
-    if kinds <= {str, *_NUMBERS}:
-        return "tags"
-    if kinds == {dict}:
-        return field_of_dicts(dict_fields(firsts))
-    if kinds <= {tuple, list} and set(map(len, firsts)) == {3}:
-        seconds = list(map(itemgetter(1), firsts))
-        if all_of(seconds, str) and not any(map(str.isdigit, set(seconds))):
-            return "relations"
-        if {*map(type, seconds), *map(type, map(itemgetter(0), firsts))} <= _NUMBERS:
-            return "entities"
-    return None
-
-
-def field_of_dicts(fields: Fields) -> str | None:
-    """The field of items, unless they differ, or may be messages or broken."""
-    arguments, starts = fields.get(*ARGUMENT_NAMES, "target"), fields.get(*START, "spans")
-    if starts and not has_gaps(starts):
-        return "entities"
-    if arguments is None or all_of(arguments, NoneType):
-        texts = fields.get(*MENTION_TEXT)
-        is_plain = texts and not has_gaps(texts) and ENVELOPE_KEYS.isdisjoint(fields.names)
-        return "entities" if is_plain else None
-    if not has_gaps(arguments) and all_of(starts or (), NoneType):
-        return "relations"
-    return None
-
-
-def field_of(items: Sequence[Any], wanted: str | None = None) -> str:
-    """The field of one list, by the first of its items that shows it, or else as `wanted`."""
-    parts = [
-        item
-        for item in map(_plain_item, items)
-        if not isinstance(item, (str, int, float, NoneType))
-    ]
-    if not parts:
-        return "relations" if wanted == "relations" and not looks_like_tags(items) else "tags"
-    for item in parts:
-        if found := common_field([item]):
-            return found
-    first = parts[0]
-    if not isinstance(first, list) or len(first) < 3:
-        return wanted or "entities"
-    if all_of(first[1:3], int):
-        return "entities"  # with the label first, which is refused
-    has_words = any(isinstance(part, str) and not part.isdigit() for part in first[:2])
-    return "relations" if has_words or first[:2] == [None, None] else "entities"
-
-
-def _plain_item(item: Any) -> Any:
-    item = item.model_dump(by_alias=True) if hasattr(item, "model_dump") else plain(item)
-    if "start" in getattr(item, "_fields", ()):
-        return item._asdict()
-    if isinstance(item, (tuple, list)):
-        return list(map(plain, item))
-    if isinstance(item, str):
-        return str(item)
-    return dict(item) if isinstance(item, Mapping) else item
-
-
-def looks_like_tags(value: Any) -> bool:
-    """Whether this is a list of tags with prefixes, or of O."""
-    if not isinstance(value, (list, tuple)) or not value or not isinstance(value[0], str):
-        return False
-    is_tagged = all(isinstance(tag, str) and TAG.fullmatch(tag) for tag in value)
-    return is_tagged and any(tag == "O" or len(tag) > 1 for tag in value)
-
-
-def annotation_field(value: Any, depth: int = 3) -> str | None:
-    """The field that a value under an unknown name would be, if it looks like annotations."""
-    value = plain(value)
-    if looks_like_tags(value) or (
-        type(value) is list and all_of(value, str) and 2 * value.count("O") >= len(value) > 0
-    ):
-        return "tags"
-    if isinstance(value, Mapping):
-        if any(isinstance(plain(value.get(name)), list) for name in ("start", "head", "subject")):
-            return _item_field(value)
-        parts = (part for part in value.values() if part is not None)
-    elif isinstance(value, (list, tuple, set, frozenset)) and value:
-        parts = iter(value)
-    else:
-        return None
-    for part in islice(parts, 1 if isinstance(value, (set, frozenset)) else 20):
-        if not isinstance(value, Mapping) and isinstance(part, (str, int, float)):
-            return None
-        if found := _item_field(part) or (depth and annotation_field(part, depth - 1)):
-            return found
-    return None
-
-
-def _item_field(item: Any) -> str | None:
-    item = _plain_item(item)
-    if isinstance(item, dict):
-        names = {name for name, value in item.items() if value is not None}
-        if (
-            len(names.intersection(ARGUMENT_NAMES)) > 1
-            or names >= {"source", "target"}
-            and not names.isdisjoint(RELATION_LABEL)
-        ):
-            return "relations"
-        is_mention = not names.isdisjoint((*START, "spans", *MENTION_TEXT))
-        return "entities" if is_mention and not names.isdisjoint(ENTITY_LABEL) else None
-    if isinstance(item, list) and len(item) >= 3:
-        kinds = list(map(type, item[:5]))
-        if kinds[:3] == [int, int, str]:
-            return "entities"
-        if kinds in ([str, str, str], [int, int, int, int, str]):
-            return "relations"
-    return None
-
-
-# ---- engine/reading/answers.py ----
-"""Find the answer in what a model returned: text, chat messages, a tool call or an API's response.
-
-Nothing here raises, and each character of a text is looked at a fixed number of times.
-"""
-
-import re
-from collections.abc import Container
-from typing import Any, NamedTuple
-
-
-PYTHON_NOTICE = (
-    "{} prediction(s) are text in Python's spelling, which is not JSON and earns nothing. If "
-    "pandas wrote them to a CSV file, read them back with ast.literal_eval."
-)
-REASONING_TAGS = "think|thinking|reasoning|thought"
-# What begins like JSON, or like a broken attempt at it. Other brackets belong to prose.
-_OPENING = re.compile(
-    rf"<(?P<reasoning>{REASONING_TAGS})>|(?P<late></(?:{REASONING_TAGS})>)"
-    r"""|\{(?=\s*(?:["'{}]|\w+\s*:|//|$))|\[(?=\s*(?:["'\[\]{(\d-]|true|false|null|$))"""
-)
-_STRING_OR_BRACKET = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[\[\]{}]', re.DOTALL)
-_BEFORE_ANSWER = re.compile(
-    r"(?:<(?:answer|tool_call)>\s*)?(?:(```+|~~~+)[ \t]*(?:[A-Za-z][\w+-]*)?)?"
-)
-# How Python begins a list or a dict that JSON would spell otherwise.
-PYTHON_SPELLING = re.compile(r"[\[{]{1,3}(?:'|\()")
-_CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
-
-
-class Answer(NamedTuple):
-    """What there is to score of a model's output."""
-
-    value: Any  # None if there is nothing
-    failure: str = ""  # why the output is not just JSON; there may be a value all the same
-    text: str | None = None  # as the model wrote it, if it wrote text
-
-    def is_python(self) -> bool:
-        """Whether it failed for its spelling, as when pandas wrote it to a CSV file."""
-        return bool(self.failure and self.text and PYTHON_SPELLING.match(self.text))
-
-    def described(self) -> str:
-        """The failure, with the start of the text."""
-        return self.failure + ("" if self.text is None else f", in: {self.text[:300]}")
-
-
-def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> Answer:
-    """Take off envelopes and parse text. A key that the gold has too marks no envelope."""
-    output = unwrapped(output, gold_keys)
-    if output is None:
-        return Answer(None, "there is no answer")
-    if isinstance(output, bytes):
-        output = output.decode(errors="replace")
-    if not isinstance(output, str):
-        return Answer(output)
-    value, failure = parse_answer_text(output)
-    if (arguments := call_arguments(value, gold_keys)) is not None:
-        value, broken = _load(arguments) if isinstance(arguments, str) else (arguments, "")
-        failure = failure or broken
-    return Answer(value if extract or not failure else None, failure, output)
-
-
-_JSON_DECODER = PairKeepingDecoder()
-
-
-def _load(text: str) -> tuple[Any, str]:
-    try:
-        return _JSON_DECODER.decode(text), ""
-    except ValueError as error:
-        return None, str(error)
-    except RecursionError:
-        return None, "it is nested too deeply"
-
-
-def parse_answer_text(text: str) -> tuple[Any, str]:
-    """The last complete top-level value, and what is wrong unless it stands alone."""
-    value, failure = _load(text)
-    if not failure:
-        return value, ""
-    pieces = _top_level_pieces(text)
-    value, failure = _load(_without_fence("".join(piece for piece, _ in pieces)))
-    if not failure:
-        return value, ""
-    for piece, is_bracketed in reversed(pieces):
-        if is_bracketed and not (loaded := _load(piece))[1]:
-            return loaded[0], "there is other text around the JSON"
-    return None, failure
-
-
-def _without_fence(text: str) -> str:
-    text = text.strip()
-    opening = _BEFORE_ANSWER.match(text)
-    assert opening  # every part of the pattern is optional
-    body = text[opening.end() :]
-    if opening[0].startswith("<"):
-        body = _CLOSING_TAG.sub("", body).rstrip()
-    if not opening[1]:
-        return body
-    return body.removesuffix(opening[1]) if body.endswith(opening[1]) else text
-
-
-def _top_level_pieces(text: str) -> list[tuple[str, bool]]:
-    """Split into prose and bracketed values, and leave out the reasoning.
-
-    'So <think>[1]</think>{"a": [2]}.' gives 'So ', '', the object, and '.'.
-    """
-    pieces: list[tuple[str, bool]] = []
-    position = 0
-    while found := _OPENING.search(text, position):
-        pieces.append((text[position : found.start()], False))
-        if found["late"]:  # the chat template opened the block
-            pieces, position = [], found.end()
-        elif tag := found["reasoning"]:
-            end = text.find(f"</{tag}>", found.end())
-            position = len(text) if end < 0 else end + len(f"</{tag}>")
-        else:
-            position = _end_of_value(text, found.start())
-            pieces.append((text[found.start() : position], True))
-    return [*pieces, (text[position:], False)]
-
-
-def _end_of_value(text: str, start: int) -> int:
-    """Where the bracket at `start` is closed. If it never is, the value runs to the end."""
-    depth = 0
-    for token in _STRING_OR_BRACKET.finditer(text, start):
-        depth += (token[0] in "[{") - (token[0] in "]}")
-        if not depth:
-            return token.end()
-    return len(text)
-
-
-# ---- engine/options.py ----
-"""Every option, declared once. The command line's flags and the Space's form are made from it."""
-
-import hashlib
-import json
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
-from enum import Enum, auto
-from functools import partial
-from importlib.util import find_spec
-from numbers import Number
-from types import CodeType
-from typing import Any
-
-
-VERSION = "0.2.0"
-_LIBRARIES = {"scheme": "seqeval", "graded": "rapidfuzz"}  # evaluate.load installs nothing
-
-
-class Form(Enum):
-    """How people type an option's value where they cannot pass a Python object."""
-
-    FLAG = auto()
-    LIST = auto()  # apart by commas
-    PAIRS = auto()  # old=new, apart by commas
-    NUMBER = auto()
-    CHOICE = auto()
-    FUNCTION = auto()  # by its name
-    JSON = auto()  # a file on the command line, and text in the Space
-
-
-@dataclass(frozen=True)
-class Declaration:
-    """All that is said of an option, besides its name, type and default."""
-
-    form: Form
-    check: Check
-    title: str  # its label in the Space
-    help: str
-    choices: tuple[str, ...] = ()
-
-
-def _option(default: object, *declared: Any) -> Any:
-    return field(default=default, metadata={"declaration": Declaration(*declared)})
-
-
-def _flag(title: str, help: str, default: bool = False) -> Any:
-    return _option(default, Form.FLAG, checked_flag, title, help)
-
-
-def _choice(title: str, help: str, *choices: str) -> Any:
-    return _option(None, Form.CHOICE, partial(checked_choice, choices), title, help, choices)
-
-
-@dataclass(frozen=True)
-class Options:
-    """The checked values of all options. Each task names those that it takes."""
-
-    symmetric: tuple[str, ...] = _option(
-        ("Corefer-Description", "Corefer-Symbol"),
-        Form.LIST,
-        checked_labels,
-        "Symmetric relations",
-        "relations whose direction is ignored; none if left empty",
-    )
-    ignore_labels: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
-    )
-    label_map: tuple[tuple[str, str | None], ...] = _option(
-        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
-    )
-    negative_labels: tuple[str, ...] = _option(
-        ("NA", "Other", "no_relation"),
-        Form.LIST,
-        checked_labels,
-        "Negative labels",
-        "those that mean no relation, and earn no credit",
-    )
-    seen_facts: tuple[tuple[str, str, str], ...] | None = _option(
-        None,
-        Form.JSON,
-        checked_facts,
-        "Seen facts",
-        "for Ign F1: DocRED's training documents, or a list of [head, tail, relation]",
-    )
-    threshold: float | None = _option(
-        None,
-        Form.NUMBER,
-        checked_number,
-        "Confidence threshold",
-        "drop predictions with a lower score",
-    )
-    match: str | None = _choice("Match by", "compare mentions by text, not by offsets", "text")
-    scheme: str | None = _choice(
-        "Tag scheme", "read tags strictly", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"
-    )
-    suffix: bool = _flag("Suffix tags", "tags look like PER-B")
-    label_names: tuple[str, ...] | None = _option(
-        None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
-    )
-    prediction_field: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
-    )
-    reference_field: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
-    )
-    inclusive_ends: str | None = _choice(
-        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
-    )
-    prediction_offsets: str | None = _choice(
-        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
-    )
-    reference_offsets: str | None = _choice(
-        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
-    )
-    only_shared: bool = _flag(
-        "Only shared ids", "score only the ids that both sides have, as for two annotators"
-    )
-    extract: bool = _flag(
-        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
-    )
-    singletons: bool = _flag("Singletons", "score mentions that corefer with no other", True)
-    schema: Any = _option(
-        None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
-    )
-    fields: dict[str, RuleSpec] | None = _option(
-        None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
-    )
-    ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
-    graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
-    normalize: Callable[[str], str] | None = _option(
-        None,
-        Form.FUNCTION,
-        checked_function,
-        "Normalize text",
-        "lower the case; compact also drops spaces and _",
-    )
-    per_label: bool = _flag("Per label", "add scores for each label")
-    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
-
-    def updated(self, given: Mapping[str, object]) -> Options:
-        """Return these options with the given ones on top. None restores an option's default."""
-        values = {
-            name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
-            for name, value in given.items()
-        }
-        for name, library in _LIBRARIES.items():
-            if values.get(name) and find_spec(library) is None:
-                raise ImportError(f"{name}= needs {library}: pip install {library}")
-        return replace(self, **values)
-
-    def has_inclusive_ends(self, side: str) -> bool:
-        return self.inclusive_ends in (side, "both")
-
-    def normalized(self, text: str) -> str:
-        """The canonical form of a text, after `normalize` if there is one."""
-        text = canonical(text)
-        result = self.normalize(text) if self.normalize else text
-        if not isinstance(result, str):
-            raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
-        return result
-
-    def is_in_effect(self, name: str) -> bool:
-        """Whether an option was changed, or has a default that does something."""
-        default = getattr(Options, name)
-        return (bool(default) and default is not True) or getattr(self, name) != default
-
-    def described(self, name: str) -> str:
-        """An option's value as a signature shows it. What may be long is a digest."""
-        value, form = getattr(self, name), DECLARATIONS[name].form
-        if value is None or value == ():
-            return "none"
-        if form is Form.JSON or name == "label_names":
-            return _digest(json.dumps(value, sort_keys=True, default=_described_object))
-        if form is Form.FUNCTION:
-            return _described_object(value)
-        if isinstance(value, tuple):
-            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return str(value)
-
-
-# These decide how examples are read, so `compute` cannot change them for examples that were added.
-READING_OPTIONS = (
-    *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets", "extract", "only_shared"),
-)
-DECLARATIONS: dict[str, Declaration] = {
-    option.name: option.metadata["declaration"] for option in fields(Options)
-}
-
-
-def flag_of(option: str) -> str:
-    """An option's name on the command line."""
-    return "--" + option.replace("_", "-")
-
-
-def _described_object(value: object) -> str:
-    if not callable(value):
-        return str(value)
-    described = getattr(value, "__qualname__", type(value).__name__)
-    if isinstance(value, partial) or hasattr(value, "__code__"):
-        # Every lambda has the same name, so a digest of its code tells them apart.
-        described += "#" + _digest(repr(_fingerprint(value)))
-    return described
-
-
-def _fingerprint(value: Any, depth: int = 0) -> object:
-    """A function's code and constants, without what differs between two runs of a program."""
-    if value is None or isinstance(value, (str, bytes, Number, re.Pattern)):
-        return value
-    if depth > 8:  # a function may refer to itself
-        return None
-    if isinstance(value, frozenset):
-        return sorted(repr(_fingerprint(item, depth + 1)) for item in value)
-    if isinstance(value, tuple):
-        parts = value
-    elif isinstance(value, partial):
-        parts = (value.func, value.args, *sorted(value.keywords.items()))
-    elif isinstance(value, CodeType):
-        parts = (value.co_code, value.co_names, value.co_consts)
-    elif hasattr(value, "__code__"):
-        enclosed = tuple(cell.cell_contents for cell in value.__closure__ or ())
-        defaults = (value.__defaults__, *sorted((value.__kwdefaults__ or {}).items()))
-        parts = (value.__code__, defaults, enclosed)
-    else:
-        return getattr(value, "__qualname__", type(value).__name__)
-    return [_fingerprint(part, depth + 1) for part in parts]
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-
-
-# ---- engine/inputs/adapters/adapter.py ----
-"""What turns one shape of example into the one form of a document."""
-
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any
-
-
-Document = dict[Any, Any]  # with the fields of `names`, and whatever else the example had
-CHOSEN = "\0chosen"  # a document's key that says whether one of `Role.chosen` was found
-GENERATED = "\0generated"  # its key for the `Answer`, if it is what a model wrote
-UNANSWERED = "\0unanswered"  # true if it was rejected, cancelled or never annotated
-GAP = "\0gap"  # true if there is no answer, as pandas says with NaN
-READ_FROM = "\0read from"  # the field that was read, where a row may hold either side
-SYMMETRIC = "\0symmetric"  # the relation labels that its format declares to have no direction
-UNSCORED = "\0unscored"  # the kinds of annotation that it had, and that no score covers
-FROM_TAGS = "\0from tags"  # true if its entities were read from layers of tags
-OUTSIDE = "\0outside"  # true if a table's chosen column of labels has an O
-PARTLY_ANNOTATED = "\0partly"  # true if it says that some tokens were not annotated
-MARKS = frozenset(
-    (PARTLY_ANNOTATED, GENERATED, UNANSWERED, READ_FROM, SYMMETRIC, UNSCORED, FROM_TAGS, OUTSIDE)
-)
-
-
-@cache
-def field_option(side: str) -> str:
-    """The option that names the field of a side's annotations."""
-    return f"{side.removesuffix('s')}_field"
-
-
-class Unreadable(ValueError):
-    """What is wrong with an example, and the cure. The reader adds the place."""
-
-
-@dataclass
-class Role:
-    """How an example is being read. One role serves a run of examples."""
-
-    side: str  # "predictions" or "references"
-    chosen: tuple[str, ...]  # the fields that the user said hold this side's annotations
-    options: Options
-    # For predictions: what gives all references in the one form, and which one is this example's.
-    references: Callable[[], Sequence[Document]] | None = None
-    position: int = 0
-
-    @property
-    def reference(self) -> Document:
-        return self.references()[self.position] if self.references else {}
-
-    @property
-    def option(self) -> str:
-        """The name of the option that gave `chosen`."""
-        return field_option(self.side)
-
-    @cached_property
-    def shift(self) -> int:
-        """What to add to an inclusive end. If the user said it is one, the reader adds the 1."""
-        return 0 if self.options.has_inclusive_ends(self.side) else 1
-
-    def wanted(self) -> str | None:
-        """The field that the reference has items in, unless it has them in both or in neither."""
-        has = {name for name in ANNOTATION_FIELDS if _has_items(self.reference.get(name))}
-        if "relations" in has:
-            return None if has != {"relations"} else "relations"
-        return "entities" if has else None
-
-
-def _has_items(group: Any) -> bool:
-    return group is not None and len(group) > 0
-
-
-@dataclass(frozen=True)
-class Adapter:
-    """`convert` keeps the fields that it does not use, so that they are accounted for."""
-
-    name: str
-    recognises: Callable[[Any], object]
-    convert: Callable[[Any, Role], Document]
-    # A dict is offered if it has one of these keys, or has no annotations under a known name.
-    keys: frozenset[str] = frozenset()
-    takes_dicts: bool = True  # if not, it is offered everything else
-    takes_choice: bool = False  # whether it applies `Role.chosen` itself
-
-
-@dataclass(frozen=True)
-class Tool(Adapter):
-    """The rows of one tool. Fields that the user chose are looked up in what `convert` returns,
-    so it leaves those under their own names."""
-
-    hints: frozenset[str] = frozenset()  # each of its rows has one of these keys, or of `keys`
-    gold_fields: tuple[str, ...] = ()  # where a row can hold both sides
-    predicted_fields: tuple[str, ...] = ()
-    # Where it writes a row for each annotation: who made one, and the key that names its task.
-    annotator: Callable[[Document], str | None] | None = None
-    task_key: str = ""
-
-
-def by_annotator(found: Document, annotator: str | None, row: Document, role: Role) -> Document:
-    """A row's annotations, under its annotator's name if the user chose by that."""
-    if annotator in role.chosen:
-        return {annotator: found}
-    if annotator and role.chosen and not {*found, *row}.intersection(role.chosen):
-        return {UNANSWERED: True}  # the chosen annotator did not make this row
-    return found
-
-
-def listed_rows(group: Any, key: str, is_required: bool = False) -> list[Any]:
-    """A list's items, also from the dict of lists that `datasets` makes, which has `key`."""
-    if type(group) is list:
-        return group
-    group = plain(group)
-    if isinstance(group, (list, tuple)):
-        return list(group)
-    if isinstance(group, dict) and isinstance(plain(group.get(key)), list):
-        columns = {name: plain(cells) for name, cells in group.items()}
-        if all(isinstance(cells, list) for cells in columns.values()):
-            return [dict(zip(columns, cells)) for cells in zip(*columns.values())]
-    if is_required and group is not None:
-        raise Unreadable(f"expected a list, not {shown(group)}.")
-    return []
-
-
-def without(example: Mapping[Any, Any], *names: str) -> Document:
-    return {name: value for name, value in example.items() if name not in names}
-
-
-def has_annotations(example: Mapping[Any, Any]) -> bool:
-    """Whether annotations stand under a known name, even if there are none in the list."""
-    return any(example[name] is not None for name in ANNOTATION_NAMES.intersection(example))
-
-
-# ---- engine/inputs/survey.py ----
-"""What was found out about each side as a whole. `checks` draws the conclusions."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from operator import itemgetter
-from typing import Any
-
-
-
-def _notes[NoteT](kind: type[NoteT]) -> cached_property[dict[str, NoteT]]:
-    """A dict of findings, which is made only if it is used."""
-    return cached_property(lambda survey: {})
-
-
-class SideSurvey:
-    """One side's findings. A `first_` names the first example that showed the thing, or is empty.
-
-    Over several runs of examples, numbers add up and of the rest the first finding stays, also
-    within dicts. So no conclusion depends on how the examples were split. An instance holds only
-    what was found, because `add` makes two for each example.
-    """
-
-    has_entities: bool = False  # some example has the field, even if it is empty
-    has_relations: bool = False
-    has_tags: bool = False
-    has_layers: bool = False  # of tags, which a file's reader has turned into entities
-    has_generated: bool = False  # text or messages, whose fields are not counted above
-    has_generated_relations: bool = False
-    answers_in_python: int = 0  # which are not JSON
-    has_tokens: bool = False
-    has_chosen_field: bool = False
-    has_strings: bool = False  # among the values of records
-    has_rows: bool = False  # objects in the lists of records
-    first_ambiguous_value: str = ""  # of a record: one that its rule could read in two ways
-    has_both_sides: bool = False  # some row holds predicted clusters beside the gold's
-    first_with_gold_only: str = ""
-    has_directed_labels: bool = False  # such as Cause-Effect(e1,e2), in the labels task
-    has_outside_groups: bool = False  # a pipeline's spans of the text between entities
-    has_outside_cells: bool = False  # an O in a table's chosen column of labels
-    has_sound_items: bool = False
-    first_blank: str = ""  # an example that is [] against tags
-    first_stray_field: str = ""  # what may be annotations, under a name that is not read
-    first_foreign_item: str = ""  # an item that lacks a field and has one that is not known
-    uncompared_fields = _notes(bool)  # of items
-    other_tasks = _notes(bool)  # the fields that hold them
-    unanswered: int = 0  # examples that were rejected, cancelled or never annotated
-    partly_annotated: int = 0  # examples
-    fields_read = _notes(bool)  # in rows that may hold either side
-    symmetric = _notes(bool)  # labels, as the format declares
-    class_names = _notes(bool)  # of `datasets`, each list as JSON
-
-    # The unit of offsets, where it was only assumed:
-    units_assumed: int = 0  # examples
-    units_belied: int = 0  # those of them whose spans look like the other unit
-    first_belied_unit: str = ""
-    first_assumed_unit: str = ""
-    first_unaligned: str = ""  # characters that could not be set beside the other side's tokens
-
-    # Examples whose text could show the convention of their offsets, and by `Sign` what it showed:
-    spans_probed: int = 0
-    signs = _notes(int)  # in how many examples
-    evidence = _notes(int)  # with what weight
-    first_signs = _notes(str)
-
-    # Pairs without ids whose texts differ, by a digest of this side's:
-    texts_compared: int = 0
-    differing_texts = _notes(str)
-    differing_keys = _notes(str)  # likewise, by the name and the value of a field such as `pmid`
-
-    first_other_text: str = ""  # in which offsets cannot be set beside the other side's
-
-    # What is left once the options have dropped items:
-    first_without_offsets: str = ""  # a mention that is only text
-    first_with_offsets: str = ""
-    first_generated_without_offsets: str = ""
-    has_listed_offsets: bool = False  # other than from tags
-    has_scores: bool = False
-    has_marked_tags: bool = False  # an O, or a prefix
-    first_prefixed_tag: str = ""
-    first_bare_tag: str = ""
-
-
-@dataclass
-class Survey:
-    predicted: SideSurvey = field(default_factory=SideSurvey)
-    gold: SideSurvey = field(default_factory=SideSurvey)
-    labels_met: dict[str, bool] = field(default_factory=dict)  # those that options name
-
-    def sides(self) -> dict[str, SideSurvey]:
-        return {"predictions": self.predicted, "references": self.gold}
-
-    def has_any_tags(self) -> bool:
-        """Whether a side was given as tags, even if a file's reader has made entities of them."""
-        return any(side.has_tags or side.has_layers for side in self.sides().values())
-
-    def is_by_text(self, options: Options) -> bool:
-        """Whether mentions are compared by their text, and not by their offsets."""
-        sides = self.sides().values()
-        return options.match == "text" or any(side.first_without_offsets for side in sides)
-
-
-def merge_surveys(surveys: Sequence[Survey]) -> Survey:
-    """A new survey of several runs of examples, which are given in order."""
-    return Survey(
-        _merge_findings([survey.predicted for survey in surveys]),
-        _merge_findings([survey.gold for survey in surveys]),
-        {label: True for survey in surveys for label in survey.labels_met},
-    )
-
-
-def _merge_findings(sides: Sequence[SideSurvey]) -> SideSurvey:
-    merged = SideSurvey()
-    for side in reversed(sides):
-        _put_before(vars(side), vars(merged))
-    return merged
-
-
-def _put_before(earlier: dict[str, Any], later: dict[str, Any]) -> None:
-    for name, found in filter(itemgetter(1), earlier.items()):
-        if type(found) is int:
-            later[name] = later.get(name, 0) + found
-        elif type(found) is dict:
-            _put_before(found, later.setdefault(name, {}))
-        else:
-            later[name] = found
-
-
-# ---- engine/tasks/renaming.py ----
-"""`label_map`, which is applied before all else."""
-
-from collections.abc import Callable
-
-
-DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
-
-
-def renamer(options: Options) -> Callable[[str], str]:
-    """A function from a label as it was given to the label that is scored."""
-    names = {old: DROPPED if new is None else canonical(new) for old, new in options.label_map}
-
-    def rename(label: str) -> str:
-        label = canonical(label)
-        return names.get(label, label)
-
-    return rename
-
-
-# ---- engine/inputs/adapters/casrel.py ----
-"""CasRel's triples, and its result files, which hold both sides."""
-
-
-CASREL_TRIPLES = "triple_list"  # a name of `relations`, so such rows need no converting
-_OF_GOLD, _OF_MODEL = "triple_list_gold", "triple_list_pred"
-
-
-def _is_casrel(row: Document) -> bool:
-    return any(row.get(name) is not None for name in (CASREL_TRIPLES, _OF_GOLD, _OF_MODEL))
-
-
-def _from_casrel(row: Document, role: Role) -> Document:
-    if role.chosen or (row.get(_OF_GOLD) is None and row.get(_OF_MODEL) is None):
-        return row
-    own = _OF_GOLD if role.side == "references" else _OF_MODEL
-    name = CASREL_TRIPLES if row.get(own) is None else own
-    if row.get(name) is None:
-        raise Unreadable(f"it has only the other side's triples. Give it {own!r}; [] if none.")
-    # `new` and `lack` are the differences between the two sides.
-    document = without(row, CASREL_TRIPLES, _OF_GOLD, _OF_MODEL, "new", "lack")
-    if name == _OF_MODEL:
-        return document | {"triples": row[name], READ_FROM: name}
-    return document | {CASREL_TRIPLES: row[name]}
-
-
-CASREL = Tool(
-    "CasRel",
-    _is_casrel,
-    _from_casrel,
-    frozenset((_OF_GOLD, _OF_MODEL)),
-    hints=frozenset({CASREL_TRIPLES}),
-    gold_fields=(CASREL_TRIPLES, _OF_GOLD),
-    predicted_fields=(_OF_MODEL,),
-)
-
-
-# ---- engine/inputs/adapters/doccano.py ----
-"""doccano's two exports of spans. Other spans under `label` count characters, and are not these."""
-
-from itertools import repeat
-from operator import contains, itemgetter
-from typing import Any
-
-
-_OWN_KEYS = frozenset(("Comments", "annotation_approver"))
-
-
-def may_be_doccano(examples: Any, fields: Fields) -> bool:
-    """An export with relations may have only the usual keys, so its entities must show it."""
-    if "relations" not in fields.names or "entities" not in fields.names:
-        return False
-    groups = examples.columns["entities"] if type(examples) is Structs else None
-    if type(groups) is Groups:
-        return "start_offset" in groups.items.columns
-    groups = fields.column("entities")
-    if not all_of(groups, list):
-        groups = [listed_rows(group, "start_offset") for group in groups]
-    firsts = map(itemgetter(0), filter(None, groups))
-    try:
-        return any(map(contains, firsts, repeat("start_offset")))
-    except TypeError, ValueError:  # an item of another kind, so each row must be looked at
-        return True
-
-
-def _has_doccano_entities(group: Any) -> bool:
-    first = next(iter(listed_rows(group, "start_offset")), None)
-    return type(first) is dict and None not in (first.get("start_offset"), first.get("id"))
-
-
-def _is_doccano(row: Document) -> bool:
-    if row.get("Comments") is not None or "annotation_approver" in row:
-        return _span_field(row) is not None
-    if row.get("relations") is not None:
-        return _has_doccano_entities(row.get("entities"))
-    # Version 1.5 calls the text `data`.
-    return type(row.get("data")) is str and "id" in row and _span_field(row) == "label"
-
-
-def _span_field(row: Document) -> str | None:
-    """A project that classifies whole texts has strings there, and so none."""
-    for name in ("entities", "label", "labels", "annotations"):
-        if (spans := row.get(name)) is not None:
-            if type(spans) is not list:
-                spans = plain(spans)
-            if isinstance(spans, (list, tuple)):
-                if not spans or not isinstance(spans[0], (str, int)):
-                    return name
-            elif isinstance(spans, dict) and "start_offset" in spans:
-                return name
-    return None
-
-
-def _from_doccano(row: Document, role: Role) -> Document:
-    document, name = row.copy(), _span_field(row)
-    document.pop("Comments", None)
-    if "data" in row and row.get("text") is None:
-        document["text"] = document.pop("data")
-    spans = document.pop(name)
-    if name == "annotations":  # the oldest exports, which hold all users' spans together
-        users = {span.get("user") for span in listed_rows(spans, "user") if type(span) is dict}
-        if len(users) > 1:
-            raise Unreadable("its spans are by several users. Keep those of one.")
-    if moved := utf16_to_characters(document.get("text") or role.reference.get("text")):
-        spans = [_doccano_span(plain(span), moved) for span in listed_rows(spans, "start_offset")]
-    document[name if role.chosen else "entities"] = spans
-    if row.get("relations") is not None:
-        relations = listed_rows(row["relations"], "from_id", True)
-        document["relations"] = list(map(_doccano_relation, relations))
-    return document
-
-
-def _doccano_span(span: Any, moved: Any) -> Any:
-    if isinstance(span, dict):
-        return span | {name: moved(span.get(name)) for name in ("start_offset", "end_offset")}
-    return [*map(moved, span[:2]), *span[2:]] if isinstance(span, (list, tuple)) else span
-
-
-def _doccano_relation(relation: Any) -> Any:
-    if not isinstance(relation, dict) or relation.get("from_id") is None:
-        return relation
-    return relation | {"head": relation["from_id"], "tail": relation.get("to_id")}
-
-
-DOCCANO = Tool(
-    "doccano", _is_doccano, _from_doccano, _OWN_KEYS, hints=frozenset(("data", "relations"))
-)
-
-
-# ---- engine/inputs/adapters/dygie.py ----
-"""DyGIE++ and PURE documents, whose token offsets run through the document and end inclusively."""
-
-from typing import Any
-
-
-DYGIE_GOLD = {"ner": "entities", "relations": "relations"}
-DYGIE_PREDICTED = {"predicted_ner": "entities", "predicted_relations": "relations"}
-_OFFSETS = {"entities": 2, "relations": 4}
-
-
-def is_dygie(example: Any) -> bool:
-    """Whether an example shows that its file is in this format."""
-    if not isinstance(example, dict) or "entities" in example:
-        return False
-    if "sentences" in example and (_is_nested(example["sentences"]) or "ner" in example):
-        return True
-    for field in example.keys() & {*DYGIE_GOLD, *DYGIE_PREDICTED}:
-        if _is_nested(sentences := example[field]):
-            items = [item for sentence in sentences for item in sentence]
-            if all(isinstance(item, list) and len(item) > 2 for item in items) and (
-                not items or type(items[0][0]) is int
-            ):
-                return True
-    return False
-
-
-def _is_nested(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and type(value[0]) is list
-
-
-def _is_dygie_row(row: Document) -> bool:
-    """Other documents may have `sentences` too, so a row must have annotations by sentence."""
-    groups = (row[name] for name in (*DYGIE_GOLD, *DYGIE_PREDICTED) if name in row)
-    is_by_sentence = (
-        _is_nested(group) and all(type(item) is list for item in group[0]) for group in groups
-    )
-    return any(is_by_sentence) and is_dygie(row)
-
-
-def _from_dygie(row: Document, role: Role) -> Document:
-    usual = DYGIE_GOLD if role.side == "references" else DYGIE_PREDICTED
-    if role.side == "predictions" and not role.chosen and row.keys().isdisjoint(usual):
-        raise Unreadable(
-            "it has no 'predicted_ner' or 'predicted_relations'. Give it one, which may be []. If "
-            'the predictions stand under the names of gold, pass prediction_field=["ner", '
-            '"relations"].'
-        )
-    document = dygie_document(row, role.chosen or tuple(usual), role)
-    return {"id": row.get("doc_key")} | document
-
-
-def dygie_document(example: Document, fields: tuple[str, ...], role: Role) -> Document:
-    """The items of these fields, which keep their names if the user chose them."""
-    used = {
-        *DYGIE_GOLD,
-        *DYGIE_PREDICTED,
-        *fields,
-        "sentences",
-        "text",
-    }  # offsets count tokens, not text
-    document = {
-        name: value
-        for name, value in example.items()
-        if name not in used and not (_is_nested(value) and not any(value))
-    }
-    sentences = _by_sentence(example, "sentences") if "sentences" in example else []
-    if sentences:
-        document["tokens"] = [token for sentence in sentences for token in sentence]
-    for field in fields:
-        if example.get(field) is not None:
-            groups = _by_sentence(example, field)
-            meaning = (DYGIE_GOLD | DYGIE_PREDICTED).get(field) or _meaning_of(groups)
-            if meaning == "entities":
-                _check_inside(groups, sentences, field)
-            offsets = _OFFSETS[meaning]
-            items = [
-                _dygie_item(item, field, offsets, role.shift) for group in groups for item in group
-            ]
-            document[field if role.chosen else meaning] = items
-    return document
-
-
-def _meaning_of(groups: list[list[Any]]) -> str:
-    first = next((group[0] for group in groups if group), None)
-    has_four_offsets = isinstance(first, list) and len(first) > 4 and type(first[2]) is int
-    return "relations" if has_four_offsets else "entities"
-
-
-def _check_inside(groups: list[list[Any]], sentences: list[list[Any]], field: str) -> None:
-    first = 0
-    for items, sentence in zip(groups, sentences):
-        stop = first + len(sentence)
-        for item in items:
-            if _is_dygie_item(item, 2) and not first <= item[0] <= item[1] < stop:
-                raise Unreadable(
-                    f"{shown(item)} in {field!r} lies outside its sentence, tokens {first} to "
-                    f"{stop - 1}. Offsets run through the document, and ends are inclusive."
-                )
-        first = stop
-
-
-def _by_sentence(example: dict[str, Any], field: str) -> list[list[Any]]:
-    value = example[field]
-    if not isinstance(value, list) or not set(map(type, value)) <= {list}:
-        raise Unreadable(f"{field!r} must hold a list for each sentence, not {shown(value)}.")
-    return value
-
-
-def _is_dygie_item(item: Any, offsets: int) -> bool:
-    if type(item) is not list or len(item) <= offsets:
-        return False
-    return (
-        type(item[0]) is type(item[1]) is type(item[offsets - 2]) is type(item[offsets - 1]) is int
-    )
-
-
-def _dygie_item(item: Any, field: str, offsets: int, shift: int) -> dict[str, Any]:
-    if not _is_dygie_item(item, offsets):
-        raise Unreadable(f"{shown(item)} in {field!r} is not {offsets} offsets and then a label.")
-    converted: dict[str, Any] = {"start": item[0], "end": item[1] + shift}
-    if offsets == 4:
-        converted = {"head": converted, "tail": {"start": item[2], "end": item[3] + shift}}
-    converted["label"] = item[offsets]
-    if len(item) > offsets + 1:
-        converted["score"] = item[-1]  # DyGIE++ writes a logit and then a probability
-    return converted
-
-
-DYGIE_ROWS = Tool("DyGIE++", _is_dygie_row, _from_dygie, frozenset(("ner", *DYGIE_PREDICTED)))
-
-
-# ---- engine/inputs/adapters/gliner.py ----
-"""GLiNER's training rows, whose offsets count tokens and end inclusively."""
-
-from typing import Any
-
-
-
-def _is_gliner(row: Document) -> bool:
-    return row.get("tokenized_text") is not None and row.get("ner") is not None
-
-
-def _from_gliner(row: Document, role: Role) -> Document:
-    document = row.copy()
-    tokens = document["tokens"] = document.pop("tokenized_text")
-    shift = role.shift
-    spans = listed_rows(document.pop("ner"), "start", True)
-    try:
-        entities: list[Any] = [(start, end + shift, label) for start, end, label in spans]
-    except TypeError, ValueError:
-        raise Unreadable(
-            f"GLiNER's 'ner' is a list of [first token, last token, label], not {shown(spans)}."
-        ) from None
-    if row.get("text") is not None:  # only the spans' own words can then show what they count
-        entities = [_with_words(span, tokens, role) for span in entities]
-    name = "ner" if role.chosen or row.get("entities") is not None else "entities"
-    document[name] = entities
-    if row.get("relations") is not None:
-        document["relations"] = list(
-            map(_gliner_relation, listed_rows(row["relations"], "head", True))
-        )
-    return document
-
-
-def _with_words(span: tuple[Any, Any, Any], tokens: list[Any], role: Role) -> Any:
-    start, end, label = span
-    if type(start) is not int or type(end) is not int:
-        return span
-    words = " ".join(map(str, tokens[start : end + 1 - role.shift]))
-    return {"start": start, "end": end, "label": label, "text": words}
-
-
-def _gliner_relation(relation: Any) -> Any:
-    """[head, tail, label], where the arguments are positions in `ner`."""
-    relation = plain(relation)
-    if isinstance(relation, (list, tuple)) and list(map(type, relation)) == [int, int, str]:
-        return dict(zip(("head", "tail", "label"), relation))
-    return relation
-
-
-GLINER = Tool("GLiNER", _is_gliner, _from_gliner, frozenset({"tokenized_text"}))
-
-
-# ---- engine/inputs/adapters/label_studio_results.py ----
-"""The `result` of one Label Studio annotation or prediction, as entities and relations."""
-
-from collections import defaultdict
-from typing import Any
-
-
-_UNLABELLED = ["(unlabelled)"]
-
-
-def read_results(results: list[Any], text: str | None) -> Document:
-    """A region is an entity for each of its labels, and likewise a relation."""
-    entities: list[Document] = []
-    regions: dict[Any, list[int]] = defaultdict(list)  # by id: the positions of its entities
-    links, targets, others = [], set(), []
-    for result in results:
-        kind = result.get("type")
-        if kind == "labels":
-            value = result["value"]
-            targets.add(result.get("to_name"))
-            for entity in region_entities(value):
-                if result.get("score") is not None:
-                    entity["score"] = result["score"]
-                regions[result.get("id")].append(len(entities))
-                entities.append(entity)
-        elif kind == "relation":
-            links.append(result)
-        elif kind is None or kind.endswith("labels"):
-            raise Unreadable(
-                f"it has a result of the type {shown(kind)}. Only spans of plain text are read, "
-                "which have the type 'labels'."
-            )
-        else:
-            others.append(kind)
-    if len(targets - {None}) > 1:
-        names = " and ".join(sorted(map(repr, targets - {None})))
-        raise Unreadable(f"its spans lie in several texts, {names}. Make a task of each.")
-    settle_utf16(entities, text)
-    document: Document = {"entities": entities}
-    if links:
-        document["relations"] = [r for link in links for r in _linked(link, regions, entities)]
-    if others:
-        document[UNSCORED] = others
-    return document
-
-
-def region_entities(value: Document) -> list[Document]:
-    """The entities of one highlighted stretch of text."""
-    start, end, text, score = value["start"], value["end"], value.get("text"), value.get("score")
-    labels = value.get("labels") or _UNLABELLED
-    return [
-        {"start": start, "end": end, "label": label, "text": text, "score": score}
-        for label in ([labels] if isinstance(labels, str) else labels)
-    ]
-
-
-def settle_utf16(entities: list[Document], text: str | None) -> None:
-    """Older versions counted UTF-16 units. The spans' own text shows whether these do."""
-    if not text or not (moved := utf16_to_characters(text)):
-        return
-    spans = [e for e in entities if type(e["start"]) is type(e["end"]) is int]
-    as_given = sum(text[e["start"] : e["end"]] == e["text"] for e in spans)
-    if sum(text[moved(e["start"]) : moved(e["end"])] == e["text"] for e in spans) > as_given:
-        for entity in spans:
-            entity["start"], entity["end"] = moved(entity["start"]), moved(entity["end"])
-
-
-def _linked(link: Document, regions: dict[Any, list[int]], entities: list[Document]) -> list[Any]:
-    first, second = (_argument(link[end], regions, entities) for end in ("from_id", "to_id"))
-    ways = {
-        "right": [(first, second)],
-        "left": [(second, first)],
-        "bi": [(first, second), (second, first)],
-    }
-    if (direction := link.get("direction") or "right") not in ways:
-        raise Unreadable(f"a relation's direction is {shown(direction)}, not right, left or bi.")
-    return [
-        {"head": head, "tail": tail, "label": label, "score": link.get("score")}
-        for head, tail in ways[direction]
-        for label in link.get("labels") or _UNLABELLED
-    ]
-
-
-def _argument(region: Any, regions: dict[Any, list[int]], entities: list[Document]) -> Any:
-    if region not in regions:
-        raise Unreadable(
-            f"a relation names the region {shown(region)}, which is no labelled span of this "
-            "annotation. Delete the relation."
-        )
-    first, *others = regions[region]
-    if not others:
-        return first
-    return {"start": entities[first]["start"], "end": entities[first]["end"]}
-
-
-# ---- engine/inputs/adapters/langextract.py ----
-"""LangExtract's annotated documents, as it returns them and as it saves them."""
-
-from typing import Any
-
-
-
-def _fields_of(value: Any) -> Any:
-    if value is None or type(value) is dict:
-        return value
-    return vars(value) if library_of(value) == "langextract" else value
-
-
-def _is_langextract(row: Document) -> bool:
-    if row.get("extractions") is None or has_annotations(row):
-        return False
-    found = list(map(_fields_of, listed_rows(row["extractions"], "extraction_class")[:1]))
-    if not found:
-        return type(row["extractions"]) is not dict
-    return isinstance(found[0], dict) and "extraction_class" in found[0]
-
-
-def _from_langextract(row: Document, role: Role) -> Document:
-    document = dict(row)
-    extractions = listed_rows(document.pop("extractions"), "extraction_class")
-    name = "extractions" if role.chosen else "entities"
-    document[name] = list(map(_extraction, extractions))
-    if role.side == "predictions" and (not role.chosen or name in role.chosen):
-        document[GENERATED] = Answer(None)  # so one that is not in the text is a wrong answer
-    return document
-
-
-def _extraction(given: Any) -> Any:
-    extraction = _fields_of(given)
-    if not isinstance(extraction, dict):
-        return extraction
-    interval = _fields_of(extraction.get("char_interval")) or {}
-    if not isinstance(interval, dict):
-        return extraction
-    return {
-        "start": interval.get("start_pos"),
-        "end": interval.get("end_pos"),
-        "label": extraction.get("extraction_class"),
-        "text": extraction.get("extraction_text"),
-    }
-
-
-def _from_annotated_document(annotated: Any, role: Role) -> Document:
-    row = {"text": annotated.text, "extractions": annotated.extractions or []}
-    return _from_langextract(row, role)
-
-
-LANGEXTRACT = Tool(
-    "LangExtract", _is_langextract, _from_langextract, hints=frozenset({"extractions"})
-)
-LANGEXTRACT_OBJECT = Adapter(
-    "LangExtract",
-    lambda example: library_of(example) == "langextract" and hasattr(example, "extractions"),
-    _from_annotated_document,
-    takes_dicts=False,
-)
-
-
-# ---- engine/inputs/adapters/prodigy.py ----
-"""Prodigy's tasks. Their offsets count characters, and only an accepted one is an answer."""
-
-from typing import Any
-
-
-_HASHES = frozenset(("_input_hash", "_task_hash"))
-_DECISIONS = ("accept", "reject", "ignore")
-
-
-def _is_prodigy(row: Document) -> bool:
-    if row.get("_input_hash") is not None or row.get("_task_hash") is not None:
-        return True
-    is_decided = type(row.get("answer")) is str and row["answer"] in _DECISIONS
-    if row.get("spans") is None:
-        return is_decided and "tokens" in row and not has_annotations(row)
-    relations = listed_rows(row.get("relations"), "head_span")
-    return is_decided or any(map(_is_between_spans, relations[:1]))
-
-
-def _is_between_spans(relation: Any) -> bool:
-    return isinstance(relation, dict) and relation.get("head_span") is not None
-
-
-def _prodigy_annotator(row: Document) -> str | None:
-    return row.get("_annotator_id") or row.get("_session_id")
-
-
-def _is_accepted(item: Any) -> bool:
-    """One without an answer is a model's. A span has its own once binary tasks are merged."""
-    return not isinstance(item, dict) or item.get("answer") not in ("reject", "ignore")
-
-
-def _from_prodigy(row: Document, role: Role) -> Document:
-    # `versions` are what a reviewer was shown. Tokens are objects, which no offset counts.
-    document = without(row, "spans", "relations", "versions", "answer")
-    if not all_of(listed_rows(row.get("tokens"), "text")[:1], str):
-        del document["tokens"]
-    if not _is_accepted(row):
-        return {name: row.get(name) for name in ("id", "text")} | {UNANSWERED: True}
-    found: Document = {}
-    if row.get("spans") is not None or not has_annotations(row):
-        is_taken = "spans" in role.chosen or row.get("entities") is not None
-        spans = listed_rows(row.get("spans"), "start", True)
-        found["spans" if is_taken else "entities"] = list(filter(_is_accepted, spans))
-    if row.get("relations") is not None:
-        relations = listed_rows(row["relations"], "head_span", True)
-        found["relations"] = list(map(_prodigy_relation, relations))
-    return document | by_annotator(found, _prodigy_annotator(row), row, role)
-
-
-def _prodigy_relation(relation: Any) -> Any:
-    """`head` and `child` are tokens. The spans beside them are the arguments."""
-    if not _is_between_spans(relation):
-        return relation
-    return relation | {"head": relation["head_span"], "tail": relation.get("child_span")}
-
-
-PRODIGY = Tool(
-    "Prodigy",
-    _is_prodigy,
-    _from_prodigy,
-    _HASHES | {"spans"},
-    hints=frozenset({"answer"}),
-    annotator=_prodigy_annotator,
-    task_key="_input_hash",
-)
-
-
-# ---- engine/inputs/adapters/spacy_objects.py ----
-"""spaCy's objects, recognised without importing it. All their offsets count characters."""
-
-from collections.abc import Callable, Mapping
-from typing import Any
-
-
-
-def _is_spacy(example: object, *attributes: str) -> bool:
-    return library_of(example) == "spacy" and all(hasattr(example, name) for name in attributes)
-
-
-def docs_of(examples: Any) -> Any:
-    """The Docs of a DocBin. Any other container is returned as it is."""
-    if not _is_spacy(examples, "get_docs"):
-        return examples
-    from spacy.vocab import Vocab
-
-    return list(examples.get_docs(Vocab()))
-
-
-def _choose_groups(groups: Mapping[str, Any], role: Role) -> list[Any]:
-    """The spans of the chosen groups, or of the only one that has any. `ents` is a group too."""
-    groups = {name: spans for name, spans in groups.items() if spans is not None}
-    names = role.chosen or [name for name, spans in groups.items() if len(spans)]
-    if not role.chosen and len(names) > 1:
-        raise Unreadable(
-            f"it has spans in {' and '.join(map(repr, names))}. Choose with "
-            f"{role.option}={names[-1]!r}."
-        )
-    return [span for name in names for span in groups.get(name, ())]
-
-
-def _from_doc(doc: Any, role: Role) -> Document:
-    """`doc` may also be a sentence of one."""
-    whole, ents = doc.doc, doc.ents  # which spaCy builds anew on each access
-    groups = {"ents": ents}
-    first, last = (0, len(doc)) if doc is whole else (doc.start, doc.end)
-    for name, spans in whole.spans.items():
-        groups[name] = [span for span in spans if first <= span.start and span.end <= last]
-    entities = _counted_from(getattr(doc, "start_char", 0), _choose_groups(groups, role))
-    document = {"text": doc.text, "entities": entities}
-    if role.side == "references" and ents and _has_unannotated_tokens(whole):
-        document[PARTLY_ANNOTATED] = True
-    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
-
-
-def _has_unannotated_tokens(doc: Any) -> bool:
-    return not doc.has_annotation("ENT_IOB", require_complete=True)
-
-
-def _counted_from(start: int, spans: list[Any]) -> list[Any]:
-    """spaCy counts from the start of the Doc, also in a sentence."""
-    if not start:
-        return spans
-    return [
-        {"start_char": s.start_char - start, "end_char": s.end_char - start, "label": s.label_}
-        for s in spans
-    ]
-
-
-def _are_span_groups(example: Any) -> bool:
-    return isinstance(example, dict) and any(_is_spacy(g, "has_overlap") for g in example.values())
-
-
-def _from_span_groups(groups: Document, role: Role) -> Document:
-    document = _from_spans(_choose_groups(groups, role), role)
-    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
-
-
-def _from_example(example: Any, role: Role) -> Document:
-    return _from_doc(example.predicted if role.side == "predictions" else example.reference, role)
-
-
-def _is_spans(example: Any) -> bool:
-    if _is_spacy(example, "has_overlap"):  # a SpanGroup
-        return True
-    return isinstance(example, (list, tuple)) and any(
-        _is_spacy(e, "start_char") for e in example[:1]
-    )
-
-
-def _from_spans(spans: Any, role: Role) -> Document:
-    spans = list(spans)
-    if not spans:
-        return {"entities": []}
-    text, sentence = spans[0].doc.text, role.reference.get("text")
-    if isinstance(sentence, str) and sentence != text:
-        first, last = min(s.start_char for s in spans), max(s.end_char for s in spans)
-        # The reference may be only the part of the Doc that holds these spans.
-        start = text.find(sentence, max(last - len(sentence), 0), first + len(sentence))
-        if start >= 0:
-            return {"text": sentence, "entities": _counted_from(start, spans)}
-    return {"text": text, "entities": spans}
-
-
-def _is_training_pair(example: Any) -> bool:
-    if not isinstance(example, (list, tuple)) or len(example) != 2:
-        return False
-    return isinstance(example[0], str) and isinstance(example[1], Mapping)
-
-
-def _from_training_pair(pair: Any, role: Role) -> Document:
-    document = {"text": pair[0], **pair[1]}
-    if looks_like_tags(document.get("entities")):  # BILUO tags, beside the words
-        document["tags"] = document.pop("entities")
-        document.setdefault("tokens", document.get("words"))
-    return _from_json(document, role) if _has_span_groups(document) else document
-
-
-def _has_span_groups(example: Document) -> bool:
-    groups = example.get("spans")
-    return (
-        isinstance(groups, Mapping)
-        and ITEM_NAMES.isdisjoint(groups)
-        and all(group is None or isinstance(plain(group), list) for group in groups.values())
-    )
-
-
-def _from_json(example: Document, role: Role) -> Document:
-    groups = {name: example.get(name) for name in ("ents", "entities")} | example["spans"]
-    document = without(example, "ents", "spans") | {"entities": _choose_groups(groups, role)}
-    return document | {CHOSEN: not groups.keys().isdisjoint(role.chosen)}
-
-
-def _spacy_adapter(name: str, recognises: Callable[[Any], object], convert: Any) -> Adapter:
-    return Adapter(name, recognises, convert, takes_dicts=False, takes_choice=True)
-
-
-SPACY_ADAPTERS = (
-    _spacy_adapter("spaCy Example", lambda e: _is_spacy(e, "predicted"), _from_example),
-    _spacy_adapter("spaCy Doc", lambda e: _is_spacy(e, "ents", "text"), _from_doc),
-    Adapter("spaCy spans", _is_spans, _from_spans, takes_dicts=False),
-    Adapter("spaCy span groups", _are_span_groups, _from_span_groups, takes_choice=True),
-    Adapter("spaCy training pair", _is_training_pair, _from_training_pair, takes_dicts=False),
-    Adapter("spaCy JSON", _has_span_groups, _from_json, frozenset({"spans"}), takes_choice=True),
-)
-
-
-# ---- engine/counts.py ----
-"""What the matchers counted, by label. Counts add up over batches and over processes."""
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
-import numpy as np
-
-
-
-class Tally(NamedTuple):
-    """The items that add to one count, a row for each."""
-
-    example: Array  # the example's position among all that were added
-    label: Array  # an index into the labels
-    weight: Array | None = None  # the item's credit, which may be a fraction; 1 if not given
-
-    @staticmethod
-    def per_example(weight: Array, first: int = 0) -> Tally:
-        """A count that has no labels stands under the first label."""
-        return Tally(np.arange(first, first + len(weight)), np.zeros(len(weight), np.int64), weight)
-
-
-type Tallies = dict[str, Tally]  # by the name of the count, such as "entity_correct"
-
-
-@dataclass
-class Counts:
-    """All that the scores are made from."""
-
-    labels: list[str]
-    totals: dict[str, Array]  # floats; the last axis is the label, one before it a resample
-    survey: Survey  # which kinds of input were met, and so which scores apply
-    _sums: dict[str, Array] = field(default_factory=dict, repr=False)
-
-    def __getitem__(self, name: str) -> Array:
-        """A count by label. One that nothing added to is zero."""
-        if name in self.totals:
-            return self.totals[name]
-        return np.zeros(next(iter(self.totals.values()), np.zeros(len(self.labels))).shape)
-
-    def labels_in(self, name: str) -> list[str]:
-        """The labels under which a count is not zero."""
-        return [self.labels[code] for code in self[name].nonzero()[0].tolist()]
-
-    def overall(self, name: str) -> Array:
-        """A count over all labels."""
-        if name not in self._sums:
-            self._sums[name] = np.add.reduce(self[name], axis=-1)
-        return self._sums[name]
-
-
-def add_up(labels: list[str], parts: Iterable[Tallies], survey: Survey) -> Counts:
-    """Sum tallies over their examples."""
-    totals: dict[str, Array] = {}
-    for tallies in parts:
-        for name, tally in tallies.items():
-            totals[name] = totals.get(name, 0.0) + np.bincount(
-                tally.label, tally.weight, len(labels)
-            )
-    return Counts(labels, totals, survey)
-
-
-def combine(parts: Sequence[Counts]) -> Counts:
-    """Sum counts that may have different labels."""
-    if len(parts) == 1:
-        return parts[0]
-    labels = sorted({label for part in parts for label in part.labels})
-    codes = {label: code for code, label in enumerate(labels)}
-    combined = Counts(labels, {}, merge_surveys([part.survey for part in parts]))
-    for part in parts:
-        columns = integers([codes[label] for label in part.labels])
-        for name, values in part.totals.items():
-            combined.totals.setdefault(name, np.zeros(len(labels)))[columns] += values
-    return combined
-
-
-# ---- engine/tasks/documents/columns.py ----
-"""The one columnar form that every shape of document is read into."""
-
-from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from operator import attrgetter
-from typing import Any
-
-import numpy as np
-
-
-UNTYPED = 0  # the entity label code of an argument that has no label
-NO_OFFSET = -1
-MAX_OFFSET = 2**62 - 1
-NOWHERE = 2**62  # among spans, a mention without offsets starts here or later
-NO_TEXT = -1
-IN_PLACE = -1
-
-
-@dataclass
-class Mentions:
-    """Entities, or arguments written in place, of a run of examples, end to end.
-
-    Two examples with [(0, 3, "PER"), (9, 13, "LOC")] and [(4, 7, "PER")] are
-    counts [2, 1], start [0, 9, 4], end [3, 13, 7] and label [1, 2, 1].
-    """
-
-    counts: Array  # per example; every other column is per mention
-    start: Array  # NO_OFFSET for a mention that is only text
-    end: Array  # exclusive
-    label: Array  # a code in `Vocabularies.entity`
-    score: Array  # infinite where none was given, so no threshold drops it; NaN if not a number
-    text: Array | None  # the code of a phrase, or NO_TEXT; None when it was not needed
-    # The (start, end) pairs of a discontinuous mention, else None. `start` and `end` enclose them.
-    fragments: Array | None = None
-    # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
-    variant_of: Array | None = None
-
-    def texts(self) -> Array:
-        return np.full(len(self.label), NO_TEXT) if self.text is None else self.text
-
-
-@dataclass
-class Relations:
-    counts: Array  # per example; every other column is per relation
-    arguments: Array  # (head, tail): an entity's index in its example, or IN_PLACE
-    label: Array  # a code in `Vocabularies.relation`
-    score: Array
-
-
-@dataclass
-class Tags:
-    counts: Array  # per example
-    code: Array  # per token: a class id, or the complement (~) of a string's code
-
-
-@dataclass
-class Side:
-    """The predictions or the gold of a batch. A table is None if no example has such items."""
-
-    entities: Mentions | None
-    relations: Relations | None
-    in_place: Mentions | None  # one row per IN_PLACE argument, in their order
-    variants: Mentions | None  # what gold accepts besides the mentions above
-    tags: Tags | None
-    sources: list[Any]  # per example: its text or tokens where they are still needed, else None
-    bounds: list[
-        Any
-    ]  # per example: where its tokens stand in its text, if tags must be moved there
-    answers: list[Any]  # per example: an `Answer` if it is what a model wrote, else None
-    is_given: list[bool]  # per example: whether it, or its chosen field, is anything but None
-    lists_relations: list[bool]  # per example: whether it has that field, even if it is empty
-
-
-@dataclass
-class Batch:
-    """A run of examples, read and checked."""
-
-    first: int  # the position of the first example among all that were added
-    ids: list[Any]  # None for an example that has none
-    predicted: Side
-    gold: Side
-    survey: Survey
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def sides(self) -> list[tuple[Side, Place]]:
-        return [
-            (self.predicted, Place("predictions", self.first, self.ids)),
-            (self.gold, Place("references", self.first, self.ids)),
-        ]
-
-    def _item_tables(self) -> list[Mentions | Relations]:
-        sides = (self.predicted, self.gold)
-        return [t for side in sides for t in (side.entities, side.relations, side.in_place) if t]
-
-    def items(self) -> int:
-        return sum(len(table.label) for table in self._item_tables())
-
-    def shrink(self) -> None:
-        """Halve the memory of a batch that has to wait for `compute`."""
-        for table in self._item_tables():
-            if (table.score == np.inf).all():
-                table.score = np.broadcast_to(np.inf, len(table.score))
-            for name, column in row_columns(table).items():
-                if column.dtype == np.int64 and column.max() < 2**30:
-                    setattr(table, name, column.astype(np.int32))
-
-    def cut(self, start: int, stop: int) -> Batch:
-        predicted, gold = (
-            Side(
-                **{name: _cut(getattr(side, name), start, stop) for name in _TABLES},
-                **{name: getattr(side, name)[start:stop] for name in _PER_EXAMPLE},
-            )
-            for side in (self.predicted, self.gold)
-        )
-        return Batch(self.first + start, self.ids[start:stop], predicted, gold, self.survey)
-
-
-def label_codes(*known: str) -> dict[str, int]:
-    """A dict that gives each new key the next code, also after its last keys were taken back."""
-    codes: defaultdict[str, int] = defaultdict(None, zip(known, range(len(known))))
-    codes.default_factory = codes.__len__
-    return codes
-
-
-def string_codes(values: Sequence[Any], known: dict[str, int]) -> Array | None:
-    """The values' codes, or None if some are not strings. Only new values need a look for that."""
-    size = len(known)
-    with suppress(TypeError):
-        codes = look_up(values, known)
-        if size == len(known) or all_of([*islice(reversed(known), len(known) - size)], str):
-            return codes
-    while len(known) > size:
-        known.popitem()
-    return None
-
-
-@dataclass(eq=False)
-class Vocabularies:
-    """The codes of the strings that were read. They only grow."""
-
-    entity: dict[str, int] = field(default_factory=lambda: label_codes(""))
-    relation: dict[str, int] = field(default_factory=label_codes)
-    tag: dict[str, int] = field(default_factory=label_codes)
-    phrase: dict[str, int] = field(default_factory=vocabulary)
-
-    def sizes(self) -> dict[str, int]:
-        return {name: len(known) for name, known in vars(self).items()}
-
-    def cut(self, sizes: dict[str, int]) -> Vocabularies:
-        """These vocabularies as they were when they had those sizes."""
-        return _vocabularies({name: list(getattr(self, name))[:n] for name, n in sizes.items()})
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Copies are built anew, so that each counts its own strings."""
-        return _vocabularies, ({name: list(known) for name, known in vars(self).items()},)
-
-
-def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    labels = {name: label_codes(*known[name]) for name in known.keys() - {"phrase"}}
-    return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
-
-
-_TABLES = ("entities", "relations", "in_place", "variants", "tags")
-_PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
-_WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
-
-
-def merge_batches(batches: Sequence[Batch]) -> Batch:
-    if len(batches) == 1:
-        return batches[0]
-    sizes = list(map(len, batches))
-    predicted = _merged_side([batch.predicted for batch in batches], sizes)
-    gold = _merged_side([batch.gold for batch in batches], sizes)
-    ids = [key for batch in batches for key in batch.ids]
-    survey = merge_surveys([batch.survey for batch in batches])
-    return Batch(batches[0].first, ids, predicted, gold, survey)
-
-
-def _merged_side(sides: Sequence[Side], sizes: Sequence[int]) -> Side:
-    parts: dict[str, Any] = {name: joined(map(attrgetter(name), sides)) for name in _PER_EXAMPLE}
-    parts |= {name: _stack(list(map(attrgetter(name), sides)), sizes) for name in _TABLES}
-    return Side(**parts)
-
-
-def known_scores(scores: Array) -> Array:
-    """A score that is not a number counts as none."""
-    return np.fmin(scores, np.inf)
-
-
-def no_mentions(examples: int) -> Mentions:
-    none = np.zeros(0, np.int64)
-    return Mentions(np.zeros(examples, np.int64), none, none, none, np.zeros(0), None)
-
-
-def no_relations(examples: int) -> Relations:
-    none = np.zeros(0, np.int64)
-    return Relations(np.zeros(examples, np.int64), none.reshape(0, 2), none, np.zeros(0))
-
-
-def row_columns(table: Mentions | Relations | Tags) -> dict[str, Array]:
-    """By name, the columns that have a value for each item."""
-    return {k: column for k, column in vars(table).items() if k != "counts" and column is not None}
-
-
-def take_rows[ItemTable: (Mentions, Relations, Tags)](
-    table: ItemTable, rows: Array | slice, counts: Array
-) -> ItemTable:
-    """Some of the rows, with how many of them each example has."""
-    taken = {name: column[rows] for name, column in row_columns(table).items()}
-    return replace(table, counts=counts, **taken)
-
-
-def interleave(first: Mentions, second: Mentions) -> Mentions:
-    """Join two tables of the same examples. In each example, the first one's rows come first."""
-    order = sort_order(np.concatenate([owners(first.counts), owners(second.counts)]))
-    counts = first.counts + second.counts
-    return take_rows(_end_to_end([first, second], counts), order, counts)
-
-
-def _stack[ItemTable: (Mentions, Relations, Tags)](
-    tables: Sequence[ItemTable | None], sizes: Sequence[int]
-) -> ItemTable | None:
-    present = [table for table in tables if table]
-    if not present:
-        return None
-    counts = [t.counts if t else np.zeros(size, np.int64) for t, size in zip(tables, sizes)]
-    return _end_to_end(present, np.concatenate(counts))
-
-
-def _end_to_end[ItemTable: (Mentions, Relations, Tags)](
-    tables: Sequence[ItemTable], counts: Array
-) -> ItemTable:
-    columns = {}
-    for name in vars(tables[0]).keys() - {"counts"}:
-        parts = list(map(attrgetter(name), tables))
-        if name in _WHERE_MISSING and any(part is not None for part in parts):
-            sizes = (table.counts.sum() for table in tables)
-            parts = [
-                np.full(n, _WHERE_MISSING[name]) if p is None else p for p, n in zip(parts, sizes)
-            ]
-        columns[name] = None if parts[0] is None else np.concatenate(parts)
-    return replace(tables[0], counts=counts, **columns)
-
-
-def _cut[ItemTable: (Mentions, Relations, Tags)](
-    table: ItemTable | None, start: int, stop: int
-) -> ItemTable | None:
-    if table is None:
-        return None
-    rows = slice(table.counts[:start].sum(), table.counts[:stop].sum())
-    return take_rows(table, rows, table.counts[start:stop])
-
-
-# ---- engine/inputs/unread.py ----
-"""Account for the fields that are not read. One that could change a score is refused by name."""
-
-import re
-from collections.abc import Callable, Container, Iterable, Mapping
-from functools import lru_cache
-from types import NoneType
-from typing import Any, Literal
-
-
-_METADATA = re.compile(r"(?i)sents|sentences|words|(pos|upos|xpos|chunk|dep|lemma|morph)(s|_.*)?")
-_OTHER_TASKS = re.compile(r"(?i)(.*_)?(events?|event_mentions|clusters|coref(erences?)?)(_.*)?")
-SIDE_NAMES = {
-    "predictions": re.compile(
-        r"(?i)(.*_)?(preds?|predicted|predictions?|guess|hypothes[ie]s)(_.*)?"
-    ),
-    "references": re.compile(r"(?i)(.*_)?(gold|true|truth|references?|expected)(_.*)?"),
-}
-# A side's name alone, where `pred_score` or `gold_mentions` would be something else.
-OWN_LABELS = {
-    side: re.compile(rf"(?i)(?!is_)(.*_)?({words})(_(type|tag|class))?")
-    for side, words in (
-        ("predictions", "preds?|predicted|predictions?"),
-        ("references", "gold|true|truth"),
-    )
-}
-_ANSWERS = re.compile(r"(?i)(.*_)?(output|response|completion|answer|generated_text|generation)s?")
-_JSON_IN_TEXT = re.compile(r'\[\s*[\[\]{]|\{\s*"')
-_ITEM_WORDS = re.compile(r"(?i)(.*_)?(entities|relations|triples|triplets|mentions|links|edges)")
-_OFFSET_NAMES = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
-_ARGUMENT_LABELS = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
-_UNREAD_IN_ITEMS = {
-    "entity": ("fragments", "offsets", "locations", "children", "nested", "entities", "mentions"),
-    "relation": ("arg2", "arg3", "args", "arguments"),
-}
-_SCALARS_AND_NONE = {str, int, float, bool, NoneType}
-
-
-@lru_cache(maxsize=4096)
-def role_of_field(
-    name: object, side: str
-) -> Literal["passes", "other task", "own", "items", "answer", "unknown"]:
-    """What a field's name alone says of it."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", str(name))
-    if name.startswith("\0"):  # a key of the adapters' own
-        return "passes"
-    if _OTHER_TASKS.fullmatch(name):
-        return "other task"
-    if SIDE_NAMES[side].fullmatch(name):
-        return "own"
-    if _METADATA.fullmatch(name) or any(other.fullmatch(name) for other in SIDE_NAMES.values()):
-        return "passes"
-    if _ITEM_WORDS.fullmatch(name):
-        return "items"
-    return "answer" if _ANSWERS.fullmatch(name) else "unknown"
-
-
-@lru_cache(maxsize=256)
-def _unread_fields(names: frozenset[object], side: str) -> list[tuple[object, str]]:
-    roles = {
-        name: role_of_field(name, side)
-        for name in sorted(names - ANNOTATION_NAMES - CONTEXT_NAMES, key=str)
-    }
-    return [(name, role) for name, role in roles.items() if role != "passes"]
-
-
-def account_for_fields(
-    fields: Fields, is_annotated: Callable[[int], bool], place: Place, found: SideSurvey
-) -> None:
-    """Refuse unread annotations, and note in `found` what only the whole side can settle."""
-    if not MARKS.isdisjoint(fields.names):
-        _note_marks(fields, found)
-    if CASREL_TRIPLES in fields.names and any(fields.column(CASREL_TRIPLES)):
-        found.fields_read[CASREL_TRIPLES] = True  # beside rows with predictions, these are gold
-    for name, role in _unread_fields(frozenset(fields.names), place.side):
-        values = fields.column(name)
-        if role in ("unknown", "items") and _SCALARS_AND_NONE.issuperset(map(type, values)):
-            continue
-        for example, value in enumerate(map(plain, values)):
-            if value is None:
-                continue
-            if role == "other task":
-                if value:
-                    found.other_tasks[str(name)] = True
-            elif _could_change_scores(role, value, is_annotated(example), place.side):
-                raise unread_error(name, example, place)
-
-
-def _note_marks(fields: Fields, found: SideSurvey) -> None:
-    found.unanswered = sum(map(bool, fields.get(UNANSWERED) or ()))
-    found.has_outside_cells = any(fields.get(OUTSIDE) or ())
-    found.partly_annotated = sum(map(bool, fields.get(PARTLY_ANNOTATED) or ()))
-    found.has_layers = any(fields.get(FROM_TAGS) or ())
-    found.fields_read = dict.fromkeys(filter(None, fields.get(READ_FROM) or ()), True)
-    for mark, names in ((SYMMETRIC, found.symmetric), (UNSCORED, found.other_tasks)):
-        names |= dict.fromkeys(joined(filter(None, fields.get(mark) or ())), True)
-
-
-def _could_change_scores(role: str, value: Any, is_annotated: bool, side: str) -> bool:
-    if role in ("own", "answer") and side == "predictions" and _is_raw_answer(value):
-        return True  # the annotations beside it may be parsed from it, or be a copy of the gold
-    if role == "own" and isinstance(value, (list, tuple, Mapping)):
-        return True  # even an empty list: beside a copy of the gold, it means nothing was found
-    if role == "own" and isinstance(value, str) and value.lstrip().startswith(("[", "{", "`")):
-        return True
-    if role == "answer" and isinstance(value, (list, tuple)):
-        return True
-    if role == "items" and isinstance(value, (list, tuple)):
-        return any(isinstance(item, (list, tuple, Mapping)) for item in value[:1])
-    if role in ("own", "answer") and not is_annotated:
-        return isinstance(value, (str, list, tuple, Mapping))
-    return annotation_field(value) is not None
-
-
-def _is_raw_answer(value: Any) -> bool:
-    """Whether this is a message, a tool call or an API's response, or text with JSON in it."""
-    if isinstance(value, str):
-        return bool(_JSON_IN_TEXT.search(value))
-    return unwrapped(value) is not value
-
-
-def unread_error(name: object, example: int, place: Place) -> InputError:
-    option = field_option(place.side)
-    return place.error(
-        example,
-        f"it has the field {shown(name)}, which looks like annotations and is not read. Say which "
-        f"fields hold the {place.side}, as in {option}={shown(name)} "
-        f"({flag_of(option)}), or remove it.",
-    )
-
-
-def account_for_unchosen(
-    example: Mapping[Any, Any], chosen: Container[str], options: Options, side: str
-) -> str | None:
-    """Beside chosen fields, find annotations of a kind that none of them gave."""
-    named = (*options.prediction_field, *options.reference_field)
-    for name, value in example.items():
-        if name not in named and role_of_field(name, side) == "own":
-            kind = annotation_field(value)
-            if kind == "relations" and kind not in chosen:
-                return name
-            if kind == "entities" and "entities" not in chosen and "tags" not in chosen:
-                return name
-    return None
-
-
-def account_for_item_fields(items: Items, noun: str, side: str, found: SideSurvey) -> None:
-    """Reject the items that have a field which would make them other items."""
-    fields = items.fields
-    for name, concern in _item_concerns(frozenset(fields.names), noun, side):
-        if concern == "uncompared":
-            found.uncompared_fields[name] = True
-            continue
-        starts = fields.get("start", "start_char", "spans") or [None] * items.size
-        has_offsets = fill_gaps(starts, fields.get("start_offset")) or []
-        for row, value in enumerate(map(plain, fields.column(name))):
-            matters = {
-                "always": value != [],
-                "label": type(value) is str,
-                "offsets": has_offsets[row] is None and not isinstance(value, str),
-                "second start": concern == "second start" and starts[row] not in (None, value),
-                "direction": isinstance(value, str)
-                and value.lower() not in ("right", "forward", ""),
-            }
-            if value is not None and matters[concern]:
-                problem = f"its field {name!r} is not read. Rename or remove it."
-                if concern == "offsets" or name in ("fragments", "offsets", "locations"):
-                    problem += " Offsets are 'start' and 'end', or 'spans': [[start, end], ...]."
-                elif concern == "label":
-                    problem += f" If it is a table's column of labels, pass {field_option(side)}."
-                items.reject(row, problem, True)
-
-
-@lru_cache(maxsize=256)
-def _item_concerns(names: frozenset[Any], noun: str, side: str) -> list[tuple[str, str]]:
-    """The fields that are not read and may matter, each with when it does."""
-    concerns = [("start_offset", "second start")] if names >= {"start", "start_offset"} else []
-    for name in sorted(name for name in names - ITEM_NAMES if isinstance(name, str)):
-        if name in _UNREAD_IN_ITEMS[noun] or (
-            role_of_field(name, side) == "own" and "label" in name
-        ):
-            concerns.append((name, "always"))
-        elif OWN_LABELS[side].fullmatch(name):
-            concerns.append((name, "label"))
-        elif noun == "entity" and _OFFSET_NAMES.fullmatch(name):
-            concerns.append((name, "offsets"))
-        elif noun == "relation" and name == "direction":
-            concerns.append((name, "direction"))
-        elif _ARGUMENT_LABELS.fullmatch(name):
-            concerns.append((name, "uncompared"))
-    return concerns
-
-
-def stray_field(examples: Iterable[Any], place: Place) -> str:
-    """Find what may be annotations, or a record, in documents that have no known field."""
-    for position, example in enumerate(examples):
-        if type(example) is dict:
-            given = {name: plain(value) for name, value in example.items() if value is not None}
-            is_record = place.side == "references" and CONTEXT_NAMES.isdisjoint(given)
-            for name, value in given.items():
-                is_known = name in CONTEXT_NAMES or role_of_field(name, place.side) in (
-                    "passes",
-                    "other task",
-                )
-                parts = value.values() if isinstance(value, dict) else [value]
-                has_parts = any(isinstance(part, (dict, list)) and part for part in parts)
-                has_parts |= place.side == "references" and isinstance(value, dict) and bool(value)
-                if not is_known and (has_parts or is_record):
-                    return f"{place.name(position)} has the field {shown(name)}"
-    return ""
-
-
-def is_named_for_a_side(name: object) -> bool:
-    """Whether a name such as `predicted` or `gold_tags` says whose annotations it holds."""
-    return any(pattern.fullmatch(str(name)) for pattern in SIDE_NAMES.values())
-
-
-def is_of_other_side(name: object, side: str) -> bool:
-    return is_named_for_a_side(name) and not SIDE_NAMES[side].fullmatch(str(name))
-
-
-# ---- engine/inputs/adapters/label_studio.py ----
-"""Label Studio's tasks: the full export, which has both sides, and JSON-MIN."""
-
-from typing import Any
-
-
-_TASK = "\0task"  # a reference's key for the task that it was read from
-_BY_PEOPLE = ("annotations", "completions")  # the second is the name before version 1.0
-_ANSWER_LISTS = (*_BY_PEOPLE, "predictions")
-_BESIDE_ANSWERS = ("data", "drafts", "annotations_results", "predictions_results")
-
-
-def _is_task(row: Document) -> bool:
-    if has_annotations(row):
-        return False
-    is_listed = any(isinstance(plain(row.get(name)), list) for name in _ANSWER_LISTS)
-    answers = [a for name in _ANSWER_LISTS for a in listed_rows(row.get(name), "result")[:1]]
-    if any(isinstance(answer, dict) and "result" in answer for answer in answers):
-        return True
-    return is_listed and isinstance(row.get("data"), dict) and all_of(answers, int)
-
-
-def _from_task(task: Document, role: Role) -> Document:
-    try:
-        return _read_task(task, role)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise Unreadable(
-            f"this is not laid out as a Label Studio task ({type(error).__name__}: {error}). "
-            "Export the project again as JSON."
-        ) from None
-
-
-def _read_task(task: Document, role: Role) -> Document:
-    text = _task_text(task.get("data") or {}) or role.reference.get("text")
-    document = without(task, *_ANSWER_LISTS, *_BESIDE_ANSWERS) | {"text": text, _TASK: task}
-    if role.chosen and all(document.get(name) is not None for name in role.chosen):
-        return document  # the user's own fields
-    if len(role.chosen) > 1:
-        raise Unreadable(f"a side is one annotation of a task. Give {role.option} one name.")
-    given = (a for name in _BY_PEOPLE for a in listed_rows(task.get(name), "result"))
-    annotations = [a for a in given if not (a.get("was_cancelled") or a.get("skipped"))]
-    predictions = listed_rows(task.get("predictions"), "result")
-    name = role.chosen[0] if role.chosen else _usual_list(task, annotations, predictions, role)
-    if name in _ANSWER_LISTS:
-        answers = predictions if name == "predictions" else annotations
-    else:
-        answers = [a for a in (*annotations, *predictions) if name in _answer_names(a)]
-    if not answers:
-        # A model may have found nothing, but people say so with an empty annotation.
-        document[UNANSWERED] = role.side == "references" or name != "predictions" or None
-        return document | ({name: []} if role.chosen and name in _ANSWER_LISTS else {})
-    part = read_results(listed_rows(_only(answers, role)["result"], "value", True), text)
-    if role.chosen:
-        return document | {name: part}
-    return document | part | {READ_FROM: name}
-
-
-def _usual_list(task: Document, annotations: list[Any], predictions: list[Any], role: Role) -> str:
-    if role.side == "references":
-        return "annotations"
-    # An export may give only the predictions' ids.
-    if not any(isinstance(prediction, dict) for prediction in predictions):
-        return "annotations" if any(name in task for name in _BY_PEOPLE) else "predictions"
-    if not annotations or _is_same_task(task, role.reference.get(_TASK) or {}):
-        return "predictions"
-    raise Unreadable(
-        "this task has annotations and predictions. Say which to score, with "
-        'prediction_field="annotations" or "predictions" (--prediction-field).'
-    )
-
-
-def _is_same_task(task: Document, other: Document) -> bool:
-    ours, theirs = (listed_rows(row.get("annotations"), "result") for row in (task, other))
-    try:
-        return task is other or ours == theirs
-    except ValueError:  # a frame may hold arrays, which do not compare as a whole
-        return repr(ours) == repr(theirs)
-
-
-def _answer_names(answer: Any) -> list[str]:
-    """What a user may call an annotation or a prediction."""
-    if not isinstance(answer, dict):
-        return []
-    author = answer.get("completed_by")
-    names = [author.get("email"), author.get("id")] if isinstance(author, dict) else [author]
-    names.append(answer.get("model_version"))
-    return [str(name) for name in names if name not in (None, "")]
-
-
-def _only(answers: list[Any], role: Role) -> Document:
-    if not all(isinstance(answer, dict) for answer in answers):
-        raise Unreadable("it has only the ids of its predictions. Export them in full.")
-    marked = [answer for answer in answers if answer.get("ground_truth")]
-    if len(answers) > 1 and len(marked) == 1 and role.side == "references":
-        return marked[0]
-    if len(answers) == 1:
-        return answers[0]
-    names = list(dict.fromkeys(name for a in answers for name in _answer_names(a)[:1]))
-    problem = f"this task has {len(answers)} annotations or predictions to choose from"
-    if len(names) < 2:
-        raise Unreadable(
-            f"{problem}, and no annotator or model tells them apart. Keep one, or choose a list "
-            f'with {role.option}="annotations" or "predictions".'
-        )
-    raise Unreadable(
-        f"{problem}, by {' and '.join(map(shown, names))}. Say whose are the {role.side}, as in "
-        f"{role.option}={shown(names[0])} ({flag_of(role.option)})."
-    )
-
-
-def _task_text(data: Document) -> str | None:
-    """A project may call its text anything. An export does not say what, so it is the longest."""
-    if isinstance(data.get("text"), str):
-        return data["text"]
-    return max((value for value in data.values() if isinstance(value, str)), key=len, default=None)
-
-
-def _region_fields(row: Document) -> list[str]:
-    """JSON-MIN has the regions under the name of the project's <Labels> tag."""
-    found = []
-    for name, value in row.items():
-        if not isinstance(value, (str, int, float)):
-            first = next(iter(listed_rows(value, "labels")), None)
-            if isinstance(first, dict) and "start" in first and first.get("labels") is not None:
-                found.append(name)
-    return found
-
-
-def _is_minimal(row: Document) -> bool:
-    if "annotation_id" in row and "annotator" in row and "lead_time" in row:
-        return not has_annotations(row) or bool(_region_fields(row))
-    return bool(_region_fields(row))
-
-
-def _minimal_annotator(row: Document) -> str | None:
-    return next(iter(_answer_names({"completed_by": row.get("annotator")})), None)
-
-
-def _from_minimal(row: Document, role: Role) -> Document:
-    names = _region_fields(row)
-    document = without(row, *names)
-    for name, value in () if names else row.items():
-        if isinstance(value, str) and value.startswith("[{") and '"labels"' in value:
-            raise Unreadable(f"its regions in {name!r} are JSON text. Parse it with json.loads.")
-    text = _task_text(without(row, "annotator", "created_at", "updated_at"))
-    document["text"] = text
-    try:
-        found = {
-            name: [e for value in listed_rows(row[name], "labels") for e in region_entities(value)]
-            for name in names
-        }
-    except KeyError, TypeError, AttributeError:
-        raise Unreadable("each of its regions needs 'start', 'end' and 'labels'.") from None
-    for entities in found.values():
-        settle_utf16(entities, text)
-    is_blank = "annotation_id" in row and row["annotation_id"] in (None, "") and not names
-    if is_blank or row.get("was_cancelled"):
-        return document | {UNANSWERED: True}
-    if not found.keys() & role.chosen:
-        found = {"entities": [entity for entities in found.values() for entity in entities]}
-    return document | by_annotator(found, _minimal_annotator(row), row, role)
-
-
-LABEL_STUDIO = Tool(
-    "Label Studio",
-    _is_task,
-    _from_task,
-    gold_fields=_BY_PEOPLE,
-    predicted_fields=("predictions",),
-    hints=frozenset(_ANSWER_LISTS),
-)
-LABEL_STUDIO_MIN = Tool(
-    "Label Studio JSON-MIN",
-    _is_minimal,
-    _from_minimal,
-    frozenset({"annotation_id"}),
-    annotator=_minimal_annotator,
-    task_key="id",
-    hints=frozenset({"annotation_id", "label"}),
-)
-
-
-# ---- engine/processes.py ----
-"""Sum counts over processes, through the cache files and locks of `evaluate`.
-
-Those are private to it, so the project caps its version at the newest that was tested.
-"""
-
-import json
-import time
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-
-
-
-def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
-    """Return the counts of all processes on process 0, and None on the others."""
-    import datasets
-
-    totals = {name: values.tolist() for name, values in counts.totals.items()}
-    metric.selected_feature_format = datasets.Features({"counts": datasets.Value("large_string")})
-    try:
-        metric._init_writer(timeout=metric.timeout)
-        own_file = Path(metric.cache_file_name)
-        metric.writer.write_batch(
-            {"counts": [json.dumps([counts.labels, totals, counts.survey], default=vars)]}
-        )
-        metric._finalize()
-        shards = [json.loads(row["counts"]) for row in metric.data or ()]
-    finally:
-        files = metric.file_paths or []
-        for lock in (*(metric.filelocks or ()), metric.filelock, metric.rendez_vous_lock):
-            if lock is not None:
-                lock.release(force=True)
-        metric.data = metric.writer = metric.selected_feature_format = metric.cache_file_name = None
-        metric.file_paths = metric.filelocks = metric.filelock = metric.rendez_vous_lock = None
-
-    if metric.process_id > 0:
-        _wait_until_read(own_file, metric.timeout)
-        return None
-    meeting = own_file.with_name(f"{metric.experiment_id}-{metric.num_process}-rdv.lock")
-    for path in (meeting, *(f"{file}.lock" for file in files), *files):
-        Path(path).unlink(missing_ok=True)
-    return combine([_decoded_counts(*shard) for shard in shards])
-
-
-def _decoded_counts(labels: list[str], totals: dict[str, Any], found: dict[str, Any]) -> Counts:
-    survey = Survey(labels_met=found["labels_met"])
-    vars(survey.predicted).update(found["predicted"])
-    vars(survey.gold).update(found["gold"])
-    return Counts(labels, {name: np.array(row, float) for name, row in totals.items()}, survey)
-
-
-def _wait_until_read(file: Path, timeout: float) -> None:
-    """A process that ran ahead would overwrite its file with its next evaluation's counts."""
-    deadline = time.monotonic() + timeout
-    while file.exists():
-        if time.monotonic() > deadline:
-            raise ValueError(
-                f"Process 0 did not read {file} within {timeout} seconds. Every process must "
-                "call compute; pass a longer timeout= to load if one of them is slow."
-            )
-        time.sleep(0.005)
-
-
-# ---- engine/scores.py ----
-"""The formulas that tasks share: from counts to named scores."""
-
-from collections.abc import Callable, Iterable
-
-import numpy as np
-
-
-# Float arrays are rates, from 0 to 1 until `in_percent`. Integer arrays are numbers of items.
-type Scores = dict[str, Array]
-type Result = dict[str, float | int]  # what `compute` returns
-# Gives a count by its name: `counts.overall`, or `counts.__getitem__` for each label.
-type Counted = Callable[[str], Array]
-
-
-def ratio(part: Array, whole: Array) -> Array:
-    """Divide, with 0 where the whole is 0."""
-    return part / np.where(whole, whole, np.inf)
-
-
-def precision_recall_f1(credit: Array, predicted: Array, gold: Array) -> Scores:
-    return {
-        "precision": ratio(credit, predicted),
-        "recall": ratio(credit, gold),
-        "f1": ratio(2 * credit, predicted + gold),
-    }
-
-
-def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
-    """Each scheme's precision, recall and F1."""
-    scores = {}
-    for scheme in schemes:
-        credit = counted(f"{scheme.key}_regained")
-        for kind, weight in scheme.credit.items():
-            credit = credit + weight * counted(f"{scheme.subject}_{kind}")
-        predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
-        rates = precision_recall_f1(credit, predicted, gold)
-        if scheme.recall_kind:
-            precision, recall = (
-                rates["precision"],
-                ratio(counted(f"{scheme.subject}_{scheme.recall_kind}"), gold),
-            )
-            rates |= {"recall": recall, "f1": ratio(2 * precision * recall, precision + recall)}
-        for name, value in rates.items():
-            scores[f"{scheme.key}_{name}"] = value
-    return scores
-
-
-def strict_counts(subject: str, counted: Counted) -> Scores:
-    """The numbers of right, false and missed items."""
-    correct = as_items(counted(f"{subject}_correct"))
-    return {
-        f"{subject}_tp": correct,
-        f"{subject}_fp": as_items(counted(f"{subject}_predicted")) - correct,
-        f"{subject}_fn": as_items(counted(f"{subject}_gold")) - correct,
-    }
-
-
-def macro_f1(subject: str, counts: Counts) -> Array:
-    """The mean strict F1 over the labels on either side."""
-    used = counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]
-    f1 = ratio(2 * counts[f"{subject}_correct"], used)
-    return ratio(f1.sum(axis=-1), (used > 0).sum(axis=-1))
-
-
-def used_labels(counts: Counts, subject: str) -> Array:
-    """The codes of the labels that either side has."""
-    return (counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]).nonzero()[0]
-
-
-def as_items(count: Array) -> Array:
-    """Mark a count of whole items as one, so that it is never scaled to percent."""
-    return count.astype(np.int64)
-
-
-def in_percent(scores: Scores, options: Options) -> Scores:
-    """The one place where `percent` is applied. All scores pass it on their way out."""
-    if not options.percent:
-        return scores
-    return {key: value * 100 if value.dtype.kind == "f" else value for key, value in scores.items()}
-
-
-# ---- engine/inputs/fragments.py ----
-"""Discontinuous entities: {"spans": [[0, 4], [9, 12]], "label": ...}."""
-
-from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
-
-
-Fragments = tuple[tuple[int, int], ...]  # distinct and in order
-
-
-def read_fragments(
-    items: Items, start: Array, end: Array, inclusive_ends: bool
-) -> tuple[Array, Array, Array | None]:
-    """Return starts and ends that enclose the fragments, and each row's if it has several."""
-    starts, ends, found = start.copy(), end.copy(), np.full(len(start), None)
-    for row, given in enumerate(items.fields.column("spans")):
-        if given is None:
-            continue
-        pieces = _pieces(plain(given), inclusive_ends)
-        if not pieces:
-            problem = f"'spans' is {shown(given)}. Give [start, end] for each, with end > start."
-            items.reject(row, problem, is_in_offsets=True)
-            continue
-        starts[row], ends[row] = pieces[0][0], max(stop for _, stop in pieces)
-        if start[row] not in (NO_OFFSET, starts[row]) or end[row] not in (NO_OFFSET, ends[row]):
-            problem = "'start' and 'end' are not the ends of its 'spans'. Remove one or the other."
-            items.reject(row, problem, is_in_offsets=True)
-        elif len(pieces) > 1:
-            found[row] = pieces
-    return starts, ends, found if any(found) else None
-
-
-def _pieces(given: Any, inclusive_ends: bool) -> Fragments | None:
-    if isinstance(given, Mapping):  # as `datasets` can hold a list of dicts
-        starts, ends = plain(given.get("start")), plain(given.get("end"))
-        is_columns = type(starts) is list and type(ends) is list and len(starts) == len(ends)
-        given = list(zip(starts, ends)) if is_columns else None
-    if not isinstance(given, (list, tuple, set, frozenset)):
-        return None
-    pieces = set()
-    for piece in map(plain, given):
-        piece = (piece.get("start"), piece.get("end")) if isinstance(piece, Mapping) else piece
-        if not isinstance(piece, (list, tuple)) or len(piece) != 2:
-            return None
-        start, end = map(plain, piece)
-        if any(type(offset) not in (int, float) or offset % 1 != 0 for offset in (start, end)):
-            return None
-        if not 0 <= start < end + inclusive_ends <= MAX_OFFSET:
-            return None
-        pieces.add((int(start), int(end) + inclusive_ends))
-    return tuple(sorted(pieces))
-
-
-def one_row_each(mentions: Mentions) -> tuple[Mentions, Array, Array]:
-    """The fragments as mentions of their own, the rows that they are of, and how many each has."""
-    assert mentions.fragments is not None
-    rows = are_given(mentions.fragments.tolist()).nonzero()[0]
-    sizes = integers(list(map(len, mentions.fragments[rows])))
-    start, end = integers(joined(joined(mentions.fragments[rows]))).reshape(-1, 2).T
-    counts = np.bincount(
-        owners(mentions.counts)[rows].repeat(sizes), minlength=len(mentions.counts)
-    )
-    return Mentions(counts, start, end, start, start, None), rows, sizes
-
-
-# ---- engine/inputs/reading.py ----
-"""What the readers of items share."""
-
-from dataclasses import dataclass
-
-
-
-@dataclass
-class Reading:
-    """What the readers of one side need besides the items."""
-
-    place: Place
-    vocabularies: Vocabularies
-    texts: bool  # whether mentions with offsets need their text too
-    inclusive_ends: bool
-    counts_tokens: bool  # whether the user said so, which picks `start` over `start_char`
-    answers: Column | None  # per example: an `Answer` if it is what a model wrote
-
-    @property
-    def predicted(self) -> bool:
-        return self.place.side == "predictions"
-
-    def generated_rows(self, items: Items) -> Array:
-        """Mark the items that a model wrote as text."""
-        return are_given(self.answers or [None] * len(items.counts)).repeat(items.counts)
-
-
-# ---- engine/inputs/tagged_tokens.py ----
-"""Refuse tokens that are paired with their tags. They have the shape of mentions or triples."""
-
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-
-
-def refuse_tagged_tokens(references: Iterable[Any], known: Vocabularies, place: Place) -> None:
-    """As mentions, `("flew", "O")` would be an entity, and `("Lee", "I-PER")` one of its own."""
-    if "O" not in known.entity and "O" not in known.phrase:
-        return
-    for position, example in enumerate(map(plain, references)):
-        if not isinstance(example, (list, tuple)):
-            continue
-        tags = list(map(_possible_tag, example))
-        if "O" in tags and looks_like_tags(tags) and any(t[:2] in ("B-", "I-") for t in tags):
-            raise place.error(
-                position,
-                f"these are tokens with their tags, such as {shown(example[0])}. On both sides, "
-                'give each example as a list of tags, or as {"tokens": [...], "tags": [...]}.',
-            )
-
-
-def _possible_tag(item: Any) -> Any:
-    """The label or the last part of an item that has no offsets."""
-    item = plain(item)
-    if isinstance(item, Mapping) and all(item.get(name) is None for name in START):
-        return next((item[name] for name in ENTITY_LABEL if name in item), None)
-    if isinstance(item, (list, tuple)) and item and isinstance(item[0], str):
-        return item[-1]
-    return None
-
-
-# ---- engine/inputs/tags.py ----
-"""Check tags and read them into columns, without the positions that the reference pads."""
-
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-
-
-PADDING = -100
-_PADDING_CODE = np.iinfo(np.int32).min
-_MAX_TAG_ID = np.iinfo(np.int32).max
-
-
-def read_tags(groups: Any, place: Place, vocabulary: dict[str, int]) -> Tags:
-    """Read each example's list of tags, or the rows of an array of class ids."""
-    if isinstance(groups, np.ndarray):
-        counts = np.full(len(groups), groups.shape[1])
-        ids = groups.ravel()
-        code = ids.astype(np.int32)
-        if ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID:
-            padding = ids == PADDING
-            bad = ((code < 0) | (code != ids)) ^ padding
-            if bad.any():
-                row = int(bad.argmax())
-                raise item_error(counts, place, "tag", row, _not_a_tag(ids[row].item()))
-            code[padding] = _PADDING_CODE
-        return Tags(counts, code)
-
-    if not isinstance(groups, list) or not all_of(groups, list):
-        groups = [[] if group is None else plain(group) for group in groups]
-        for example, group in enumerate(groups):
-            if not isinstance(group, (list, tuple)):
-                raise place.error(example, f"expected a list of tags, not {shown(group)}.")
-    counts = integers(list(map(len, groups)))
-    tags = joined(groups)
-    if all_of(tags[:1], str) and (codes := string_codes(tags, vocabulary)) is not None:
-        return Tags(counts, ~codes.astype(np.int32))
-    codes, names = encode_unchecked(tags)
-    table = [_tag_code(plain(name), vocabulary) for name in names]
-    if None in table:
-        row = int((codes == table.index(None)).argmax())
-        raise item_error(counts, place, "tag", row, _not_a_tag(tags[row]))
-    return Tags(counts, np.array(table, np.int32)[codes])
-
-
-def _tag_code(tag: Any, vocabulary: dict[str, int]) -> int | None:
-    if isinstance(tag, str):
-        return ~vocabulary[str.__str__(tag)]
-    if type(tag) in (int, float) and tag % 1 == 0:
-        return _PADDING_CODE if tag == PADDING else int(tag) if 0 <= tag <= _MAX_TAG_ID else None
-    return None
-
-
-def _not_a_tag(value: Any) -> str:
-    cure = " Take the argmax of logits." if isinstance(plain(value), float) else ""
-    return f"{shown(value)} is not a tag. Give a string, a class id, or {PADDING} to skip.{cure}"
-
-
-def with_class_names(tags: Tags, names: Sequence[str], vocabulary: dict[str, int]) -> Tags:
-    """Replace class ids by the strings that their dataset says they stand for."""
-    is_named = (tags.code >= 0) & (tags.code < len(names))
-    codes = ~look_up(names, vocabulary).astype(np.int32)
-    return Tags(tags.counts, np.where(is_named, codes.take(tags.code, mode="clip"), tags.code))
-
-
-def drop_padding(
-    ours: Tags | None, theirs: Tags | None, tokens: Sequence[Column | None], place: Place
-) -> None:
-    """The sides have equally many tags in each example where both have any."""
-    if theirs and not (kept := theirs.code != _PADDING_CODE).all():
-        rows = kept.nonzero()[0]
-        counts = np.diff(rows.searchsorted(theirs.counts.cumsum()), prepend=0)
-        for words in filter(None, tokens):
-            _drop_tokens(words, np.split(kept, theirs.counts.cumsum()[:-1]))
-        if ours:
-            shared, our_rows = ours.counts == theirs.counts, rows
-            if not shared.all():
-                keep = np.ones(len(ours.code), bool)
-                keep[shared.repeat(ours.counts)] = kept[shared.repeat(theirs.counts)]
-                our_rows = keep.nonzero()[0]
-            ours.counts, ours.code = np.where(shared, counts, ours.counts), ours.code[our_rows]
-        theirs.counts, theirs.code = counts, theirs.code[rows]
-    if ours and (padded := ours.code == _PADDING_CODE).any():
-        raise place.error(
-            owners(ours.counts)[padded.argmax()],
-            f"a tag is {PADDING} where the reference's is not. Only references mark padding.",
-        )
-
-
-def _drop_tokens(sources: list[Any], kept: list[Array]) -> None:
-    for example, (tokens, keep) in enumerate(zip(sources, kept)):
-        # Words beside the tags of their pieces already line up with the tags that remain.
-        if isinstance(tokens, list) and len(tokens) == len(keep):
-            sources[example] = [token for token, stays in zip(tokens, keep) if stays]
-
-
-def tag_class_names(
-    class_names: Mapping[str, Mapping[str, list[str]]], options: Options
-) -> dict[str, list[str]]:
-    """By side, the names that a dataset gives its tags, unless `label_names` respells them."""
-    found = {}
-    for side, columns in class_names.items():
-        chosen = getattr(options, field_option(side)) or ("", *ANNOTATION_FIELDS["tags"], "labels")
-        names = next((columns[column] for column in chosen if column in columns), None)
-        if names and not _is_respelled(names, options.label_names):
-            found[side] = names
-    return found
-
-
-def _is_respelled(names: Sequence[str], label_names: Sequence[str] | None) -> bool:
-    """A model that numbers the same names differently does not respell them."""
-    if label_names is None or len(label_names) != len(names):
-        return False
-    return all(name == other or name not in label_names for name, other in zip(names, label_names))
-
-
-def with_names_of_datasets(options: Options, survey: Survey) -> Options:
-    """Without `label_names`, class ids mean what they do in the dataset on the other side."""
-    lists = {names for side in survey.sides().values() for names in side.class_names}
-    if options.label_names or len(lists) != 1:
-        return options
-    return replace(options, label_names=tuple(json.loads(lists.pop())))
-
-
-# ---- engine/tasks/documents/match/chunking.py ----
-"""Turn tags into spans by rules for each pair of prefixes. seqeval has the strict ones."""
-
-import re
-from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache, partial
-from itertools import product
-from typing import NamedTuple
-
-import numpy as np
-
-
-_PREFIXES = "OBIES"
-_OUTSIDE = 0
-_SAME_AS = {"L": "E", "U": "S", "M": "I"}
-_MARK = re.compile(r"\[\w+\]|</?\w+>|-")  # such as [CLS] and <pad>
-_PREFIXED = re.compile(r"(?P<prefix>[BIESLUM])(?:[-_](?P<label>.*))?", re.DOTALL)
-_SUFFIXED = re.compile(r"(?:(?P<label>.*)[-_])?(?P<prefix>[BIESLUM])", re.DOTALL)
-
-
-@lru_cache(maxsize=4096)
-def _split_tag(tag: str, suffix: bool) -> tuple[str | None, str]:
-    """Split a tag into its prefix, None if it has none, and its label."""
-    if tag == "O":
-        return "O", "_"
-    if found := (_SUFFIXED if suffix else _PREFIXED).fullmatch(tag):
-        return _SAME_AS.get(found["prefix"], found["prefix"]), found["label"] or "_"
-    return None, tag
-
-
-class _ChunkingRules(NamedTuple):
-    """Each table is indexed by the previous prefix, the prefix, and whether their labels agree."""
-
-    opens: Array  # whether a tag opens an entity
-    continues: Array
-    closes: Array  # whether it may follow an entity that is complete
-    allowed: str  # the prefixes that the scheme has
-
-
-@cache
-def _chunking_rules(scheme: str | None) -> _ChunkingRules:
-    opens, continues, closes = np.zeros((3, len(_PREFIXES), len(_PREFIXES), 2), bool)
-    numbered = list(enumerate(_PREFIXES))
-    allowed = set(_PREFIXES if scheme is None else "O")
-    for (i, before), (j, prefix), same in product(numbered, numbered, (0, 1)):
-        first = "_" if before == "O" else "a"
-        second = "_" if prefix == "O" else "a" if same else "b"
-        if scheme is None:
-            # As conlleval has it. seqeval's own rule would cost an import of scikit-learn.
-            inside = before in "BI" and prefix in "IE" and bool(same)
-            start, end = prefix != "O" and not inside, before != "O" and not inside
-        else:
-            import seqeval.scheme
-
-            spelling = {"E": "L", "S": "U"} if scheme == "BILOU" else {}
-            previous, token = (
-                getattr(seqeval.scheme, scheme)(f"{spelling.get(letter, letter)}-{label}")
-                for letter, label in ((before, first), (prefix, second))
-            )
-            if token.prefix in token.allowed_prefix:
-                allowed.add(prefix)
-            start, inside, end = (
-                rule(previous) for rule in (token.is_start, token.is_inside, token.is_end)
-            )
-        opens[i, j, same], continues[i, j, same], closes[i, j, same] = start, inside, end
-    return _ChunkingRules(opens, continues, closes, "".join(allowed))
-
-
-class Grammar:
-    """The prefix and label of every known tag: the class ids first, then the strings."""
-
-    def __init__(self, strings: Sequence[str], options: Options) -> None:
-        self._options = options
-        self._ids = len(options.label_names or ())
-        # Reversed, so that the negative code of a string indexes it from the end.
-        self._tags = [*(options.label_names or ()), *reversed(strings)]
-        split = [_split_tag(tag, options.suffix) for tag in self._tags]
-        rename = renamer(options)
-        self._parsed = [(prefix, rename(label)) for prefix, label in split]
-        self.given = [label for prefix, label in split if prefix != "O"]  # before `label_map`
-        self.labels = sorted({label for prefix, label in self._parsed if prefix != "O"})
-
-    def survey(self, tags: Tags, place: Place, found: SideSurvey) -> None:
-        """Note whether the tags that a side uses have prefixes."""
-        if found.first_prefixed_tag and all(prefix for prefix, _ in self._parsed):
-            return  # there is nothing more to find
-        lowest = int(tags.code.min(initial=0))
-        dropped, bare = (DROPPED, *self._options.ignore_labels), []
-        for code in (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist():
-            tag, (prefix, label) = self._tags[code], self._parsed[code]
-            if prefix is None and label not in dropped:
-                bare.append(code)
-            elif prefix is not None and len(tag) > 1:
-                found.first_prefixed_tag = found.first_prefixed_tag or repr(tag)
-            found.has_marked_tags |= tag in ("O", "B") or bool(found.first_prefixed_tag)
-        marks = [code for code in bare if _MARK.fullmatch(self._tags[code])]
-        if marks and found.has_marked_tags:  # beside O, they are no labels even without prefixes
-            bare, found.first_prefixed_tag = marks, found.first_prefixed_tag or "'O'"
-        if bare and not found.first_bare_tag:
-            row = np.isin(tags.code, bare).argmax()
-            found.first_bare_tag = (
-                f"{place.name(owner(tags.counts, row))}: {self._tags[tags.code[row]]!r}"
-            )
-
-    def check(self, tags: Tags, place: Place) -> None:
-        """Refuse ids without a name, and tags that the scheme does not have."""
-        options = self._options
-        error = partial(item_error, tags.counts, place, "tag")
-        if tags.code.max(initial=-1) >= self._ids:
-            row = int((tags.code >= self._ids).argmax())
-            problem = f"but label_names has only {self._ids} tags. Pass the model's full list."
-            if not self._ids:
-                problem = (
-                    'and integer tags need label_names, such as ["O", "B-PER", "I-PER"]. If these '
-                    "are a span's offsets, put each example's spans in a list of their own."
-                )
-            raise error(row, f"the tag is {tags.code[row]}, {problem}")
-        if options.scheme and (found := self._foreign.take(tags.code)).any():
-            row = int(found.argmax())
-            raise error(
-                row,
-                f"{self._tags[tags.code[row]]!r} is not a tag of {options.scheme}. "
-                "Pass the scheme that the tags follow, or none.",
-            )
-
-    @cached_property
-    def _foreign(self) -> Array:
-        allowed = _chunking_rules(self._options.scheme).allowed
-        return np.array([(prefix or "?") not in allowed for prefix, _ in self._parsed], bool)
-
-    def check_convention(self) -> None:
-        """Refuse prefixes that would all be mistaken for whole labels."""
-        suffix = self._options.suffix
-        tags = [tag for tag in self._tags if tag.upper() != "O"]
-        if not tags or any(_split_tag(tag, suffix)[0] for tag in tags):
-            return
-        if all(_split_tag(tag, not suffix)[0] for tag in tags):
-            raise InputError(f"Tags such as {tags[0]!r} need suffix={not suffix}.")
-        if all(_split_tag(tag.upper(), suffix)[0] for tag in tags):
-            raise InputError(f"Tags such as {tags[0]!r} need capitals for B, I and O.")
-
-    @cached_property
-    def _identities(self) -> Array:
-        """By tag code: a number that is the same for a string and for the id that names it."""
-        letter = -1 if self._options.suffix else 0
-        meanings = [
-            ("O", "_") if label == DROPPED else (prefix and tag[letter], label)
-            for tag, (prefix, label) in zip(self._tags, self._parsed)
-        ]
-        return encode(meanings)[0].astype(np.int32)
-
-    def count_equal(self, predicted: Tags | None, gold: Tags) -> Array:
-        """For each example, how many tokens have the same tag on both sides."""
-        if not predicted:
-            return np.zeros(len(gold.counts))
-        ours, theirs = map(self._identities.take, (predicted.code, gold.code))
-        counts = np.minimum(predicted.counts, gold.counts)  # 0 unless both sides have tags
-        if (predicted.counts != gold.counts).any():
-            ours = ours[(counts > 0).repeat(predicted.counts)]
-            theirs = theirs[(counts > 0).repeat(gold.counts)]
-        wrong_so_far = (ours != theirs).nonzero()[0].searchsorted(counts.cumsum())
-        return counts - np.diff(wrong_so_far, prepend=0)
-
-    def spans(self, tags: Tags, label_codes: dict[str, int]) -> Mentions:
-        """The entities that tags mark, as spans of token positions.
-
-        In [O, B-A, I-A, B-A] the tagged tokens are [1, 2, 3]. Runs begin at the first and the
-        third of them, which gives the spans (1, 3) and (3, 4).
-        """
-        opens, continues, closes, _ = _chunking_rules(self._options.scheme)
-        prefixes = np.array([_PREFIXES.index(p or "I") for p, _ in self._parsed], np.int8)
-        labels = np.array([label_codes.get(label, -1) for _, label in self._parsed], np.int64)
-
-        # Only tagged tokens matter: what lies between them, or between examples, acts as O.
-        token = (prefixes != _OUTSIDE).take(tags.code).nonzero()[0]
-        prefix, label = prefixes[tags.code[token]], labels[tags.code[token]]
-        firsts = first_rows(tags.counts)
-        adjacent = np.zeros(len(token) + 1, bool)
-        adjacent[1:-1] = (np.diff(token) == 1) & ~mask(len(tags.code) + 1, firsts)[token[1:]]
-        same = np.zeros(len(token) + 1, np.int8)
-        same[1:-1] = label[1:] == label[:-1]
-        before, after = np.roll(prefix, 1) * adjacent[:-1], np.roll(prefix, -1) * adjacent[1:]
-
-        # An entity runs from the first opening tag in a run of continuing tags to the run's end.
-        begins_run = ~continues[before, prefix, same[:-1]]
-        run = begins_run.cumsum() - 1
-        run_ends = np.append(begins_run.nonzero()[0][1:], len(token)) - 1
-        first = opens[before, prefix, same[:-1]].nonzero()[0]
-        first = first[run_starts(run[first])]
-        last = run_ends[run[first]]
-        complete = closes[prefix[last], after[last], same[last + 1]]
-        first, last = first[complete], last[complete]
-
-        counts = np.diff(token[first].searchsorted(firsts), append=len(first))
-        shift = firsts.repeat(counts)
-        start, end = token[first] - shift, token[last] + 1 - shift
-        return Mentions(counts, start, end, label[first], np.full(len(first), np.inf), None)
-
-
 # ---- engine/tasks/documents/match/spans.py ----
 """The span matcher: number every distinct mention of a batch, and pair the entities."""
 
@@ -6247,755 +4842,363 @@ def _match_entity_choices(spans: Spans, match: Match, ignored: Array) -> Match:
     return match_choices("entity", match, choices, overlaps, kinds)
 
 
-# ---- engine/inputs/adapters/general.py ----
-"""Shapes that belong to no one tool."""
+# ---- engine/tasks/documents/tools/layout.py ----
+"""What a tool or a benchmark does differently from the usual form of a document."""
 
-
-_VAGUE_NAMES = ("spans", "labels", "label")
-
-
-def _is_list(example: Document, *names: str) -> bool:
-    return any(isinstance(plain(example.get(name)), list) for name in names)
-
-
-def _is_items_by_columns(example: Document) -> bool:
-    if _is_list(example, "entities", "relations"):
-        return False
-    is_mentions = _is_list(example, *MENTION_TEXT) and _is_list(example, *ENTITY_LABEL)
-    if is_mentions and not looks_like_tags(plain(example.get("label"))):
-        return True
-    return _is_list(example, *START, *HEAD_PHRASE) or (
-        _is_list(example, *HEAD_POINTER) and _is_list(example, *TAIL_POINTER)
-    )
-
-
-def _from_columns(example: Document, role: Role) -> Document:
-    if not any(map(plain, example.values())):
-        return {}
-    is_relations = _is_list(example, *ARGUMENT_NAMES) and not _is_list(example, *START)
-    return {"relations" if is_relations else "entities": example}
-
-
-def _vague_fields(example: Document) -> dict[str, str]:
-    """What `spans`, `labels` and `label` hold. They may as well be a topic or a model's input."""
-    found = {}
-    is_labelled = any(example.get(name) is not None for name in ("entities", "tags", "ner_tags"))
-    for name in _VAGUE_NAMES:
-        value = plain(example.get(name))
-        if annotation_field(value) == "entities":
-            found[name] = "entities"
-        elif isinstance(value, list) and not is_labelled and not found:
-            if not value:
-                found[name] = "tags" if plain(example.get("tokens")) == [] else "entities"
-            elif name != "spans" and (looks_like_tags(value) or _is_list(example, "tokens")):
-                found[name] = "tags"
-    return found
-
-
-def _from_vague_fields(example: Document, role: Role) -> Document:
-    document = dict(example)
-    for name, meaning in _vague_fields(example).items():
-        if document.get(meaning) is None:  # otherwise it stays unread, and is refused as that
-            document[meaning] = document.pop(name)
-        elif plain(document[meaning]) == plain(document[name]):
-            del document[name]
-    return document
-
-
-def _is_by_label(example: Document) -> bool:
-    given = {name: value for name, value in example.items() if value is not None}
-    if not given or has_annotations(given) or not CONTEXT_NAMES.isdisjoint(given):
-        return False
-    if any(is_named_for_a_side(name) or looks_like_tags(plain(v)) for name, v in given.items()):
-        return False
-    return is_mentions_by_label(given)
-
-
-def _is_one_item(example: Document) -> bool:
-    is_item = any(example.get(name) is not None for name in (*START, *HEAD_PHRASE))
-    return (
-        is_item
-        and annotation_field([example]) is not None
-        and not has_annotations(without(example, "relation"))
-    )
-
-
-def _refuse_one_item(example: Document, role: Role) -> Document:
-    raise Unreadable(
-        "this is one entity or relation, not an example. Put each example's items in a list, or "
-        "pass a frame that has a row for each item and an 'id' column."
-    )
-
-
-ITEMS_BY_COLUMNS = Adapter(
-    "a dict of lists", _is_items_by_columns, _from_columns, frozenset((*START, *ARGUMENT_NAMES))
-)
-ONE_ITEM = Adapter("a lone item", _is_one_item, _refuse_one_item, frozenset(HEAD_PHRASE))
-VAGUE_FIELDS = Adapter(
-    "spans or labels", _vague_fields, _from_vague_fields, frozenset(_VAGUE_NAMES)
-)
-MENTIONS_BY_LABEL = Adapter(
-    "mentions by label",
-    _is_by_label,
-    lambda example, role: {"entities": mentions_by_label(example)},
-)
-
-
-# ---- engine/inputs/clusters.py ----
-"""Turn clusters into a document whose entities have their cluster as their label."""
-
-import re
-from collections.abc import Iterable, Mapping, Sequence, Sized
-from functools import cache
-from operator import itemgetter, mul
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 
-CLUSTER = "\0"  # begins the label of a mention that was given in a cluster
-_CLUSTER_FIELD = re.compile(r"(?i).*(cluster|coref|chain).*")
+type Row = dict[Any, Any]
+
+NOTES = ("notes",)  # a key that no user's row has, for the findings of whatever made a row
+UNANSWERED = noted(Seen.UNANSWERED)
+BY_LINES = Note(())  # marks an example whose offsets count the lines of a file
 
 
-def clusters_as_document(example: Any, side: str, options: Options, reference: Any = None) -> Any:
-    """An example of the coreference task for the reader of documents. Raises `Unreadable`."""
-    example = plain(example)
-    if isinstance(example, (list, tuple, set, frozenset)):
-        example = {"clusters": example}
-    if not isinstance(example, Mapping):
-        if example is None and side == "predictions":
-            return None
-        raise Unreadable(f"cannot read {shown(example)}. {_CURE}")
-    chosen = getattr(options, field_option(side))
-    name = _clusters_field(example, side, chosen)
-    if name is None:
-        return example  # a document with links, or nothing
-    is_jsonlines = _is_jsonlines(example)
-    shift = is_jsonlines and not options.has_inclusive_ends(side)
-    is_unsaid = not (is_jsonlines or options.inclusive_ends)
-    if is_unsaid and _is_jsonlines(reference) and len(example[name]):
-        raise Unreadable(
-            "its reference has 'sentences', whose clusters include their ends. Say whether these "
-            'do too: inclusive_ends="both" if so, and "references" if not.'
-        )
-    if isinstance(reference, Mapping):
-        _check_same_pieces(example, reference)
-    document = {key: example.get(key) for key in CONTEXT_NAMES} | row_keys(example)
-    if is_jsonlines:
-        sentences = plain(example.get("sentences"))
-        document["tokens"] = sentences and joined(map(plain, sentences))
-        document["text"] = None  # the offsets count tokens
-    if document["id"] is None:
-        document["id"] = example.get("doc_key")
-    mentions = _mentions_of(plain(example[name]), shift)
-    return document | ({name: {"entities": mentions}} if name in chosen else {"entities": mentions})
+@dataclass
+class RowRequest:
+    """How a row is being read."""
+
+    side: str
+    chosen: tuple[str, ...]  # the fields that the user said hold this side's annotations
+    gold: Document | None  # the reference, if this is its prediction
+    shares_file: bool  # whether one file holds both sides
 
 
-_CURE = "An example is a list of clusters, each a list of spans such as [start, end]."
+@dataclass
+class Rewritten:
+    """A tool's row with its items in the usual form. It keeps the fields that were not used."""
+
+    row: Row
+    keys: dict[str, str | None] = field(default_factory=dict)  # where its roles now stand
+    notes: list[Note] = field(default_factory=list)
+    is_choice_made: bool = False  # whether `RowRequest.chosen` has been applied
+    is_unanswered: bool = False  # whether it was rejected, cancelled or never annotated
+    answer: Answer | None = None  # if its items are what a model wrote
+    kept: Any = None  # of a reference: what its prediction may look up
 
 
-def _is_jsonlines(example: Any) -> bool:
-    """Whether this is a row of e2e-coref and its successors, whose ends are inclusive."""
-    if not isinstance(example, Mapping) or example.keys().isdisjoint(("sentences", "doc_key")):
-        return False
-    if example.get("clusters") is None and has_annotations(example):
-        return False
-    sentences = plain(example.get("sentences"))
-    has_tokens = (
-        isinstance(sentences, list) and bool(sentences) and not isinstance(sentences[0], str)
-    )
-    return has_tokens or example.get("doc_key") is not None
+@dataclass(frozen=True, eq=False)
+class Layout:
+    name: str
+    marks: tuple[tuple[str, ...], ...]  # a row has all keys of one of these
+    keys: Mapping[str, str | None] = field(default_factory=dict)  # as in `keys=`
+    unit: str | None = None  # of its offsets
+    has_inclusive_ends: bool | None = None  # None leaves it to the option
+    fits: Callable[[Row], object] | None = None  # by default, if no mark is None
+    rewrite: Callable[[Row, RowRequest], Rewritten] | None = None
+    # Corrects the offsets that were read. It gets the reference, and the unit that the user stated.
+    settle: Callable[[Document, Document | None, str | None], None] | None = None
+    # Where a tool writes a row for each annotation: who made one, and the key that names its task.
+    annotator: Callable[[Row], str | None] | None = None
+    task_key: str = ""
+    further_notes: tuple[Note, ...] = ()
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        return (noted(Found.SHAPE, self.name), *self.further_notes) if self.name else ()
+
+    def may_fit(self, names: Collection[Any]) -> bool:
+        return any(all(name in names for name in mark) for mark in self.marks)
 
 
-def _check_same_pieces(*sides: Mapping[Any, Any]) -> None:
-    """BERT's coreference models count word pieces, and note each one's word in `subtoken_map`."""
-    maps = [side["subtoken_map"] for side in sides if side.get("subtoken_map") is not None]
-    if len(maps) != 1:
-        return
-    for side in sides:
-        tokens = joined(map(plain, plain(side.get("sentences")) or ())) or plain(side.get("tokens"))
-        if tokens and len(tokens) != len(maps[0]):
-            raise Unreadable(
-                "one side counts word pieces, as its 'subtoken_map' shows, and the other words. "
-                "Turn each [start, end] there into [subtoken_map[start], subtoken_map[end]], and "
-                "remove its 'subtoken_map' and 'sentences'."
-            )
+PLAIN = Layout("", ())
 
 
-def has_both_sides(example: Any) -> bool:
-    return isinstance(example, Mapping) and example.get("predicted_clusters") is not None
+def layout_of(row: Row, layouts: tuple[Layout, ...]) -> Layout:
+    """The first of the layouts that a row's keys allow, and that its own content fits."""
+    for layout in layouts:
+        if (
+            layout.fits(row)
+            if layout.fits
+            else layout.may_fit([k for k in row if row[k] is not None])
+        ):
+            return layout
+    return PLAIN
 
 
-def _clusters_field(example: Mapping[Any, Any], side: str, chosen: Sequence[str]) -> str | None:
-    if chosen:
-        value = plain(example.get(chosen[0]))
-        first = (
-            next(filter(len, value), [None])
-            if isinstance(value, list) and all(isinstance(c, Sized) for c in value)
-            else None
-        )
-        is_clusters = isinstance(first, (list, tuple)) and not isinstance(first[0], (int, str))
-        return chosen[0] if is_clusters else None
-    if side == "predictions" and has_both_sides(example):
-        return "predicted_clusters"
-    for name, value in example.items():
-        if name != "clusters" and _may_be_clusters(name, value, side):
-            raise Unreadable(
-                f"it has the field {shown(name)}, which is not read. Say which field holds the "
-                f"{side}, as in {field_option(side)}={shown(name)}, or remove it."
-            )
-    return None if example.get("clusters") is None else "clusters"
+def listed_rows(group: Any, is_required: bool = False) -> list[Any]:
+    """A list's items, also from the dict of lists that `datasets` makes."""
+    if type(group) is list:
+        return group
+    if isinstance(group := plain(group), (list, tuple)):
+        return list(group)
+    if (rows := rows_of_columns(group)) is None and is_required and group is not None:
+        raise Unreadable(f"expected a list, not {shown(group)}.")
+    return rows or []
 
 
-def _may_be_clusters(name: object, value: Any, side: str) -> bool:
-    if _CLUSTER_FIELD.fullmatch(str(name)):
-        return isinstance(plain(value), (list, dict)) and not is_of_other_side(name, side)
-    if not OWN_LABELS[side].fullmatch(str(name)) and role_of_field(name, side) != "answer":
-        return False
-    value = plain(value)
-    return isinstance(value, list) and all(isinstance(plain(v), (list, tuple)) for v in value[:1])
+def first_row(group: Any) -> Any:
+    return next(iter(listed_rows(group)), None)
 
 
-def _mentions_of(clusters: Any, shift: int) -> Any:
-    if not isinstance(clusters, (list, tuple, set, frozenset)):
-        raise Unreadable(f"cannot read {shown(clusters)}. {_CURE}")
-    clusters = [cluster if type(cluster) is list else _as_spans(cluster) for cluster in clusters]
-    spans = joined(clusters)
-    labels = joined(map(mul, map(_cluster_label, range(len(clusters))), map(len, clusters)))
-    if set(map(type, spans)) <= {list, tuple} and set(map(len, spans)) <= {2}:
-        ends = list(map(itemgetter(1), spans))
-        if not shift or all_of(ends, int):
-            ends = [end + 1 for end in ends] if shift else ends
-            return {"start": list(map(itemgetter(0), spans)), "end": ends, "label": labels}
-    return [_mention(span, shift) | {"label": label} for span, label in zip(spans, labels)]
+def side_note(request: RowRequest, name: str, is_for_predictions: bool) -> list[Note]:
+    """Among rows that hold both sides, one that lacks its predictions would be its own gold."""
+    if request.side == "references" or request.chosen:
+        return []
+    return [noted(Seen.OWN_FIELD if is_for_predictions else Seen.GOLD_FIELD, name)]
 
 
-@cache
-def _cluster_label(number: int) -> tuple[str]:
-    return (f"{CLUSTER}{number}",)
+def by_annotator(rewritten: Rewritten, annotator: str | None, request: RowRequest) -> Rewritten:
+    """Apply the user's choice, if it is of an annotator."""
+    if annotator in request.chosen:
+        rewritten.is_choice_made = True
+    elif annotator and request.chosen and rewritten.row.keys().isdisjoint(request.chosen):
+        rewritten.is_unanswered = True  # the chosen annotator did not make this row
+    return rewritten
 
 
-def _as_spans(cluster: Any) -> list[Any]:
-    cluster = plain(cluster)
-    if not isinstance(cluster, Iterable) or isinstance(cluster, (str, Mapping)):
-        raise Unreadable(f"{shown(cluster)} is not a cluster. {_CURE}")
-    return list(cluster)
+# ---- engine/tasks/records/json_values.py ----
+"""Turn records and generated text into plain JSON values."""
 
-
-def _mention(span: Any, shift: int) -> dict[str, Any]:
-    if library_of(span) == "spacy":
-        return {name: getattr(span, name) for name in ("start_char", "end_char", "text")}
-    span = plain(span)
-    if isinstance(span, (list, tuple)) and len(span) in (2, 3):
-        span = {"start": plain(span[0]), "end": plain(span[1])}
-    if not isinstance(span, Mapping) or all(span.get(name) is None for name in (*START, "spans")):
-        raise Unreadable(f"{shown(span)} is not a span. {_CURE}")
-    mention = dict(span)
-    if shift and isinstance(mention.get("end"), (int, float)):
-        mention["end"] += 1
-    return mention
-
-
-# ---- engine/inputs/item_tables.py ----
-"""Tables that have a row for each entity, triple or token, and a column that names its document."""
-
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, groupby
-from typing import Any
-
-
-_TELLING_NAMES = ITEM_NAMES - {"text"}  # a row in which all are empty is a document without items
-_PART_OF_DOCUMENT = re.compile(
-    r"(sent|sentence|para|paragraph|chunk|page|segment|section|passage|line|turn)"
-    r"([ _-]?(id|#|no|num|number|idx|index))?"
-)
-_TOKEN_COLUMNS = ("token", "word", "tokens", "words")
-_TAG_COLUMNS = ("tag", "ner_tag", "ner", "tags", "ner_tags", "label")
-
-
-class DocumentsById(dict[str, Any]):
-    """Documents by id. One without items has no row, so an id that it lacks is an empty one."""
-
-
-def item_table_field(first_row: Mapping[Any, Any], chosen: Sequence[str] = ()) -> str | None:
-    """The field that a table's rows are the items of, or None if each row is a whole example."""
-    names = {str(name).strip().lower(): plain(value) for name, value in first_row.items()}
-    described = ITEM_NAMES | ANNOTATION_NAMES | {*_TOKEN_COLUMNS, *map(str.lower, chosen)}
-    if any(isinstance(names[name], (list, tuple, dict)) for name in described & names.keys()):
-        return None
-    if any(re.search(r"[\[{]", str(names.get(name.lower()))) for name in chosen):
-        return None  # a model's answer, beside the offsets of its passage
-
-    def has(*aliases: str) -> bool:
-        return not names.keys().isdisjoint(aliases)
-
-    is_labelled = has(*map(str.lower, chosen))
-    if has(*HEAD_POINTER, *HEAD_PHRASE) and has(*TAIL_POINTER, *TAIL_PHRASE):
-        return "relations"
-    if has(*START) and has(*END):
-        return "entities"
-    if has(*_TOKEN_COLUMNS) and (
-        has(*_TAG_COLUMNS[:-1]) or (has("token") and (is_labelled or has("label")))
-    ):
-        return "tags"
-    return "entities" if has(*MENTION_TEXT) and has(*ENTITY_LABEL) else None
-
-
-def item_table(
-    rows: Sequence[Mapping[Any, Any]], meaning: str, chosen: Sequence[str] = ()
-) -> DocumentsById:
-    """Group rows by their document. A chosen column holds the labels. Raises `Unreadable`."""
-    columns = columns_of(rows)
-    for name in columns.keys() & {*HEAD_PHRASE, *TAIL_PHRASE, *MENTION_TEXT, "head", "tail"}:
-        _check_not_widened(name, columns[name])
-    return item_table_of_columns(columns, meaning, chosen)
-
-
-def columns_of(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
-    """The rows as columns, in the order in which their names first occur."""
-    names = dict.fromkeys(chain.from_iterable(rows))
-    return {name: [row.get(name) for row in rows] for name in names}
-
-
-def _check_not_widened(name: Any, cells: list[Any]) -> None:
-    """One gap makes pandas hold 1969 as 1969.0, which would not equal the text "1969"."""
-    given = [cell for cell in cells if cell is not None]
-    if 0 < len(given) < len(cells) and all_of(given, float) and all(map(float.is_integer, given)):
-        raise Unreadable(
-            f"its column {name!r} has gaps, so {given[0]} may once have been {int(given[0])}. "
-            "Build or read it with dtype=str."
-        )
-
-
-def item_table_of_columns(
-    columns: Mapping[Any, list[Any]], meaning: str, chosen: Sequence[str] = ()
-) -> DocumentsById:
-    """`item_table` for a table that is held by columns."""
-    columns = {str(name).strip().lower(): cells for name, cells in columns.items()}
-    column = chosen[0].lower() if chosen else None
-    keys = id_columns(columns)
-    if not any(columns.values()):
-        return DocumentsById()
-    if not keys:
-        raise Unreadable(
-            "it has a row for each item, but no column says which document a row belongs to. "
-            "Call that column 'id' or 'doc_id'."
-        )
-    if column and column not in columns:
-        raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(columns)}.")
-    ids = document_ids(columns)
-    if None in ids:
-        number = ids.index(None) + 1
-        raise Unreadable(f"row {number} of its data has no {keys[0]!r}. Give each row one.")
-    kept = without(columns, *keys)
-    groups: dict[Any, list[dict[str, Any]]] = defaultdict(list)
-    for key, cells in zip(ids, zip(*kept.values())):
-        groups[key].append(dict(zip(kept, cells)))
-    if meaning == "tags" and keys == ["id"]:
-        _check_not_token_numbers(ids)
-    if meaning == "tags":
-        documents = {key: _tagged(group, column) for key, group in groups.items()}
-    else:
-        for name in filter(_PART_OF_DOCUMENT.fullmatch, kept):
-            _check_offsets_run_through(groups, name)
-        has_text = meaning == "entities" and _is_document_text(groups.values())
-        documents = {
-            key: _listed(group, meaning, column, has_text) for key, group in groups.items()
-        }
-    for document in documents.values() if chosen else ():
-        document[chosen[0]] = document.pop(meaning)  # where the reader will look for them
-    return DocumentsById(documents)
-
-
-def id_columns(names: Iterable[Any]) -> list[Any]:
-    """The columns that together say which document a row belongs to."""
-    lowered = {name: str(name).strip().lower() for name in names}
-    found = [name for name, text in lowered.items() if DOCUMENT_ID.fullmatch(text)]
-    return found or [name for name, text in lowered.items() if text == "id"]
-
-
-def document_ids(columns: Mapping[Any, list[Any]]) -> list[str | None]:
-    """The id of each row's document, or None where its id columns are empty."""
-    parts = list(zip(*(columns[name] for name in id_columns(columns))))
-    blank = (None,) * len(id_columns(columns))
-    try:
-        texts = {key: "/".join(map(id_text, key)) for key in set(parts) - {blank}}
-    except TypeError:  # a list or an object is no id
-        return [None] * len(parts)
-    return list(map(texts.get, parts))
-
-
-def document_ids_of_rows(rows: Sequence[Mapping[Any, Any]]) -> list[str | None] | None:
-    """`document_ids` by the first row's id columns, or None if it has none."""
-    if not (names := id_columns(rows[0])):
-        return None
-    return document_ids({name: [row.get(name) for row in rows] for name in names})
-
-
-def _check_not_token_numbers(ids: list[str | None]) -> None:
-    """A sentence's tokens stand together, and some sentence has more than one."""
-    runs = len(list(groupby(ids)))
-    if runs == len(ids) > 3:
-        raise Unreadable(
-            "its column 'id' changes in every row, so it numbers the tokens. Add a column "
-            "'sentence_id', or rename 'id' to that if it does name the sentence."
-        )
-
-
-def _check_offsets_run_through(groups: Mapping[Any, list[dict[str, Any]]], part: str) -> None:
-    """Spans of two sentences cannot start at one place, unless offsets count anew in each."""
-    for key, rows in groups.items():
-        fields, part_at = dict_fields(rows), {}
-        for name, start in zip(fields.column(part), fields.get(*START) or ()):
-            is_known = name is not None and isinstance(start, (int, float))
-            if is_known and part_at.setdefault(start, id_text(name)) != id_text(name):
-                raise Unreadable(
-                    f"in the document {key!r}, offsets seem to count anew for each {part!r}. "
-                    "If they do, rename that column to 'sentence_id' on both sides. If not, "
-                    "remove it."
-                )
-
-
-def id_text(key: Any) -> str:
-    """An id as text, since a table may hold 7 as "7" or as 7.0."""
-    if type(key) is str:
-        return key
-    key = plain(key)
-    return str(int(key)) if isinstance(key, float) and key.is_integer() else str(key)
-
-
-def _tagged(rows: list[dict[str, Any]], column: str | None) -> Document:
-    fields = dict_fields(rows)
-    others = () if column else fields.names - {*_TOKEN_COLUMNS, *_TAG_COLUMNS}
-    # The reader knows which side this is, and so whether it may leave these unread.
-    document = {
-        name: fields.column(name)
-        for name in others
-        if is_named_for_a_side(name) or looks_like_tags(fields.column(name))
-    }
-    tags = fields.get(column) if column else fields.get(*_TAG_COLUMNS)
-    tokens = list(map(str, fields.get(*_TOKEN_COLUMNS) or ()))
-    return document | {"tokens": tokens, "tags": tags}
-
-
-def _listed(
-    rows: list[dict[str, Any]], meaning: str, column: str | None, has_text: bool
-) -> Document:
-    document = {"text": rows[0]["text"]} if has_text else {}
-    items = []
-    telling = (rows[0].keys() | {"label"} if column else rows[0].keys()) & _TELLING_NAMES
-    for row in rows:
-        item = without(row, "text") if has_text else row
-        if column:
-            if item.get(column) is None:
-                continue  # only the other side has this item
-            own = {name: value for name, value in item.items() if not is_named_for_a_side(name)}
-            item = own | {"label": item[column]}
-        for name in telling:
-            if item.get(name) is not None:
-                items.append(item)
-                break
-    if column and any(item["label"] == "O" for item in items):
-        document[OUTSIDE] = True
-    return document | {meaning: items}
-
-
-def _is_document_text(groups: Iterable[list[dict[str, Any]]]) -> bool:
-    """Whether `text` is the document's: the same in all its rows, though their spans differ."""
-    has_several = False
-    for rows in groups:
-        fields = dict_fields(rows)
-        texts, ends = fields.get("text"), fields.get(*END)
-        if not texts or not ends or len(set(texts)) > 1 or not isinstance(texts[0], str):
-            return False
-        known = {end for end in ends if isinstance(end, (int, float))}
-        if max(known, default=0) > len(texts[0]):
-            return False
-        has_several |= len(known) > 1
-    return has_several
-
-
-# ---- engine/inputs/label_rows.py ----
-"""Find the field of a row that holds its one label, and account for the other fields."""
-
+import datetime
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-
-LABEL_FIELDS = ("label", "labels", "relation", "relation_type", "relation_label")
-_LOGIT_FIELDS = ("logits", "probabilities", "probs")
-_OTHER_ANNOTATIONS = ("relations", "triples", "rels")
-
-
-def may_hold_label(name: object, side: str) -> bool:
-    """Whether a field's name alone says that it may hold this side's label."""
-    is_output = side == "predictions" and name in _LOGIT_FIELDS
-    return name in LABEL_FIELDS or is_output or role_of_field(name, side) == "own"
-
-
-def label_field(row: Mapping[Any, Any], chosen: Sequence[str], side: str) -> str | None:
-    """The one field that holds the label, or None if the row has none."""
-    option = field_option(side)
-    if len(chosen) > 1:
-        raise Unreadable(f"an example has one label, so {option} must name one field.")
-    if chosen:
-        return chosen[0] if row.get(chosen[0]) is not None else None
-    given = {name: plain(value) for name, value in row.items() if value is not None}
-    names = [name for name in given if may_hold_label(name, side) and not _is_rate(given[name])]
-    # Beside a model's answer, `label` may be a copy of the gold.
-    answers = [
-        name for name in given if side == "predictions" and role_of_field(name, side) == "answer"
-    ]
-    # So it may beside a prediction that is empty, or that happens to agree with it.
-    unread = answers + [
-        n for n in row if names and n not in given and role_of_field(n, side) == "own"
-    ]
-    if unread := unread + names[1:]:
-        likeliest = next((name for name in names if name not in LABEL_FIELDS), unread[0])
-        raise Unreadable(
-            f"its label may be in {' or '.join(map(shown, [*names[:1], *unread]))}. Say which "
-            f"field holds it, as in {option}={shown(likeliest)} ({flag_of(option)})."
-        )
-    return next(iter(names), None)
-
-
-def _is_rate(value: Any) -> bool:
-    return isinstance(value, float) and value % 1 != 0
-
-
-def note_row(
-    row: Mapping[Any, Any], field: str | None, place: Place, example: int, found: SideSurvey
-) -> None:
-    """Note what only the whole side can settle."""
-    found.has_chosen_field |= field is not None
-    for name in row.keys() - CONTEXT_NAMES - {field}:
-        is_other = name in _OTHER_ANNOTATIONS or role_of_field(name, place.side) == "other task"
-        if is_other and plain(row[name]):
-            found.other_tasks[str(name)] = True
-    if field is None and row and not found.first_stray_field:
-        found.first_stray_field = f"{place.name(example)} has the fields {shown(list(row))}"
-
-
-# ---- engine/analysis/frames.py ----
-"""Make pandas frames of what a task explains."""
-
-from collections.abc import Sequence
-
-import numpy as np
-import pandas as pd
-
-
-_THRESHOLD_COLUMNS = [
-    *("task", "threshold", "true_positives", "false_positives", "false_negatives", "type_errors"),
-    *("precision", "recall", "f1"),
-]
-
-
-def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
-    """All rows in one frame, in the order of their examples."""
-    ends = np.cumsum([0, *(len(part["example"]) for part in parts)])
-
-    def column(name: str, empty: object, dtype: type) -> Array:
-        values = np.full(ends[-1], empty, dtype)
-        for part, start, end in zip(parts, ends, ends[1:]):
-            if name in part:
-                values[start:end] = part[name]
-        return values
-
-    example = column("example", 0, np.int64)
-    order = example.argsort(kind="stable")
-    score = column("score", np.nan, float)[order]
-    table: Rows = {"example": example[order], "score": np.where(score == np.inf, np.nan, score)}
-    table["id"] = pd.Series(ids[example[order]], dtype=object)
-    split = (
-        OUTCOME_FRAGMENTS
-        if any(name in part for part in parts for name in OUTCOME_FRAGMENTS)
-        else []
-    )
-    for name in (*OUTCOME_TEXTS, "row", "cause", *split):
-        table[name] = pd.Series(column(name, None, object)[order], dtype=object)
-    table["unreachable"] = column("unreachable", False, bool)[order]
-    for name in OUTCOME_OFFSETS:
-        offsets = column(name, -1, np.int64)[order]
-        table[name] = pd.arrays.IntegerArray(offsets, offsets < 0)
-    return pd.DataFrame({name: table[name] for name in (*OUTCOME_COLUMNS, *split)}, copy=False)
-
-
-def threshold_frame(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
-    """The strict scores of each subject at each confidence that one of its predictions has."""
-    subjects = dict.fromkeys(sweep.subject for sweep in sweeps)
-    frames = [_swept([s for s in sweeps if s.subject == name], options) for name in subjects]
-    return (
-        pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=_THRESHOLD_COLUMNS)
-    )
-
-
-def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
-    score = np.concatenate([sweep.score for sweep in sweeps])
-    order = score.argsort()
-    score = score[order]
-    rows = (run_starts(score) & np.isfinite(score)).nonzero()[0]
-
-    def from_here_up(added: list[Array]) -> Array:
-        return np.concatenate(added)[order][::-1].cumsum()[::-1][rows]
-
-    hits = from_here_up([sweep.hits for sweep in sweeps])
-    type_errors = from_here_up([sweep.type_errors for sweep in sweeps])
-    predicted, gold = len(score) - rows, np.full(len(rows), sum(sweep.gold for sweep in sweeps))
-    columns = {
-        "task": sweeps[0].subject,
-        "threshold": score[rows],
-        "true_positives": hits,
-        "false_positives": predicted - hits - type_errors,
-        "false_negatives": gold - hits - type_errors,
-        "type_errors": type_errors,
-    }
-    return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
-
-
-# ---- engine/inputs/offsets.py ----
-"""Check where entities start and end."""
-
-import struct
+from dataclasses import is_dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 
-_TWO, _LARGEST = np.array(2, np.uint64), np.array(MAX_OFFSET - 2, np.uint64)
+MAX_DEPTH = 100
 
 
-def read_offsets(items: Items, reading: Reading) -> tuple[Array, Array, Array | None, Array]:
-    """The starts, the exclusive ends, any fragments, and the rows that have no offsets."""
-    order = -1 if reading.counts_tokens else 1
-    start, end = _offsets(items, START[::order], "start"), _offsets(items, END[::order], "end")
-    if reading.inclusive_ends:
-        end = end + (end != NO_OFFSET)
-    fragments = None
-    if "spans" in items.fields.names:
-        start, end, fragments = read_fragments(items, start, end, reading.inclusive_ends)
-    unplaced = _unplaced_rows(items, start, end, reading)
-    if items.faults and reading.answers:
-        start, end, unplaced = _without_broken_offsets(items, start, end, reading)
-    return start, end, fragments, unplaced
+class Unparsed(Answer):
+    """A prediction that is not just JSON. If prose surrounds it, it has a value all the same."""
 
 
-def _offsets(items: Items, names: tuple[str, ...], name: str) -> Array:
-    values = items.fields.get(*names)
-    if values is None:
-        return filled(items.size, NO_OFFSET)
+def read_gold_record(record: Any) -> Any:
+    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
     try:
-        offsets = integers(values)
-    except struct.error, TypeError:
-        return integers([_offset(items, row, name, value) for row, value in enumerate(values)])
-    # Subtracting 2 wraps round, so one comparison finds negatives, booleans and huge numbers.
-    for row in (offsets.view(np.uint64) - _TWO > _LARGEST).nonzero()[0].tolist():
-        if type(values[row]) is not int or not 0 <= values[row] <= 1:
-            _offset(items, row, name, values[row])
-    return offsets
+        if record is None:
+            raise NotJson("there is no record")
+        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
+    except NotJson as failure:
+        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
+    if not isinstance(value, (dict, list)):
+        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
+    return value
 
 
-def _offset(items: Items, row: int, name: str, value: Any) -> int:
-    if value is None:
-        return NO_OFFSET
+def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
+    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
+    answer = read_answer(output, extract, _gold_keys(gold))
+    try:
+        value = _clean(answer.value, 0)
+    except NotJson as failure:
+        return Unparsed(None, str(failure), answer.text)
+    return Unparsed(value, answer.failure, answer.text) if answer.failure else value
+
+
+def scored_value(predicted: Any) -> Any:
+    """What there is to score of a predicted record, which may be `Unparsed`."""
+    return predicted.value if isinstance(predicted, Unparsed) else predicted
+
+
+def _gold_keys(gold: Any) -> set[str]:
+    """The keys of a record, of its rows if it is a list, or of its alternatives."""
+    if isinstance(gold, dict):
+        return {*gold, *_gold_keys(gold.get(ONE_OF))}
+    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
+
+
+def row_of_fields(row: Any) -> Mapping[Any, Any]:
+    """An example's keys or columns, if it has any, with their values still unread."""
+    try:
+        if isinstance(row, (str, bytes)):
+            row = _clean(_parse_json(row), 0)
+        elif not isinstance(row, Mapping):
+            row = _built_in(row)
+    except NotJson, TypeError:
+        return {}
+    return row if isinstance(row, Mapping) else {}
+
+
+def _parse_json(text: str | bytes) -> Any:
+    """Text that is JSON, with no prose around it."""
+    try:
+        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
+    except UnicodeDecodeError as error:
+        raise NotJson(str(error)) from None
+    if failure:
+        raise NotJson(failure)
+    return value
+
+
+def _clean(value: Any, depth: int) -> Any:
+    kind = type(value)
+    if depth >= MAX_DEPTH and isinstance(value, (dict, list)):
+        raise NotJson(f"it is nested more than {MAX_DEPTH} deep")
+    if kind is dict:
+        # ASCII text, which most keys and values are, is clean as it is.
+        cleaned, has_clean_keys = value.copy(), True
+        for key, item in value.items():
+            if type(item) is not str or not item.isascii():
+                cleaned[key] = _clean(item, depth + 1)
+            if type(key) is not str or not key.isascii():
+                has_clean_keys = False
+        return cleaned if has_clean_keys else merged_keys(cleaned.items())
+    if kind is list:
+        return [_clean(item, depth + 1) for item in value]
+    if kind is str:
+        return canonical(value)
+    if kind is float:
+        if not math.isfinite(value):
+            raise NotJson(f"it holds {value}, which JSON does not have; use null")
+        return value
+    if value is None or kind in (int, bool):
+        return value
+    if has_repeated_keys(value):
+        return merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
+    return _clean(_built_in(value), depth)
+
+
+def _built_in(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return _model_as_json(value)
+    if isinstance(value, (set, frozenset)):
+        return {ONE_OF: sorted(value, key=repr)}
+    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
+        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
+        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
     value = plain(value)
-    if type(value) not in (int, float) or value % 1 != 0:
-        problem = f"{name} is {shown(value)}. Offsets must be whole numbers."
-    elif not 0 <= value <= MAX_OFFSET:
-        problem = f"{name} is {'negative' if value < 0 else 'too large'}. Offsets count from 0."
-    else:
-        return int(value)
-    items.reject(row, problem, is_in_offsets=True)
-    return NO_OFFSET
+    if isinstance(value, Decimal):
+        return _decimal_as_number(value)
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat().removesuffix("T00:00:00")
+    if is_dataclass(value):
+        return attributes_of(value)
+    if value is None or type(value) is bool:
+        return value
+    for kinds, convert in (
+        (Mapping, dict),
+        ((list, tuple), list),
+        (str, str.__str__),
+        (int, int),
+        (float, float),
+    ):
+        if isinstance(value, kinds):
+            return convert(value)  # pyright: ignore
+    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
 
 
-def _unplaced_rows(items: Items, start: Array, end: Array, reading: Reading) -> Array:
-    """Reject broken spans, and return the rows that have no offsets at all."""
-    suspect = ((end <= start) | (start == NO_OFFSET)).nonzero()[0]
-    if not len(suspect):
-        return suspect
-    is_broken = (start[suspect] != NO_OFFSET) | (end[suspect] != NO_OFFSET)
-    for row in suspect[is_broken].tolist():
-        if NO_OFFSET in (start[row], end[row]):
-            missing = "start" if start[row] == NO_OFFSET else "end"
-            problem = f"{missing!r} is missing. Give both 'start' and 'end'."
-        elif reading.inclusive_ends:
-            problem = f"end ({end[row] - 1}) lies before start ({start[row]})."
-        else:
-            problem = (
-                f"end ({end[row]}) must be greater than start ({start[row]}). Ends are exclusive: "
-                f'add 1 to an inclusive end, or pass inclusive_ends="{reading.place.side}".'
-            )
-        items.reject(row, problem, is_in_offsets=True)
-    return suspect[~is_broken]
+def _model_as_json(model: Any) -> Any:
+    written = model.model_dump(mode="json", by_alias=True)
+    try:
+        held = model.model_dump(by_alias=True, warnings=False)
+    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
+        return written
+    return _with_decimals(written, held)
 
 
-def _without_broken_offsets(
-    items: Items, start: Array, end: Array, reading: Reading
-) -> tuple[Array, Array, Array]:
-    """Language models count badly. A mention that one wrote may still be right by its text."""
-    texts, is_generated = items.fields.get(*MENTION_TEXT), reading.generated_rows(items)
-    rows = [
-        row
-        for row, fault in items.faults.items()
-        if fault.is_in_offsets and is_generated[row] and texts and texts[row] is not None
-    ]
-    for row in rows:
-        del items.faults[row]
-    start, end = start.copy(), end.copy()
-    start[rows] = end[rows] = NO_OFFSET
-    return start, end, (start == NO_OFFSET).nonzero()[0]
+def _with_decimals(written: Any, held: Any) -> Any:
+    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
+    if isinstance(held, Decimal):
+        return held if written == str(held) else written
+    if isinstance(held, (set, frozenset)) and isinstance(written, list):
+        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
+        return [decimals.get(str(item), item) for item in written]
+    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
+        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
+    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
+        return list(map(_with_decimals, written, held))
+    return written
 
 
-# ---- engine/training/gold_labels.py ----
-"""Find the gold tags among the inputs that a Trainer took for labels.
+def _decimal_as_number(value: Decimal) -> int | float:
+    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
+    number = math.nan if value.is_nan() else float(value)
+    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
 
-It takes every argument of the model's `forward` that has "label" in its name, such as `label_mask`.
-"""
 
-import re
-from collections.abc import Sequence
+# ---- engine/reading/keys.py ----
+"""`keys=`: where a role stands in a user's own layout."""
+
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
+
+type Keys = Mapping[str, str | None]  # by role: a path, or None if a side has no such role
+
+_NOWHERE = object()
 
 
-_LABELS_NAME = re.compile(r"labels?(_ids)?$")
-
-
-def gold_labels(label_ids: Any, names: Sequence[str] | None, axes: int) -> Array:
-    """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
-    if label_ids is None:
-        raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
-    arrays = label_ids if isinstance(label_ids, tuple) else (label_ids,)
-    if names is None or len(names) != len(arrays):
-        names = [f"label_ids[{position}]" for position in range(len(arrays))]
-    inputs = dict(zip(names, map(as_numpy, arrays)))
-    masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
-    candidates = [name for name in names if name not in masks]
-    if len(candidates) > 1:
-        candidates = [name for name in candidates if inputs[name].ndim == axes]
-    if len(candidates) > 1:
-        candidates = list(filter(_LABELS_NAME.search, candidates))
-    if len(candidates) != 1:
+def checked_keys(name: str, value: object) -> tuple[tuple[str, str | None], ...]:
+    if not isinstance(value, Mapping):
         raise ValueError(
-            f"The labels are given as {', '.join(names)}, and it is not clear that one of them "
-            'holds the gold tags. Name the input that does: TrainingArguments(label_names=["..."]).'
+            f'{name} must be a dict such as {{"text": "doc.body"}}, not {shown(value)}.'
         )
-    name = candidates[0]
-    gold = inputs[name]
-    for mask in masks:
-        if inputs[mask].shape == gold.shape and (gold[inputs[mask] == 0] != PADDING).any():
+    for role, path in value.items():
+        if role not in USUAL_KEYS:
             raise ValueError(
-                f"{mask} is 0 where {name} has a tag, so that position may or may not count. Put "
-                f"{PADDING} in {name} to skip it, or score every tag with "
-                f'TrainingArguments(label_names=["{name}"]).'
+                f"{name} has no role {shown(role)}. There are {', '.join(USUAL_KEYS)}."
             )
-    return gold
+        if path is not None and (type(path) not in (str, int) or path == ""):
+            raise ValueError(f"{name}: {role} must be a key, a path or None, not {shown(path)}.")
+    return tuple(
+        sorted((role, None if path is None else str(path)) for role, path in value.items())
+    )
 
 
-def as_numpy(values: Any) -> Array:
-    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
+def names_of_role(role: str, keys: Keys) -> tuple[str, ...]:
+    """The keys to look under: the one that was named, or else the usual ones."""
+    if role not in keys:
+        return USUAL_KEYS[role]
+    path = keys[role]
+    return () if path is None else (path,)
+
+
+def value_at(value: Any, path: str, default: Any = None) -> Any:
+    """Follow a path such as "runs.0.out". A key that has a dot itself wins over the path."""
+    if (found := _member(value, path)) is not _NOWHERE:
+        return found
+    for cut in reversed([place for place, sign in enumerate(path) if sign == "."]):
+        if (outer := _member(value, path[:cut])) is not _NOWHERE:
+            return value_at(outer, path[cut + 1 :], default)
+    return default
+
+
+def _member(value: Any, key: str) -> Any:
+    value = json_in_cell(value) if isinstance(value, str) else plain(value)
+    if isinstance(value, Mapping):
+        return value.get(key, value.get(int(key), _NOWHERE) if key.isdecimal() else _NOWHERE)
+    if isinstance(value, (list, tuple)) and key.isdecimal():
+        return value[int(key)] if int(key) < len(value) else _NOWHERE
+    return (attributes_of(value) or {}).get(key, _NOWHERE)
+
+
+def with_paths_as_keys(row: Mapping[Any, Any], paths: Iterable[str]) -> dict[Any, Any]:
+    """{"doc": {"body": "Hi"}} and "doc.body" give {"doc.body": "Hi"}, so that all keys are flat."""
+    found = {path: value_at(row, path, _NOWHERE) for path in paths if path not in row}
+    found = {path: value for path, value in found.items() if value is not _NOWHERE}
+    entered = {path.partition(".")[0] for path in found}.difference(paths)
+    return {key: value for key, value in row.items() if key not in entered} | found
+
+
+def field_option(side: str) -> str:
+    """The option that names the field of a side's annotations."""
+    return f"{side.removesuffix('s')}_field"
+
+
+def keys_option(side: str) -> str:
+    return f"{side.removesuffix('s')}_keys"
+
+
+def field_cure(side: str, name: object) -> str:
+    """The words for choosing a field, in Python and on the command line."""
+    option = field_option(side)
+    return f"{option}={shown(name)} (--{option.replace('_', '-')} {name})"
+
+
+def keys_cure(side: str, keys: Mapping[str, object]) -> str:
+    """The same for keys. A role whose key the user has to fill in is given as "..."."""
+    option = keys_option(side)
+    typed = ",".join(f"{role}={'' if path is None else path}" for role, path in keys.items())
+    return f"{option}={dict(keys)!r} (--{option.replace('_', '-')} {typed})"
 
 
 # ---- engine/tasks/documents/match/relation_overlaps.py ----
@@ -7078,14 +5281,1033 @@ def _join_tails(
     return units[rows.predicted], units[rows.gold]
 
 
-# ---- engine/inputs/containers.py ----
-"""Take the examples out of whatever container holds them."""
+# ---- engine/tasks/documents/tools/benchmarks.py ----
+"""Benchmarks whose rows need a little more than other keys."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+
+
+def from_gliner(row: Row, request: RowRequest) -> Rewritten:
+    """A relation is [head, tail, label], where the arguments are positions in `ner`."""
+
+    def relation(item: Any) -> Any:
+        item = plain(item)
+        is_linked = isinstance(item, (list, tuple)) and list(map(type, item)) == [int, int, str]
+        return dict(zip(("head", "tail", "label"), item)) if is_linked else item
+
+    if row.get("relations") is None:
+        return Rewritten(row)
+    return Rewritten(row | {"relations": list(map(relation, listed_rows(row["relations"], True)))})
+
+
+def from_casrel(row: Row, request: RowRequest) -> Rewritten:
+    """Its result files hold both sides. `new` and `lack` are the differences between them."""
+    own = "triple_list_gold" if request.side == "references" else "triple_list_pred"
+    name = "triple_list" if row.get(own) is None else own
+    if request.chosen:
+        return Rewritten(row)
+    if row.get(name) is None:
+        raise Unreadable(f"it has only the other side's triples. Give it {own!r}; [] if none.")
+    return Rewritten(
+        without(row, "new", "lack"), {"relations": name}, side_note(request, name, name == own)
+    )
+
+
+def _is_w2ner(row: Row) -> bool:
+    first = first_row(row["ner"])
+    is_indexed = first is None or (isinstance(first, dict) and "index" in first)
+    return is_indexed and row["ner"] is not None and isinstance(plain(row["sentence"]), list)
+
+
+def _from_w2ner(row: Row, request: RowRequest) -> Rewritten:
+    return Rewritten(row | {"ner": list(map(_with_fragments, listed_rows(row["ner"], True)))})
+
+
+def _with_fragments(entity: Any) -> Any:
+    """`index` lists each token: [3, 4, 7] are the fragments (3, 5) and (7, 8)."""
+    tokens = plain(entity.get("index")) if isinstance(entity, dict) else None
+    if not isinstance(tokens, list) or not all_of(tokens, int):
+        raise Unreadable(f"{shown(entity)} in 'ner' needs its tokens' positions in 'index'.")
+    runs = groupby(enumerate(sorted(set(tokens))), lambda pair: pair[1] - pair[0])
+    pieces = [[token for _, token in run] for _, run in runs]
+    return without(entity, "index") | {"spans": [(piece[0], piece[-1] + 1) for piece in pieces]}
+
+
+W2NER = Layout(
+    "W2NER",
+    (("sentence", "ner"),),
+    {"tokens": "sentence", "entities": "ner"},
+    TOKENS,
+    has_inclusive_ends=False,
+    fits=_is_w2ner,
+    rewrite=_from_w2ner,
+)
+
+
+def _is_cluener(row: Row) -> bool:
+    by_label = row["label"]
+    if type(by_label) is not dict:
+        return False
+    by_text = [own for own in by_label.values() if own is not None]
+    return all_of(by_text, dict) and all(
+        spans is None or (isinstance(plain(spans), list) and all(map(is_structured, spans)))
+        for own in by_text
+        for spans in own.values()
+    )
+
+
+def _from_cluener(row: Row, request: RowRequest) -> Rewritten:
+    """{label: {text: [[start, end]]}}"""
+    entities = [
+        dict(zip(("start", "end"), plain(span))) | {"label": label, "text": text}
+        for label, by_text in row["label"].items()
+        for text, spans in (by_text or {}).items()
+        for span in plain(spans) or ()
+    ]
+    return Rewritten(row | {"label": entities})
+
+
+CLUENER = Layout(
+    "CLUENER",
+    (("label",),),
+    {"entities": "label"},
+    CHARACTERS,
+    has_inclusive_ends=True,
+    fits=_is_cluener,
+    rewrite=_from_cluener,
+)
+
+
+def _refuse_funsd(row: Row, request: RowRequest) -> Rewritten:
+    raise Unreadable(
+        "this is a FUNSD form, whose entities are boxes on a page. Boxes are not scored, and two "
+        "of them may have the same text, so matching by text would give a wrong score. Give each "
+        "entity a 'start' and an 'end' in the page's words."
+    )
+
+
+FUNSD = Layout(
+    "FUNSD",
+    (("form",),),
+    fits=lambda row: isinstance(first := first_row(row["form"]), dict) and "box" in first,
+    rewrite=_refuse_funsd,
+)
+
+
+# ---- engine/tasks/documents/tools/brat.py ----
+"""A document of brat, as the decoder of its files writes it."""
+
+from collections.abc import Iterator
+
+
+
+def _from_brat(row: Row, request: RowRequest) -> Rewritten:
+    """Two roles stand in the order in which the gold has them."""
+    lines = row["brat"]
+    orders = request.gold.kept if request.gold and isinstance(request.gold.kept, set) else ()
+    relations = [
+        {"head": tail, "tail": head, "label": label}
+        if roles not in orders and roles[::-1] in orders
+        else {"head": head, "tail": tail, "label": label}
+        for head, tail, label, roles in lines["relations"]
+    ]
+    items = {"entities": lines["entities"]} | ({"relations": relations} if relations else {})
+    notes = [noted(Seen.SYMMETRIC, label) for label in lines["symmetric"]]
+    notes += [noted(Found.OTHER_TASK, kind) for kind in lines["unscored"]]
+    kept = {roles for *_, roles in lines["relations"]}
+    return Rewritten(without(row, "brat") | items, notes=notes, kept=kept)
+
+
+def _settle_brat(document: Document, gold: Document | None, stated_unit: str | None) -> None:
+    """Line ends may have changed since the spans were made. Their text shows what they count."""
+    text = document.text or (gold and gold.text)
+    if stated_unit or not text or fitting(document, text, None) == len(document.entities):
+        return
+    readings = (
+        (form, moved) for form in _forms_of(text) for moved in (None, decoding(form, "utf-16"))
+    )
+    document.text, moved = max(readings, key=lambda reading: fitting(document, *reading))
+    if moved:
+        document.move_spans(moved)
+
+
+def _forms_of(text: str) -> Iterator[str]:
+    for whole in dict.fromkeys((text, text.removeprefix("\ufeff"))):
+        short = whole.replace("\r\n", "\n")
+        yield from dict.fromkeys((whole, short, short.replace("\n", "\r\n")))
+
+
+BRAT_ROWS = Layout(
+    "",
+    (("brat",),),
+    unit=CHARACTERS,
+    fits=lambda row: isinstance(row["brat"], dict) and "unscored" in row["brat"],
+    rewrite=_from_brat,
+    settle=_settle_brat,
+)
+
+
+# ---- engine/tasks/documents/tools/doccano.py ----
+"""doccano's two exports of spans. Other spans under `label` count characters, and are not these."""
+
+from collections.abc import Callable
+
+
+_DOCCANO_SPANS = ("entities", "label", "labels", "annotations")
+
+
+def _is_doccano(row: Row) -> bool:
+    if row.get("Comments") is not None or "annotation_approver" in row:
+        return _span_field(row) is not None
+    if row.get("relations") is not None:
+        first = first_row(row.get("entities"))
+        return (
+            type(first) is dict
+            and first.get("start_offset") is not None
+            and first.get("id") is not None
+        )
+    # Version 1.5 calls the text `data`.
+    return type(row.get("data")) is str and "id" in row and _span_field(row) == "label"
+
+
+def _span_field(row: Row) -> str | None:
+    """A project that classifies whole texts has strings there, and so none."""
+    for name in _DOCCANO_SPANS:
+        if is_structured(row.get(name)) and not isinstance(first_row(row[name]), (str, int)):
+            return name
+    return None
+
+
+def _from_doccano(row: Row, request: RowRequest) -> Rewritten:
+    name = _span_field(row)
+    if name == "annotations":  # the oldest exports, which hold all users' spans together
+        users = {span.get("user") for span in listed_rows(row[name]) if type(span) is dict}
+        if len(users) > 1:
+            raise Unreadable("its spans are by several users. Keep those of one.")
+    text = "data" if row.get("text") is None else "text"
+    return Rewritten(without(row, "Comments"), {"entities": name, "text": text})
+
+
+def _settle_doccano(document: Document, gold: Document | None, stated_unit: str | None) -> None:
+    """Spans that were drawn in it count UTF-16 units, and imported ones stay as they came."""
+    text = document.text or (gold and gold.text)
+    if stated_unit or not text or not (moved := decoding(text, "utf-16")):
+        return
+    if _whole_words(document, text, moved) >= _whole_words(document, text, int):
+        document.move_spans(moved)
+
+
+def _whole_words(document: Document, text: str, moved: Callable[[int], int]) -> int:
+    """How many spans lie in the text without cutting a word or having a space at an edge."""
+    found = 0
+    for span in document.spans():
+        start, end = moved(span[0]), moved(span[1])
+        words = surface(text, start, end)
+        is_cut = cuts_word(text, start) or cuts_word(text, end)
+        found += bool(words) and words == words.strip() and not is_cut
+    return found
+
+
+DOCCANO = Layout(
+    "doccano",
+    (("Comments",), ("annotation_approver",), ("entities", "relations"), ("data", "label")),
+    unit=CHARACTERS,
+    fits=_is_doccano,
+    rewrite=_from_doccano,
+    settle=_settle_doccano,
+)
+
+
+# ---- engine/tasks/documents/tools/docred.py ----
+"""DocRED: relations between entities that have several mentions, and its rows of results.
+
+An argument in gold accepts each name of its entity, and also a key such as "Paris (#3)". A result's
+index becomes that key, so it matches no other entity that is called Paris too.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+
+
+def _from_docred(row: Row, request: RowRequest) -> Rewritten:
+    rewritten = Rewritten(without(row, "vertexSet"), {"relations": "labels"})
+    if request.side == "predictions":
+        own = vertex_set(row) if is_docred(row) else None
+        results = () if row.get("labels") is None else object_rows(row["labels"], "'labels'")
+        rewritten.row["labels"] = _predicted_relations(results, request.gold, own)
+        return rewritten
+    if not is_docred(row):
+        raise Unreadable("it has no 'vertexSet'. Give DocRED's documents as the references.")
+    entities = rewritten.kept = vertex_set(row)
+    choices = [{ONE_OF: [entities.key(n), *names]} for n, names in enumerate(entities.names)]
+    rewritten.row["labels"] = [
+        {"head": choices[head], "tail": choices[tail], "label": relation}
+        for head, tail, relation in gold_index_triples(row, entities)
+    ]
+    if row.get("text") is None and (sentences := plain(row.get("sents"))):
+        rewritten.row["text"] = " ".join(str(token) for tokens in sentences for token in tokens)
+    return rewritten
+
+
+def _predicted_relations(
+    rows: Iterable[Mapping[Any, Any]], reference: Document | None, own: VertexSet | None
+) -> list[Row]:
+    """Indexes are the gold's, unless the prediction has other entities. Those go by their name."""
+    gold = reference and reference.kept
+    if not isinstance(gold, VertexSet):
+        if reference and (reference.entities or reference.relations) and not own:
+            raise Unreadable("it names entities by index, but its reference has no 'vertexSet'.")
+        gold = VertexSet([])  # a title that gold lacks
+
+    def argument(index: int) -> str:
+        if not own:
+            return gold.key(index)
+        if not 0 <= index < len(own.names):
+            return f"(#{index})"
+        is_shared = own.names[index : index + 1] == gold.names[index : index + 1]
+        return gold.key(index) if is_shared else own.names[index][0]
+
+    relations, title = [], gold.title
+    for row in rows:
+        if title is not None and row.get("title") not in (None, title):
+            raise Unreadable(
+                f"it has a result for {shown(row['title'])}, but its reference is {shown(title)}. "
+                "Put both sides in the same order, or give all results as one flat list."
+            )
+        head, tail, label = index_triple(row)
+        scores = {name: row[name] for name in USUAL_KEYS["relation.score"] if name in row}
+        relations.append({"head": argument(head), "tail": argument(tail), "label": label} | scores)
+    return relations
+
+
+def results_by_title(results: Rows) -> Rows:
+    """Group a flat list of results into a prediction for each title that has some."""
+    documents: dict[str, Row] = {}
+    firsts = []
+    for number, row in enumerate(results.values):
+        if not isinstance(row, Mapping) or not isinstance(row.get("title"), str):
+            problem = f"result {number} is {shown(row)}. Give each result its 'title'."
+            raise results.located(f"In the predictions, {problem}", number)
+        if row["title"] not in documents:
+            firsts.append(number)
+        documents.setdefault(row["title"], {"labels": []})["labels"].append(row)
+    return replace(grouped_rows(results, documents, firsts, "title"), may_have_unknown_ids=True)
+
+
+def has_indexes(rows: Any) -> bool:
+    first = rows[0] if isinstance(rows := plain(rows), (list, tuple)) and rows else None
+    return is_result_row(first) or (isinstance(first, Mapping) and {"h", "t", "r"} <= first.keys())
+
+
+DOCRED = Layout(
+    "DocRED",
+    (("vertexSet",), ("labels",)),
+    fits=lambda row: is_docred(row) or has_indexes(row.get("labels")),
+    rewrite=_from_docred,
+)
+
+
+# ---- engine/tasks/documents/tools/dygie.py ----
+"""DyGIE++, PURE and CrossRE, whose offsets count tokens and end inclusively."""
+
+from typing import Any
+
+
+_DYGIE_GOLD = {"ner": "entities", "relations": "relations"}
+_DYGIE_PREDICTED = {"predicted_ner": "entities", "predicted_relations": "relations"}
+_DYGIE_FIELDS = _DYGIE_GOLD | _DYGIE_PREDICTED
+_OFFSETS_IN = {"entities": 2, "relations": 4}
+
+
+def _is_by_sentence(value: Any) -> bool:
+    value = plain(value)
+    return isinstance(value, list) and bool(value) and isinstance(plain(value[0]), list)
+
+
+def _is_dygie(row: Row) -> bool:
+    """Other documents may have `sentences` too, so a row must have annotations by sentence."""
+    if row.get("entities") is not None:
+        return False
+    if (
+        _is_by_sentence(row.get("sentences"))
+        and first_given(row, ("ner", *_DYGIE_PREDICTED)) is not None
+    ):
+        return True
+    groups = [plain(row[name]) for name in _DYGIE_FIELDS if _is_by_sentence(row.get(name))]
+    return any(all(isinstance(plain(item), list) for item in group[0]) for group in groups)
+
+
+def _from_dygie(row: Row, request: RowRequest) -> Rewritten:
+    has_predictions = request.side == "predictions" and not row.keys().isdisjoint(_DYGIE_PREDICTED)
+    names = request.chosen or tuple(_DYGIE_PREDICTED if has_predictions else _DYGIE_GOLD)
+    rewritten = Rewritten(without(row, "text"), {"entities": None, "relations": None})
+    sentences = _sentence_groups(row, "sentences") if row.get("sentences") is not None else []
+    rewritten.row["sentences"] = joined(sentences)
+    for name in filter(row.__contains__, names):
+        groups = _sentence_groups(row, name) if row[name] is not None else []
+        own = _DYGIE_FIELDS.get(name) or _role_by_offsets(groups)
+        if own == "entities":
+            _check_inside(groups, sentences, name)
+        rewritten.row[name] = [_positional_item(item, name, own, True) for item in joined(groups)]
+        rewritten.keys[own] = name
+    # What the other side has is no sign that this side's annotations stand elsewhere.
+    rewritten.row |= {name: "" for name in _DYGIE_FIELDS.keys() & row.keys() - set(names)}
+    rewritten.notes = side_note(request, names[0], has_predictions)
+    rewritten.is_choice_made = not row.keys().isdisjoint(request.chosen)
+    return rewritten
+
+
+def _sentence_groups(row: Row, name: str) -> list[list[Any]]:
+    groups = plain(row[name])
+    if not isinstance(groups, list) or not all_of(groups := list(map(plain, groups)), list):
+        raise Unreadable(f"{name!r} must hold a list for each sentence, not {shown(row[name])}.")
+    return groups
+
+
+def _role_by_offsets(groups: list[list[Any]]) -> str:
+    first = next((group[0] for group in groups if group), None)
+    return "relations" if _has_offsets(first, 4) else "entities"
+
+
+def _check_inside(groups: list[list[Any]], sentences: list[list[Any]], name: str) -> None:
+    first = 0
+    for items, sentence in zip(groups, sentences):
+        stop = first + len(sentence)
+        for item in items:
+            if _has_offsets(item, 2) and not first <= item[0] <= item[1] < stop:
+                raise Unreadable(
+                    f"{shown(item)} in {name!r} lies outside its sentence, tokens {first} to "
+                    f"{stop - 1}. Offsets run through the document, and ends are inclusive."
+                )
+        first = stop
+
+
+def _has_offsets(item: Any, offsets: int) -> bool:
+    item = plain(item)
+    return isinstance(item, (list, tuple)) and len(item) > offsets and all_of(item[:offsets], int)
+
+
+def _positional_item(item: Any, name: str, own: str, ends_in_score: bool) -> Row:
+    offsets = _OFFSETS_IN[own]
+    if not _has_offsets(item := plain(item), offsets):
+        raise Unreadable(f"{shown(item)} in {name!r} is not {offsets} offsets and then a label.")
+    converted: Row = {"start": item[0], "end": item[1]}
+    if own == "relations":
+        converted = {"head": converted, "tail": {"start": item[2], "end": item[3]}}
+    converted["label"] = item[offsets]
+    if ends_in_score and len(item) > offsets + 1:
+        converted["score"] = item[-1]  # DyGIE++ writes a logit and then a probability
+    return converted
+
+
+DYGIE = Layout(
+    "DyGIE++",
+    (
+        ("ner",),
+        ("predicted_ner",),
+        ("predicted_relations",),
+        ("relations", "sentences"),
+        ("relations", "doc_key"),
+    ),
+    {"tokens": "sentences"},
+    TOKENS,
+    has_inclusive_ends=True,
+    fits=_is_dygie,
+    rewrite=_from_dygie,
+)
+
+
+def _from_crossre(row: Row, request: RowRequest) -> Rewritten:
+    """A relation's cells after its label are notes."""
+    items = {
+        name: [_positional_item(item, name, own, False) for item in listed_rows(row[name], True)]
+        for name, own in _DYGIE_GOLD.items()
+    }
+    return Rewritten(row | items)
+
+
+CROSSRE = Layout(
+    "CrossRE",
+    (("doc_key", "sentence", "ner", "relations"),),
+    {"tokens": "sentence", "entities": "ner", "relations": "relations"},
+    TOKENS,
+    has_inclusive_ends=True,
+    rewrite=_from_crossre,
+)
+
+
+# ---- engine/tasks/documents/tools/label_studio_results.py ----
+"""The `result` of one Label Studio annotation or prediction, as entities and relations."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+
+_UNLABELLED = ["(unlabelled)"]
+
+
+def read_results(results: list[Any], notes: list[Note]) -> Row:
+    """A region is an entity for each of its labels, and likewise a relation."""
+    entities: list[Row] = []
+    regions: dict[Any, list[int]] = defaultdict(list)  # by id: the positions of its entities
+    links, targets, others = [], set(), []
+    for result in results:
+        kind = result.get("type")
+        if kind == "labels":
+            value = result["value"]
+            targets.add(result.get("to_name"))
+            for entity in region_entities(value):
+                if result.get("score") is not None:
+                    entity["score"] = result["score"]
+                regions[result.get("id")].append(len(entities))
+                entities.append(entity)
+        elif kind == "relation":
+            links.append(result)
+        elif kind is None or kind.endswith("labels"):
+            raise Unreadable(
+                f"it has a result of the type {shown(kind)}. Only spans of plain text are read, "
+                "which have the type 'labels'."
+            )
+        else:
+            others.append(kind)
+    if len(targets - {None}) > 1:
+        names = " and ".join(sorted(map(repr, targets - {None})))
+        raise Unreadable(f"its spans lie in several texts, {names}. Make a task of each.")
+    document: Row = {"entities": entities}
+    if links:
+        document["relations"] = [r for link in links for r in _linked(link, regions, entities)]
+    notes += [noted(Found.OTHER_TASK, kind) for kind in others]
+    return document
+
+
+def region_entities(value: Row) -> list[Row]:
+    """The entities of one highlighted stretch of text."""
+    start, end, text, score = value["start"], value["end"], value.get("text"), value.get("score")
+    labels = value.get("labels") or _UNLABELLED
+    return [
+        {"start": start, "end": end, "label": label, "text": text, "score": score}
+        for label in ([labels] if isinstance(labels, str) else labels)
+    ]
+
+
+def settle_regions(document: Document, gold: Document | None, stated_unit: str | None) -> None:
+    """Older versions counted UTF-16 units. The spans' own text shows whether these do."""
+    text = document.text or (gold and gold.text)
+    if any("\\n" in own for *_, own, _ in document.entities if isinstance(own, str)):
+        document.change_spans(lambda mention: _with_line_ends(mention, text))
+    if stated_unit or not text or not (moved := decoding(text, "utf-16")):
+        return
+    if fitting(document, text, moved) > fitting(document, text, None):
+        document.move_spans(moved)
+
+
+def _with_line_ends(mention: Mention, text: str | None) -> Mention:
+    """The editor writes each line end in a span's text as a backslash and an n."""
+    start, end, label, score, own, pieces = mention
+    if isinstance(own, str) and len(own) > end - start:  # so no LaTeX command such as \nu is meant
+        found = surface(text, start, end)
+        is_same = found and re.sub(r"[\n\r]", r"\\n", found) == own
+        own = found if is_same else own.replace("\\n", "\n")
+    return start, end, label, score, own, pieces
+
+
+def _linked(link: Row, regions: dict[Any, list[int]], entities: list[Row]) -> list[Any]:
+    first, second = (_argument(link[end], regions, entities) for end in ("from_id", "to_id"))
+    ways = {
+        "right": [(first, second)],
+        "left": [(second, first)],
+        "bi": [(first, second), (second, first)],
+    }
+    if (direction := link.get("direction") or "right") not in ways:
+        raise Unreadable(f"a relation's direction is {shown(direction)}, not right, left or bi.")
+    return [
+        {"head": head, "tail": tail, "label": label, "score": link.get("score")}
+        for head, tail in ways[direction]
+        for label in link.get("labels") or _UNLABELLED
+    ]
+
+
+def _argument(region: Any, regions: dict[Any, list[int]], entities: list[Row]) -> Any:
+    if region not in regions:
+        raise Unreadable(
+            f"a relation names the region {shown(region)}, which is no labelled span of this "
+            "annotation. Delete the relation."
+        )
+    first, *others = regions[region]
+    if not others:
+        return first
+    return {"start": entities[first]["start"], "end": entities[first]["end"]}
+
+
+# ---- engine/tasks/records/match/anls.py ----
+"""ANLS* (Peer et al. 2024, arXiv:2402.03848): partial credit for values that are nearly right.
+
+Comparing two values gives a credit and a length, and a record's score is their ratio. Against gold
+{"a": "Hello", "b": ["x", "y"]}, the prediction {"a": "hallo", "b": ["y"], "c": 1} has the credit
+0.8 + 1 + 0 and the length 1 + 2 + 1, so it scores 0.45.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+
+MAX_GRADED_PAIRS = 10_000_000
+_GRADED_AT_ONCE = 200_000  # pairs; this bounds the memory
+_LEAST_SIMILARITY = 0.5
+
+type Grades = tuple[Array, Array]  # each pair's credit, and the length that it is out of
+
+
+def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
+    """The score of each (gold, predicted) pair of records, from 0 to 1."""
+    pairs = list(pairs)
+    if not pairs:
+        return np.zeros(0)
+    gold = value_table([record for record, _ in pairs], has_choices=True)
+    _check_grading_limit(gold, place)
+    answers = [scored_value(answer) for _, answer in pairs]
+    # The null after the last answer stands for every key that a prediction lacks.
+    predicted = value_table([*answers, None], has_choices=False)
+    rows = np.arange(len(pairs))
+    grades = _Grader(gold, predicted, absent=len(pairs)).grade(rows, rows)
+    return _shares(*grades) * (predicted.kind[rows] != JSON_NULL)
+
+
+def _check_grading_limit(gold: ValueTable, place: Place) -> None:
+    """The limit looks at the gold alone, so that nothing a model writes can stop a run."""
+    for example in np.flatnonzero(np.bincount(gold.root) ** 2 > MAX_GRADED_PAIRS).tolist():
+        if (work := _pairs_within([gold.value[example]])) > MAX_GRADED_PAIRS:
+            raise place.error(
+                example,
+                f"ANLS* compares each item of a list with every other, here {work:,} pairs of "
+                f"values. The limit is {MAX_GRADED_PAIRS:,}. Split the record, or omit graded.",
+            )
+
+
+def _pairs_within(values: list[Any]) -> int:
+    """The comparisons that these values of one path need, if the prediction has as many."""
+    by_step: dict[str | None, list[Any]] = defaultdict(list)
+    for value in values:
+        if type(value) is dict:
+            for key, item in value.items():
+                by_step[key].append(item)
+        elif type(value) is list:
+            by_step[None] += value
+    return len(values) ** 2 + sum(map(_pairs_within, by_step.values()))
+
+
+def _shares(credit: Array, length: Array) -> Array:
+    return np.where(length > 0, credit / np.maximum(length, 1), 1)
+
+
+def _compared_texts(table: ValueTable) -> Array:
+    """Each leaf as text, without case and with single spaces."""
+    texts, is_leaf = np.full(len(table.kind), "", object), table.kind == JSON_LEAF
+    leaves = table.value[is_leaf].tolist()
+    texts[is_leaf] = objects([" ".join(str(leaf).lower().split()) for leaf in leaves])
+    return texts
+
+
+def _places(counts: Array) -> tuple[Array, Array]:
+    """Each item's group, and its place in it: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
+    group = owners(counts)
+    return group, np.arange(len(group)) - first_rows(counts)[group]
+
+
+class _Grader:
+    """Its methods grade many pairs at once. `golds[n]` and `answers[n]` are the rows of one."""
+
+    def __init__(self, gold: ValueTable, predicted: ValueTable, absent: int) -> None:
+        self._gold, self._predicted, self._absent = gold, predicted, absent
+        self._gold_texts, self._predicted_texts = map(_compared_texts, (gold, predicted))
+        codes, keys = encode(gold.key + predicted.key)
+        self._gold_keys, self._key_count = codes[: len(gold.key)], len(keys)
+        # One number for each parent and key, in order, to look predicted children up by.
+        addresses = predicted.parent * len(keys) + codes[len(gold.key) :]
+        self._addressed = addresses.argsort(kind="stable")
+        self._addresses = addresses[self._addressed]
+        # A key that only the prediction has costs its leaves, and at least 1.
+        self._extra_length = np.maximum(predicted.leaf_count, 1)
+        self._all_extra = np.bincount(predicted.parent + 1, self._extra_length, len(addresses) + 1)[
+            1:
+        ]
+
+    def grade(self, golds: Array, answers: Array) -> Grades:
+        gold, predicted = self._gold, self._predicted
+        kind, predicted_kind = gold.kind[golds], predicted.kind[answers]
+        inner_pairs = gold.child_count[golds] * np.maximum(predicted.child_count[answers], 1)
+        if len(golds) > 1 and len(golds) + inner_pairs.sum() > _GRADED_AT_ONCE:
+            halves = map(self.grade, np.array_split(golds, 2), np.array_split(answers, 2))
+            credits, lengths = zip(*halves)
+            return np.concatenate(credits), np.concatenate(lengths)
+        # Values of different kinds earn nothing, out of the size of the larger.
+        credit = np.zeros(len(golds))
+        length = np.maximum(gold.leaf_count[golds], predicted.leaf_count[answers]).astype(float)
+        is_alike = kind == predicted_kind
+        graders: list[tuple[Array, Callable[[Array, Array], Grades]]] = [
+            (kind == JSON_NULL, self._nulls),
+            (kind == JSON_CHOICE, self._choices),
+            (is_alike & (kind == JSON_LEAF), self._leaves),
+            (is_alike & (kind == JSON_OBJECT), self._objects),
+            (is_alike & (kind == JSON_LIST), self._lists),
+        ]
+        for applies, grader in graders:
+            if applies.any():
+                credit[applies], length[applies] = grader(golds[applies], answers[applies])
+        return credit, length
+
+    def _nulls(self, golds: Array, answers: Array) -> Grades:
+        is_blank = [value in (None, "", [], {}) for value in self._predicted.value[answers]]
+        return np.array(is_blank), self._extra_length[answers]
+
+    def _leaves(self, golds: Array, answers: Array) -> Grades:
+        from rapidfuzz import distance, process
+
+        texts = self._gold_texts[golds].tolist(), self._predicted_texts[answers].tolist()
+        scorer = distance.Levenshtein.normalized_similarity
+        similarity = process.cpdist(*texts, scorer=scorer, dtype=np.float64)
+        return similarity * (similarity >= _LEAST_SIMILARITY), np.ones(len(golds))
+
+    def _choices(self, golds: Array, answers: Array) -> Grades:
+        counts = self._gold.child_count[golds]
+        pair, place = _places(counts)
+        credit, length = self.grade(self._gold.first_child[golds][pair] + place, answers[pair])
+        best = np.lexsort((-_shares(credit, length), pair))[first_rows(counts)]
+        return credit[best], length[best]
+
+    def _objects(self, golds: Array, answers: Array) -> Grades:
+        pair, place = _places(self._gold.child_count[golds])
+        children = self._gold.first_child[golds][pair] + place
+        wanted = answers[pair] * self._key_count + self._gold_keys[children]
+        found = self._addresses.searchsorted(wanted).clip(max=len(self._addresses) - 1)
+        is_found = self._addresses[found] == wanted
+        partners = np.where(is_found, self._addressed[found], self._absent)
+        credit, length = self.grade(children, partners)
+        # All predicted keys are charged as extra, and those that the gold has are refunded.
+        length -= is_found * self._extra_length[partners]
+        return (
+            np.bincount(pair, credit, len(golds)),
+            np.bincount(pair, length, len(golds)) + self._all_extra[answers],
+        )
+
+    def _lists(self, golds: Array, answers: Array) -> Grades:
+        """Pair the items for the highest sum of their scores. One left over adds its leaves."""
+        gold, predicted = self._gold, self._predicted
+        heights, widths = gold.child_count[golds], predicted.child_count[answers]
+        pair, cell = _places(heights * widths)
+        items = gold.first_child[golds][pair] + cell // widths[pair]
+        partners = predicted.first_child[answers][pair] + cell % widths[pair]
+        credit, length = self.grade(items, partners)
+        shares = _shares(credit, length)
+        saved = gold.leaf_count[items] + predicted.leaf_count[partners] - length
+        # Ties go to wholly right pairs, then the shortest length, then the most credit. So the
+        # order of the items has no effect.
+        taken = _best_cells(
+            shares + 1e-7 * (shares == 1) + 1e-10 * saved + 1e-13 * credit, heights, widths
+        )
+        unpaired_length = gold.leaf_count[golds] + predicted.leaf_count[answers]
+        return (
+            np.bincount(pair, credit * taken, len(golds)),
+            unpaired_length - np.bincount(pair, saved * taken, len(golds)),
+        )
+
+
+def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
+    """Mark the best one-to-one pairing in each of the matrices that `worth` holds end to end."""
+    sizes = heights * widths
+    taken = (sizes == 1).repeat(sizes)
+    matrices = np.column_stack([first_rows(sizes), heights, widths])[sizes > 1]
+    for start, height, width in matrices.tolist():
+        cells = slice(start, start + height * width)
+        best = scipy_solver()(-worth[cells].reshape(height, width))
+        taken[cells].reshape(height, width)[best] = True
+    return taken
+
+
+# ---- engine/options.py ----
+"""Every option, declared once. The command line's flags and the Space's form are made from it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
+from functools import partial
+from importlib.util import find_spec
+from numbers import Number
+from types import CodeType
+from typing import Any
+
+
+VERSION = "0.2.0"
+OFFSET_UNITS = ("characters", "tokens", "utf-16", "bytes")
+_LIBRARIES = {"scheme": "seqeval", "graded": "rapidfuzz"}  # evaluate.load installs nothing
+
+
+class Form(Enum):
+    """How people type an option's value where they cannot pass a Python object."""
+
+    FLAG = auto()
+    LIST = auto()  # apart by commas
+    PAIRS = auto()  # old=new, apart by commas
+    NUMBER = auto()
+    CHOICE = auto()
+    FUNCTION = auto()  # by its name
+    JSON = auto()  # a file on the command line, and text in the Space
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """All that is said of an option, besides its name, type and default."""
+
+    form: Form
+    check: Check
+    title: str  # its label in the Space
+    help: str
+    choices: tuple[str, ...] = ()
+
+
+def _option(default: object, *declared: Any) -> Any:
+    return field(default=default, metadata={"declaration": Declaration(*declared)})
+
+
+def _flag(title: str, help: str, default: bool = False) -> Any:
+    return _option(default, Form.FLAG, checked_flag, title, help)
+
+
+def _keys(title: str, help: str) -> Any:
+    return _option((), Form.PAIRS, checked_keys, title, help)
+
+
+def _choice(title: str, help: str, *choices: str) -> Any:
+    return _option(None, Form.CHOICE, partial(checked_choice, choices), title, help, choices)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked values of all options. Each task names those that it takes."""
+
+    symmetric: tuple[str, ...] = _option(
+        ("Corefer-Description", "Corefer-Symbol"),
+        Form.LIST,
+        checked_labels,
+        "Symmetric relations",
+        "relations whose direction is ignored; none if left empty",
+    )
+    ignore_labels: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
+    )
+    label_map: tuple[tuple[str, str | None], ...] = _option(
+        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
+    )
+    negative_labels: tuple[str, ...] = _option(
+        ("NA", "Other", "no_relation"),
+        Form.LIST,
+        checked_labels,
+        "Negative labels",
+        "those that mean no relation, and earn no credit",
+    )
+    seen_facts: tuple[tuple[str, str, str], ...] | None = _option(
+        None,
+        Form.JSON,
+        checked_facts,
+        "Seen facts",
+        "for Ign F1: DocRED's training documents, or a list of [head, tail, relation]",
+    )
+    threshold: float | None = _option(
+        None,
+        Form.NUMBER,
+        checked_number,
+        "Confidence threshold",
+        "drop predictions with a lower score",
+    )
+    match: str | None = _choice("Match by", "compare mentions by text, not by offsets", "text")
+    scheme: str | None = _choice(
+        "Tag scheme", "read tags strictly", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BILOU"
+    )
+    suffix: bool = _flag("Suffix tags", "tags look like PER-B")
+    label_names: tuple[str, ...] | None = _option(
+        None, Form.LIST, checked_label_names, "Label names", "the names that class ids stand for"
+    )
+    prediction_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Prediction field", "the key or column of the predictions"
+    )
+    reference_field: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
+    )
+    keys: tuple[tuple[str, str | None], ...] = _keys(
+        "Keys", "where a role stands, as in entity.label=category"
+    )
+    prediction_keys: tuple[tuple[str, str | None], ...] = _keys(
+        "Prediction keys", "the same, for the predictions"
+    )
+    reference_keys: tuple[tuple[str, str | None], ...] = _keys(
+        "Reference keys", "the same, for the gold"
+    )
+    inclusive_ends: str | None = _choice(
+        "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
+    )
+    prediction_offsets: str | None = _choice(
+        "Prediction offsets", "what the predictions' offsets count", *OFFSET_UNITS
+    )
+    reference_offsets: str | None = _choice(
+        "Reference offsets", "what the gold's offsets count", *OFFSET_UNITS
+    )
+    only_shared: bool = _flag(
+        "Only shared ids", "score only the ids that both sides have, as for two annotators"
+    )
+    extract: bool = _flag(
+        "Extract JSON from prose", "score the last JSON value if other text surrounds it", True
+    )
+    singletons: bool = _flag("Singletons", "score mentions that corefer with no other", True)
+    schema: Any = _option(
+        None, Form.JSON, checked_schema, "JSON Schema", "a JSON Schema that records should satisfy"
+    )
+    fields: dict[str, RuleSpec] | None = _option(
+        None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
+    )
+    ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
+    graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
+    normalize: Callable[[str], str] | None = _option(
+        None,
+        Form.FUNCTION,
+        checked_function,
+        "Normalize text",
+        "lower the case; compact also drops spaces and _",
+    )
+    per_label: bool = _flag("Per label", "add scores for each label")
+    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
+
+    def updated(self, given: Mapping[str, object]) -> Options:
+        """Return these options with the given ones on top. None restores an option's default."""
+        values = {
+            name: getattr(Options, name) if value is None else DECLARATIONS[name].check(name, value)
+            for name, value in given.items()
+        }
+        for name, library in _LIBRARIES.items():
+            if values.get(name) and find_spec(library) is None:
+                raise ImportError(f"{name}= needs {library}: pip install {library}")
+        return replace(self, **values)
+
+    def keys_of(self, side: str) -> Keys:
+        own = self.prediction_keys if side == "predictions" else self.reference_keys
+        return dict(self.keys + own)
+
+    def fields_of(self, side: str) -> tuple[str, ...]:
+        """The fields that the user said hold a side's annotations."""
+        return self.prediction_field if side == "predictions" else self.reference_field
+
+    def unit_of(self, side: str) -> str | None:
+        return self.prediction_offsets if side == "predictions" else self.reference_offsets
+
+    def for_reading(self) -> Options:
+        """Only the options that decide how a pair of examples is read."""
+        return Options(**{name: getattr(self, name) for name in (*READING_OPTIONS, "match")})
+
+    def has_inclusive_ends(self, side: str) -> bool:
+        return self.inclusive_ends in (side, "both")
+
+    def normalized(self, text: str) -> str:
+        """The canonical form of a text, after `normalize` if there is one."""
+        text = canonical(text)
+        result = self.normalize(text) if self.normalize else text
+        if not isinstance(result, str):
+            raise ValueError(f"normalize must return a string, but gave {result!r} for {text!r}.")
+        return result
+
+    def is_in_effect(self, name: str) -> bool:
+        """Whether an option was changed, or has a default that does something."""
+        default = getattr(Options, name)
+        return (bool(default) and default is not True) or getattr(self, name) != default
+
+    def described(self, name: str) -> str:
+        """An option's value as a signature shows it. What may be long is a digest."""
+        value, form = getattr(self, name), DECLARATIONS[name].form
+        if value is None or value == ():
+            return "none"
+        if form is Form.JSON or name == "label_names":
+            return _digest(json.dumps(value, sort_keys=True, default=_described_object))
+        if form is Form.FUNCTION:
+            return _described_object(value)
+        if isinstance(value, tuple):
+            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return str(value)
+
+
+# These decide how examples are read, so `compute` cannot change them for examples that were added.
+FIELD_OPTIONS = ("prediction_field", "reference_field", "keys", "prediction_keys", "reference_keys")
+READING_OPTIONS = (
+    *FIELD_OPTIONS,
+    *("inclusive_ends", "prediction_offsets", "reference_offsets", "extract", "only_shared"),
+)
+DECLARATIONS: dict[str, Declaration] = {
+    option.name: option.metadata["declaration"] for option in fields(Options)
+}
+
+
+def flag_of(option: str) -> str:
+    """An option's name on the command line."""
+    return "--" + option.replace("_", "-")
+
+
+def _described_object(value: object) -> str:
+    if not callable(value):
+        return str(value)
+    described = getattr(value, "__qualname__", type(value).__name__)
+    if isinstance(value, partial) or hasattr(value, "__code__"):
+        # Every lambda has the same name, so a digest of its code tells them apart.
+        described += "#" + _digest(repr(_fingerprint(value)))
+    return described
+
+
+def _fingerprint(value: Any, depth: int = 0) -> object:
+    """A function's code and constants, without what differs between two runs of a program."""
+    if value is None or isinstance(value, (str, bytes, Number, re.Pattern)):
+        return value
+    if depth > 8:  # a function may refer to itself
+        return None
+    if isinstance(value, frozenset):
+        return sorted(repr(_fingerprint(item, depth + 1)) for item in value)
+    if isinstance(value, tuple):
+        parts = value
+    elif isinstance(value, partial):
+        parts = (value.func, value.args, *sorted(value.keywords.items()))
+    elif isinstance(value, CodeType):
+        parts = (value.co_code, value.co_names, value.co_consts)
+    elif hasattr(value, "__code__"):
+        enclosed = tuple(cell.cell_contents for cell in value.__closure__ or ())
+        defaults = (value.__defaults__, *sorted((value.__kwdefaults__ or {}).items()))
+        parts = (value.__code__, defaults, enclosed)
+    else:
+        return getattr(value, "__qualname__", type(value).__name__)
+    return [_fingerprint(part, depth + 1) for part in parts]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+# ---- engine/reading/containers.py ----
+"""Take the rows out of whatever container holds them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+# Tools that write an object around their examples: its keys, and the one that holds them.
+_WRAPPERS = {frozenset(("classes", "annotations")): "annotations"}  # NER Annotator
 
 
 def reusable(examples: Any) -> Any:
@@ -7093,78 +6315,109 @@ def reusable(examples: Any) -> Any:
     return list(examples) if isinstance(examples, Iterator) else examples
 
 
-def example_list(examples: Any) -> list[Any] | Mapping[Any, Any]:
-    """The examples of any container as Python's own objects. A mapping by id stays one."""
-    if isinstance(examples, (list, Mapping)):
-        return examples
-    examples = as_arrow(examples)
-    if library_of(examples) == "pandas":
-        return pandas_rows(examples)
-    if library_of(examples) in ("pyarrow", "torch", "numpy"):
-        return plain(examples)
-    return list(examples)
-
-
-def as_arrow(examples: Any) -> Any:
-    """A dataset or its column as it is stored. A format such as "numpy" would change values."""
-    dataset = getattr(examples, "source", examples)
-    # A transform or an extension type is decoded only when Python objects are asked for.
-    if (
-        library_of(dataset) != "datasets"
-        or getattr(dataset, "format", {}).get("type", "custom") == "custom"
-    ):
-        return examples
-    table = dataset.with_format("arrow")
-    stored = table[:] if dataset is examples else table[examples.column_name]
-    if "extension" not in str(getattr(stored, "schema", None) or stored.type):
-        return stored
-    table = dataset.with_format(None)
-    return table if dataset is examples else table[examples.column_name]
-
-
-def document_container(examples: Any, side: str, chosen: Sequence[str]) -> Any:
-    """Like `example_list`, but what can be read by columns stays a NumPy or an Arrow array."""
+def rows_of(given: Any, side: str, keys: Keys) -> Rows:
+    """`given` is what the user passed as one side."""
+    if type(given) is list and "examples" not in keys:
+        return Rows(given)
+    if (decoded := _decoded_rows(given)) is not None:
+        return decoded
+    examples = inner_examples(given, side, keys)
     if isinstance(examples, Mapping):
-        is_one = not isinstance(examples, DocumentsById) and has_annotations(examples)
-        if is_one:
-            raise InputError(
-                f"{side} looks like a single example. Pass a list with one item per example, "
-                "or a mapping from id to example. If these are a dataset's columns, as in "
-                "dataset[:10], pass dataset.select(range(10)).",
-                side,
-            )
-        return examples
-    examples = as_arrow(docs_of(examples))
-    library = library_of(examples)
-    is_table = hasattr(examples, "columns") and library in ("pandas", "pyarrow")
-    if is_table and (documents := _documents_of_table(examples, side, chosen)) is not None:
-        return documents
-    if library == "pyarrow":
-        return examples.to_struct_array() if is_table else examples
-    if library == "torch":
-        examples = examples.detach().cpu().numpy()
-    if isinstance(examples, np.ndarray):
-        if examples.ndim == 3 and examples.dtype.kind == "f":
-            raise InputError(
-                f"An array of shape {examples.shape} looks like logits. Pass logits.argmax(-1) "
-                "with label_names, or use for_trainer."
-            )
-        if examples.ndim == 2 and examples.dtype.kind in "iu":
-            return examples
-    return example_list(examples)
+        return Rows(list(examples.values()), "a mapping", keys=list(examples))
+    if hasattr(examples, "get_docs"):
+        from spacy.vocab import Vocab
+
+        return Rows(list(examples.get_docs(Vocab())), "spaCy DocBin", "document")
+    is_listed = isinstance(examples, Iterable) or hasattr(examples, "__getitem__")
+    if not is_listed or isinstance(examples, (str, bytes, set)):
+        problem = f"{side} must be a list with one item per example, not {shown(examples)}."
+        raise InputError(problem, side)
+    return _library_rows(examples, side)
 
 
-def _documents_of_table(table: Any, side: str, chosen: Sequence[str]) -> DocumentsById | None:
-    names = getattr(table, "column_names", table.columns)
-    first = next(iter(example_list(table[:1])), dict.fromkeys(names))
-    if not (meaning := item_table_field(first, chosen)):
+def inner_examples(whole: Any, side: str, keys: Keys) -> Any:
+    """The examples, if an object stands around them. Anything else is returned as it is."""
+    if not isinstance(whole, Mapping):
+        return whole
+    if not (path := keys.get("examples")):
+        wrapper = _WRAPPERS.get(frozenset(whole)) if len(whole) < 10 else None
+        return whole[wrapper] if wrapper else whole
+    if not isinstance(examples := plain(value_at(whole, path)), (list, tuple, Mapping)):
+        raise InputError(
+            f"The {side} have no examples at {path!r}; their keys are {shown(list(whole))}. Name "
+            f"the path of each side that has one, as in {keys_cure(side, {'examples': '...'})}.",
+            side,
+        )
+    return examples
+
+
+def _decoded_rows(given: Any) -> Rows | None:
+    """The rows of files. Once a user has changed what `read_files` returned, it is a plain list."""
+    if isinstance(given, Rows):
+        return given
+    if (decoded := getattr(given, "decoded_rows", None)) is None:
         return None
-    if library_of(table) == "pandas" and table.index.names[0] not in (None, *names):
-        table = table.reset_index()
-    try:
-        return item_table(list(example_list(table)), meaning, chosen)
-    except Unreadable as problem:
-        raise InputError(f"{side} is a table, and {problem}", side) from None
+    is_mapping = isinstance(given, Mapping)
+    values = list(given.values() if is_mapping else given)
+    is_same = len(values) == len(decoded) and all(a is b for a, b in zip(values, decoded.values))
+    if not is_same or (is_mapping and list(given) != decoded.keys):
+        return None
+    return Rows(**vars(decoded))  # of this copy of the engine
+
+
+def _library_rows(examples: Any, side: str) -> Rows:
+    library = library_of(examples)
+    if library == "datasets":
+        stored = stored_arrow(examples)
+        rows = _library_rows(list(stored) if library_of(stored) == "datasets" else stored, side)
+        return replace(rows, description="a dataset", class_names=class_names_of(examples))
+    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
+    header = names if hasattr(examples, "columns") else None
+    if library == "pyarrow":
+        return Rows(arrow_rows(examples), "Arrow", header=header)
+    if library == "pandas" and hasattr(examples, "iloc"):
+        return _pandas_side(examples, side, header)
+    if library == "torch" and hasattr(examples, "detach"):
+        tensor = examples.detach().cpu()
+        examples = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+    if not isinstance(examples, np.ndarray):
+        return Rows(list(examples))
+    if examples.ndim == 3 and examples.dtype.kind == "f":
+        raise InputError(
+            f"An array of shape {examples.shape} looks like logits. Pass logits.argmax(-1) "
+            "with label_names, or use for_trainer."
+        )
+    is_matrix = examples.ndim == 2 and examples.dtype.kind in "fiu"
+    return Rows(examples if is_matrix else examples.tolist(), "an array")
+
+
+def _pandas_side(table: Any, side: str, header: list[Any] | None) -> Rows:
+    if header is None:
+        return Rows(pandas_rows(_widened(table, side)), "a series", index=list(table.index))
+    table = table.copy(deep=False)
+    for name in header:
+        table[name] = _widened(table[name], side)
+    rows = Rows(pandas_rows(table), "a frame", index=list(table.index), header=header)
+    if table.index.names[0] not in (None, *header):
+        rows.index_names = list(table.index.names)
+    return rows
+
+
+def _widened(series: Any, side: str) -> Any:
+    """A float32 is the number that it prints as."""
+    # One gap turns a column of integers into floats, which are exact only below 2**53.
+    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
+        raise InputError(
+            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
+            'which lose the last digits of its large integers. Build it with dtype="Int64".',
+            side,
+        )
+    if str(series.dtype).lower() != "float32":
+        return series
+    return series.astype("float32").astype(str).astype(float)
 
 
 def pandas_rows(table: Any) -> list[Any]:
@@ -7173,180 +6426,317 @@ def pandas_rows(table: Any) -> list[Any]:
     return table.to_dict("records") if table.ndim == 2 else table.tolist()
 
 
-def chunk(examples: Any, start: int, stop: int) -> Any:
-    """Cut a piece from what `document_container` returned."""
-    piece = examples[start:stop]
-    return piece if isinstance(piece, (list, np.ndarray)) else from_arrow(piece)
+# ---- engine/tasks/documents/read/groups.py ----
+"""A list of items: how it is laid out, and what it holds."""
 
-
-# ---- engine/inputs/mentions.py ----
-"""Check entities and read them into columns."""
-
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
+
+_ARGUMENT_NAMES = frozenset((*USUAL_KEYS["relation.head"], *USUAL_KEYS["relation.tail"])) - {
+    "source"
+}
+_WORD_NAMES = ("word", "token", "text")
+_WORD_TAG = re.compile(r"O|[BIESLU]-.+")
+_PLACE_NAMES = frozenset((*USUAL_KEYS["entity.start"], "spans"))
 
 
-MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
+def listed_items(group: Any, noun: str) -> tuple[list[Any], list[Any] | None]:
+    """The items of a list, a mapping from id to item or a dict of lists, and the mapping's ids."""
+    group = plain(group)
+    if not isinstance(group, Mapping):
+        if isinstance(group, Iterable) and not isinstance(group, (str, bytes)):
+            return list(group), None
+        problem = f"expected a list, not {shown(group)}."
+        if isinstance(group, str):
+            problem += " To score a model's text, name its field with prediction_field."
+        raise Unreadable(problem, f"{noun} field")
+    items = list(group.values())
+    if all_of(items, dict):
+        return items, list(group)
+    if is_items_by_columns(group):
+        if (rows := rows_of_columns(group)) is None:
+            problem = f"expected a list, or a dict of equally long lists, not {shown(group)}."
+            raise Unreadable(problem, f"{noun} field")
+        return rows, None
+    if noun == "entity" and is_mentions_by_label(group):
+        return mentions_by_label(group), None
+    # `datasets` pads keyed items with None so that all examples have the same keys.
+    ids = [key for key, item in group.items() if item is not None]
+    return [group[key] for key in ids], ids
 
 
-@dataclass
-class Listed:
-    """Mentions, with the items that they were read from."""
-
-    items: Items
-    mentions: Mentions
-    variants: Listed | None = None  # the further alternatives of those that have some
-
-
-def read_mentions(items: Items, reading: Reading, need_labels: bool = True) -> Mentions:
-    """An item with a fault becomes a mention that nothing can match."""
-    start, end, fragments, unplaced = read_offsets(items, reading)
-    labels = items.fields.get(*ENTITY_LABEL)
-    if labels or need_labels:
-        labels = labels if need_labels else fill_gaps(labels, [""] * len(start))
-        label = read_labels(items, labels, reading.vocabularies.entity)
-    else:
-        label = np.zeros(len(start), np.int64)
-    mentions = Mentions(
-        items.counts, start, end, label, read_scores(items, reading), None, fragments
-    )
-    if len(unplaced) or reading.texts:
-        mentions.text = _own_texts(items, unplaced, reading.vocabularies.phrase)
-    if items.faults and reading.predicted:  # faults in gold are refused, or turn out to be choices
-        mentions = _with_faults_unmatched(mentions, items, reading.vocabularies)
-    return mentions
+def is_items_by_columns(group: Mapping[Any, Any]) -> bool:
+    """A label such as `name` may be called like a field, but columns have the label as one."""
+    given = [name for name, value in group.items() if value is not None]
+    if not given or isinstance(group[given[0]], Mapping):
+        return False
+    return len(ITEM_NAMES.intersection(given)) > 1
 
 
-def read_labels(items: Items, labels: Column | None, vocabulary: dict[str, int]) -> Array:
-    """The code of each item's label."""
-    labels = labels or [None] * items.size
-    if (codes := string_codes(labels, vocabulary)) is not None:
-        return codes
-    return look_up([_label(label, row, items) for row, label in enumerate(labels)], vocabulary)
+def is_mentions_by_label(group: Mapping[Any, Any]) -> bool:
+    """Whether this is like {"PER": ["Ann", "Bo"], "LOC": []}."""
+    lists = [plain(texts) for texts in group.values() if texts is not None]
+    return all(type(texts) is list and all_of(texts[:1], str) for texts in lists)
 
 
-def _label(label: Any, row: int, items: Items) -> str:
-    label = label if type(label) in (str, int) else plain(label)
-    if isinstance(label, str):
-        return str.__str__(label)  # str() of a string enum is its qualified name
-    if isinstance(label, int) and not isinstance(label, bool):
-        return str(int(label))
-    items.reject(row, _label_problem(label, items))
-    return MALFORMED
+def mentions_by_label(group: Mapping[Any, Any]) -> list[Any]:
+    return [
+        {"text": text, "label": label}
+        for label, texts in group.items()
+        for text in plain(texts) or ()
+    ]
 
 
-def _label_problem(label: object, items: Items) -> str:
-    if label is not None:
-        return f"the label is {shown(label)}. A label must be a string or an integer."
-    problem = "'label' is missing. Give every item a label."
-    if "entity" in items.fields.names:
-        problem += " A transformers pipeline needs aggregation_strategy= to give one."
-    return problem
+def looks_like_tags(value: Any) -> bool:
+    """Whether this is a list of tags with prefixes, or of O."""
+    if not isinstance(value, (list, tuple)) or not value or not isinstance(value[0], str):
+        return False
+    is_tagged = all(isinstance(tag, str) and TAG.fullmatch(tag) for tag in value)
+    return is_tagged and any(tag == "O" or len(tag) > 1 for tag in value)
 
 
-def read_scores(items: Items, reading: Reading) -> Array:
-    """Each prediction's confidence: infinite if it has none, and NaN if it is not a number."""
-    values = items.fields.get(*CONFIDENCE) if reading.predicted else None
-    if values is None:
-        return filled(items.size, np.inf)
-    if not set(map(type, values)) <= {float, np.float32, np.float64}:
-        values = list(map(_confidence, values))
-    scores = np.array(values, np.float64)
-    return (
-        np.where(reading.generated_rows(items), known_scores(scores), scores)
-        if reading.answers
-        else scores
-    )
+def tagged_words(items: list[Any]) -> tuple[list[str], list[str]] | None:
+    """The words and the tags of items such as ("Ann", "B-PER"), which look like mentions."""
+    words, tags = [], []
+    for item in items:
+        if type(item) is dict and len(item) == 2:
+            item = first_given(item, _WORD_NAMES), first_given(item, ("label", "tag"))
+        if type(item) not in (tuple, list) or len(item) < 2:
+            return None
+        word, tag = item[0], item[-1]
+        if type(word) is not str or type(tag) is not str or not _WORD_TAG.fullmatch(tag):
+            return None
+        words.append(word)
+        tags.append(tag)
+    return (words, tags) if items else None
 
 
-def _confidence(value: Any) -> float:
-    if type(value) is np.float16:
-        return float(str(value))  # so that 0.9, which is held as 0.8999, reaches a threshold of 0.9
-    try:
-        return np.inf if value is None else float(plain(value) + 0)
-    except TypeError, OverflowError:
-        return np.nan
+def role_of_list(items: Sequence[Any], keys: Keys, wanted: str | None) -> str:
+    """What a bare list holds, by the first item that shows it. `wanted` is what its gold has."""
+    has_parts = False
+    for item in items:
+        if type(item) not in (tuple, list, dict):
+            item = plain(item)
+            if item is None or isinstance(item, (str, int, float)):
+                continue
+        has_parts = True
+        if role := role_of_item(item, keys):
+            return role
+    if not has_parts:
+        return "relations" if wanted == "relations" and not looks_like_tags(items) else "tags"
+    return wanted or "entities"
 
 
-def _own_texts(items: Items, unplaced: Array, phrases: dict[str, int]) -> Array | None:
-    """Beside offsets only `text` is trusted: a pipeline's `word` has been through a tokenizer."""
-    texts = items.fields.get("text")
-    if texts and type(texts[0]) is str:
-        with suppress(TypeError):  # unless some are missing, or are numbers
-            return _stripped_codes(texts, phrases)
-    if len(unplaced):
-        named = items.fields.get(*MENTION_TEXT) or [None] * items.size
-        texts = [*texts] if texts else [None] * items.size
-        for row in unplaced.tolist():
-            texts[row] = named[row]
-            if isinstance(plain(texts[row]), (list, tuple, set, frozenset, Mapping)):
-                items.reject(row, f"{shown(texts[row])} is not text.")
-            elif texts[row] is None:
-                problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
-                items.reject(row, problem)
-    return phrase_codes(texts, phrases) if texts else None
-
-
-def _with_faults_unmatched(mentions: Mentions, items: Items, known: Vocabularies) -> Mentions:
-    rows = list(items.faults)
-    start, end, label, text = map(
-        np.array, (mentions.start, mentions.end, mentions.label, mentions.texts())
-    )
-    start[rows] = end[rows] = NO_OFFSET
-    label[rows] = known.entity[MALFORMED]
-    text[rows] = look_up([f"⚠ {shown(item)}" for item in items.as_given(rows)], known.phrase)
-    if mentions.fragments is not None:
-        mentions.fragments[rows] = None
-    return replace(mentions, start=start, end=end, label=label, text=text)
-
-
-def add_surfaces(listed: Listed, sources: Sequence[Any], phrases: dict[str, int]) -> None:
-    """A mention without its own text gets its slice of the document, else a pipeline's `word`."""
-    mentions = listed.mentions
-    if mentions.text is not None and not np.count_nonzero(mentions.text == NO_TEXT):
-        return
-    texts = surfaces(mentions, sources) if any(sources) else None
-    if texts := fill_gaps(texts, listed.items.fields.get("word")):
-        own = mentions.texts()
-        mentions.text = np.where(own == NO_TEXT, phrase_codes(texts, phrases), own)
-
-
-def phrase_codes(texts: Column, phrases: dict[str, int]) -> Array:
-    """Generated text often has a year or an amount as a number, so any value is read as text."""
-    given = [text if type(text) is str else _as_phrase(text) for text in texts if text is not None]
-    codes = filled(len(texts), NO_TEXT)
-    codes[are_given(texts)] = _stripped_codes(given, phrases)
-    return codes
-
-
-def _as_phrase(value: Any) -> str:
-    """Beside offsets, a list holds the text of each fragment."""
-    value = plain(value)
-    return " ".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)
-
-
-def _stripped_codes(strings: Column, phrases: dict[str, int]) -> Array:
-    return look_up(list(map(str.strip, strings)), phrases)
-
-
-def surfaces(mentions: Mentions, sources: Sequence[Any]) -> Column:
-    """Slice each mention from its example's text or tokens."""
-    source_of = objects(sources)[owners(mentions.counts)].tolist()
-    texts = list(map(surface, source_of, mentions.start.tolist(), mentions.end.tolist()))
-    for row, pieces in enumerate(() if mentions.fragments is None else mentions.fragments):
-        if pieces and texts[row] is not None:
-            texts[row] = " ".join(surface(source_of[row], *piece) or "" for piece in pieces)
-    return texts
-
-
-def surface(source: str | list[str] | None, start: int, end: int) -> str | None:
-    if source is None or start == NO_OFFSET or end > len(source):
+def role_of_item(item: Any, keys: Keys) -> str | None:
+    """Whether an item is one of "entities" or of "relations", if it shows that."""
+    if keys and (role := _role_by_keys(item, keys)):
+        return role
+    if type(item) is not tuple and type(item) is not list:
+        if library_of(item) == "spacy":
+            return "entities"
+        if (named := attributes_of(item)) is not None:
+            given = {name for name, value in named.items() if value is not None}
+            if not given.isdisjoint(_PLACE_NAMES):
+                return "entities"
+            if not given.isdisjoint(_ARGUMENT_NAMES):
+                return "relations"
+            if not given.isdisjoint(USUAL_KEYS["entity.text"]):
+                return "entities"
+        if not isinstance(item, (tuple, list)):
+            return None
+    if len(item) < 3:
         return None
-    return source[start:end] if isinstance(source, str) else " ".join(map(str, source[start:end]))
+    first, second = plain(item[0]), plain(item[1])
+    if isinstance(second, str):
+        is_number = second.isdigit() and not (isinstance(first, str) and not first.isdigit())
+        return "entities" if is_number else "relations"
+    if isinstance(second, (int, float)) and (
+        not isinstance(first, str) or isinstance(plain(item[2]), int)
+    ):
+        return "entities"  # perhaps with the label first, which is refused
+    is_worded = isinstance(first, str) and not first.isdigit()
+    return "relations" if is_worded or first is second is None else "entities"
+
+
+def _role_by_keys(item: Any, keys: Keys) -> str | None:
+    for role, named in (
+        ("entities", "entity.start"),
+        ("relations", "relation.head"),
+        ("entities", "entity.text"),
+    ):
+        if (path := keys.get(named)) and value_at(item, path) is not None:
+            return role
+    return None
+
+
+def has_annotations(example: Mapping[Any, Any]) -> bool:
+    """Whether annotations stand under a usual name, even if there are none in the list."""
+    return first_given(example, ROLE_OF_ANNOTATIONS) is not None
+
+
+# ---- engine/tasks/documents/read/item_plans.py ----
+"""From the keys of an entity or a relation: where each of its roles stands."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+ABSENT = object()  # the key of a role that an item lacks
+_MAX_ITEM_PLANS = 1000
+
+_ITEM_ROLES = {
+    "entity": ("start", "end", "label", "score", "text", "id", "length"),
+    "relation": ("head", "tail", "label", "score"),
+}
+_FURTHER_PARTS = {
+    "entity": ("fragments", "offsets", "locations", "children", "nested", "entities", "mentions"),
+    "relation": ("arg2", "arg3", "args", "arguments"),
+}
+_OFFSET_NAME = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
+_ARGUMENT_LABEL = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
+_SECOND_LABEL = {
+    side: re.compile(rf"(?i)(?!is_)(.*_)?({words})(_(type|tag|class|label))?")
+    for side, words in (
+        ("predictions", "preds?|predicted|predictions?"),
+        ("references", "gold|true|truth"),
+    )
+}
+
+
+class Fault(Exception):
+    """What is wrong with an item. A model's is a wrong answer, and a user's is an error."""
+
+    def __init__(self, problem: str, is_users: bool = False) -> None:
+        super().__init__(problem)
+        self.is_users = is_users  # offsets and the names of keys come from the user's code
+
+
+@dataclass(frozen=True, eq=False)
+class ItemPlan:
+    key_of: Mapping[str, Any]  # by role; ABSENT if the item lacks it
+    keys: tuple[Any, ...]  # the same, in the order of the roles
+    unread: tuple[str, ...]
+    doubtful: tuple[str, ...]  # those of them that, with some values, would make it another item
+    is_plain: bool  # whether one key for each role is all that there is to it
+    note: Note
+
+
+class ItemPlans(dict[frozenset[Any], ItemPlan]):
+    """The plans of one side's entities or relations, each made when its keys are first met."""
+
+    def __init__(self, noun: str, side: str, keys: Keys, unit: str | None) -> None:
+        super().__init__()
+        self.noun, self.side = noun, side
+        self.names = {role: names_of_role(f"{noun}.{role}", keys) for role in _ITEM_ROLES[noun]}
+        named = [path for role, path in keys.items() if path and role.startswith(f"{noun}.")]
+        self.paths = [path for path in named if "." in path]
+        self.positions = [path for path in named if path.partition(".")[0].isdecimal()]
+        for role, own in self.names.items():
+            if own and own[0] in self.positions:  # which say nothing of items that are dicts
+                self.names[role] = own + USUAL_KEYS[f"{noun}.{role}"]
+            elif f"{noun}.{role}" not in keys:
+                self.names[role] = tuple(name for name in own if name not in named)
+        self._is_unit_stated = unit is not None
+        if unit == "tokens" and noun == "entity":  # `start` then wins over `start_char`
+            self.names |= {role: self.names[role][::-1] for role in ("start", "end")}
+
+    def __missing__(self, names: frozenset[Any]) -> ItemPlan:
+        if len(self) > _MAX_ITEM_PLANS:
+            self.clear()
+        given = {role: [name for name in own if name in names] for role, own in self.names.items()}
+        if given.get("start"):  # beside offsets, a `name` may be anything
+            given["text"] = [name for name in given["text"] if name != "name"]
+        key_of = {role: own[0] if own else ABSENT for role, own in given.items()}
+        read = {*key_of.values(), "spans", ONE_OF} & names
+        unread = tuple(sorted(name for name in names - read if isinstance(name, str)))
+        doubtful = tuple(name for name in unread if self._is_doubtful(name, key_of))
+        is_plain = not (doubtful or self.paths or given.get("length") or {"spans", ONE_OF} & names)
+        found = [(Found.READ, f"{self.noun}.{name}") for name in read]
+        found += [(Found.UNREAD, f"{self.noun}.{name}") for name in unread]
+        found += [(Seen.UNCOMPARED, name) for name in unread if _ARGUMENT_LABEL.fullmatch(name)]
+        self[names] = plan = ItemPlan(
+            key_of,
+            tuple(key_of.values()),
+            unread,
+            doubtful,
+            is_plain and all(len(own) < 2 for own in given.values()),
+            Note(tuple(found)),
+        )
+        return plan
+
+    def _is_doubtful(self, name: str, key_of: Mapping[str, Any]) -> bool:
+        if name in _FURTHER_PARTS[self.noun] or _SECOND_LABEL[self.side].fullmatch(
+            snake_case(name)
+        ):
+            return True
+        if self.noun == "relation":
+            return name == "direction"
+        if key_of["start"] is ABSENT:
+            return bool(_OFFSET_NAME.fullmatch(snake_case(name)))
+        return name in self.names["start"] and not self._is_unit_stated
+
+    def values_of(
+        self, item: Mapping[Any, Any], notes: list[Note]
+    ) -> tuple[dict[str, Any], ItemPlan]:
+        """One item's value for each role. A key that is None counts as missing."""
+        item = with_paths_as_keys(item, self.paths) if self.paths else item
+        plan = self[frozenset(name for name, value in item.items() if not is_gap(value))]
+        notes.append(plan.note)
+        values = {role: item.get(key) for role, key in plan.key_of.items()}
+        for name in plan.doubtful:
+            self._check_doubtful(name, plain(item[name]), item, values)
+        return values, plan
+
+    def _check_doubtful(
+        self, name: str, value: Any, item: Mapping[Any, Any], values: Mapping[str, Any]
+    ) -> None:
+        problem = f"its field {name!r} is not read."
+        if name in _FURTHER_PARTS[self.noun]:
+            is_harmless, cure = value == [], "Rename or remove it."
+            if self.noun == "entity":
+                cure += " Offsets are 'start' and 'end', or 'spans': [[start, end], ...]."
+        elif name == "direction":
+            is_harmless = not isinstance(value, str) or value.lower() in ("right", "forward", "")
+            cure = "Put the arguments in their order, and remove it."
+        elif name in self.names.get("start", ()):
+            is_harmless = value == plain(values["start"])
+            problem = (
+                f"it has several starts that differ: {shown(_present(item, self.names['start']))}."
+            )
+            cure = f'Say which count, with {unit_option(self.side)}="characters" or "tokens".'
+        elif _SECOND_LABEL[self.side].fullmatch(snake_case(name)):
+            is_harmless = not isinstance(value, str) and "label" not in name
+            cure = (
+                f"If it is the label, pass {keys_cure(self.side, {f'{self.noun}.label': name})}, "
+                f"or for a table {field_option(self.side)}. Otherwise remove it."
+            )
+        else:
+            is_harmless = isinstance(value, str) or item.get("spans") is not None
+            offsets = {"entity.start": "...", "entity.end": "..."}
+            cure = f"Name its offsets, as in {keys_cure(self.side, offsets)}."
+        if not is_harmless:
+            raise Fault(f"{problem} {cure}", is_users=True)
+
+    def lacking(self, roles: Iterable[str], plan: ItemPlan, problem: str) -> Fault:
+        """An item lacks these roles. If it has keys that are not read, they stand under those."""
+        if not plan.unread:
+            return Fault(problem)
+        cure = keys_cure(self.side, {f"{self.noun}.{role}": "..." for role in roles})
+        unread = ", ".join(map(shown, plan.unread[:10]))
+        return Fault(f"{problem} Its keys {unread} are not read. Name them with {cure}.", True)
+
+
+def _present(item: Mapping[Any, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: item[name] for name in names if item.get(name) is not None}
+
+
+def unit_option(side: str) -> str:
+    """The option that says what a side's offsets count."""
+    return f"{side.removesuffix('s')}_offsets"
 
 
 # ---- engine/tasks/documents/explain/near_misses.py ----
@@ -7426,2311 +6816,415 @@ def _together(*pairings: Pairs) -> Pairs:
     return Pairs(*map(np.concatenate, zip(*pairings)))
 
 
-# ---- engine/inputs/alignment.py ----
-"""Set each prediction beside its reference: by id, by index or by position."""
-
-from collections.abc import Callable, Collection, Iterable, Mapping, Sized
-from dataclasses import dataclass, field
-from typing import Any
-
-
-
-@dataclass
-class Aligned:
-    """Both sides, equally long and in the same order."""
-
-    predictions: Any
-    references: Any
-    ids: list[Any] | None = None  # the keys, when the sides were paired by id
-    # By side: for each `ClassLabel` column of a dataset its names, under "" for a lone column.
-    class_names: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-
-
-def align(
-    predictions: Any,
-    references: Any,
-    examples_of: Callable[[Any, str], Any],
-    no_answer: object,
-    only_shared: bool,
-) -> Aligned:
-    """Pair by id where both sides have ids, and otherwise by position."""
-    if type(predictions) is list and type(references) is list and not only_shared:
-        return _by_position(predictions, references)
-    given = {"predictions": predictions, "references": references}
-    for side, examples in given.items():
-        if not isinstance(examples, (Sized, Iterable)) or isinstance(examples, (str, bytes, set)):
-            raise InputError(
-                f"{side} must be a list with one item per example, not {shown(examples)}.", side
-            )
-    sides = {side: examples_of(examples, side) for side, examples in given.items()}
-    has_table = any(isinstance(examples, DocumentsById) for examples in sides.values())
-    has_mapping = any(isinstance(examples, Mapping) for examples in sides.values())
-    if only_shared:
-        aligned = _only_shared(sides, given, has_table)
-    elif has_mapping or _have_index_ids(given):
-        keyed = [_keyed(sides[side], given[side], side, has_table) for side in given]
-        aligned = _by_id(keyed[0], keyed[1], no_answer)
-    else:
-        aligned = _by_position(*sides.values())
-    aligned.class_names = {side: _class_names(examples) for side, examples in given.items()}
-    return aligned
-
-
-def _only_shared(sides: Mapping[str, Any], given: Mapping[str, Any], has_table: bool) -> Aligned:
-    keyed = []
-    for side, examples in sides.items():
-        if not isinstance(examples, Mapping):
-            examples = list(chunk(examples, 0, len(examples)))
-            keys = [plain(e.get("id")) if isinstance(e, Mapping) else None for e in examples]
-            if has_gaps(keys):
-                keys = list(given[side].index) if library_of(given[side]) == "pandas" else []
-                if keys == list(range(len(keys))):
-                    raise InputError(
-                        f"only_shared needs ids, and the {side} have none. Pass a mapping from id "
-                        "to example, or give each example an 'id'.",
-                        side,
-                    )
-            examples = _by_key(keys, examples, side)
-        keyed.append(_keyed(examples, examples, side, has_table))
-    keys = shared_ids(*keyed, has_table=has_table)
-    return Aligned([keyed[0][key] for key in keys], [keyed[1][key] for key in keys], keys)
-
-
-def shared_ids(predicted: Collection[Any], gold: Collection[Any], has_table: bool) -> list[Any]:
-    """The ids that both sides have, in the gold's order. The user is told how many they are."""
-    ours = set(predicted)
-    keys = [key for key in gold if key in ours]
-    if not keys:
-        raise InputError("The sides share no id, so only_shared leaves nothing to score.")
-    notify(f"The sides share {len(keys)} id(s), and only those are scored.")
-    if len(keys) < max(len(predicted), len(gold)):
-        notify(
-            f"only_shared leaves out {len(gold) - len(keys)} of {len(gold)} references and "
-            f"{len(predicted) - len(keys)} of {len(predicted)} predictions."
-            + " A table has no row for a document without items, so that is left out."
-            * has_table
-        )
-    return keys
-
-
-def _by_position(predictions: Any, references: Any) -> Aligned:
-    if len(predictions) != len(references):
-        raise InputError(
-            f"predictions has length {len(predictions)} but references has length "
-            f"{len(references)}. Give one prediction per reference, an empty one where nothing "
-            "was found."
-        )
-    return Aligned(predictions, references)
-
-
-def _have_index_ids(given: Mapping[str, Any]) -> bool:
-    """Whether two pandas objects have indexes that are ids. 0, 1, 2 and so on is no id."""
-    if any(library_of(examples) != "pandas" for examples in given.values()):
-        return False
-    ours, theirs = (list(examples.index) for examples in given.values())
-    is_numbered = [index == list(range(len(index))) for index in (ours, theirs)]
-    if ours == theirs:
-        return not is_numbered[0] and len(set(ours)) == len(ours)
-    if any(is_numbered) and set(ours) == set(theirs):
-        raise InputError(
-            "Both sides have the same index in another order, so they could be paired by index or "
-            "by position. Call .sort_index() on both for the first, or .reset_index(drop=True) "
-            "for the second."
-        )
-    return not any(is_numbered)
-
-
-def _keyed(examples: Any, given: Any, side: str, has_table: bool) -> Mapping[Any, Any]:
-    """One side as a mapping by id. Beside a table of items, ids compare as text."""
-    if isinstance(examples, DocumentsById):
-        return examples
-    if isinstance(examples, Mapping):
-        keys, examples = list(examples), list(examples.values())
-    else:
-        examples = list(chunk(examples, 0, len(examples)))
-        keys = _own_ids(examples) if has_table else [None] * len(examples)
-        if has_gaps(keys) and library_of(given) == "pandas":
-            keys = list(given.index)
-    if has_gaps(keys) and not isinstance(given, Mapping):
-        raise InputError(
-            f"One side has its examples by id, but the {side} have none. "
-            "Pass two mappings to pair by id, or two lists to pair by position."
-        )
-    return _by_key(list(map(id_text, keys)) if has_table else keys, examples, side)
-
-
-def _own_ids(examples: list[Any]) -> list[Any]:
-    """Each row's `id`, or else what a table of items would take for one, such as `doc_id`."""
-    rows = [example if isinstance(example, Mapping) else {} for example in examples]
-    keys = [row.get("id") for row in rows]
-    return (document_ids_of_rows(rows) or keys) if has_gaps(keys) else keys
-
-
-def _by_key(keys: list[Any], examples: list[Any], side: str) -> dict[Any, Any]:
-    keyed = dict(zip(keys, examples))
-    if len(keyed) < len(keys):
-        raise InputError(f"Two of the {side} have the same id or index. Give each its own.", side)
-    return keyed
-
-
-def _by_id(predictions: Mapping[Any, Any], references: Mapping[Any, Any], empty: object) -> Aligned:
-    unknown = [key for key in predictions if key not in references]
-    if unknown and not isinstance(references, DocumentsById):
-        cure = "Check that both come from the same split."
-        if alike := [key for key in references if str(key) == str(unknown[0])]:
-            cure = f"They have {shown(alike[0])}: give the ids the same type on both sides."
-        raise InputError(
-            f"predictions has {len(unknown)} id(s) that references lacks, such as "
-            f"{shown(unknown[0])}. {cure}",
-            "predictions",
-        )
-    if unknown and references and len(unknown) == len(predictions):
-        notify(
-            f"The sides share no id: one has {shown(unknown[0])} and the other "
-            f"{shown(next(iter(references)))}. Check that both come from the same split."
-        )
-    keys = [*references, *unknown]
-    if (missing := len(keys) - len(predictions)) and not isinstance(predictions, DocumentsById):
-        notify(f"{missing} of {len(keys)} references have no prediction. They count as empty.")
-    answers = [predictions.get(key, empty) for key in keys]
-    return Aligned(answers, [references.get(key, {}) for key in keys], keys)
-
-
-def _class_names(examples: Any) -> dict[str, list[str]]:
-    if library_of(examples) != "datasets":
-        return {}
-    features = getattr(examples, "features", None)
-    found = {}
-    for column, feature in (features if isinstance(features, Mapping) else {"": features}).items():
-        item = feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
-        if names := getattr(item, "names", None):
-            found[column] = list(names)
-    return found
-
-
-# ---- engine/inputs/record_containers.py ----
-"""Take records out of their container, with every value as it was meant."""
+# ---- engine/reading/join/ids.py ----
+"""Find the columns of ids that could pair the two sides, and choose one of each."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import PurePath
 from typing import Any
 
 
-_COLUMN_NAME = re.compile(r"[^\W\d][^\d./]+")
+type KeyColumns = dict[
+    Any, list[Any]
+]  # by the name of a field that may tell rows apart: its values
 
+INDEX = "the index"
+_IDS_AT_ONCE = 4096
+_WITHOUT_FIELDS = frozenset((list, tuple, str, int, float, type(None)))
+_EXTENSION = re.compile(r"\.\w{1,5}$")
 
-def record_container(examples: Any, side: str, has_chosen_field: bool) -> Any:
-    """Like `example_list`, but a float32 is the number that it prints as, and no column is lost."""
-    examples = as_arrow(examples)
-    _check_columns(examples, side, has_chosen_field)
-    if library_of(examples) == "pandas":
-        widened = _widened_series if examples.ndim == 1 else _widened_frame
-        examples = widened(examples, side)
-    elif library_of(examples) == "pyarrow":
-        examples = widened_arrow(examples)
-        if "map<" in str(getattr(examples, "schema", None) or examples.type):
-            return examples.to_pylist(maps_as_pydicts="strict")
-    return example_list(examples)
 
+class JoinRules:
+    """What the join needs to know of a task. These are the rules of most."""
 
-def _check_columns(examples: Any, side: str, has_chosen_field: bool) -> None:
-    names = list(getattr(examples, "column_names", getattr(examples, "columns", ())))
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise InputError(f"{side} has two columns named {shown(repeated)}. Rename one.", side)
-    if not has_chosen_field and (
-        index := next(filter(PANDAS_INDEX.fullmatch, map(str, names)), "")
-    ):
-        raise InputError(
-            f"{side} has a frame's index in the column {index!r}, which would be scored as a "
-            "field. Pass the frame itself, or convert it with preserve_index=False.",
-            side,
-        )
-    if isinstance(examples, Mapping) and side == "references" and _are_columns(examples):
-        raise InputError(
-            f"{side} looks like a table's columns, as in dataset[:10], and may as well be records "
-            "by id. Pass dataset.select(range(10)), or a list with one item per record.",
-            side,
-        )
+    no_answer: Any = None  # stands for a prediction that is missing
+    text_names: tuple[str, ...] = ("text",)
 
+    def __init__(self, options: Options) -> None:
+        self.options = options
 
-def _are_columns(examples: Mapping[Any, Any]) -> bool:
-    """Whether these are equally long lists of values, under words that are unlike ids."""
-    if not any(type(key) is str and _COLUMN_NAME.fullmatch(key) for key in examples):
-        return False
-    columns = list(map(plain, examples.values()))
-    if not all_of(columns, list) or len(set(map(len, columns))) != 1 or len(columns[0]) < 2:
-        return False
-    return any(not isinstance(column[0], (dict, list)) for column in columns)
-
-
-def _widened_frame(frame: Any, side: str) -> Any:
-    frame = frame.copy(deep=False)
-    for name in frame.columns:
-        frame[name] = _widened_series(frame[name], side)
-    return frame
-
-
-def _widened_series(series: Any, side: str) -> Any:
-    # One gap turns a column of integers into floats, which are exact only below 2**53.
-    if series.dtype == "float64" and series.hasnans and series.abs().between(2**53, 2**64).any():
-        raise InputError(
-            f"{side} has gaps in the column {shown(series.name)}, so pandas holds it as floats, "
-            'which lose the last digits of its large integers. Build it with dtype="Int64".',
-            side,
-        )
-    if str(series.dtype).lower() != "float32":
-        return series
-    return series.astype("float32").astype(str).astype(float)
-
-
-def widened_arrow(values: Any) -> Any:
-    """A table or a column in which each float32, at any depth, is the number that it prints as."""
-    import pyarrow as pa
-
-    def retyped(kind: Any, new: Any) -> Any:
-        if pa.types.is_struct(kind):
-            return pa.struct([part.with_type(retyped(part.type, new)) for part in kind])
-        if pa.types.is_map(kind):
-            item = retyped(kind.item_type, new)
-            return kind if item == kind.item_type else pa.map_(kind.key_type, item)
-        is_list = isinstance(kind, (pa.ListType, pa.LargeListType, pa.FixedSizeListType))
-        if is_list and (item := retyped(kind.value_type, new)) != kind.value_type:
-            return pa.large_list(item)
-        return new if kind == pa.float32() else kind
-
-    def widened(column: Any) -> Any:
-        as_text = retyped(column.type, pa.string())
-        if as_text == column.type:
-            return column
-        return column.cast(as_text).cast(retyped(column.type, pa.float64()))
-
-    if hasattr(values, "columns"):
-        return pa.table(list(map(widened, values.columns)), names=values.column_names)
-    return widened(values)
-
-
-# ---- engine/inputs/choices.py ----
-"""Gold that accepts any one of several mentions: {"$one_of": [...]}, or in Python a set."""
-
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-
-
-ONE_OF = "$one_of"
-
-
-def choices_in(value: Any) -> list[Any] | None:
-    """The alternatives that a value stands for, or None if it stands for itself."""
-    if isinstance(value, (set, frozenset)):
-        return sorted(value, key=repr)
-    if isinstance(value, Mapping) and isinstance(plain(value.get(ONE_OF)), (list, tuple)):
-        return list(plain(value[ONE_OF]))
-    return None
-
-
-def split_choices(items: Items) -> tuple[Items, Items, Array] | None:
-    """Each mention's first alternative, all further ones, and the row that each of those is of."""
-    firsts, others, rows = [], [], []
-    given = items.as_given(range(items.size))
-    for row, item in enumerate(given):
-        first, *rest = _alternatives(item) or [item]
-        firsts.append(first)
-        others += rest
-        rows += [row] * len(rest)
-    if not others and firsts == given:
-        return None
-    counts = np.bincount(owners(items.counts)[rows], minlength=len(items.counts))
-    return (
-        row_items(items.counts, firsts, ENTITY, items.keys),
-        row_items(counts, others, ENTITY),
-        integers(rows),
-    )
-
-
-def _alternatives(item: Any) -> list[Any] | None:
-    if isinstance(item, (tuple, list)) and len(item) == 2:
-        item = {"text": item[0], "label": item[1]}
-    shared = without(item, ONE_OF) if isinstance(item, Mapping) else {}
-    found = choices_in(item)
-    for name in MENTION_TEXT if found is None else ():
-        if texts := choices_in(shared.get(name)):
-            return [shared | {name: text} for text in texts]
-    return found and [_completed(choice, shared) for choice in found]
-
-
-def _completed(choice: Any, shared: Document) -> Any:
-    """An alternative, with the fields that stand beside the list of them."""
-    if isinstance(choice, str):
-        return shared | {"text": choice}
-    if isinstance(choice, (tuple, list)) and len(choice) in (2, 3):
-        return shared | dict(
-            zip(("text", "label") if isinstance(choice[0], str) else ENTITY.positions, choice)
-        )
-    if isinstance(choice, Mapping):
-        return shared | {name: value for name, value in choice.items() if value is not None}
-    return choice
-
-
-def read_listed(items: Items, reading: Reading, need_labels: bool = True) -> Listed:
-    """Read mentions, with the alternatives of those in gold that have some."""
-    earlier_faults = dict(items.faults)
-    mentions = read_mentions(items, reading, need_labels)
-    # A mention with alternatives cannot be read as a plain one, so only then is there a search.
-    if reading.predicted or not items.faults or not (split := split_choices(items)):
-        return Listed(items, mentions)
-    firsts, others, rows = split
-    firsts.faults |= {row: fault for row, fault in earlier_faults.items() if fault.is_in_offsets}
-    listed = Listed(firsts, read_mentions(firsts, reading, need_labels))
-    if not others.size:
-        return listed
-    variants = read_mentions(others, reading, need_labels)
-    variants.variant_of = rows - first_rows(items.counts).repeat(others.counts)
-    for row, fault in others.faults.items():
-        firsts.reject(rows[row], f"in {ONE_OF}, {fault.problem}")
-    return replace(listed, variants=Listed(others, variants))
-
-
-# ---- engine/inputs/pointers.py ----
-"""Find the entity that each argument of a relation names, by its id or by its index."""
-
-import struct
-from collections.abc import Hashable
-from contextlib import suppress
-from itertools import count, repeat
-from typing import Any
-
-import numpy as np
-
-
-_SCALARS = (int, str, float, np.generic)
-
-
-def entity_ids(entities: Items) -> Column | None:
-    keys = entities.keys
-    return keys if keys and not has_gaps(keys) else fill_gaps(keys, entities.fields.get("id"))
-
-
-def find_entities(pointers: Column, counts: Array, ids: Column | None, entities: Listed) -> Array:
-    """The index in its example of the entity that each pointer names, or IN_PLACE.
-
-    `pointers` has two for each relation, and `counts` says how many relations each example has.
-    """
-    if ids:
-        pointers = _ids_as_indexes(pointers, counts, ids, entities)
-    try:
-        index = integers(pointers)
-    except struct.error, TypeError:
-        index = integers(list(map(_as_index, pointers)))
-    is_listed = index.view(np.uint64) < entities.mentions.counts.repeat(2 * counts).view(np.uint64)
-    return np.where(is_listed, index, IN_PLACE)  # unsigned, a negative index is too large too
-
-
-def _as_index(pointer: Any) -> int:
-    pointer = plain(pointer)
-    is_index = type(pointer) in (int, float) and 0 <= pointer <= MAX_OFFSET and pointer % 1 == 0
-    return int(pointer) if is_index else IN_PLACE
-
-
-def _ids_as_indexes(pointers: Column, counts: Array, ids: Column, entities: Listed) -> Column:
-    if type(pointers[0]) in (str, int) and type(ids[0]) in (str, int):
-        with suppress(TypeError):  # unless a later one is a list, or a span written in place
-            return _look_up_ids(pointers, counts, ids, entities)
-    return _look_up_ids(_hashable_names(pointers), counts, _hashable_names(ids), entities)
-
-
-def _look_up_ids(pointers: Column, counts: Array, ids: Column, entities: Listed) -> Column:
-    """In an example whose entities have no ids, the pointers are indexes already."""
-    indexes: Column = []
-    in_place, first_entity, first_pointer = repeat(IN_PLACE), 0, 0
-    for relations, size in zip(counts.tolist(), entities.mentions.counts.tolist()):
-        if relations:
-            index = dict(zip(ids[first_entity : first_entity + size], count()))
-            if len(index) < size or None in index:
-                index = _settled_ids(range(first_entity, first_entity + size), ids, entities)
-            own = pointers[first_pointer : first_pointer + 2 * relations]
-            indexes += map(index.get, own, in_place) if index else own
-            first_pointer += 2 * relations
-        first_entity += size
-    return indexes
-
-
-def _hashable_names(names: Column) -> Column:
-    return [None if type(name) is dict else _hashable(name) for name in names]
-
-
-def _hashable(value: Any) -> Any:
-    if type(value) is not list and type(value) is not tuple:
-        value = plain(value)
-    if isinstance(value, (list, tuple)):
-        return tuple(value) if all(map(isinstance, value, repeat(_SCALARS))) else repr(list(value))
-    return value if isinstance(value, Hashable) else None
-
-
-def _settled_ids(rows: range, ids: Column, entities: Listed) -> dict[Any, int]:
-    """Only exact repeats may share an id, which then names the one with the highest score."""
-    mentions, best = entities.mentions, {}
-
-    def identity(row: int) -> tuple[Any, ...]:
-        is_text = mentions.start[row] == NO_OFFSET and mentions.text is not None
-        columns = (mentions.start, mentions.end, mentions.label, mentions.fragments, mentions.text)
-        return tuple(column[row] for column in columns[: 5 if is_text else 4] if column is not None)
-
-    for row in rows:
-        if ids[row] is None:
-            continue
-        earlier = best.setdefault(ids[row], row)
-        if earlier != row and identity(earlier) != identity(row):
-            problem = f"the id {shown(ids[row])} also names another entity. Give each its own id."
-            entities.items.reject(row, problem)
-        elif earlier != row and mentions.score[row] > mentions.score[earlier]:
-            best[ids[row]] = row
-    return {name: row - rows.start for name, row in best.items()}
-
-
-# ---- engine/inputs/units.py ----
-"""Settle whether one example's offsets count characters or tokens, and align the two."""
-
-import re
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import islice
-from types import NoneType
-from typing import Any, NamedTuple
-
-import numpy as np
-
-
-CHARACTERS, TOKENS = "characters", "tokens"
-_TOKENIZER_MARKS = re.compile(r"##|[\s▁\u0300-\u036f]")
-
-
-@cache
-def unit_option(side: str) -> str:
-    """The option that says what a side's offsets count."""
-    return f"{side.removesuffix('s')}_offsets"
-
-
-class Offsets(NamedTuple):
-    start: int
-    end: int
-    word: Any  # its own text, or None
-    names_characters: bool  # it came from a pipeline, or has `start_char`
-    has_both_units: bool  # it has another `start` beside its `start_char`
-
-
-@dataclass
-class ExampleSide:
-    """One side of one example. The last four fields are settled here."""
-
-    spans: list[Offsets]
-    tags: int | None  # how many, if the side is tags
-    text: str | None
-    tokens: list[str] | None
-    stated: str | None  # the unit that an option gives
-    unit: str | None = None
-    is_assumed: bool = False
-    belied_by: str = ""  # why the spans do not look like the unit that one would assume
-    is_recognised: bool = False  # they lie past the tokens, and exactly on them in the text
-
-
-@dataclass
-class CommonText:
-    text: str | None  # what character offsets index
-    tokens: list[str] | None
-    bounds: Array | None = None  # each token's (start, end) in the text, if the units differ
-    problem: str = ""  # why they cannot be aligned
-
-
-def settle_units(ours: ExampleSide, theirs: ExampleSide) -> CommonText:
-    """Find each side's unit: what is stated or shown, else what its document or the other has."""
-    sides = (ours, theirs)
-    text, tokens = theirs.text or ours.text, theirs.tokens or ours.tokens
-    for side in sides:
-        side.unit = _shown_unit(side, side.text or text, side.tokens or tokens)
-        side.is_assumed = side.unit is None and bool(side.spans)
-        if side.is_assumed and (side.text is None) != (side.tokens is None):
-            side.unit = CHARACTERS if side.text else TOKENS
-    for side, other in (sides, sides[::-1]):
-        if other.is_assumed and not other.unit and any(s.has_both_units for s in side.spans):
-            problem = "the spans have 'start' and 'start_char', and the other side could be either"
-            return CommonText(text, tokens, problem=problem)
-    for side, other in (sides, sides[::-1]):
-        if side.is_assumed and side.unit is None:
-            side.unit = other.unit
-    _weigh_assumptions(ours, theirs, text, tokens)
-
-    by_unit = {side.unit: side for side in sides}
-    if CHARACTERS not in by_unit or TOKENS not in by_unit:
-        return CommonText(text, tokens)
-    of_characters, of_tokens = by_unit[CHARACTERS], by_unit[TOKENS]
-    return _common_text(
-        of_characters, of_tokens.tags, of_characters.text or text, of_tokens.tokens or tokens
-    )
-
-
-def _shown_unit(side: ExampleSide, text: str | None, tokens: list[str] | None) -> str | None:
-    if side.tags is not None:
-        return TOKENS
-    if not side.spans:
-        return None
-    if side.stated:
-        return side.stated
-    if any(span.names_characters for span in side.spans):
-        return CHARACTERS
-    worded = [span for span in side.spans if span.word is not None]
-    if not worded or not tokens:
-        return None
-    as_tokens = sum(_says(span, tokens) for span in worded)
-    sources = [text] if text else _joinings(tokens)
-    as_characters = max(sum(_says(span, source) for span in worded) for source in sources)
-    if as_tokens == as_characters:
-        return None
-    return TOKENS if as_tokens > as_characters else CHARACTERS
-
-
-def _says(span: Offsets, source: str | list[str]) -> bool:
-    return stands_at(str(span.word), source, span.start, span.end)
-
-
-def stands_at(word: str, source: str | list[str], start: int, end: int) -> bool:
-    """Whether a word stands at these offsets, but for what a tokenizer changes."""
-    found = surface(source, start, end)
-    return found is not None and (found == word or _untokenized(found) == _untokenized(word))
-
-
-def _untokenized(word: str) -> str:
-    return _TOKENIZER_MARKS.sub("", unicodedata.normalize("NFD", word.replace("Ġ", ""))).casefold()
-
-
-def _joinings(tokens: list[str]) -> list[str]:
-    return [gap.join(map(str, tokens)) for gap in (" ", "")]
-
-
-def _weigh_assumptions(
-    ours: ExampleSide, theirs: ExampleSide, text: str | None, tokens: list[str] | None
-) -> None:
-    size = len(tokens) if tokens else theirs.tags or ours.tags
-    is_past = [bool(size) and any(s.end > size for s in side.spans) for side in (ours, theirs)]
-    are_alike = ours.is_assumed and theirs.is_assumed and ours.unit == theirs.unit
-    if are_alike and not ours.unit and text and tokens:
-        if is_past[0] != is_past[1]:
-            _weigh_unknown_units(*((ours, theirs) if is_past[0] else (theirs, ours)), text, tokens)
-        return
-    if not size or not (ours.unit and theirs.unit) or (are_alike and is_past[0] == is_past[1]):
-        ours.is_assumed = theirs.is_assumed = False  # whatever they count, it changes no score
-        return
-    for side, other, lies_past in ((ours, theirs, is_past[0]), (theirs, ours, is_past[1])):
-        if not side.is_assumed or lies_past != (side.unit == TOKENS):
-            continue
-        on_tokens = _lie_on_tokens(side.spans, text, tokens)
-        if side.unit == TOKENS:
-            side.belied_by = f"a span ends past the {size} tokens, as if it counted characters"
-            if on_tokens and all(on_tokens) and not other.is_assumed:
-                side.unit, side.is_recognised = CHARACTERS, True
-        elif on_tokens and not any(on_tokens):
-            side.belied_by = "every span cuts a word of the text, as if it counted tokens"
-
-
-def _weigh_unknown_units(
-    past: ExampleSide, within: ExampleSide, text: str, tokens: list[str]
-) -> None:
-    """Nothing says what either side counts, and only one has spans past the last token."""
-    on_words = _lie_on_tokens(past.spans, text, tokens)
-    if on_words and all(on_words) and not any(_lie_on_tokens(within.spans, text, tokens)):
-        within.belied_by = (
-            "every span cuts a word of the text, as if it counted tokens, while the other side's "
-            "count characters"
-        )
-
-
-def _lie_on_tokens(spans: list[Offsets], text: str | None, tokens: list[str] | None) -> list[bool]:
-    bounds = _token_bounds(text, tokens) if text and tokens else None
-    if bounds is None:
-        return []
-    starts, ends = map(set, bounds.T.tolist())
-    return [span.start in starts and span.end in ends for span in spans]
-
-
-def _common_text(
-    side: ExampleSide, tags: int | None, text: str | None, tokens: list[str] | None
-) -> CommonText:
-    if not tokens or tags not in (None, len(tokens)):
-        return CommonText(
-            text, tokens, problem="the other side needs its 'tokens', one for each tag"
-        )
-    if text is None:
-        worded = [span for span in side.spans if "[UNK]" not in str(span.word)]
-        confirmed = (
-            source
-            for source in _joinings(tokens)
-            if all(_says(s, source) or (s.word is None and side.stated) for s in worded)
-        )
-        if (text := next(confirmed, None)) is None:
-            problem = "the spans' own words do not fit the tokens joined by spaces"
-            return CommonText(None, tokens, problem=f"{problem}, so the example needs its 'text'")
-    if (bounds := _token_bounds(text, tokens)) is None:
-        return CommonText(text, tokens, problem="the 'tokens' do not spell the 'text'")
-    return CommonText(text, tokens, bounds)
-
-
-def _token_bounds(text: str, tokens: list[str]) -> Array | None:
-    """Where each token stands. Only whitespace may lie between them."""
-    bounds, end = [], 0
-    for token in map(str, tokens):
-        start = text.find(token, end)
-        for form in (
-            () if token.isascii() else ("NFC", "NFD")
-        ):  # the text may spell accents otherwise
-            if start < 0 or text[end:start].strip():
-                token = unicodedata.normalize(form, token)
-                start = text.find(token, end)
-        if start < 0 or text[end:start].strip():
+    def fields(self, rows: Sequence[Any], side: str) -> Sequence[Mapping[Any, Any]] | None:
+        """The top-level fields of each row, or None if no row has any."""
+        kinds = set(map(type, rows))
+        if kinds <= _WITHOUT_FIELDS:
             return None
-        end = start + len(token)
-        bounds += (start, end)
-    return integers(bounds).reshape(-1, 2)
+        return rows if kinds == {dict} else [self.fields_of(row) for row in rows]
+
+    def fields_of(self, row: Any) -> Mapping[Any, Any]:
+        if library_of(row) == "spacy":
+            return {"text": getattr(row, "text", None)}
+        return attributes_of(row) or {}
+
+    def is_own_id(self, name: Any) -> bool:
+        """Whether a field pairs the sides of this task, if both have it."""
+        return False
+
+    def is_pair_member(self, name: Any) -> bool:
+        """Whether a field tells apart the rows that share a text."""
+        return False
+
+    def may_miswrite_ids(self, predicted: Rows) -> bool:
+        """Whether the predictions' ids are part of what a model wrote."""
+        return False
+
+    def is_blank(self, prediction: Any) -> bool:
+        """Whether a prediction scores the same against any reference."""
+        return False
+
+    def is_unanswered(self, reference: Any) -> bool:
+        """Whether a reference was rejected, so that predictions may leave it out."""
+        return False
+
+    def is_one_annotator_s(self, row: Any) -> bool:
+        """Whether a row is of a tool that may write a file for each annotator."""
+        return False
 
 
-def in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Mentions:
-    """Turn token offsets into character offsets, in the examples that have bounds.
+@dataclass
+class Ids:
+    """One way to tell a side's rows apart."""
 
-    With the bounds [(0, 3), (4, 8)], the tokens (1, 2) become (4, 8). What lies past the last
-    token stays past it, so it can overlap a span but never be the same.
-    """
-    if all_of(bounds, NoneType):
-        return mentions
-    known = [found for found in bounds if found is not None]
-    if mentions.fragments is not None:
-        mentions = replace(mentions, fragments=_fragments_in_characters(mentions, bounds))
-    sizes = integers([0 if found is None else len(found) for found in bounds])
-    example = owners(mentions.counts)
-    rows = ((sizes[example] > 0) & (mentions.start != NO_OFFSET)).nonzero()[0]
-    first, size = first_rows(sizes)[example[rows]], sizes[example[rows]]
-    starts, ends = np.concatenate(known).T
-    beyond = ends[first + size - 1] + 1 - size
+    name: str
+    given: list[Any]  # None where a row has none
+    is_firm: bool = False  # if the other side's are firm too, the two must pair
 
-    def moved(offsets: Array, token: Array, edges: Array) -> Array:
-        offsets = offsets.astype(np.int64)
-        inside = edges[first + np.minimum(token, size - 1)]
-        offsets[rows] = np.where(token < size, inside, beyond + offsets[rows])
-        return offsets
+    @cached_property
+    def texts(self) -> list[Any]:
+        if all_of(self.given, str):
+            return self.given
+        return [None if is_gap(key) else id_text(key) for key in self.given]
 
-    start = moved(mentions.start, mentions.start[rows], starts)
-    return replace(mentions, start=start, end=moved(mentions.end, mentions.end[rows] - 1, ends))
+    def tells_apart(self) -> bool:
+        distinct = set(self.texts)
+        return len(distinct) == len(self.texts) and None not in distinct
 
 
-def _fragments_in_characters(mentions: Mentions, bounds: Sequence[Array | None]) -> Array:
-    pieces, rows, sizes = one_row_each(mentions)
-    pieces = in_characters(pieces, bounds)
-    moved = zip(pieces.start.tolist(), pieces.end.tolist())
-    fragments = np.full(len(mentions.start), None)
-    fragments[rows] = objects([tuple(islice(moved, size)) for size in sizes.tolist()])
-    return fragments
+def marks_of(rows: Rows, side: str, rules: JoinRules, id_field: str | None) -> KeyColumns:
+    """One pass over a side, for the fields that may pair it or show its order."""
+    marks: KeyColumns = {}
+    keys = rules.options.keys_of(side)
+    for start in range(0, len(rows) if not hasattr(rows.values, "ndim") else 0, _IDS_AT_ONCE):
+        if not (fields := rules.fields(rows.values[start : start + _IDS_AT_ONCE], side)):
+            continue
+        names = set().union(*fields)
+        found = {
+            name: [row.get(name) for row in fields]
+            for name in sorted(names, key=str)
+            if is_row_key(name)
+            or name == id_field
+            or rules.is_own_id(name)
+            or rules.is_pair_member(name)
+        }
+        if path := keys.get("id"):
+            found[path] = [value_at(row, path) for row in fields]
+        elif "id" in names and not names.isdisjoint(("role", "choices", "object", "custom_id")):
+            found["id"] = [None if is_response(row) else row.get("id") for row in fields]
+        for name, values in found.items():
+            marks.setdefault(name, [None] * len(rows))[start : start + len(values)] = values
+    return {name: values for name, values in marks.items() if any(v is not None for v in values)}
 
 
-# ---- engine/tasks/documents/match/labels.py ----
-"""Settle what each label means under the options: its name, and whether it is ignored."""
+def possible_ids(
+    rows: Rows, marks: KeyColumns, side: str, rules: JoinRules, id_field: str | None
+) -> Iterator[Ids]:
+    """A side's columns of ids, the surest first."""
+    keys = rules.options.keys_of(side)
+    if rows.keys is not None:
+        # The names of two single files say whose they are, and not which document they hold.
+        yield Ids(rows.key_name, rows.keys, rows.key_name != NAME_OF_FILE or len(rows) > 1)
+    if "id" in keys:
+        if (path := keys["id"]) in marks:
+            yield Ids(path or "", marks[path], True)
+        return
+    if id_field in marks:
+        yield Ids(id_field or "", marks[id_field], True)
+    lowered = {str(name).strip().lower(): values for name, values in marks.items()}
+    if "id" in lowered:
+        yield Ids("id", lowered["id"], True)
+    yield from filter(Ids.tells_apart, _usual_ids(rows, marks, lowered, rules))
 
-from collections.abc import Iterable
+
+def _usual_ids(
+    rows: Rows, marks: KeyColumns, lowered: KeyColumns, rules: JoinRules
+) -> Iterator[Ids]:
+    parts = list(filter(DOCUMENT_ID.fullmatch, lowered))
+    if len(parts) > 1:
+        yield Ids("/".join(sorted(parts)), joint_ids([lowered[name] for name in sorted(parts)]))
+    for name in (*parts, *filter(lowered.__contains__, OTHER_IDS)):
+        yield Ids(name, lowered[name], name in ("doc_id", "doc_key", "custom_id"))
+    for name in filter(FILE_NAME.fullmatch, parts):
+        yield Ids(
+            f"{name} without its extension", [_EXTENSION.sub("", str(n)) for n in lowered[name]]
+        )
+    for name in marks:
+        if not is_row_key(name) and not rules.is_pair_member(name):
+            yield Ids(str(name), marks[name])
+    if rows.files and rows.keys is None:
+        yield Ids(NAME_OF_FILE, [PurePath(name).stem for name in rows.files])
+
+
+def joint_ids(columns: list[list[Any]]) -> list[str | None]:
+    """One id from several columns, as in "doc7/2", or None where all are empty."""
+    if len(columns) == 1:
+        return Ids("", columns[0]).texts
+    rows = zip(*(Ids("", column).texts for column in columns))
+    return ["/".join(map(str, row)) if any(row) else None for row in rows]
+
+
+def chosen_ids(ours: list[Ids], theirs: list[Ids], rules: JoinRules) -> tuple[Ids, Ids] | None:
+    """The first two that share an id, those of one name first. Or else two firm ones."""
+    pairs = sorted(product(ours, theirs), key=lambda pair: pair[0].name != pair[1].name)
+    for predicted, gold in pairs:
+        is_own = rules.is_own_id(predicted.name) and rules.is_own_id(gold.name)
+        if is_own and predicted.name != gold.name and not (predicted.is_firm or gold.is_firm):
+            continue  # such as an invoice_id and a customer_id
+        if predicted.texts == gold.texts or (set(predicted.texts) & set(gold.texts)) - {None}:
+            return predicted, gold
+    return next((pair for pair in pairs if pair[0].is_firm and pair[1].is_firm), None)
+
+
+# ---- engine/scores.py ----
+"""The formulas that tasks share: from counts to named scores."""
+
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 
-# The Symlink paper spells these two labels differently from its data.
-_SPELLINGS = {"Coref-Symbol": "Corefer-Symbol", "Coref-Description": "Corefer-Description"}
+# Float arrays are rates, from 0 to 1 until `in_percent`. Integer arrays are numbers of items.
+type Scores = dict[str, Array]
+type Result = dict[str, float | int]  # what `compute` returns
+# Gives a count by its name: `counts.overall`, or `counts.__getitem__` for each label.
+type Counted = Callable[[str], Array]
 
 
-class Labels:
-    """All labels in order of name, so that no tie is broken by the order of the input."""
-
-    def __init__(self, vocabularies: Vocabularies, grammar: Grammar, options: Options) -> None:
-        rename = renamer(options)
-
-        def relation_name(label: str) -> str:
-            if label in (DROPPED, MALFORMED):
-                return label
-            return options.normalized(_SPELLINGS.get(label.strip(), label.strip()))
-
-        entity_names = list(map(rename, vocabularies.entity))
-        relation_names = [relation_name(rename(label.strip())) for label in vocabularies.relation]
-        self.names = sorted({*entity_names, *grammar.labels, *relation_names})
-        self.codes = {name: code for code, name in enumerate(self.names)}
-        # Indexed by the codes that the readers gave:
-        self.of_entity = look_up(entity_names, self.codes)
-        self.of_relation = look_up(relation_names, self.codes)
-        self._relation_codes = vocabularies.relation
-        # Indexed by the codes here:
-        ignored = [DROPPED, *map(canonical, options.ignore_labels)]
-        self.ignored_entity = self._mask(ignored)
-        self.ignored_relation = self._mask(map(relation_name, ignored))
-        self.symmetric = self._mask(map(relation_name, options.symmetric))
-
-        # The labels that options name and that the input has:
-        self.met = {
-            label: True
-            for label in (*options.ignore_labels, *options.symmetric)
-            if canonical(label) in self.codes or relation_name(label) in self.codes
-        }
-        if options.label_map:
-            given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
-            self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
-
-    def make_symmetric(self, given: Iterable[str]) -> None:
-        """Ignore the direction of these relations too, which are named as the input has them."""
-        for label in filter(self._relation_codes.__contains__, given):
-            self.symmetric[self.of_relation[self._relation_codes[label]]] = True
-
-    def _mask(self, names: Iterable[str]) -> np.ndarray:
-        marked = np.zeros(len(self.names), bool)
-        marked[[self.codes[name] for name in names if name in self.codes]] = True
-        return marked
+def ratio(part: Array, whole: Array) -> Array:
+    """Divide, with 0 where the whole is 0."""
+    return part / np.where(whole, whole, np.inf)
 
 
-# ---- engine/tasks/documents/notices.py ----
-"""Say what was given and yet had no part in the scores."""
-
-from collections.abc import Iterator
-
-
-
-def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
-    """Annotations of other tasks, examples without an answer, and pairs whose texts differ."""
-    for name in sorted({*survey.predicted.other_tasks, *survey.gold.other_tasks}):
-        yield f"The field {name!r} holds another task's annotations, which are not scored here."
-    for name in sorted({*survey.predicted.uncompared_fields, *survey.gold.uncompared_fields}):
-        yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
-    if count := survey.gold.unanswered:
-        yield (
-            f"{count} reference(s) were rejected, cancelled or never annotated. They are left "
-            "out, with their predictions."
-        )
-    if count := survey.predicted.unanswered:
-        fate = "are left out, with their references" if options.only_shared else "count as empty"
-        yield f"{count} prediction(s) were rejected, cancelled or never annotated. They {fate}."
-    if count := survey.gold.partly_annotated:
-        yield (
-            f"{count} reference(s) have tokens that spaCy marks as not annotated. Predictions "
-            "there count as false, whereas spaCy's own scorer leaves them out."
-        )
-    differing = len(survey.predicted.differing_texts)
-    if 2 * differing > survey.predicted.texts_compared:
-        yield f"The text of {differing} predictions differs from gold's. They pair by position."
-    elif where := survey.predicted.first_other_text:
-        yield f"{where} has another text than its reference, so their offsets may not agree."
-
-
-def offset_notices(counts: Counts) -> Iterator[str]:
-    """Without any text, this is the only sign of a convention that differs."""
-    exact = counts.overall("entity_correct") + counts.overall("entity_wrong_type")
-    near, survey = counts.overall("entity_wrong_boundary"), counts.survey
-    is_unchecked = survey.predicted.has_listed_offsets and not survey.predicted.spans_probed
-    if is_unchecked and not exact and near >= max(5, counts.overall("entity_predicted") / 2):
-        yield (
-            "Most predicted spans overlap a gold one, but none is the same. If one side's ends are "
-            "inclusive, pass inclusive_ends."
-        )
-
-
-def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
-    """Generated output can never be refused, so what would refuse other input is a warning."""
-    survey = counts.survey
-    where = survey.predicted.first_generated_without_offsets
-    if where and survey.gold.first_with_offsets and not survey.is_by_text(options):
-        yield (
-            f"{where} has a mention without offsets, which is wrong against gold with offsets. "
-            'Pass match="text" to compare by surface text.'
-        )
-    has_items = counts.overall("entity_predicted") + counts.overall("relation_predicted")
-    if (in_python := survey.predicted.answers_in_python) > has_items:
-        yield PYTHON_NOTICE.format(in_python)
-    elif counts.overall("unparsed") == counts.overall("examples") > 0 and not has_items:
-        yield "No prediction is plain JSON. If the model writes another notation, convert it first."
-    if MALFORMED in counts.labels and not survey.predicted.has_sound_items:
-        yield f"No predicted item can be read. {RELATION.cure} A mention is (text, label)."
-
-
-def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
-    """Options that can have had no effect."""
-    named = {
-        "ignore_labels": options.ignore_labels,
-        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
-        "label_map": dict(options.label_map),
+def precision_recall_f1(credit: Array, predicted: Array, gold: Array) -> Scores:
+    return {
+        "precision": ratio(credit, predicted),
+        "recall": ratio(credit, gold),
+        "f1": ratio(2 * credit, predicted + gold),
     }
-    for option, labels in named.items():
-        if unknown := [label for label in labels if label not in survey.labels_met]:
-            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
-    ours, theirs = survey.predicted, survey.gold
-    has_tags = survey.has_any_tags()
-    has_text = survey.is_by_text(options) or ours.has_relations or theirs.has_relations
-    has_inclusive_ends = any(
-        (side.has_listed_offsets or side.has_generated) and options.has_inclusive_ends(name)
-        for name, side in survey.sides().items()
-    )
-    needs = {
-        "threshold": (ours.has_scores, "no prediction has a 'score'"),
-        "seen_facts": (ours.has_relations or theirs.has_relations, "there are no relations"),
-        "scheme": (has_tags, "there are no tags"),
-        "suffix": (has_tags, "there are no tags"),
-        "label_names": (has_tags, "there are no tags"),
-        "normalize": (has_text, 'entities are compared by their offsets, unless match="text"'),
-        "inclusive_ends": (has_inclusive_ends, "that side lists no spans with offsets"),
-        "prediction_offsets": (ours.has_listed_offsets, "that side lists no spans with offsets"),
-        "reference_offsets": (theirs.has_listed_offsets, "that side lists no spans with offsets"),
+
+
+def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
+    """Each scheme's precision, recall and F1."""
+    scores = {}
+    for scheme in schemes:
+        credit = counted(f"{scheme.key}_regained")
+        for kind, weight in scheme.credit.items():
+            credit = credit + weight * counted(f"{scheme.subject}_{kind}")
+        predicted, gold = counted(f"{scheme.subject}_predicted"), counted(f"{scheme.subject}_gold")
+        rates = precision_recall_f1(credit, predicted, gold)
+        if scheme.recall_kind:
+            precision, recall = (
+                rates["precision"],
+                ratio(counted(f"{scheme.subject}_{scheme.recall_kind}"), gold),
+            )
+            rates |= {"recall": recall, "f1": ratio(2 * precision * recall, precision + recall)}
+        for name, value in rates.items():
+            scores[f"{scheme.key}_{name}"] = value
+    return scores
+
+
+def strict_counts(subject: str, counted: Counted) -> Scores:
+    """The numbers of right, false and missed items."""
+    correct = as_items(counted(f"{subject}_correct"))
+    return {
+        f"{subject}_tp": correct,
+        f"{subject}_fp": as_items(counted(f"{subject}_predicted")) - correct,
+        f"{subject}_fn": as_items(counted(f"{subject}_gold")) - correct,
     }
-    for option, (is_met, reason) in needs.items():
-        if not is_met and options.is_in_effect(option):
-            yield f"{option} had no effect: {reason}."
 
 
-# ---- engine/tasks/label_review.py ----
-"""Find labels that cannot match, which would otherwise lower a score in silence."""
+def macro_f1(subject: str, counts: Counts) -> Array:
+    """The mean strict F1 over the labels on either side."""
+    used = counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]
+    f1 = ratio(2 * counts[f"{subject}_correct"], used)
+    return ratio(f1.sum(axis=-1), (used > 0).sum(axis=-1))
 
-import re
-import unicodedata
 
+def used_labels(counts: Counts, subject: str) -> Array:
+    """The codes of the labels that either side has."""
+    return (counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]).nonzero()[0]
 
 
-def refuse_outside_labels(counts: Counts, options: Options) -> None:
-    """Refuse an O that may mean no entity, and would be scored as an entity's label."""
-    renamed = [old for old, new in options.label_map if new == "O"]
-    if renamed and counts.survey.has_any_tags() and "O" not in options.ignore_labels:
-        raise InputError(
-            f"label_map would make entities with the label 'O' out of {renamed[0]!r}. To drop a "
-            f"label, map it to None (--label-map {renamed[0]}=)."
-        )
-    is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
-    for name, side in counts.survey.sides().items():
-        if side.has_outside_cells and not is_settled:
-            raise InputError(
-                f"The {name} have 'O' in their column of labels. If it means none, pass "
-                'ignore_labels=["O"] (--ignore-labels O). Otherwise rename it with label_map.',
-                name,
-            )
-    # A pipeline with `ignore_labels=[]` also returns the text between entities.
-    if counts.survey.predicted.has_outside_groups and not is_settled:
-        raise InputError(
-            "The predictions have spans whose entity_group is 'O', the text between entities. "
-            'Drop them with ignore_labels=["O"] (--ignore-labels O).',
-            "predictions",
-        )
+def as_items(count: Array) -> Array:
+    """Mark a count of whole items as one, so that it is never scaled to percent."""
+    return count.astype(np.int64)
 
 
-def review_labels(counts: Counts, subject: str) -> None:
-    """Warn of labels that look alike or of none in common, and refuse numbers against names."""
+def in_percent(scores: Scores, options: Options) -> Scores:
+    """The one place where `percent` is applied. All scores pass it on their way out."""
+    if not options.percent:
+        return scores
+    return {key: value * 100 if value.dtype.kind == "f" else value for key, value in scores.items()}
 
-    def fold(label: str) -> str:
-        return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
 
-    predicted, gold = (
-        set(counts.labels_in(f"{subject}_{side}")) - {MALFORMED} for side in ("predicted", "gold")
-    )
-    if not (strangers := sorted(predicted - gold)):
-        return
-    folded = {fold(label): label for label in sorted(gold)}
-    if alike := [label for label in strangers if fold(label) in folded]:
-        notify(
-            f"{len(alike)} predicted {subject} label(s) differ from a gold one only in case, "
-            f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
-            "They count as wrong. To join them, rename one with label_map."
-        )
-    elif not counts.survey.predicted.has_generated and {
-        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
-    } == {
-        (True, True),
-        (False, False),
-    }:
-        raise InputError(
-            f"One side's {subject} labels are all numbers and the other's are all names, such as "
-            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
-            "with label_map."
-        )
-    elif tags := [s for s in strangers if s[:2] in ("B-", "I-") and s[2:] in gold]:
-        notify(
-            f"The predicted {subject} label {tags[0]!r} is a token's tag, and counts as wrong. "
-            "Give each example as a list of tags, or join each entity's tokens into one span."
-        )
-    elif gold and predicted.isdisjoint(gold):
-        notify(
-            f"The sides have no {subject} label in common: one has {strangers[0]!r} and the other "
-            f"{min(gold)!r}. If they mean the same, pass "
-            f"label_map={{{strangers[0]!r}: {min(gold)!r}}}."
-        )
-
-
-# ---- engine/tasks/task.py ----
-"""What every configuration provides: read, match, count and explain, and its formulas."""
-
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from copy import copy
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from functools import partial
-from typing import Any, ClassVar, Protocol
-
-
-
-class Purpose(Enum):
-    """Why examples are read, which decides how much of them is kept."""
-
-    SCORE = auto()  # under the options that are given now
-    STORE = auto()  # until `compute`, which may set other options
-    ANALYZE = auto()  # to be shown as well
-
-
-class Run(Protocol):
-    """Consecutive examples of both sides, checked and in a task's own form."""
-
-    first: int  # the position of the first one among all that were added
-    ids: list[Any]  # one for each example; None where it has none
-
-
-@dataclass
-class Matching[PartT]:
-    """The pairings of all examples."""
-
-    labels: list[str]  # parts and tallies name a label by its index here; never empty
-    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
-    survey: Survey = field(default_factory=Survey)
-
-
-class Task[RunT: Run, PartT](ABC):
-    """The class is a configuration. An instance holds the examples that were added to it."""
-
-    config: ClassVar[str]  # its name for `evaluate.load`
-    title: ClassVar[str]  # what it scores, in a few words
-    option_names: ClassVar[tuple[str, ...]]
-    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
-    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
-    schemes: ClassVar[tuple[Scheme, ...]]
-    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
-    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
-    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
-    label_title: ClassVar[str] = "Label"
-    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
-    reads_generated_text: ClassVar[bool] = True  # which a reward needs
-    no_answer: ClassVar[object] = None  # stands for a prediction that is missing
-    class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
-
-    def __init__(self, purpose: Purpose) -> None:
-        self.purpose = purpose
-        self.runs: list[RunT] = []
-        self._read_with: Options | None = None
-
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        """One side's examples, in a form that has a length and that `read` takes."""
-        return example_list(examples)
-
-    @staticmethod
-    def named_labels(options: Options) -> list[str]:
-        """The labels that `label_names` can give. A Trainer logs them even if they go unused."""
-        return []
-
-    @abstractmethod
-    def read(self, aligned: Aligned, options: Options) -> list[RunT]:
-        """Check examples, which follow the `size` that are held, and copy what is needed."""
-
-    @abstractmethod
-    def match(self, options: Options) -> Matching[PartT]:
-        """Make the checks that need all examples or the final options, and then pair the items."""
-
-    @abstractmethod
-    def count(self, part: PartT) -> Tallies:
-        """Credit by example and label. Resampling and several processes rest on it adding up."""
-
-    @abstractmethod
-    def explain(self, matching: Matching[PartT]) -> list[Rows]:
-        """A row for each pair and for each item that was left over."""
-
-    @staticmethod
-    @abstractmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        """The overall scores. The counts may have a first axis, of resamples or of groups."""
-
-    @staticmethod
-    @abstractmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        """For each subject that the input has, the scores of each label."""
-
-    @staticmethod
-    def review(counts: Counts, options: Options) -> None:
-        """Refuse, or warn of, what shows only once all processes' examples are together."""
-        return None
-
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        """How many predictions were None, or did not parse."""
-        return counts.overall("unanswered")
-
-    @classmethod
-    def is_right_and_empty(cls, counts: Counts) -> Array:
-        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
-        faults = cls.failed_answers(counts)
-        for subject in cls.subjects:
-            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
-            faults = faults + items
-        return faults == 0
-
-    @classmethod
-    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
-        """Of each example's scores, the one that its gold asks for."""
-        return scores[cls.headline[0]]
-
-    @staticmethod
-    def is_scored_by_name(label: str) -> bool:
-        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
-        return True
-
-    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
-        """What a confidence threshold would do, if predictions have confidences."""
-        return []
-
-    def sources(self) -> list[Any]:
-        """Each example's text or tokens, or None, for the viewer."""
-        return [None] * self.size
-
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        """The references, as mappings where they have fields to group by."""
-        return aligned.references
-
-    @property
-    def size(self) -> int:
-        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
-
-    def ids(self) -> list[Any]:
-        return [key for run in self.runs for key in run.ids]
-
-    def copy(self) -> Task[RunT, PartT]:
-        """A twin that can be added to without changing this one."""
-        twin = copy(self)
-        twin.runs = [*self.runs]
-        return twin
-
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        """Add every example, or raise and add none."""
-        self._check_reading_options(options)
-        examples_of = partial(self.examples, options=options)
-        aligned = align(predictions, references, examples_of, self.no_answer, options.only_shared)
-        runs, self._read_with = self.read(aligned, options), options
-        self.runs += runs  # one step, which an interrupt cannot split
-        return aligned
-
-    def counts(self, options: Options) -> Counts:
-        self._check_reading_options(options)
-        matching = self.match(options)
-        return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
-
-    def _check_reading_options(self, options: Options) -> None:
-        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
-            if getattr(options, name) != getattr(self._read_with, name):
-                raise ValueError(
-                    f"{name} decides how examples are read, and some were added without it. Give "
-                    "it to evaluate.load, or give the examples to compute."
-                )
-
-
-type AnyTask = Task[Any, Any]
-
-
-# ---- engine/inputs/adapters/docred.py ----
-"""DocRED: relations between entities that have several mentions, and its rows of results.
-
-An argument in gold accepts each name of its entity, and also a key such as "Paris (#3)". A result's
-index becomes that key, so it matches no other entity that is called Paris too.
-"""
-
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
-
-
-
-def _from_docred(example: Document, role: Role) -> Document:
-    try:
-        return _docred_document(example, role)
-    except InputError as problem:  # so that the reader adds the place
-        raise Unreadable(str(problem)) from None
-
-
-def _docred_document(example: Document, role: Role) -> Document:
-    document = without(example, "vertexSet", "labels")
-    if document.get("id") is None:
-        document["id"] = example.get("title")
-    if role.side == "predictions":
-        own = vertex_set(example) if is_docred(example) else None
-        rows = () if example.get("labels") is None else object_rows(example["labels"], "'labels'")
-        return document | {"relations": _predicted_relations(rows, role, own)}
-    if not is_docred(example):
-        raise Unreadable("it has no 'vertexSet'. Give DocRED's documents as the references.")
-    entities = vertex_set(example)
-    choices = [{ONE_OF: [entities.key(n), *names]} for n, names in enumerate(entities.names)]
-    document["relations"] = [
-        {"head": choices[head], "tail": choices[tail], "label": relation}
-        for head, tail, relation in gold_index_triples(example, entities)
-    ]
-    if document.get("text") is None and (sentences := plain(example.get("sents"))):
-        document["text"] = " ".join(str(token) for tokens in sentences for token in tokens)
-    return document | {"vertexSet": entities}
-
-
-def _predicted_relations(
-    rows: Iterable[Mapping[Any, Any]], role: Role, own: VertexSet | None
-) -> list[Document]:
-    """Indexes are the gold's, unless the prediction has other entities. Those go by their name."""
-    gold = role.reference.get("vertexSet")
-    if not isinstance(gold, VertexSet):
-        if role.wanted() and not own:
-            raise Unreadable("it names entities by index, but its reference has no 'vertexSet'.")
-        gold = VertexSet([])  # a title that gold lacks
-
-    def argument(index: int) -> str:
-        if not own:
-            return gold.key(index)
-        if not 0 <= index < len(own.names):
-            return f"(#{index})"
-        is_shared = own.names[index : index + 1] == gold.names[index : index + 1]
-        return gold.key(index) if is_shared else own.names[index][0]
-
-    relations, title = [], role.reference.get("title")
-    for row in rows:
-        if title is not None and row.get("title") not in (None, title):
-            raise Unreadable(
-                f"it has a result for {shown(row['title'])}, but its reference is {shown(title)}. "
-                "Put both sides in the same order, or give all results as one flat list."
-            )
-        head, tail, label = index_triple(row)
-        scores = {name: row[name] for name in CONFIDENCE if name in row}
-        relations.append({"head": argument(head), "tail": argument(tail), "label": label} | scores)
-    return relations
-
-
-def results_by_title(rows: Iterable[Any], titles: Collection[Any]) -> dict[str, Document]:
-    """Group a flat list of results into a prediction for each title that has some."""
-    documents: dict[str, Document] = {}
-    for number, row in enumerate(rows):
-        if not isinstance(row, Mapping) or not isinstance(row.get("title"), str):
-            raise Unreadable(f"result {number} is {shown(row)}. Give each result its 'title'.")
-        documents.setdefault(row["title"], {"labels": []})["labels"].append(row)
-    unknown = [title for title in documents if title not in titles]
-    if unknown and len(unknown) == len(documents):
-        raise Unreadable(
-            f"no result has a title of the gold's: the first has {shown(unknown[0])}. Check that "
-            "both come from the same split."
-        )
-    if unknown:
-        notify(
-            f"{len(unknown)} title(s) of the results are not in the gold, such as "
-            f"{shown(unknown[0])}. Their relations count as false."
-        )
-    return documents
-
-
-def _has_indexes(rows: Any) -> bool:
-    first = rows[0] if isinstance(rows, (list, tuple)) and rows else None
-    return is_result_row(first) or (isinstance(first, Mapping) and {"h", "t", "r"} <= first.keys())
-
-
-def _from_result_rows(rows: Any, role: Role) -> Document:
-    return _from_docred({"labels": rows}, role)
-
-
-DOCRED_ADAPTERS = (
-    Adapter(
-        "DocRED",
-        lambda example: is_docred(example) or _has_indexes(plain(example.get("labels"))),
-        _from_docred,
-        frozenset(("vertexSet", "labels")),
-    ),
-    Adapter("DocRED results", _has_indexes, _from_result_rows, takes_dicts=False),
-)
-
-
-# ---- engine/tasks/records/json_values.py ----
-"""Turn records and generated text into plain JSON values."""
+# ---- engine/tasks/documents/read/tags.py ----
+"""Check tags, and drop the positions that the reference pads."""
 
 import json
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 
-MAX_DEPTH = 100
-
-
-class Unparsed(Answer):
-    """A prediction that is not just JSON. If prose surrounds it, it has a value all the same."""
-
-
-class NotJson(ValueError):
-    """What a model can get wrong."""
-
-
-def read_gold_record(record: Any) -> Any:
-    """Return a private copy as JSON, in which a set is a `$one_of`. Raise if it is no record."""
-    try:
-        if record is None:
-            raise NotJson("there is no record")
-        value = _clean(_parse_json(record) if isinstance(record, (str, bytes)) else record, 0)
-    except NotJson as failure:
-        raise TypeError(f"this is not valid JSON: {failure}. Correct the reference.") from None
-    if not isinstance(value, (dict, list)):
-        raise TypeError(f"a record must be a JSON object, not {shown(value)}.")
-    return value
-
-
-def read_predicted_record(output: Any, gold: Any = None, extract: bool = True) -> Any:
-    """Return a private copy as JSON, or `Unparsed`. Only what no model can write is an error."""
-    answer = read_answer(output, extract, _gold_keys(gold))
-    try:
-        value = _clean(answer.value, 0)
-    except NotJson as failure:
-        return Unparsed(None, str(failure), answer.text)
-    return Unparsed(value, answer.failure, answer.text) if answer.failure else value
-
-
-def scored_value(predicted: Any) -> Any:
-    """What there is to score of a predicted record, which may be `Unparsed`."""
-    return predicted.value if isinstance(predicted, Unparsed) else predicted
-
-
-def _gold_keys(gold: Any) -> set[str]:
-    """The keys of a record, of its rows if it is a list, or of its alternatives."""
-    if isinstance(gold, dict):
-        return {*gold, *_gold_keys(gold.get(ONE_OF))}
-    return set().union(*map(_gold_keys, gold)) if isinstance(gold, list) else set()
-
-
-def row_of_fields(row: Any) -> Mapping[Any, Any]:
-    """An example's keys or columns, if it has any, with their values still unread."""
-    try:
-        if isinstance(row, (str, bytes)):
-            row = _clean(_parse_json(row), 0)
-        elif not isinstance(row, Mapping):
-            row = _built_in(row)
-    except NotJson, TypeError:
-        return {}
-    return row if isinstance(row, Mapping) else {}
-
-
-def _parse_json(text: str | bytes) -> Any:
-    """Text that is JSON, with no prose around it."""
-    try:
-        value, failure = parse_answer_text(text if isinstance(text, str) else text.decode())
-    except UnicodeDecodeError as error:
-        raise NotJson(str(error)) from None
-    if failure:
-        raise NotJson(failure)
-    return value
-
-
-def merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
-    """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
-    merged: dict[str, Any] = {}
-    for key, item in pairs:
-        key = _key(key)
-        if merged.get(key) is None:
-            merged[key] = item
-        elif item is not None and _json_text(item) != _json_text(merged[key]):
-            raise NotJson(f"an object has two values for the key {shown(key)}")
-    return merged
-
-
-def _json_text(value: Any) -> str:
-    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
-    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
-    return json.dumps(respelled, sort_keys=True)
-
-
-def as_whole(number: float) -> int | float:
-    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
-    return int(number) if number.is_integer() else number
-
-
-def _clean(value: Any, depth: int) -> Any:
-    kind = type(value)
-    if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
-        raise NotJson(f"it is nested more than {MAX_DEPTH} deep")
-    if kind is dict:
-        # ASCII text, which most keys and values are, is clean as it is.
-        cleaned, has_clean_keys = value.copy(), True
-        for key, item in value.items():
-            if type(item) is not str or not item.isascii():
-                cleaned[key] = _clean(item, depth + 1)
-            if type(key) is not str or not key.isascii():
-                has_clean_keys = False
-        return cleaned if has_clean_keys else merged_keys(cleaned.items())
-    if kind is list:
-        return [_clean(item, depth + 1) for item in value]
-    if kind is str:
-        return canonical(value)
-    if kind is float:
-        if not math.isfinite(value):
-            raise NotJson(f"it holds {value}, which JSON does not have; use null")
-        return value
-    if value is None or kind in (int, bool):
-        return value
-    if kind is RepeatingObject:
-        return merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
-    return _clean(_built_in(value), depth)
-
-
-def _key(key: Any) -> str:
-    if isinstance(key := plain(key), str):
-        return canonical(str.__str__(key))
-    if type(key) is int:
-        return str(key)
-    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
-
-
-def _built_in(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return _model_as_json(value)
-    if isinstance(value, (set, frozenset)):
-        return {ONE_OF: sorted(value, key=repr)}
-    if isinstance(value, (np.ndarray, np.floating)) and value.dtype.kind == "f":
-        # NumPy has only NaN for null. Through text, a float32 is the number that it prints as.
-        return np.where(np.isnan(value), np.array(None), value.astype(str).astype(float)).tolist()
-    value = plain(value)
-    if isinstance(value, Decimal):
-        return _decimal_as_number(value)
-    if value is None or type(value) is bool:
-        return value
-    for kinds, convert in (
-        (Mapping, dict),
-        ((list, tuple), list),
-        (str, str.__str__),
-        (int, int),
-        (float, float),
-    ):
-        if isinstance(value, kinds):
-            return convert(value)  # pyright: ignore
-    raise TypeError(f"{shown(value)} is not a JSON value. Convert it to a string or a number.")
-
-
-def _model_as_json(model: Any) -> Any:
-    written = model.model_dump(mode="json", by_alias=True)
-    try:
-        held = model.model_dump(by_alias=True, warnings=False)
-    except TypeError:  # it has a set of models, which Pydantic can only write as JSON
-        return written
-    return _with_decimals(written, held)
-
-
-def _with_decimals(written: Any, held: Any) -> Any:
-    """Pydantic writes a Decimal as a string. Put back those that the model holds."""
-    if isinstance(held, Decimal):
-        return held if written == str(held) else written
-    if isinstance(held, (set, frozenset)) and isinstance(written, list):
-        decimals = {str(item): item for item in held if isinstance(item, Decimal)}
-        return [decimals.get(str(item), item) for item in written]
-    if isinstance(written, dict) and isinstance(held, dict) and len(written) == len(held):
-        return dict(zip(written, map(_with_decimals, written.values(), held.values())))
-    if isinstance(written, list) and isinstance(held, Sequence) and len(written) == len(held):
-        return list(map(_with_decimals, written, held))
-    return written
-
-
-def _decimal_as_number(value: Decimal) -> int | float:
-    """What its text would be as JSON: 12 is an integer, and 12.0 is a float."""
-    number = math.nan if value.is_nan() else float(value)
-    return int(value) if math.isfinite(number) and value.as_tuple().exponent == 0 else number
-
-
-# ---- engine/tasks/records/match/value_table.py ----
-"""Many JSON values as one table, with a row for each of them and for everything inside them."""
-
-from dataclasses import dataclass
-from itertools import chain, repeat
-from typing import Any
-
-import numpy as np
-
-
-JSON_LEAF, JSON_NULL, JSON_OBJECT, JSON_LIST, JSON_CHOICE = range(5)
-_JSON_KINDS = {type(None): JSON_NULL, dict: JSON_OBJECT, list: JSON_LIST}
+PADDING = -100
+_MAX_TAG_ID = 2**31 - 1
+_BLANK_EXAMPLE = noted(Seen.BLANK)
 
 
 @dataclass
-class ValueTable:
-    """The given values come first, then their children, then those children's, and so on.
-
-    [{"a": [7, 8]}, "x"] has the rows: the object, "x", the list (with the key "a"), 7 and 8.
-    """
-
-    value: Array
-    kind: Array
-    key: list[str | None]  # under which the value stands in an object
-    parent: Array  # its row, or -1 for the given values
-    first_child: Array  # a row's children follow one another
-    child_count: Array
-    leaf_count: Array  # nulls included; for a choice, that of its largest alternative
-    root: Array  # which of the given values it is in
-
-
-def value_table(roots: list[Any], has_choices: bool) -> ValueTable:
-    """With `has_choices`, the children of a {"$one_of": [...]} are its alternatives."""
-    values: list[Any] = []
-    keys: list[str | None] = [None] * len(roots)
-    kinds, counts, level = [], [], roots
-    while level:
-        kind = np.fromiter(map(_JSON_KINDS.get, map(type, level), repeat(JSON_LEAF)), np.int8)
-        rows = np.flatnonzero(kind >= JSON_OBJECT)
-        children: list[Any] = []
-        for row in rows.tolist():
-            value = level[row]
-            if type(value) is dict and not (ONE_OF in value and has_choices and _is_choice(value)):
-                keys += value
-                children.append(value.values())
-                continue
-            if type(value) is dict:
-                kind[row], value = JSON_CHOICE, value[ONE_OF]
-            keys += [None] * len(value)
-            children.append(value)
-        count = np.zeros(len(level), np.int64)
-        count[rows] = list(map(len, children))
-        values += level
-        kinds.append(kind)
-        counts.append(count)
-        level = list(chain.from_iterable(children))
-
-    kind, count = np.concatenate(kinds), np.concatenate(counts)
-    parent = np.append(np.full(len(roots), -1), np.arange(len(values)).repeat(count))
-    first_child = len(roots) + count.cumsum() - count
-    ends = integers(list(map(len, kinds))).cumsum()
-    inner_levels = list(map(np.arange, ends[:-1], ends[1:]))
-    root, leaf_count = np.arange(len(values)), (kind < JSON_OBJECT).astype(np.int64)
-    for rows in inner_levels:
-        root[rows] = root[parent[rows]]
-    for rows in reversed(inner_levels):
-        is_alternative = kind[parent[rows]] == JSON_CHOICE
-        for gather, some in ((np.maximum, rows[is_alternative]), (np.add, rows[~is_alternative])):
-            gather.at(leaf_count, parent[some], leaf_count[some])
-    return ValueTable(objects(values), kind, keys, parent, first_child, count, leaf_count, root)
-
-
-def _is_choice(value: dict[str, Any]) -> bool:
-    return type(value[ONE_OF]) is list and bool(value[ONE_OF])
-
-
-# ---- engine/inputs/relations.py ----
-"""Check relations and read them into columns, finding the entity that each argument names."""
-
-from collections.abc import Mapping, Sequence
-from itertools import repeat
-from typing import Any
-
-import numpy as np
-
-
-_ROLES = ("head", "tail")
-
-
-def read_relations(
-    items: Items, entities: Listed | None, reading: Reading
-) -> tuple[Relations, Listed | None]:
-    """Return the relations, and those of their arguments that are written in place."""
-    pointers = _pointers(items)
-    ids = entity_ids(entities.items) if pointers and entities else None
-    if pointers and entities:
-        targets = find_entities(pointers, items.counts, ids, entities)
-    else:
-        targets = filled(2 * items.size, IN_PLACE)
-
-    in_place = None
-    rows = (targets == IN_PLACE).nonzero()[0]
-    if len(rows):
-        in_place = _read_in_place(items, pointers, rows, _has_names(items, entities, ids), reading)
-    known = reading.vocabularies.relation
-    label = read_labels(items, items.fields.get(*RELATION_LABEL), known)
-    if items.faults:
-        label = label.copy()
-        label[list(items.faults)] = known[MALFORMED]
-    scores = read_scores(items, reading)
-    return Relations(items.counts, targets.reshape(-1, 2), label, scores), in_place
-
-
-def _pointers(items: Items) -> Column | None:
-    """Beside a `subject`, a `source` says where a triple was found, and is no argument."""
-    pointers = _both_arguments(items, HEAD_POINTER, TAIL_POINTER)
-    if "target" not in items.fields.names:
-        return pointers
-    ends = _both_arguments(items, ["source"], ["target"]) or []
-    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE) or repeat(None)
-    return fill_gaps(
-        pointers, [end if phrase is None else None for end, phrase in zip(ends, phrases)]
-    )
-
-
-def _both_arguments(items: Items, head: Sequence[str], tail: Sequence[str]) -> Column | None:
-    """A column in which heads and tails alternate."""
-    heads, tails = items.fields.get(*head), items.fields.get(*tail)
-    if heads is None and tails is None:
-        return None
-    arguments: Column = [None] * (2 * items.size)
-    if heads:
-        arguments[0::2] = heads
-    if tails:
-        arguments[1::2] = tails
-    return arguments
-
-
-def _has_names(items: Items, entities: Listed | None, ids: Column | None) -> Array:
-    """Mark the examples in which a string is an entity's id, and never a phrase."""
-    marked = np.zeros(len(items.counts), bool)
-    if entities:
-        is_named = entities.mentions.start != NO_OFFSET
-        if ids:
-            is_named |= [name is not None for name in ids]
-        marked[owners(entities.mentions.counts)[is_named]] = True
-    if items.keys:
-        marked[owners(items.counts)[[key is not None for key in items.keys]]] = True
-    return marked
-
-
-def _read_in_place(
-    items: Items, pointers: Column | None, rows: Array, has_names: Array, reading: Reading
-) -> Listed:
-    """Read the arguments that name no entity as mentions. `rows` are theirs in `pointers`."""
-    example = owners(2 * items.counts)[rows]
-    counts = np.bincount(example, minlength=len(items.counts))
-    phrases = _both_arguments(items, HEAD_PHRASE, TAIL_PHRASE)
-    given = pointers or phrases
-    may_be_text = pointers is None or (phrases is None and not has_names.any())
-    if given and may_be_text and len(given) == len(rows) and all_of(given, str):
-        arguments = Items(counts, given, Fields({"text"}, lambda name: given))
-    else:
-        blank = [None] * (2 * items.size)
-        written = [
-            _written(items, row, pointers or blank, phrases or blank, is_named, reading)
-            for row, is_named in zip(rows.tolist(), has_names[example].tolist())
-        ]
-        arguments = row_items(counts, [*written], ENTITY)
-        arguments.rows = written
-        # A relation that cannot be read stands in for its own arguments, to be shown.
-        faulty = (
-            np.isin(rows // 2, list(items.faults)).nonzero()[0].tolist() if items.faults else []
-        )
-        for n, relation in zip(faulty, items.as_given((rows[faulty] // 2).tolist())):
-            arguments.faults[n], written[n] = items.faults[int(rows[n]) // 2], relation
-    listed = read_listed(arguments, reading, need_labels=False)
-    for n, (problem, is_in_offsets) in listed.items.faults.items():
-        items.reject(rows[n] // 2, f"in the {_ROLES[rows[n] % 2]}, {problem}", is_in_offsets)
-    return listed
-
-
-def _written(
-    items: Items, row: int, pointers: Column, phrases: Column, has_names: bool, reading: Reading
-) -> Any:
-    """An argument that names no entity as a span, with a phrase as a span's text."""
-    value = pointers[row]
-    if type(value) is dict:
-        return value
-    if value is None:
-        is_text = isinstance(pointers[row ^ 1], str) and not has_names
-        if choices_in(phrases[row]) is not None:
-            return {"text": phrases[row]}
-        return {"text": _phrase(items, row, phrases, is_text, reading)}
-    value = plain(value)
-    if isinstance(value, (list, tuple)) and len(value) in (2, 3):
-        return value if len(value) == 3 else (*value, "")
-    if isinstance(value, (Mapping, set, frozenset)):
-        return value
-    is_number = type(value) in (int, float) and isinstance(pointers[row ^ 1], str)  # such as a year
-    if not (isinstance(value, str) or is_number) or has_names:
-        items.reject(
-            row // 2,
-            f"the {_ROLES[row % 2]} {shown(value)} points at no entity. Use an entity's id "
-            "if the entities have ids, otherwise its index, or write the span in place.",
-        )
-    return {"text": value}
-
-
-def _phrase(items: Items, row: int, phrases: Column, is_text: bool, reading: Reading) -> str:
-    value = plain(phrases[row])
-    if value is None:
-        # One empty argument makes a wrong answer, and a well-formed one.
-        if not (reading.predicted and (is_text or phrases[row ^ 1] is not None)):
-            items.reject(row // 2, f"the {_ROLES[row % 2]} is missing. {RELATION.cure}")
-        return ""
-    if isinstance(value, (Mapping, list, tuple)):
-        items.reject(row // 2, f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
-    return str(value)
-
-
-# ---- engine/inputs/probes.py ----
-"""Look in each example's text for signs that a side's offsets follow another convention."""
-
-from enum import Enum, auto
-from typing import Any
-
-
-PROOF = 6  # the weight of evidence that it takes to refuse a side
-
-
-class Sign(Enum):
-    ENDS = auto()  # the spans would fit if they ended one further, or one sooner
-    ENCODED = auto()  # their words would fit if they counted UTF-16 units or bytes
-    MISPLACED = auto()  # their words stand elsewhere, or they seem to count the text's words
-
-
-def probe_offsets(listed: Listed, sources: Column, reading: Reading, found: SideSurvey) -> None:
-    """Count the examples by their signs. Only if the last entity has one are all looked at."""
-    fields, mentions = listed.items.fields, listed.mentions
-    name = next((name for name in ("text", "word") if name in fields.names), None)
-    if name is None and not any(sources):
-        return
-    word_at = fields.cells(name) if name else lambda row: None
-    start_at, end_at = mentions.start.item, mentions.end.item
-    shift = -1 if reading.inclusive_ends else 1
-
-    def sign_at(row: int, source: Any) -> Sign | None:
-        is_split = mentions.fragments is not None and mentions.fragments[row]
-        if is_split or (start := start_at(row)) == NO_OFFSET:
-            return None
-        if type(word := word_at(row)) is str:
-            return _sign_of_word(word, source, start, end_at(row), shift)
-        return _sign_of_cut(source, start, end_at(row), shift)
-
-    stop = 0
-    for example, (count, source) in enumerate(zip(mentions.counts.tolist(), sources)):
-        stop += count
-        if not count or (reading.answers and reading.answers[example]):
-            continue
-        word, last = word_at(stop - 1), stop - 1
-        if source is None and word is None:
-            continue
-        found.spans_probed += 1
-        if source and word == source[start_at(last) : end_at(last)]:
-            continue
-        if not (sign := sign_at(last, source)):
-            continue
-        alike = sum(sign_at(row, source) is sign for row in range(stop - count, stop))
-        if 2 * alike > count or sign is Sign.ENCODED:
-            # A word that its text belies is proof. Lengths and cuts can agree by chance.
-            weight = PROOF if source and word else alike * (3 if source else 2)
-            span = f"{start_at(last)} to {end_at(last) - reading.inclusive_ends}"
-            said = (
-                shown(word) + " is given as"
-                if word
-                else f"{shown(surface(source, start_at(last), end_at(last)))} is cut from a word at"
-            )
-            found.signs[sign.name] = found.signs.get(sign.name, 0) + 1
-            found.evidence[sign.name] = found.evidence.get(sign.name, 0) + weight
-            found.first_signs.setdefault(
-                sign.name, f"{said} {span} in {reading.place.name(example)}"
-            )
-
-
-def _sign_of_word(word: str, source: Any, start: int, end: int, shift: int) -> Sign | None:
-    if source is None:
-        return Sign.ENDS if len(word) == end + shift - start else None
-    if word == surface(source, start, end + shift) != surface(source, start, end):
-        return Sign.ENDS
-    if stands_at(word, source, start, end) or "[UNK]" in word:
-        return None
-    if isinstance(source, str) and not source.isascii():
-        for encoding, width in (("utf-16-le", 2), ("utf-8", 1)):
-            units = source[:end].encode(encoding, "replace")[start * width : end * width]
-            if units == word.encode(encoding, "replace"):
-                return Sign.ENCODED
-    return Sign.MISPLACED
-
-
-def _sign_of_cut(source: Any, start: int, end: int, shift: int) -> Sign | None:
-    """Without its own words, a span shows something only by cutting a word of the text."""
-    if not isinstance(source, str):
-        return None
-    if not (_cuts(source, start) or _cuts(source, end) or source[start:end].isspace()):
-        return None
-    if shift > 0 and _cuts(source, end) and not _cuts(source, start) and not _cuts(source, end + 1):
-        return Sign.ENDS
-    return Sign.MISPLACED if end <= source.count(" ") + 1 and " " in source else None
-
-
-def _cuts(text: str, offset: int) -> bool:
-    around = text[max(offset - 1, 0) : offset + 1]
-    return len(around) == 2 and around.isalpha() and around.isascii()
-
-
-# ---- engine/tasks/documents/match/text_spans.py ----
-"""Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
-
-import unicodedata
-from dataclasses import replace
-from itertools import islice
-
-import numpy as np
-
-
-
-class TextSpans:
-    def __init__(self, phrases: dict[str, int], options: Options) -> None:
-        self._phrases, self._options = phrases, options
-        self._forms = vocabulary()
-        self._codes = {False: np.zeros(0, np.int64), True: np.zeros(0, np.int64)}
-
-    def place(
-        self, predicted: SideMentions, gold: SideMentions, batch: Batch
-    ) -> tuple[SideMentions, SideMentions]:
-        """Both sides' mentions, each at the span of its text's normal form."""
-        from_tokens = _sliced_from_tokens(predicted, batch.predicted) | _sliced_from_tokens(
-            gold, batch.gold
-        )
-        ours, theirs = (
-            SideMentions(*(self._placed(mentions, from_tokens, given, place) for mentions in side))
-            for side, (given, place) in zip((predicted, gold), batch.sides())
-        )
-        return ours, theirs
-
-    def _placed(self, mentions: Mentions, from_tokens: Array, side: Side, place: Place) -> Mentions:
-        texts = mentions.texts()
-        if texts.min(initial=0) == NO_TEXT:
-            is_generated = are_given(side.answers).repeat(mentions.counts)
-            rows = (is_generated & (texts == NO_TEXT)).nonzero()[0]
-            offsets = zip(mentions.start[rows].tolist(), mentions.end[rows].tolist())
-            texts = texts.copy()
-            texts[rows] = look_up([f"⚠ [{start}:{end}]" for start, end in offsets], self._phrases)
-            mentions = replace(mentions, text=texts)
-        if texts.min(initial=0) == NO_TEXT:
-            raise place.error(
-                owner(mentions.counts, texts.argmin()),
-                "match=\"text\" needs the text of every mention. Give each entity its 'text', or "
-                f"the document its 'text' or 'tokens'. If it has both, say which the offsets count "
-                f"with {unit_option(place.side)}=.",
-            )
-        codes = self._normal_codes(spaceless=False)[texts]
-        if from_tokens.any():  # tokens do not say where the spaces were
-            spaceless = self._normal_codes(spaceless=True)[texts]
-            codes = np.where(from_tokens.repeat(mentions.counts), spaceless, codes)
-        return replace(mentions, start=codes, end=codes + 1, fragments=None)
-
-    def _normal_codes(self, spaceless: bool) -> Array:
-        """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
-        codes = self._codes[spaceless]
-        if len(codes) < len(self._phrases):
-            new = [*islice(reversed(self._phrases), len(self._phrases) - len(codes))][::-1]
-            if self._options.normalize:
-                new = list(map(self._options.normalized, new))
-            if spaceless or self._options.normalize:
-                found = look_up(list(map(squeezed, new)) if spaceless else new, self._forms)
-            else:  # nearly every phrase is its own form
-                found = np.arange(len(codes), len(self._phrases))
-                is_canonical = unicodedata.is_normalized("NFC", " ".join(new))
-                for row in range(0 if is_canonical else len(new)):
-                    found[row] = self._phrases[canonical(new[row])]
-            codes = self._codes[spaceless] = np.append(codes, found)
-        return codes
-
-
-def _sliced_from_tokens(mentions: SideMentions, side: Side) -> Array:
-    """Mark the examples in which this side has spans of tokens."""
-    found = np.zeros(len(side.sources), bool)
-    if list in map(type, side.sources):
-        for table in mentions:
-            found[owners(table.counts)[table.start != NO_OFFSET]] = True
-        found &= [type(source) is list for source in side.sources]
-    return found
-
-
-# ---- engine/tasks/documents/match/inspection.py ----
-"""The last look at the input before it is matched, now that the options are final."""
-
-from collections.abc import Iterator
-
-import numpy as np
-
-
-
-def inspect_batch(
-    batch: Batch, grammar: Grammar, labels: Labels, options: Options, survey: Survey
-) -> None:
-    """Refuse what the options cannot read, and note the kinds of the items that they keep."""
-    for (side, place), found in zip(batch.sides(), survey.sides().values()):
-        if side.tags:
-            grammar.check_convention()
-            grammar.check(side.tags, place)
-            grammar.survey(side.tags, place, found)
-            if not found.first_with_offsets and len(side.tags.code):
-                found.first_with_offsets = place.name((side.tags.counts > 0).argmax())
-        if place.side == "predictions":
-            _check_scores(side, place, options, found)
-        for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
-            is_located = mentions.start != NO_OFFSET
-            if found.has_generated:  # which is scored as the gold is, whatever it holds
-                is_generated = are_given(side.answers).repeat(mentions.counts)
-                unplaced = is_kept & is_generated & ~is_located
-                if unplaced[row := unplaced.argmax()] and not found.first_generated_without_offsets:
-                    found.first_generated_without_offsets = place.name(owner(mentions.counts, row))
-                is_kept &= ~is_generated
-            located, unplaced = is_kept & is_located, is_kept & ~is_located
-            if located[row := located.argmax()]:
-                found.has_listed_offsets = True
-                found.first_with_offsets = found.first_with_offsets or place.name(
-                    owner(mentions.counts, row)
-                )
-            if unplaced[row := unplaced.argmax()] and not found.first_without_offsets:
-                found.first_without_offsets = place.name(owner(mentions.counts, row))
-
-
-def _check_scores(side: Side, place: Place, options: Options, found: SideSurvey) -> None:
-    for noun, table in (
-        ("entity", side.entities),
-        ("relation", side.relations),
-        ("argument", side.in_place),
+class TagsInCell:
+    """A cell that spells tags in JSON. Against gold without offsets, it is a model's text."""
+
+    text: str
+    tags: Any
+
+    def against(self, gold: Document | None) -> Any:
+        is_worded = gold and (gold.entities or gold.relations) and not gold.has_spans
+        return self.text if is_worded else self.tags
+
+
+def checked_tags(group: Any, class_names: Sequence[str] | None) -> list[Any]:
+    """A copy, in which each tag is a string, a class id or PADDING."""
+    group = plain(group)
+    if not isinstance(group, (list, tuple)):
+        raise Unreadable(f"expected a list of tags, not {shown(group)}.")
+    tags = list(group)
+    if all_of(tags, str):
+        return tags
+    if (
+        not all_of(tags, int)
+        or max(tags) > _MAX_TAG_ID
+        or any(t < 0 for t in set(tags) - {PADDING})
     ):
-        if table and table.score.min() != np.inf:
-            found.has_scores = True
-            is_unreadable = np.isnan(table.score)
-            if options.threshold is not None and is_unreadable.any():
-                problem = (
-                    "the score is not a number, so no threshold applies. Give a number, or none."
-                )
-                raise item_error(table.counts, place, noun, int(is_unreadable.argmax()), problem)
+        tags = [_checked_tag(tag, row) for row, tag in enumerate(tags)]
+    if class_names:
+        name_of: dict[Any, Any] = dict(enumerate(class_names))
+        return list(map(name_of.get, tags, tags))
+    return tags
 
 
-def _kept_mentions(
-    side: Side, labels: Labels, threshold: float | None
-) -> Iterator[tuple[Mentions, Array]]:
-    """The side's tables of mentions, each with a mark on the sound ones that no option drops."""
-    malformed = labels.codes.get(MALFORMED, -1)
-
-    def is_kept(label: Array, ignored: Array, score: Array) -> Array:
-        kept = ~ignored[label] & (label != malformed)
-        return kept if threshold is None else kept & reaches(score, threshold)
-
-    if entities := side.entities:
-        label = labels.of_entity[entities.label]
-        yield entities, is_kept(label, labels.ignored_entity, entities.score)
-    if variants := side.variants:
-        yield (
-            variants,
-            is_kept(labels.of_entity[variants.label], labels.ignored_entity, variants.score),
-        )
-    if (arguments := side.in_place) and (relations := side.relations):
-        label = labels.of_relation[relations.label]
-        has_relation = is_kept(label, labels.ignored_relation, relations.score).repeat(2)
-        own = is_kept(labels.of_entity[arguments.label], labels.ignored_entity, arguments.score)
-        yield arguments, own & has_relation[relations.arguments.ravel() == IN_PLACE]
+def _checked_tag(given: Any, row: int) -> str | int:
+    if isinstance(tag := plain(given), str):
+        return str.__str__(tag)
+    if type(tag) in (int, float) and tag % 1 == 0 and (tag == PADDING or 0 <= tag <= _MAX_TAG_ID):
+        return int(tag)
+    cure = " Take the argmax of logits." if isinstance(tag, float) else ""
+    problem = f"{shown(given)} is not a tag. Give a string, a class id, or {PADDING} to skip.{cure}"
+    raise Unreadable(problem, f"tag {row}")
 
 
-# ---- engine/tasks/documents/match/triples.py ----
-"""The triple matcher: pair relations by their label and their two arguments."""
-
-from typing import NamedTuple
-
-import numpy as np
-
-
-
-def match_relations(
-    spans: Spans,
-    our_relations: Relations,
-    their_relations: Relations,
-    entities: Match,
-    labels: Labels,
-    threshold: float | None,
-) -> Triples:
-    """Pair the predicted relations with the gold ones in every way that a scheme needs."""
-    sides = [
-        resolve_relations(spans, spans.predicted, our_relations, labels),
-        resolve_relations(spans, spans.gold, their_relations, labels),
-    ]
-    arguments, label, scores, has_phrase, item = (
-        np.concatenate(columns) for columns in zip(*sides)
-    )
-    identity = np.arange(len(spans))
-    if not spans.has_offsets:
-        # Beside a bare phrase, which has no label, arguments are compared by their text alone.
-        if threshold is not None:
-            has_phrase &= reaches(scores, threshold)
-        examples = mask(len(our_relations.counts), spans.example[arguments[has_phrase, 0]])
-        identity = np.where(examples[spans.example], spans.span, identity)
-    head, tail = identity[arguments[:, 0]], identity[arguments[:, 1]]
-    flip = labels.symmetric[label] & (head > tail)
-    head, tail = np.where(flip, tail, head), np.where(flip, head, tail)
-
-    unit, rows = distinct(pack(head, tail, label))
-    head, tail, label = head[rows], tail[rows], label[rows]
-    ours = len(sides[0].label)
-    units = (unit[:ours], unit[ours:])
-    match = keep_units(spans.example[head], label, units, scores[:ours], threshold)
-    predicted, gold, pairs = match.predicted, match.gold, match.pairs
-
-    boundary = pack(spans.span[head], spans.span[tail], label)
-    found = mask(len(spans), identity[entities.predicted])
-    found[head[predicted]] = found[tail[predicted]] = True
-    reachable = gold[found[head[gold]] & found[tail[gold]]]
-    triples = Triples(match, head, tail, labels.symmetric[label], reachable)
-    if len(spans.gold.of_variants):
-        return _match_relation_choices(spans, triples, Choices(item[ours:], unit[ours:]), boundary)
-    pairs["wrong_argument_type"] = pair_equal(*match.unpaired(pairs["correct"]), boundary)
-    if spans.has_offsets:
-        pairs["overlap"] = most_pairs(overlapping_relations(spans, triples))
-    return triples
-
-
-def _match_relation_choices(
-    spans: Spans, triples: Triples, choices: Choices, boundary: Array
-) -> Triples:
-    ours, theirs = overlaps = overlapping_relations(spans, triples)
-    kinds = {
-        "correct": ours == theirs,
-        "wrong_argument_type": (boundary[ours] == boundary[theirs]) & (ours != theirs),
-    }
-    if spans.has_offsets:
-        kinds["overlap"] = np.ones(len(ours), bool)
-    match = match_choices("relation", triples.match, choices, overlaps, kinds, triples.reachable)
-    origin = match.original(np.arange(len(match.label)))
-    reachable = match.gold[mask(len(origin), triples.reachable)[origin[match.gold]]]
-    return Triples(
-        match, triples.head[origin], triples.tail[origin], triples.symmetric[origin], reachable
-    )
-
-
-class ResolvedRelations(NamedTuple):
-    arguments: Array  # (head, tail) as units of the spans
-    label: Array
-    score: Array  # the lowest of the relation's and its arguments'
-    has_phrase: Array  # whether an argument was written without a label
-    item: Array  # the relation's row; it stands once for each choice of its arguments
-
-
-def resolve_relations(
-    spans: Spans, side: SideUnits, relations: Relations, labels: Labels
-) -> ResolvedRelations:
-    """One side's relations, without the ignored ones."""
-    listed, written = side.of_entities, np.append(side.of_in_place, side.of_variants)
-    entities, in_place, variants = side.mentions
-    written_scores = np.append(in_place.score, variants.score)
-    is_bare = spans.label[np.concatenate([listed, written])] == UNTYPED
-    if len(written) and len(listed):
-        # A span written in place is the listed entity, and takes its label if it has none.
-        # Of several, that is the one which options would drop last, and then the first by name.
-        is_listed, best = mask(len(spans), listed), best_scores(len(spans), listed, entities.score)
-        units = is_listed.nonzero()[0]
-        if not run_starts(spans.span[units]).all():
-            is_ignored = labels.ignored_entity[spans.label[units]]
-            units = units[np.lexsort([-best[units], is_ignored, spans.span[units]])]
-            units = units[run_starts(spans.span[units])]
-        labelled = np.arange(len(spans))
-        labelled[spans.span[units]] = units
-        written = np.where(spans.label[written] == UNTYPED, labelled[written], written)
-        written_scores = np.minimum(written_scores, np.where(is_listed, best, np.inf)[written])
-
-    rows = relations.arguments + first_rows(entities.counts)[owners(relations.counts), None]
-    rows[relations.arguments == IN_PLACE] = len(listed) + np.arange(len(in_place.label))
-    item = np.arange(len(rows))
-    if len(side.of_variants):
-        rows, item = _every_choice(rows, side)
-    arguments = np.concatenate([listed, written])[rows]
-    argument_scores = np.concatenate([entities.score, written_scores])[rows]
-    label = labels.of_relation[relations.label[item]]
-    scores = np.minimum(known_scores(relations.score[item]), np.minimum(*argument_scores.T))
-    resolved = ResolvedRelations(
-        arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]], item
-    )
-    if labels.ignored_entity.any() or labels.ignored_relation.any():
-        dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
-        keep = ~(dropped | labels.ignored_relation[label])
-        return ResolvedRelations(*(column[keep] for column in resolved))
-    return resolved
-
-
-def _every_choice(rows: Array, side: SideUnits) -> tuple[Array, Array]:
-    """A relation's arguments once for each choice of them, and which relation each is of."""
-    mentions = len(side.of_entities) + len(side.of_in_place)
-    owner_of = np.append(np.arange(mentions), side.variant_owners())
-    by_owner, sizes = sort_order(owner_of), np.bincount(owner_of)
-    refuse_crowding((sizes[rows[:, 0]] * sizes[rows[:, 1]]).sum())
-    item = np.arange(len(rows))
-    for role in (0, 1):
-        copies, first = sizes[rows[:, role]], first_rows(sizes)[rows[:, role]]
-        rows, item = rows.repeat(copies, axis=0), item.repeat(copies)
-        rows[:, role] = by_owner[ranges(first, copies)]
-    return rows, item
-
-
-# ---- engine/report/score_tables.py ----
-"""Scores as tables of text. Everything in a report is given in percent already."""
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-
-if TYPE_CHECKING:  # plain scores are printed without importing pandas
-    import pandas as pd
-
-
-@dataclass
-class Table:
-    """What the terminal, the page and the Space all show."""
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    text_columns: int = 1  # the columns after these hold numbers
-    note: str = ""
-    is_sortable: bool = False  # whether a page lets the reader order the rows
-
-
-def figure(value: Any) -> str:
-    return f"{value:.2f}"
-
-
-def interval(row: Any) -> str:
-    return f"{figure(row['low'])} – {figure(row['high'])}"
-
-
-def headline_keys(task: type[AnyTask], scores: Result) -> list[str]:
-    """The scores to show first, from the primary one on."""
-    return [key for key in task.headline if key in scores][:4]
-
-
-def titles_of(task: type[AnyTask]) -> dict[str, str]:
-    """The title of each score that tables show, with the primary one first."""
-    titles = {f"{scheme.key}_f1": f"{scheme.title} F1" for scheme in task.schemes}
-    titles |= task.score_titles
-    return {task.headline[0]: titles[task.headline[0]]} | titles
-
-
-def score_tables(
-    task: type[AnyTask], scores: Result, intervals: pd.DataFrame | None = None
-) -> list[Table]:
-    """The schemes and the other scores, with the table that holds the primary score first."""
-
-    def with_interval(key: str) -> list[str]:
-        bounds = [] if intervals is None else [interval(intervals.loc[key])]
-        return [figure(scores[key]), *bounds]
-
-    bounds = [] if intervals is None else ["95% interval"]
-    schemes = [
-        [
-            scheme.title,
-            *(figure(scores[f"{scheme.key}_{part}"]) for part in ("precision", "recall")),
-            *with_interval(f"{scheme.key}_f1"),
-        ]
-        for scheme in task.schemes
-        if f"{scheme.key}_f1" in scores
-    ]
-    others = [
-        [name, *with_interval(key)] for key, name in task.score_titles.items() if key in scores
-    ]
-    counts = "".join(
-        f"{title}: {scores[f'{subject}_tp']:,} right, {scores[f'{subject}_fp']:,} false, "
-        f"{scores[f'{subject}_fn']:,} missed. "
-        for subject, title in task.subjects.items()
-        if f"{subject}_tp" in scores
-    )
-    if malformed := scores.get("malformed_items"):
-        counts += f"Malformed, and counted as false: {malformed:,}."
-    tables = [
-        Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
-        Table("Summary (%)", ["Score", "Value", *bounds], others),
-    ]
-    return tables[::-1] if task.headline[0] in task.score_titles else tables
-
-
-# ---- engine/inputs/docred_results.py ----
-"""Set DocRED's flat list of results beside its documents, by their titles."""
-
-from collections.abc import Mapping, Sequence, Sized
-from typing import Any
-
-
-
-def with_results_grouped(predictions: Any, references: Any, only_shared: bool) -> tuple[Any, Any]:
-    """Both sides with an item for each document. Any other input is returned as it is."""
-    predictions = reusable(predictions)
-    if isinstance(predictions, (list, tuple)):
-        is_flat = not predictions or is_result_row(predictions[0])
-        if (
-            not is_flat
-            and isinstance(references, (list, tuple))
-            and any(map(is_docred, references[:1]))
-        ):
-            _check_titles(predictions, references)
-    else:
-        is_flat = "h_idx" in getattr(
-            predictions, "column_names", getattr(predictions, "columns", ())
-        )
-    if not is_flat or not isinstance(references := reusable(references), Sized):
-        return predictions, references
-    gold = example_list(references)
-    documents = list(gold.values() if isinstance(gold, Mapping) else gold)
-    if not len(predictions) and not any(map(is_docred, documents)):
-        return predictions, references
-    by_title = {}
-    for position, document in enumerate(documents):
-        title = document.get("title") if is_docred(document) else None
-        if not isinstance(title, str) or title in by_title:
-            raise InputError(
-                f"references, example {position}: results pair with DocRED's documents by title, "
-                f"so each needs a 'vertexSet' and a 'title' of its own. This is {shown(document)}.",
-                "references",
-                position,
-            )
-        by_title[title] = document
-    try:
-        results = results_by_title(example_list(predictions), by_title)
-    except Unreadable as problem:
-        raise InputError(f"In the predictions, {problem}", "predictions") from None
-    if only_shared:
-        return results, by_title
-    titles = [*(by_title | results)]
-    return {t: results.get(t, {}) for t in titles}, {t: by_title.get(t, {}) for t in titles}
-
-
-def _check_titles(predictions: Sequence[Any], references: Sequence[Any]) -> None:
-    """Predictions that pair by position may still say which document they are for."""
-    for position, pair in enumerate(zip(predictions, references)):
-        ours, theirs = (side.get("title") if isinstance(side, Mapping) else None for side in pair)
-        if ours is not None and theirs is not None and ours != theirs:
-            raise InputError(
-                f"predictions, example {position}: it has the title {shown(ours)}, but its "
-                f"reference has {shown(theirs)}. Put both sides in the same order, or give each "
-                "prediction its title as its 'id' in a file or as its key in a mapping.",
-                "predictions",
-                position,
-            )
-
-
-# ---- engine/inputs/adapters/generated.py ----
-"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
-
-from collections.abc import Iterator
-from typing import Any
-
-
-_MAX_ITEM_DEPTH = 20
-
-
-def is_model_output(example: Any) -> bool:
-    """Whether this is text, a Pydantic instance, or a message or call around an answer."""
-    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
-        return True
-    return example is not None and unwrapped(example) is not example
-
-
-def _from_output(output: Any, role: Role) -> Document:
-    if role.side == "references":
-        if hasattr(output, "model_dump"):
-            return output.model_dump(mode="json", by_alias=True)
+def settle_tags(ours: Document, theirs: Document, blank_sides: tuple[bool, bool]) -> None:
+    """`blank_sides` says which were given as [], which is a fine list of spans too."""
+    predicted, gold = ours.tags or [], theirs.tags or []
+    if predicted and gold and len(predicted) != len(gold):
         raise Unreadable(
-            f"cannot read {shown(output)}. A reference is a document (a dict), or a list of spans, "
-            "triples or tags, so even one sentence's tags stand in a list of their own. To score "
-            'JSON records, use evaluate.load(path, "records") or --records, and for one label an '
-            'example, "labels" or --labels.'
+            f"the prediction has {len(predicted)} tags but the reference has {len(gold)}. Give one "
+            "tag for each token on both sides.",
+            side="references" if len(gold) < len(predicted) else "predictions",
         )
-    answer = read_answer(output, role.options.extract)
-    value = answer.value
-    if hasattr(value, "model_dump"):
-        value = value.model_dump(mode="json", by_alias=True)
-    try:
-        value = _shallow(value, _MAX_ITEM_DEPTH)
-    except NotJson as failure:
-        value, answer = None, answer._replace(failure=str(failure))
-    document: Document = {GENERATED: answer._replace(value=None)}
-    for meaning, item in _answer_items(value, role.wanted()):
-        document.setdefault(meaning, []).append(item)
-    return document
+    for document, other, is_blank in (
+        (ours, gold, blank_sides[0]),
+        (theirs, predicted, blank_sides[1]),
+    ):
+        if other and not document.tags and (is_blank or document.tags is not None):
+            document.notes.append(_BLANK_EXAMPLE)  # which is wrong if its side has tags elsewhere
+    if PADDING in gold:
+        is_kept = [tag != PADDING for tag in gold]
+        for document in (ours, theirs):
+            document.tags = document.tags and list(compress(document.tags, is_kept))
+            # Words beside the tags of their pieces already line up with the tags that remain.
+            if document.tokens and len(document.tokens) == len(is_kept):
+                document.tokens = list(compress(document.tokens, is_kept))
+    if ours.tags and PADDING in ours.tags:
+        problem = f"a tag is {PADDING} where the reference's is not. Only references mark padding."
+        raise Unreadable(problem, side="predictions")
 
 
-def _shallow(value: Any, depth: int) -> Any:
-    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
-    if not isinstance(value, (dict, list)):
-        return value
-    if not depth:
+def coded_tags(groups: Sequence[list[Any]], vocabulary: dict[str, int]) -> Tags:
+    """The tags of many examples, which have been checked, as columns."""
+    counts, tags = integers(list(map(len, groups))), joined(groups)
+    codes, distinct = encode(tags)
+    table = [~vocabulary[tag] if type(tag) is str else tag for tag in distinct]
+    return Tags(counts, np.array(table, np.int32)[codes])
+
+
+def bare_tag_columns(
+    predictions: Any, references: Any, vocabulary: dict[str, int]
+) -> tuple[Tags, Tags] | None:
+    """Both sides at once if they are matrices of class ids, or lists of as many strings.
+
+    Anything else, and anything wrong, gives None and is then read example by example.
+    """
+    if isinstance(predictions, np.ndarray) and isinstance(references, np.ndarray):
+        return _id_columns(predictions, references)
+    sides = (predictions, references)
+    if not all(type(side) is list and all_of(side, list) for side in sides):
         return None
-    if isinstance(value, list):
-        return [_shallow(part, depth - 1) for part in value]
-    if isinstance(value, RepeatingObject):
-        return merged_keys((key, _shallow(part, depth - 1)) for key, part in value.pairs)
-    return {key: _shallow(part, depth - 1) for key, part in value.items()}
-
-
-def _answer_items(value: Any, wanted: str | None) -> Iterator[tuple[str, Any]]:
-    """Each item with its field. Where the answer does not name the field, the gold does."""
-    if isinstance(value, dict) and not _is_lone_item(value):
-        is_document = has_annotations(value)
-        value = value if is_document else _numbers_as_text(value)
-        is_by_label = not is_document and is_mentions_by_label(value)
-        for name, group in [("entities", value)] if is_by_label else value.items():
-            named = None if MEANINGS.get(name) == "tags" else MEANINGS.get(name)
-            if name == "nodes" and isinstance(group, list):
-                named, group = "entities", list(map(_node_as_mention, group))
-            is_group = isinstance(group, (list, dict))
-            if named or (annotation_field(group) if is_document else is_group):
-                for item in _group_items(group, named):
-                    yield named or wanted or _field_of_answer(item), _number_as_mention(item)
-        if not is_document and not any(isinstance(group, (list, dict)) for group in value.values()):
-            # An object that holds no list at all is an item that went wrong.
-            yield from [(wanted or "entities", value)] if any(value.values()) else ()
-    elif value is not None:
-        for item in value if isinstance(value, list) else [value]:
-            yield wanted or _field_of_answer(item), _number_as_mention(item)
-
-
-def _numbers_as_text(by_label: dict[str, Any]) -> dict[str, Any]:
-    """A model often writes a year as a number, as in {"DATE": [1970]}."""
-    return {
-        label: [str(t) if type(t) in (int, float) else t for t in texts]
-        if type(texts) is list
-        else texts
-        for label, texts in by_label.items()
-    }
-
-
-def _number_as_mention(item: Any) -> Any:
-    """[1970, "DATE"] is a mention. In a span, the second part is a number too."""
-    if type(item) is list and list(map(type, item)) in ([int, str], [float, str]):
-        return [str(item[0]), item[1]]
-    return item
-
-
-def _node_as_mention(node: Any) -> Any:
-    """A graph's node is called by its id, unless it has a text or a name."""
-    if isinstance(node, dict) and node.get("name") is None:
-        return node | {"name": node.get("id")}
-    return node
-
-
-def _field_of_answer(item: Any) -> str:
-    return "relations" if field_of([item]) == "relations" else "entities"
-
-
-def _is_lone_item(value: dict[str, Any]) -> bool:
-    return annotation_field([value], depth=0) is not None and not any(
-        isinstance(value.get(name), (list, dict)) for name in ANNOTATION_NAMES
+    if not all(all_of(next(filter(None, side), [None])[:1], str) for side in sides):
+        return None
+    if (counts := list(map(len, references))) != list(map(len, predictions)):
+        return None
+    try:
+        encoded = [encode(joined(side)) for side in sides]
+    except TypeError:  # a list among the strings
+        return None
+    if not all(all_of(distinct, str) for _, distinct in encoded):
+        return None
+    ours, theirs = (
+        Tags(integers(counts), ~look_up(distinct, vocabulary).astype(np.int32)[codes])
+        for codes, distinct in encoded
     )
+    return ours, theirs
 
 
-def _group_items(group: Any, named: str | None) -> list[Any]:
-    if isinstance(group, list):
-        return group
-    if not isinstance(group, dict) or _is_lone_item(group):
-        return [] if group is None else [group]
-    if named != "relations" and is_mentions_by_label(by_label := _numbers_as_text(group)):
-        return mentions_by_label(by_label)
-    if all(isinstance(item, dict) for item in group.values()):
-        return [{"id": key} | item for key, item in group.items()]
-    if named is None and has_annotations(group):
-        return [item for _, item in _answer_items(group, None)]
-    return [group]
+def _id_columns(predictions: Array, references: Array) -> tuple[Tags, Tags] | None:
+    if (
+        predictions.shape != references.shape
+        or "f" in predictions.dtype.kind + references.dtype.kind
+    ):
+        return None
+    is_kept = references != PADDING
+    counts, kept = is_kept.sum(axis=1), [side[is_kept] for side in (predictions, references)]
+    if any(ids.min(initial=0) < 0 or ids.max(initial=0) > _MAX_TAG_ID for ids in kept):
+        return None
+    return Tags(counts, kept[0].astype(np.int32)), Tags(counts, kept[1].astype(np.int32))
 
 
-GENERATED_ADAPTERS = (
-    Adapter("generated text", is_model_output, _from_output, takes_dicts=False),
-    Adapter("a message or a tool call", is_model_output, _from_output),
-)
+def tag_class_names(rows: Rows, side: str, options: Options) -> list[str] | None:
+    """The names that a dataset gives its tags, unless `label_names` respells them."""
+    if not rows.class_names:
+        return None
+    usual = ("", *names_of_role("tags", options.keys_of(side)), *VAGUE_NAMES)
+    names = first_given(rows.class_names, options.fields_of(side) or usual)
+    given = options.label_names
+    if names and given and len(given) == len(names):
+        # A model that numbers the same names differently does not respell them.
+        is_respelled = all(name == other or name not in given for name, other in zip(names, given))
+        return None if is_respelled else names
+    return names
+
+
+def with_names_of_datasets(options: Options, survey: Survey) -> Options:
+    """Without `label_names`, class ids mean what they do in the dataset on the other side."""
+    lists = {names for found in survey.sides() for names in found.details(Seen.CLASS_NAMES)}
+    if options.label_names or len(lists) != 1:
+        return options
+    return replace(options, label_names=tuple(json.loads(lists.pop())))
 
 
 # ---- engine/tasks/records/rules/rules.py ----
@@ -9962,452 +7456,1743 @@ def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
     return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
-# ---- engine/tasks/records/match/anls.py ----
-"""ANLS* (Peer et al. 2024, arXiv:2402.03848): partial credit for values that are nearly right.
+# ---- engine/tasks/renaming.py ----
+"""`label_map`, which is applied before all else."""
 
-Comparing two values gives a credit and a length, and a record's score is their ratio. Against gold
-{"a": "Hello", "b": ["x", "y"]}, the prediction {"a": "hallo", "b": ["y"], "c": 1} has the credit
-0.8 + 1 + 0 and the length 1 + 2 + 1, so it scores 0.45.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable
 
 
-MAX_GRADED_PAIRS = 10_000_000
-_GRADED_AT_ONCE = 200_000  # pairs; this bounds the memory
-_LEAST_SIMILARITY = 0.5
-
-type Grades = tuple[Array, Array]  # each pair's credit, and the length that it is out of
+MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
+DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
 
 
-def anls_stars(pairs: Iterable[tuple[Any, Any]], place: Place) -> Array:
-    """The score of each (gold, predicted) pair of records, from 0 to 1."""
-    pairs = list(pairs)
-    if not pairs:
-        return np.zeros(0)
-    gold = value_table([record for record, _ in pairs], has_choices=True)
-    _check_grading_limit(gold, place)
-    answers = [scored_value(answer) for _, answer in pairs]
-    # The null after the last answer stands for every key that a prediction lacks.
-    predicted = value_table([*answers, None], has_choices=False)
-    rows = np.arange(len(pairs))
-    grades = _Grader(gold, predicted, absent=len(pairs)).grade(rows, rows)
-    return _shares(*grades) * (predicted.kind[rows] != JSON_NULL)
+def renamer(options: Options) -> Callable[[str], str]:
+    """A function from a label as it was given to the label that is scored."""
+    names = {old: DROPPED if new is None else canonical(new) for old, new in options.label_map}
+
+    def rename(label: str) -> str:
+        label = canonical(label)
+        return names.get(label, label)
+
+    return rename
 
 
-def _check_grading_limit(gold: ValueTable, place: Place) -> None:
-    """The limit looks at the gold alone, so that nothing a model writes can stop a run."""
-    for example in np.flatnonzero(np.bincount(gold.root) ** 2 > MAX_GRADED_PAIRS).tolist():
-        if (work := _pairs_within([gold.value[example]])) > MAX_GRADED_PAIRS:
-            raise place.error(
-                example,
-                f"ANLS* compares each item of a list with every other, here {work:,} pairs of "
-                f"values. The limit is {MAX_GRADED_PAIRS:,}. Split the record, or omit graded.",
-            )
+# ---- engine/tasks/documents/read/generated.py ----
+"""Entities and triples in what a model returned. Whatever it wrote, this is never an error."""
 
-
-def _pairs_within(values: list[Any]) -> int:
-    """The comparisons that these values of one path need, if the prediction has as many."""
-    by_step: dict[str | None, list[Any]] = defaultdict(list)
-    for value in values:
-        if type(value) is dict:
-            for key, item in value.items():
-                by_step[key].append(item)
-        elif type(value) is list:
-            by_step[None] += value
-    return len(values) ** 2 + sum(map(_pairs_within, by_step.values()))
-
-
-def _shares(credit: Array, length: Array) -> Array:
-    return np.where(length > 0, credit / np.maximum(length, 1), 1)
-
-
-def _compared_texts(table: ValueTable) -> Array:
-    """Each leaf as text, without case and with single spaces."""
-    texts, is_leaf = np.full(len(table.kind), "", object), table.kind == JSON_LEAF
-    leaves = table.value[is_leaf].tolist()
-    texts[is_leaf] = objects([" ".join(str(leaf).lower().split()) for leaf in leaves])
-    return texts
-
-
-def _places(counts: Array) -> tuple[Array, Array]:
-    """Each item's group, and its place in it: [2, 1] gives [0, 0, 1] and [0, 1, 0]."""
-    group = owners(counts)
-    return group, np.arange(len(group)) - first_rows(counts)[group]
-
-
-class _Grader:
-    """Its methods grade many pairs at once. `golds[n]` and `answers[n]` are the rows of one."""
-
-    def __init__(self, gold: ValueTable, predicted: ValueTable, absent: int) -> None:
-        self._gold, self._predicted, self._absent = gold, predicted, absent
-        self._gold_texts, self._predicted_texts = map(_compared_texts, (gold, predicted))
-        codes, keys = encode(gold.key + predicted.key)
-        self._gold_keys, self._key_count = codes[: len(gold.key)], len(keys)
-        # One number for each parent and key, in order, to look predicted children up by.
-        addresses = predicted.parent * len(keys) + codes[len(gold.key) :]
-        self._addressed = addresses.argsort(kind="stable")
-        self._addresses = addresses[self._addressed]
-        # A key that only the prediction has costs its leaves, and at least 1.
-        self._extra_length = np.maximum(predicted.leaf_count, 1)
-        self._all_extra = np.bincount(predicted.parent + 1, self._extra_length, len(addresses) + 1)[
-            1:
-        ]
-
-    def grade(self, golds: Array, answers: Array) -> Grades:
-        gold, predicted = self._gold, self._predicted
-        kind, predicted_kind = gold.kind[golds], predicted.kind[answers]
-        inner_pairs = gold.child_count[golds] * np.maximum(predicted.child_count[answers], 1)
-        if len(golds) > 1 and len(golds) + inner_pairs.sum() > _GRADED_AT_ONCE:
-            halves = map(self.grade, np.array_split(golds, 2), np.array_split(answers, 2))
-            credits, lengths = zip(*halves)
-            return np.concatenate(credits), np.concatenate(lengths)
-        # Values of different kinds earn nothing, out of the size of the larger.
-        credit = np.zeros(len(golds))
-        length = np.maximum(gold.leaf_count[golds], predicted.leaf_count[answers]).astype(float)
-        is_alike = kind == predicted_kind
-        graders: list[tuple[Array, Callable[[Array, Array], Grades]]] = [
-            (kind == JSON_NULL, self._nulls),
-            (kind == JSON_CHOICE, self._choices),
-            (is_alike & (kind == JSON_LEAF), self._leaves),
-            (is_alike & (kind == JSON_OBJECT), self._objects),
-            (is_alike & (kind == JSON_LIST), self._lists),
-        ]
-        for applies, grader in graders:
-            if applies.any():
-                credit[applies], length[applies] = grader(golds[applies], answers[applies])
-        return credit, length
-
-    def _nulls(self, golds: Array, answers: Array) -> Grades:
-        is_blank = [value in (None, "", [], {}) for value in self._predicted.value[answers]]
-        return np.array(is_blank), self._extra_length[answers]
-
-    def _leaves(self, golds: Array, answers: Array) -> Grades:
-        from rapidfuzz import distance, process
-
-        texts = self._gold_texts[golds].tolist(), self._predicted_texts[answers].tolist()
-        scorer = distance.Levenshtein.normalized_similarity
-        similarity = process.cpdist(*texts, scorer=scorer, dtype=np.float64)
-        return similarity * (similarity >= _LEAST_SIMILARITY), np.ones(len(golds))
-
-    def _choices(self, golds: Array, answers: Array) -> Grades:
-        counts = self._gold.child_count[golds]
-        pair, place = _places(counts)
-        credit, length = self.grade(self._gold.first_child[golds][pair] + place, answers[pair])
-        best = np.lexsort((-_shares(credit, length), pair))[first_rows(counts)]
-        return credit[best], length[best]
-
-    def _objects(self, golds: Array, answers: Array) -> Grades:
-        pair, place = _places(self._gold.child_count[golds])
-        children = self._gold.first_child[golds][pair] + place
-        wanted = answers[pair] * self._key_count + self._gold_keys[children]
-        found = self._addresses.searchsorted(wanted).clip(max=len(self._addresses) - 1)
-        is_found = self._addresses[found] == wanted
-        partners = np.where(is_found, self._addressed[found], self._absent)
-        credit, length = self.grade(children, partners)
-        # All predicted keys are charged as extra, and those that the gold has are refunded.
-        length -= is_found * self._extra_length[partners]
-        return (
-            np.bincount(pair, credit, len(golds)),
-            np.bincount(pair, length, len(golds)) + self._all_extra[answers],
-        )
-
-    def _lists(self, golds: Array, answers: Array) -> Grades:
-        """Pair the items for the highest sum of their scores. One left over adds its leaves."""
-        gold, predicted = self._gold, self._predicted
-        heights, widths = gold.child_count[golds], predicted.child_count[answers]
-        pair, cell = _places(heights * widths)
-        items = gold.first_child[golds][pair] + cell // widths[pair]
-        partners = predicted.first_child[answers][pair] + cell % widths[pair]
-        credit, length = self.grade(items, partners)
-        shares = _shares(credit, length)
-        saved = gold.leaf_count[items] + predicted.leaf_count[partners] - length
-        # Ties go to wholly right pairs, then the shortest length, then the most credit. So the
-        # order of the items has no effect.
-        taken = _best_cells(
-            shares + 1e-7 * (shares == 1) + 1e-10 * saved + 1e-13 * credit, heights, widths
-        )
-        unpaired_length = gold.leaf_count[golds] + predicted.leaf_count[answers]
-        return (
-            np.bincount(pair, credit * taken, len(golds)),
-            unpaired_length - np.bincount(pair, saved * taken, len(golds)),
-        )
-
-
-def _best_cells(worth: Array, heights: Array, widths: Array) -> Array:
-    """Mark the best one-to-one pairing in each of the matrices that `worth` holds end to end."""
-    sizes = heights * widths
-    taken = (sizes == 1).repeat(sizes)
-    matrices = np.column_stack([first_rows(sizes), heights, widths])[sizes > 1]
-    for start, height, width in matrices.tolist():
-        cells = slice(start, start + height * width)
-        best = scipy_solver()(-worth[cells].reshape(height, width))
-        taken[cells].reshape(height, width)[best] = True
-    return taken
-
-
-# ---- engine/tasks/coreference/match.py ----
-"""The cluster matcher: one sparse table of the mentions that clusters share gives every score."""
-
-from dataclasses import dataclass
-
-import numpy as np
-
-
-
-@dataclass
-class Clustering:
-    """One side's distinct mentions, in order, and their clusters, numbered by first mention."""
-
-    span: Array  # per mention: the first unit of `Spans` with its offsets
-    cluster: Array  # per mention
-    size: Array  # per cluster
-    example: Array  # per cluster
-    repeats: int  # how many mentions stood in a second cluster, and were left out of it
-
-
-@dataclass
-class MatchedClusters:
-    """Predicted {a, b, c} against gold {a, b} and {c, d} makes `cells` (0, 0) and (0, 1), with
-    `shared` [2, 1].
-    """
-
-    batch: Batch
-    spans: Spans
-    predicted: Clustering
-    gold: Clustering
-    cells: Pairs  # the clusters that share mentions
-    shared: Array  # per cell: how many
-
-
-def match_clusters(batch: Batch, spans: Spans, labels: Labels, options: Options) -> MatchedClusters:
-    """Find each side's clusters, and count what they share."""
-    ours = _clustering(spans, spans.predicted, batch.predicted, labels, options)
-    theirs = _clustering(spans, spans.gold, batch.gold, labels, options)
-    gold_cluster = np.full(len(spans), -1)
-    gold_cluster[theirs.span] = theirs.cluster
-    is_shared = gold_cluster[ours.span] >= 0
-    predicted, gold = ours.cluster[is_shared], gold_cluster[ours.span[is_shared]]
-    cell, rows = distinct(pack(predicted, gold))
-    return MatchedClusters(
-        batch, spans, ours, theirs, Pairs(predicted[rows], gold[rows]), np.bincount(cell)
-    )
-
-
-def _clustering(
-    spans: Spans, units: SideUnits, side: Side, labels: Labels, options: Options
-) -> Clustering:
-    entities = units.mentions.entities
-    is_kept = ~labels.ignored_entity[entities.label]
-    if options.threshold is not None:
-        is_kept &= reaches(entities.score, options.threshold)
-    listed, label = units.of_entities[is_kept], entities.label[is_kept]
-
-    # A mention that was given in clusters belongs to the first of them. Any other starts alone.
-    is_cluster = np.array([name.startswith(CLUSTER) for name in labels.names])
-    group = np.where(
-        is_cluster[label], pack(spans.example[listed], label) + len(spans), spans.span[listed]
-    )
-    number, first = distinct(spans.span[listed])
-    repeats = np.count_nonzero(group != group[first][number])
-    span, group = spans.span[listed[first]], group[first]
-    if side.relations:
-        span, group = _joined_by_links(
-            span, group, _links(spans, units, side.relations, labels, options)
-        )
-
-    number, first = distinct(group)
-    if not options.singletons:
-        is_kept = np.bincount(number)[number] > 1
-        span, group = span[is_kept], group[is_kept]
-        number, first = distinct(group)
-    cluster, first = distinct(first[number])
-    return Clustering(span, cluster, np.bincount(cluster), spans.example[span[first]], int(repeats))
-
-
-def _links(
-    spans: Spans, units: SideUnits, relations: Relations, labels: Labels, options: Options
-) -> Array:
-    """The two spans of each symmetric relation that the options keep."""
-    resolved = resolve_relations(spans, units, relations, labels)
-    is_kept = labels.symmetric[resolved.label]
-    if options.threshold is not None:
-        is_kept &= reaches(resolved.score, options.threshold)
-    return spans.span[resolved.arguments[is_kept]]
-
-
-def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Array]:
-    """The mentions, with those that only links name, and the groups that links make of them."""
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    every = np.union1d(span, links)
-    number, first = distinct(group)
-    edges = every.searchsorted(
-        np.concatenate([links, np.stack([span, span[first][number]], axis=1)])
-    )
-    graph = csr_matrix((np.ones(len(edges)), (edges[:, 0], edges[:, 1])), (len(every), len(every)))
-    return every, connected_components(graph, directed=False)[1].astype(np.int64)
-
-
-# ---- engine/tasks/documents/match/batch_matcher.py ----
-"""Apply the options to a batch, and run the matchers on it."""
-
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from typing import Any
+
+
+_MAX_ITEM_DEPTH = 20
+_REBEL_MARK = re.compile(r"(<triplet>|<subj>|<obj>)")
+_REBEL_TEXT = re.compile(r"(?:\s|</?s>|<pad>|tp_XX)*+<triplet>")
+_SPECIAL_TOKEN = re.compile(r"</?s>|<pad>")
+
+
+def is_model_output(example: Any) -> bool:
+    """Whether this is text, a Pydantic instance, or a message or call around an answer."""
+    if isinstance(example, (str, bytes)) or hasattr(example, "model_dump"):
+        return True
+    return example is not None and unwrapped(example) is not example
+
+
+def rebel_triples(text: Any) -> list[Any] | None:
+    """REBEL writes `<triplet> head <subj> tail <obj> label`, where the last two may repeat."""
+    if not isinstance(text, str) or not _REBEL_TEXT.match(text):
+        return None
+    _, *pieces = _REBEL_MARK.split(_SPECIAL_TOKEN.sub("", text))
+    triples: list[list[str]] = []
+    head = ""
+    for mark, words in zip(pieces[::2], map(str.strip, pieces[1::2])):
+        if mark == "<triplet>":
+            triples.append([head := words])
+        elif mark == "<subj>" and len(triples[-1]) == 1:
+            triples[-1].append(words)
+        elif mark == "<subj>":
+            triples.append([head, words])
+        elif len(triples[-1]) == 2:
+            triples[-1].insert(1, words)
+        else:
+            triples.append([words])  # a label without its tail, which is malformed
+    return triples
+
+
+def answer_items(
+    output: Any, extract: bool, keys: Keys, wanted: str | None
+) -> tuple[Answer, dict[str, list[Any]]]:
+    """The answer without its value, and the items in that by their role."""
+    output = unwrapped(output)
+    if (triples := rebel_triples(output)) is not None:
+        return Answer(None, "", output), {"relations": triples}
+    answer = read_answer(output, extract)
+    value = answer.value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", by_alias=True)
+    try:
+        value = _shallow(value, _MAX_ITEM_DEPTH)
+    except NotJson as failure:
+        value, answer = None, answer._replace(failure=str(failure))
+    if isinstance(value, dict) and keys:
+        named = {
+            role: value_at(value, path) for role in ANNOTATION_ROLES if (path := keys.get(role))
+        }
+        value = value | {role: group for role, group in named.items() if group is not None}
+    found: dict[str, list[Any]] = {}
+    for role, item in _items_of_value(value, keys, wanted):
+        found.setdefault(role, []).append(item)
+    return answer._replace(value=None), found
+
+
+def _shallow(value: Any, depth: int) -> Any:
+    """Cut off nesting that no item has, and that would overflow Python's stack when shown."""
+    if not isinstance(value, (dict, list)):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, list):
+        return [_shallow(part, depth - 1) for part in value]
+    if isinstance(value, RepeatingObject):
+        return merged_keys((key, _shallow(part, depth - 1)) for key, part in value.pairs)
+    return {key: _shallow(part, depth - 1) for key, part in value.items()}
+
+
+def _items_of_value(value: Any, keys: Keys, wanted: str | None) -> Iterator[tuple[str, Any]]:
+    """Each item with its role. Where the answer does not name the role, the gold does."""
+
+    def with_roles(items: list[Any], role: str | None) -> Iterator[tuple[str, Any]]:
+        for item in items:
+            yield role or role_of_item(item, keys) or "entities", _number_as_mention(item)
+
+    if not isinstance(value, dict) or _is_lone_item(value):
+        yield from with_roles(
+            value if isinstance(value, list) else [value] * (value is not None), wanted
+        )
+        return
+    is_document = has_annotations(without(value, *USUAL_KEYS["tags"]))
+    if not is_document and is_mentions_by_label(by_label := _numbers_as_text(value)):
+        yield from with_roles(mentions_by_label(by_label), "entities")
+        return
+    groups = {name: group for name, group in value.items() if isinstance(group, (list, dict))}
+    for name, group in value.items():
+        role = ROLE_OF_ANNOTATIONS.get(name)
+        if name == "nodes" and isinstance(group, list):
+            role, group = "entities", list(map(_node_as_mention, group))
+        if role in ("entities", "relations"):
+            yield from with_roles(_group_items(group, role, keys), role)
+        elif name in groups and (not is_document or _holds_items(group)):
+            yield from with_roles(_group_items(group, None, keys), wanted)
+    if not is_document and not groups and any(value.values()):
+        yield wanted or "entities", value  # an object with no list at all is an item gone wrong
+
+
+def _holds_items(group: Any) -> bool:
+    """Whether a list beside an answer's usual ones holds entities or relations too."""
+    parts = group.values() if isinstance(group, dict) else group
+    return any(_is_whole_item(part) for part in parts)
+
+
+def _is_whole_item(item: Any) -> bool:
+    if isinstance(item, list):
+        return list(map(type, item)) in ([int, int, str], [str, str, str])
+    if not isinstance(item, dict) or not (role := role_of_item(item, {})):
+        return False
+    needed = ("entity.label",) if role == "entities" else ("relation.head", "relation.tail")
+    return all(first_given(item, USUAL_KEYS[part]) is not None for part in needed)
+
+
+def _is_lone_item(value: dict[str, Any]) -> bool:
+    has_lists = any(isinstance(value.get(name), (list, dict)) for name in ROLE_OF_ANNOTATIONS)
+    return _is_whole_item(value) and not has_lists
+
+
+def _numbers_as_text(by_label: dict[str, Any]) -> dict[str, Any]:
+    """A model often writes a year as a number, as in {"DATE": [1970]}."""
+    return {
+        label: [str(t) if type(t) in (int, float) else t for t in texts]
+        if type(texts) is list
+        else texts
+        for label, texts in by_label.items()
+    }
+
+
+def _number_as_mention(item: Any) -> Any:
+    """[1970, "DATE"] is a mention. In a span, the second part is a number too."""
+    if (
+        type(item) is list
+        and len(item) == 2
+        and type(item[0]) in (int, float)
+        and type(item[1]) is str
+    ):
+        return [str(item[0]), item[1]]
+    return item
+
+
+def _node_as_mention(node: Any) -> Any:
+    """A graph's node is called by its id, unless it has a text or a name."""
+    if isinstance(node, dict) and node.get("name") is None:
+        return node | {"name": node.get("id")}
+    return node
+
+
+def _group_items(group: Any, role: str | None, keys: Keys) -> list[Any]:
+    if isinstance(group, list):
+        return group
+    if not isinstance(group, dict) or _is_lone_item(group):
+        return [] if group is None else [group]
+    if role != "relations" and is_mentions_by_label(by_label := _numbers_as_text(group)):
+        return mentions_by_label(by_label)
+    if all(isinstance(item, dict) for item in group.values()):
+        return [{"id": key} | item for key, item in group.items()]
+    if role is None and has_annotations(group):
+        return [item for _, item in _items_of_value(group, keys, None)]
+    return [group]
+
+
+# ---- engine/tasks/documents/tools/label_studio.py ----
+"""Label Studio's tasks: the full export, which has both sides, and JSON-MIN."""
+
+import re
+from typing import Any
+
+
+_URL = re.compile(r"(https?|s3|gs|azure-blob)://\S+|/data/\S+")
+_BY_PEOPLE = ("annotations", "completions")  # the second is the name before version 1.0
+_ANSWER_LISTS = (*_BY_PEOPLE, "predictions")
+_BESIDE_ANSWERS = ("data", "drafts", "annotations_results", "predictions_results")
+
+
+def _is_task(row: Row) -> bool:
+    if has_annotations(row):
+        return False
+    is_listed = any(isinstance(plain(row.get(name)), list) for name in _ANSWER_LISTS)
+    answers = [a for name in _ANSWER_LISTS for a in listed_rows(row.get(name))[:1]]
+    if any(isinstance(answer, dict) and "result" in answer for answer in answers):
+        return True
+    return is_listed and isinstance(row.get("data"), dict) and all_of(answers, int)
+
+
+def _from_task(task: Row, request: RowRequest) -> Rewritten:
+    try:
+        return _read_task(task, request)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise Unreadable(
+            f"this is not laid out as a Label Studio task ({type(error).__name__}: {error}). "
+            "Export the project again as JSON."
+        ) from None
+
+
+def _read_task(task: Row, request: RowRequest) -> Rewritten:
+    row = without(task, *_ANSWER_LISTS, *_BESIDE_ANSWERS) | {
+        "text": _task_text(task.get("data") or {})
+    }
+    rewritten = Rewritten(row, kept=task)
+    if request.chosen and all(row.get(name) is not None for name in request.chosen):
+        return rewritten  # the user's own fields
+    if len(request.chosen) > 1:
+        raise Unreadable(
+            f"a side is one annotation of a task. Give {field_option(request.side)} one name."
+        )
+    given = (a for name in _BY_PEOPLE for a in listed_rows(task.get(name)))
+    annotations = [a for a in given if not (a.get("was_cancelled") or a.get("skipped"))]
+    predictions = listed_rows(task.get("predictions"))
+    name = (
+        request.chosen[0]
+        if request.chosen
+        else _usual_list(task, annotations, predictions, request)
+    )
+    if name in _ANSWER_LISTS:
+        answers = predictions if name == "predictions" else annotations
+    else:
+        answers = [a for a in (*annotations, *predictions) if name in _answer_names(a)]
+    rewritten.is_choice_made = bool(answers) or name in _ANSWER_LISTS
+    if not answers:
+        # A model may have found nothing, but people say so with an empty annotation.
+        rewritten.is_unanswered = request.side == "references" or name != "predictions"
+        return rewritten
+    results = listed_rows(_only(answers, request)["result"], True)
+    for own, items in read_results(results, rewritten.notes).items():
+        rewritten.keys[own] = key = name if own == "entities" else f"{name} (relations)"
+        row[key] = items
+    rewritten.notes += side_note(request, name, name == "predictions")
+    return rewritten
+
+
+def _usual_list(
+    task: Row, annotations: list[Any], predictions: list[Any], request: RowRequest
+) -> str:
+    if request.side == "references":
+        return "annotations"
+    if request.shares_file:
+        return "predictions"
+    # An export may give only the predictions' ids.
+    if not any(isinstance(prediction, dict) for prediction in predictions):
+        return "annotations" if any(name in task for name in _BY_PEOPLE) else "predictions"
+    reference = request.gold and request.gold.kept
+    if not annotations or (isinstance(reference, dict) and _is_same_task(task, reference)):
+        return "predictions"
+    raise Unreadable(
+        "this task has annotations and predictions. Say which to score, with "
+        'prediction_field="annotations" or "predictions" (--prediction-field).'
+    )
+
+
+def _is_same_task(task: Row, other: Row) -> bool:
+    ours, theirs = (listed_rows(row.get("annotations")) for row in (task, other))
+    try:
+        return task is other or ours == theirs
+    except ValueError:  # a frame may hold arrays, which do not compare as a whole
+        return repr(ours) == repr(theirs)
+
+
+def _answer_names(answer: Any) -> list[str]:
+    """What a user may call an annotation or a prediction."""
+    if not isinstance(answer, dict):
+        return []
+    author = answer.get("completed_by")
+    names = [author.get("email"), author.get("id")] if isinstance(author, dict) else [author]
+    names.append(answer.get("model_version"))
+    return [str(name) for name in names if name not in (None, "")]
+
+
+def _only(answers: list[Any], request: RowRequest) -> Row:
+    if not all(isinstance(answer, dict) for answer in answers):
+        raise Unreadable("it has only the ids of its predictions. Export them in full.")
+    marked = [answer for answer in answers if answer.get("ground_truth")]
+    if len(answers) > 1 and len(marked) == 1 and request.side == "references":
+        return marked[0]
+    if len(answers) == 1:
+        return answers[0]
+    names = list(dict.fromkeys(name for a in answers for name in _answer_names(a)[:1]))
+    problem = f"this task has {len(answers)} annotations or predictions to choose from"
+    if len(names) < 2:
+        raise Unreadable(
+            f"{problem}, and no annotator or model tells them apart. Keep one, or choose a list "
+            f'with {field_option(request.side)}="annotations" or "predictions".'
+        )
+    raise Unreadable(
+        f"{problem}, by {' and '.join(map(shown, names))}. Say whose are the {request.side}, as in "
+        f"{field_cure(request.side, names[0])}."
+    )
+
+
+def _task_text(data: Row) -> str | None:
+    """A project may call its text anything. An export does not say what, so it is the longest."""
+    texts = [value for value in data.values() if isinstance(value, str)]
+    text = data["text"] if isinstance(data.get("text"), str) else max(texts, key=len, default="")
+    return None if _URL.fullmatch(text) else text or None  # the editor fetched what stands there
+
+
+def _region_fields(row: Row) -> list[str]:
+    """JSON-MIN has the regions under the name of the project's <Labels> tag."""
+    found = []
+    for name, value in row.items():
+        if not isinstance(value, (str, int, float)):
+            first = next(iter(listed_rows(value)), None)
+            if isinstance(first, dict) and "start" in first and first.get("labels") is not None:
+                found.append(name)
+    return found
+
+
+def _is_minimal(row: Row) -> bool:
+    if "annotation_id" in row and "annotator" in row and "lead_time" in row:
+        return not has_annotations(row) or bool(_region_fields(row))
+    return bool(_region_fields(row))
+
+
+def _minimal_annotator(row: Row) -> str | None:
+    return next(iter(_answer_names({"completed_by": row.get("annotator")})), None)
+
+
+def _from_minimal(row: Row, request: RowRequest) -> Rewritten:
+    names = _region_fields(row)
+    for name, value in () if names else row.items():
+        if isinstance(value, str) and value.startswith("[{") and '"labels"' in value:
+            raise Unreadable(f"its regions in {name!r} are JSON text. Parse it with json.loads.")
+    text = _task_text(without(row, "annotator", "created_at", "updated_at"))
+    chosen = [name for name in names if name in request.chosen]
+    try:
+        regions = [region for name in chosen or names for region in listed_rows(row[name])]
+        entities = joined(map(region_entities, regions))
+    except KeyError, TypeError, AttributeError:
+        raise Unreadable("each of its regions needs 'start', 'end' and 'labels'.") from None
+    key = " and ".join(chosen or names) or "label"
+    rewritten = Rewritten(without(row, *names) | {"text": text, key: entities}, {"entities": key})
+    is_blank = "annotation_id" in row and row["annotation_id"] in (None, "") and not names
+    rewritten.is_unanswered = bool(is_blank or row.get("was_cancelled"))
+    rewritten.is_choice_made = bool(chosen)
+    return rewritten if chosen else by_annotator(rewritten, _minimal_annotator(row), request)
+
+
+LABEL_STUDIO = Layout(
+    "Label Studio",
+    tuple((name,) for name in _ANSWER_LISTS),
+    unit=CHARACTERS,
+    fits=_is_task,
+    rewrite=_from_task,
+    settle=settle_regions,
+)
+LABEL_STUDIO_MIN = Layout(
+    "Label Studio JSON-MIN",
+    (("annotation_id",), ("label",)),
+    unit=CHARACTERS,
+    fits=_is_minimal,
+    rewrite=_from_minimal,
+    settle=settle_regions,
+    annotator=_minimal_annotator,
+    task_key="id",
+)
+
+
+# ---- engine/tasks/documents/tools/langextract.py ----
+"""LangExtract's annotated documents, as it returns them and as it saves them."""
+
+from typing import Any
+
+
+
+def _is_langextract(row: Row) -> bool:
+    if row["extractions"] is None or has_annotations(row):
+        return False
+    if (first := first_row(row["extractions"])) is None:
+        return (
+            isinstance(plain(row["extractions"]), list) or "extraction_class" in row["extractions"]
+        )
+    return "extraction_class" in (attributes_of(first) or ())
+
+
+def _from_langextract(row: Row, request: RowRequest) -> Rewritten:
+    rewritten = Rewritten(
+        row | {"extractions": list(map(_extraction, listed_rows(row["extractions"])))}
+    )
+    if request.side == "predictions" and request.chosen in ((), ("extractions",)):
+        rewritten.answer = Answer(None)  # so one that is not in the text is a wrong answer
+        rewritten.notes.append(noted(Found.ANSWER))
+    return rewritten
+
+
+def _extraction(given: Any) -> Any:
+    if (extraction := attributes_of(given)) is None:
+        return given
+    interval = attributes_of(extraction.get("char_interval")) or {}
+    return {
+        "start": interval.get("start_pos"),
+        "end": interval.get("end_pos"),
+        "label": extraction.get("extraction_class"),
+        "text": extraction.get("extraction_text"),
+    }
+
+
+LANGEXTRACT = Layout(
+    "LangExtract",
+    (("extractions",),),
+    {"entities": "extractions"},
+    fits=_is_langextract,
+    rewrite=_from_langextract,
+)
+
+
+# ---- engine/tasks/documents/tools/prodigy.py ----
+"""Prodigy's tasks. Their offsets count characters, and only an accepted one is an answer."""
+
+from typing import Any
+
+
+_DECISIONS = ("accept", "reject", "ignore")
+
+
+def _is_prodigy(row: Row) -> bool:
+    if row.get("_input_hash") is not None or row.get("_task_hash") is not None:
+        return True
+    is_decided = type(row.get("answer")) is str and row["answer"] in _DECISIONS
+    if row.get("spans") is None:
+        return is_decided and "tokens" in row and not has_annotations(row)
+    return is_decided or _is_between_spans(first_row(row.get("relations")))
+
+
+def _is_between_spans(relation: Any) -> bool:
+    return isinstance(relation, dict) and relation.get("head_span") is not None
+
+
+def _prodigy_annotator(row: Row) -> str | None:
+    return row.get("_annotator_id") or row.get("_session_id")
+
+
+def _is_accepted(item: Any) -> bool:
+    """One without an answer is a model's. A span has its own once binary tasks are merged."""
+    return not isinstance(item, dict) or item.get("answer") not in ("reject", "ignore")
+
+
+def _from_prodigy(row: Row, request: RowRequest) -> Rewritten:
+    # `versions` are what a reviewer was shown.
+    rewritten = Rewritten(without(row, "versions", "answer"), is_unanswered=not _is_accepted(row))
+    if row.get("spans") is not None or not has_annotations(row):
+        rewritten.row["spans"] = list(filter(_is_accepted, listed_rows(row.get("spans"), True)))
+        rewritten.keys["entities"] = "spans"
+    if row.get("relations") is not None:
+        rewritten.row["relations"] = list(
+            map(_prodigy_relation, listed_rows(row["relations"], True))
+        )
+        rewritten.keys["relations"] = "relations"
+    return by_annotator(rewritten, _prodigy_annotator(row), request)
+
+
+def _prodigy_relation(relation: Any) -> Any:
+    """`head` and `child` are tokens. The spans beside them are the arguments."""
+    if not _is_between_spans(relation):
+        return relation
+    return relation | {"head": relation["head_span"], "tail": relation.get("child_span")}
+
+
+PRODIGY = Layout(
+    "Prodigy",
+    (("_input_hash",), ("_task_hash",), ("answer",), ("spans", "relations")),
+    unit=CHARACTERS,
+    fits=_is_prodigy,
+    rewrite=_from_prodigy,
+    annotator=_prodigy_annotator,
+    task_key="_input_hash",
+)
+
+
+# ---- engine/tasks/documents/tools/spacy_objects.py ----
+"""spaCy's objects as the rows that its `to_json` writes. They are recognised without an import."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+
+def row_of_object(example: Any, side: str, gold: Document | None) -> Row | None:
+    """The row of a library's object or of a training pair, or None if this is neither."""
+    library = library_of(example)
+    if library == "langextract" and hasattr(example, "extractions"):
+        return {"text": example.text, "extractions": example.extractions or []}
+    if library != "spacy":
+        return (
+            _row_of_sequence(example, gold)
+            if isinstance(example, (list, tuple)) and example
+            else None
+        )
+    if hasattr(example, "predicted"):
+        example = example.predicted if side == "predictions" else example.reference
+    if isinstance(example, Mapping):
+        spans = joined(example.values())
+        text, start = _text_around(spans, gold)
+        return {
+            "text": text,
+            "spans": {name: _counted_from(start, own) for name, own in example.items()},
+        }
+    if hasattr(example, "has_overlap"):  # a SpanGroup
+        return _row_of_spans(list(example), gold)
+    return _row_of_doc(example, side) if hasattr(example, "ents") else None
+
+
+def _row_of_sequence(example: Any, gold: Document | None) -> Row | None:
+    if library_of(example[0]) == "spacy" and hasattr(example[0], "start_char"):
+        return _row_of_spans(list(example), gold)
+    if len(example) != 2 or not isinstance(example[0], str) or not isinstance(example[1], Mapping):
+        return None
+    row = {"text": example[0], **example[1]}
+    if looks_like_tags(row.get("entities")):  # BILUO tags, beside the words
+        row["tags"] = row.pop("entities")
+    return row
+
+
+def _row_of_doc(doc: Any, side: str) -> Row:
+    """`doc` may also be a sentence of one."""
+    whole, ents = doc.doc, doc.ents  # which spaCy builds anew on each access
+    first, last = (0, len(doc)) if doc is whole else (doc.start, doc.end)
+    start = getattr(doc, "start_char", 0)
+    groups = {
+        name: _counted_from(
+            start, (span for span in spans if first <= span.start and span.end <= last)
+        )
+        for name, spans in whole.spans.items()
+    }
+    row: Row = {"text": doc.text, "ents": _counted_from(start, ents), "spans": groups}
+    if side == "references" and ents and not whole.has_annotation("ENT_IOB", require_complete=True):
+        row[NOTES] = [noted(Seen.PARTLY_ANNOTATED)]
+    return row
+
+
+def _row_of_spans(spans: list[Any], gold: Document | None) -> Row:
+    text, start = _text_around(spans, gold)
+    return {"text": text, "entities": _counted_from(start, spans)}
+
+
+def _text_around(spans: list[Any], gold: Document | None) -> tuple[str | None, int]:
+    """The reference may be only the part of the Doc that holds these spans."""
+    if not spans:
+        return None, 0
+    text, sentence = spans[0].doc.text, gold and gold.text
+    if sentence and sentence != text:
+        first, last = min(s.start_char for s in spans), max(s.end_char for s in spans)
+        start = text.find(sentence, max(last - len(sentence), 0), first + len(sentence))
+        if start >= 0:
+            return sentence, start
+    return text, 0
+
+
+def _counted_from(start: int, spans: Iterable[Any]) -> list[Row]:
+    """spaCy counts from the start of the Doc, also in a sentence."""
+    return [
+        {"start_char": s.start_char - start, "end_char": s.end_char - start, "label": s.label_}
+        for s in spans
+    ]
+
+
+def _has_span_groups(row: Row) -> bool:
+    groups = row["spans"]
+    return (
+        isinstance(groups, Mapping)
+        and ITEM_NAMES.isdisjoint(groups)
+        and all(group is None or isinstance(plain(group), list) for group in groups.values())
+    )
+
+
+def _from_span_groups(row: Row, request: RowRequest) -> Rewritten:
+    """The chosen groups, or the only one that has any spans. `ents` is a group too."""
+    groups = {name: row.get(name) for name in ("ents", "entities")} | row["spans"]
+    groups = {name: plain(spans) for name, spans in groups.items() if spans is not None}
+    names = [
+        name
+        for name in request.chosen or groups
+        if name in groups and (request.chosen or groups[name])
+    ]
+    if not request.chosen and len(names) > 1:
+        raise Unreadable(
+            f"it has spans in {' and '.join(map(repr, names))}. Choose with "
+            f"{field_cure(request.side, names[-1])}."
+        )
+    if request.chosen and not names:
+        return Rewritten(without(row, "spans"))
+    name, spans = " and ".join(names) or "ents", joined(map(groups.__getitem__, names))
+    return Rewritten(
+        without(row, "ents", "entities", "spans") | {name: spans},
+        {"entities": name},
+        is_choice_made=True,
+    )
+
+
+SPACY_GROUPS = Layout(
+    "spaCy", (("spans",),), unit=CHARACTERS, fits=_has_span_groups, rewrite=_from_span_groups
+)
+
+
+# ---- engine/tasks/documents/match/text_spans.py ----
+"""Give each distinct text a span of its own, so that the matchers of spans serve for text too."""
+
+import unicodedata
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 
 
-@dataclass
-class MatchedBatch:
-    batch: Batch
-    spans: Spans
-    entities: Match
-    triples: Triples | None  # None if neither side has a relation
-    right_tags: Array | None  # per example; None if the gold has no tags
+class TextSpans:
+    def __init__(self, phrases: dict[str, int], options: Options) -> None:
+        self._phrases, self._options = phrases, options
+        self._forms = vocabulary()
+        self._codes = {False: np.zeros(0, np.int64), True: np.zeros(0, np.int64)}
 
-
-class BatchMatcher:
-    def __init__(
-        self,
-        vocabularies: Vocabularies,
-        grammar: Grammar,
-        labels: Labels,
-        options: Options,
-        by_text: bool,
-    ) -> None:
-        self._phrases = vocabularies.phrase
-        self._grammar, self.labels, self._options = grammar, labels, options
-        self._text_spans = TextSpans(vocabularies.phrase, options) if by_text else None
-
-    def match(self, batch: Batch) -> Iterator[MatchedBatch]:
-        """Match a batch, in parts if it has too many overlaps to hold at once."""
-        try:
-            matched = self._match_whole(batch)
-        except TooCrowded:
-            if len(batch) == 1:
-                raise Place("predictions", batch.first, batch.ids).error(
-                    0,
-                    f"more than {MAX_OVERLAPS:,} pairs of a predicted and a gold item overlap. "
-                    "Check the offsets, drop unlikely predictions with threshold=, or split "
-                    "the document.",
-                ) from None
-        else:
-            yield matched
-            return
-        yield from self.match(batch.cut(0, len(batch) // 2))
-        yield from self.match(batch.cut(len(batch) // 2, len(batch)))
-
-    def _match_whole(self, batch: Batch) -> MatchedBatch:
-        threshold = self._options.threshold
-        spans = self.spans(batch)
-        entities = match_entities(spans, self.labels.ignored_entity, threshold)
-        triples = None
-        if batch.predicted.relations or batch.gold.relations:
-            ours, theirs = (s.relations or no_relations(len(batch)) for s, _ in batch.sides())
-            triples = match_relations(spans, ours, theirs, entities, self.labels, threshold)
-        right_tags = None
-        if gold_tags := batch.gold.tags:
-            right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
-        return MatchedBatch(batch, spans, entities, triples, right_tags)
-
-    def spans(self, batch: Batch) -> Spans:
-        """The distinct mentions of both sides."""
-        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
-        if self._text_spans:
-            predicted, gold = self._text_spans.place(predicted, gold, batch)
-        else:
-            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
-        return number_spans(predicted, gold, has_offsets=not self._text_spans)
-
-    def _mentions(self, side: Side) -> SideMentions:
-        entities = self._relabelled(side.entities, len(side.sources))
-        if side.tags:
-            tagged = in_characters(self._grammar.spans(side.tags, self.labels.codes), side.bounds)
-            if any(side.sources):
-                tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
-            # Listed entities stay first in their example, where relations expect them.
-            entities = interleave(entities, tagged) if side.entities else tagged
-        in_place, variants = (
-            self._relabelled(m, len(side.sources)) for m in (side.in_place, side.variants)
+    def place(
+        self, predicted: SideMentions, gold: SideMentions, batch: Batch
+    ) -> tuple[SideMentions, SideMentions]:
+        """Both sides' mentions, each at the span of its text's normal form."""
+        from_tokens = _sliced_from_tokens(predicted, batch.predicted) | _sliced_from_tokens(
+            gold, batch.gold
         )
-        return SideMentions(entities, in_place, variants)
-
-    def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
-        if not mentions:
-            return no_mentions(examples)
-        label, score = self.labels.of_entity[mentions.label], known_scores(mentions.score)
-        return replace(mentions, label=label, score=score)
-
-
-def _out_of_reach(side: SideMentions) -> SideMentions:
-    """Give a mention that has no offsets a span of its own, far past all that have."""
-
-    def moved(mentions: Mentions) -> Mentions:
-        if mentions.start.min(initial=0) != NO_OFFSET:
-            return mentions
-        is_unplaced, far = mentions.start == NO_OFFSET, NOWHERE + mentions.texts().astype(np.int64)
-        start, end = (
-            np.where(is_unplaced, far, mentions.start),
-            np.where(is_unplaced, far + 1, mentions.end),
+        ours, theirs = (
+            SideMentions(*(self._placed(mentions, from_tokens, given, place) for mentions in side))
+            for side, (given, place) in zip((predicted, gold), batch.sides())
         )
-        return replace(mentions, start=start, end=end)
+        return ours, theirs
 
-    return SideMentions(*map(moved, side))
+    def _placed(self, mentions: Mentions, from_tokens: Array, side: Side, place: Place) -> Mentions:
+        texts = mentions.texts()
+        if texts.min(initial=0) == NO_TEXT:
+            is_generated = are_given(side.answers).repeat(mentions.counts)
+            rows = (is_generated & (texts == NO_TEXT)).nonzero()[0]
+            offsets = zip(mentions.start[rows].tolist(), mentions.end[rows].tolist())
+            texts = texts.copy()
+            texts[rows] = look_up([f"⚠ [{start}:{end}]" for start, end in offsets], self._phrases)
+            mentions = replace(mentions, text=texts)
+        if texts.min(initial=0) == NO_TEXT:
+            raise place.error(
+                owner(mentions.counts, texts.argmin()),
+                "match=\"text\" needs the text of every mention. Give each entity its 'text', or "
+                f"the document its 'text' or 'tokens'. If it has both, say which the offsets count "
+                f"with {unit_option(place.side)}=.",
+            )
+        codes = self._normal_codes(spaceless=False)[texts]
+        if from_tokens.any():  # tokens do not say where the spaces were
+            spaceless = self._normal_codes(spaceless=True)[texts]
+            codes = np.where(from_tokens.repeat(mentions.counts), spaceless, codes)
+        return replace(mentions, start=codes, end=codes + 1, fragments=None)
+
+    def _normal_codes(self, spaceless: bool) -> Array:
+        """The code of each phrase's normal form. A phrase is normalized once, when it is new."""
+        codes = self._codes[spaceless]
+        if len(codes) < len(self._phrases):
+            new = [*islice(reversed(self._phrases), len(self._phrases) - len(codes))][::-1]
+            if self._options.normalize:
+                new = list(map(self._options.normalized, new))
+            if spaceless or self._options.normalize:
+                found = look_up(list(map(squeezed, new)) if spaceless else new, self._forms)
+            else:  # nearly every phrase is its own form
+                found = np.arange(len(codes), len(self._phrases))
+                is_canonical = unicodedata.is_normalized("NFC", " ".join(new))
+                for row in range(0 if is_canonical else len(new)):
+                    found[row] = self._phrases[canonical(new[row])]
+            codes = self._codes[spaceless] = np.append(codes, found)
+        return codes
 
 
-# ---- engine/inputs/adapters/table.py ----
-"""The adapters. The first one that recognises an example converts it."""
+def _sliced_from_tokens(mentions: SideMentions, side: Side) -> Array:
+    """Mark the examples in which this side has spans of tokens."""
+    found = np.zeros(len(side.sources), bool)
+    if list in map(type, side.sources):
+        for table in mentions:
+            found[owners(table.counts)[table.start != NO_OFFSET]] = True
+        found &= [type(source) is list for source in side.sources]
+    return found
 
-from functools import lru_cache
+
+# ---- engine/tasks/documents/read/plans.py ----
+"""From the keys of a row and the options: where each role stands, and what is left unread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 
-TOOLS = (LABEL_STUDIO, DOCCANO, LABEL_STUDIO_MIN, PRODIGY, GLINER, CASREL, LANGEXTRACT, DYGIE_ROWS)
-ADAPTERS = (
-    *SPACY_ADAPTERS,
-    LANGEXTRACT_OBJECT,
-    *DOCRED_ADAPTERS,
-    *GENERATED_ADAPTERS,
-    ITEMS_BY_COLUMNS,
-    ONE_ITEM,
-    VAGUE_FIELDS,
-    MENTIONS_BY_LABEL,
-)
-ADAPTER_KEYS = frozenset(key for adapter in (*TOOLS, *ADAPTERS) for key in adapter.keys)
+# Lists of objects or of lists that hold no annotations.
+_CONTEXT_LISTS = ("messages", "prompt", "offset_mapping", "tokens", "sents", "sentences")
+_ROW_ROLES = (*ANNOTATION_ROLES, "text", "tokens")
 
 
-@lru_cache(maxsize=256)
-def _tools_for(names: tuple[object, ...]) -> list[Tool]:
-    return [tool for tool in TOOLS if not (tool.keys | tool.hints).isdisjoint(names)]
+@dataclass(frozen=True, eq=False)
+class RowPlan:
+    keys: tuple[Any, ...]  # of the entities, relations, tags, text and tokens; ABSENT if lacking
+    note: Note
+    layouts: tuple[Layout, ...]  # that a row with these keys may be of
+    is_plain: bool  # whether the keys say all, so that no value needs a look
+    listed: tuple[tuple[str, Note], ...]  # unread keys, with the note for a list of items there
+    other_tasks: tuple[str, ...]
+    # Unread keys that show that the usual ones are a copy of the other side's:
+    rivals: tuple[str, ...]  # whatever they hold
+    rival_lists: tuple[str, ...]  # if they hold a list or a dict
 
 
-def tool_of(example: Any) -> Tool | None:
-    """The tool whose row this is."""
-    for tool in _tools_for(tuple(example)) if type(example) is dict else ():
-        if tool.recognises(example):
-            return tool
+def row_plan(
+    names: tuple[Any, ...],
+    side: str,
+    keys: Keys,
+    chosen: tuple[str, ...],
+    others_fields: tuple[str, ...],
+    layouts: tuple[Layout, ...],
+) -> RowPlan:
+    """`chosen` fields replace the usual ones. `others_fields` are chosen for either side."""
+    given = {role: [n for n in names_of_role(role, keys) if n in names] for role in _ROW_ROLES}
+    named = {path: role for role, path in keys.items() if role in _ROW_ROLES}
+    for role, own in given.items():
+        is_left = chosen and role in ANNOTATION_ROLES and role not in keys
+        own[:] = [] if is_left else [name for name in own if named.get(name, role) == role]
+    annotations = [given[role][0] for role in ANNOTATION_ROLES if given[role]]
+    annotations += [name for name in chosen if name in names]
+    ids = [name for name in names if name == keys.get("id", "id")]
+    read = [*annotations, *ids, *(given[role][0] for role in ("text", "tokens") if given[role])]
+    unread = [name for name in names if isinstance(name, str) and name not in read]
+
+    other_tasks = tuple(name for name in unread if OTHER_TASK_NAME.fullmatch(snake_case(name)))
+    suspects = [
+        name for name in unread if name not in (*other_tasks, *others_fields, *_CONTEXT_LISTS)
+    ]
+    is_predicted = side == "predictions"
+    rival_lists = [
+        name
+        for name in suspects
+        if side_named_in(name) == side or (is_predicted and ANSWER_NAME.fullmatch(snake_case(name)))
+    ]
+    listed = [name for name in suspects if side_named_in(name) in (None, side)]
+    listed.sort(key=ROLE_OF_ANNOTATIONS.__contains__)  # a usual name is then the other side's
+    kinds = [Seen.UNREAD_LIST] if annotations else [Seen.UNREAD_LIST, Seen.UNREAD_ALONE]
+    rivals = [name for name in rival_lists if is_predicted and PREDICTION_NAME.fullmatch(name)]
+
+    found = [(Found.READ, name) for name in read] + [(Found.UNREAD, name) for name in unread]
+    found += [(Found.ANNOTATIONS_IN, name) for name in annotations]
+    found += [(Seen.UNREAD_BESIDE, name) for name in unread if annotations]
+    is_plain = (
+        bool(annotations)
+        and not (chosen or other_tasks or rival_lists)
+        and not (given["tags"] and len(annotations) > 1)
+        and all(len(own) < 2 for own in given.values())
+        and all(isinstance(name, str) and name not in VAGUE_NAMES for name in names)
+    )
+    return RowPlan(
+        tuple(own[0] if own else ABSENT for own in given.values()),
+        Note(((Found.SHAPE, ""), *found) if names else ()),
+        tuple(layout for layout in layouts if layout.may_fit(names)),
+        is_plain,
+        tuple((name, Note(tuple((kind, name) for kind in kinds))) for name in listed),
+        other_tasks,
+        tuple(rivals),
+        tuple(rival_lists),
+    )
+
+
+def check_rivals(row: Mapping[Any, Any], plan: RowPlan, side: str) -> None:
+    """Refuse a row that has an unread field which is named for this very side."""
+    holding = (n for n in plan.rival_lists if isinstance(plain(row[n]), (list, tuple, Mapping)))
+    for name in (*plan.rivals, *holding):
+        raise Unreadable(
+            f"it has the field {name!r}, which is not read, so what is read may be a copy of the "
+            f"other side. Say which field holds the {side}, as in {field_cure(side, name)}."
+        )
+
+
+def roles_by_content(row: Mapping[Any, Any], plan: RowPlan, side: str) -> dict[str, str | None]:
+    """What names leave open: `spans`, `labels` and `label`, and keywords called `tags`."""
+    entities, relations, tags, _, tokens = (plain(row.get(key)) for key in plan.keys)
+    if tags is not None and (entities is not None or relations is not None):
+        fits_tokens = (
+            isinstance(tags, list) and isinstance(tokens, list) and len(tags) == len(tokens)
+        )
+        is_keywords = plan.keys[2] == "tags" and not (fits_tokens and entities is None)
+        if is_keywords and not looks_like_tags(tags):
+            return {"tags": None}
+        if entities is not None:
+            raise Unreadable(
+                "it has both entities and tags. Say which to score, as in "
+                f"{field_cure(side, plan.keys[0])}."
+            )
+    if entities is not None or tags is not None:
+        return {}
+    for name in VAGUE_NAMES:
+        value = None if name in plan.keys else plain(row.get(name))
+        if isinstance(value, Mapping):
+            if is_items_by_columns(value) or any(map(is_structured, value.values())):
+                return {"entities": name}
+        elif isinstance(value, (list, tuple)):
+            if any(map(is_structured, value)) or (not value and tokens != []):
+                return {"entities": name}
+            if name != "spans" and (looks_like_tags(value) or isinstance(tokens, list)):
+                return {"tags": name}
+    return {}
+
+
+# ---- engine/reading/join/order.py ----
+"""Without ids, heed whatever else shows the order: texts, an index, file names and other keys."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from os.path import commonprefix
+from pathlib import PurePath
+from typing import Any
+
+
+_WORD_OF_NAME = re.compile(r"\d+|[^\W\d_]+")
+_TEXTS_AT_ONCE = 4096
+
+
+def index_ids(
+    predicted: Rows, gold: Rows, ours: list[Ids], theirs: list[Ids]
+) -> tuple[Ids, Ids] | None:
+    """A pandas index is an id, unless it is just 0, 1, 2 and so on and nothing else has ids."""
+    own, other = (None if r.index is None else Ids(INDEX, r.index, True) for r in (predicted, gold))
+    if own and other:
+        is_numbered = [ids.given == list(range(len(ids.given))) for ids in (own, other)]
+        if own.texts == other.texts:
+            return None if is_numbered[0] else (own, other)
+        if _agree_in_a_column(predicted, gold):
+            return None
+        if any(is_numbered) and set(own.texts) == set(other.texts):
+            raise predicted.located(
+                "Both sides have the same index in another order, so they could be paired by "
+                "index or by position. Call .sort_index() on both for the first, or "
+                ".reset_index(drop=True) for the second."
+            )
+        if not any(is_numbered):
+            return own, other
+    if own and gold.keys is not None and predicted.keys is None:
+        return own, theirs[0]
+    if other and predicted.keys is not None and gold.keys is None:
+        return ours[0], other
     return None
 
 
-def adapter_for(example: Any) -> Adapter | None:
-    """The adapter of one example. It sees nothing of the examples beside it."""
-    if type(example) is dict:
-        is_unknown = not has_annotations(example)
-        offered = (
-            adapter
-            for adapter in ADAPTERS
-            if adapter.takes_dicts and (is_unknown or not adapter.keys.isdisjoint(example))
+def _agree_in_a_column(predicted: Rows, gold: Rows) -> bool:
+    """Whether a column that tells all rows apart is the same on both sides."""
+    if not (predicted.header and gold.header):
+        return False
+    ours, theirs = columns_of(predicted.values), columns_of(gold.values)
+    for name in ours.keys() & theirs.keys():
+        cells = list(map(str, theirs[name]))
+        if len(set(cells)) == len(cells) and cells == list(map(str, ours[name])):
+            return True
+    return False
+
+
+def _texts(rows: Rows, side: str, rules: JoinRules) -> Iterator[list[Any]]:
+    """Each row's text or tokens, or None, some rows at a time."""
+    keys = rules.options.keys_of(side)
+    paths = [path for role in ("text", "tokens") if (path := keys.get(role))]
+    for start in range(0, len(rows) if not hasattr(rows.values, "ndim") else 0, _TEXTS_AT_ONCE):
+        part = rows.values[start : start + _TEXTS_AT_ONCE]
+        fields = rules.fields(part, side) if rules.text_names else None
+        if fields and paths:
+            yield [value_at(row, paths[0]) for row in fields]
+        elif fields and not set().union(*fields).isdisjoint(rules.text_names):
+            yield [_text_in(row, rules.text_names) for row in fields]
+        else:
+            yield [None] * len(part)
+
+
+def _text_in(row: Mapping[Any, Any], names: tuple[str, ...]) -> Any:
+    """Some tools write each token as an object, and have the text as well."""
+    for name in names:
+        text = plain(row.get(name))
+        if isinstance(text, (str, list, tuple)) and text and isinstance(text[0], str):
+            return text
+    return None
+
+
+def differing_texts(predicted: Rows, gold: Rows, rules: JoinRules) -> dict[int, tuple[str, str]]:
+    """By position, digests of two texts that differ in more than case and spacing."""
+    found, start = {}, 0
+    for theirs in _texts(gold, "references", rules):
+        if any(theirs):
+            part = Rows(predicted.values[start : start + len(theirs)])
+            ours = next(_texts(part, "predictions", rules), theirs)
+            pairs = enumerate(zip(ours, theirs), start) if ours != theirs else ()
+            for position, (own, other) in pairs:
+                if (
+                    own
+                    and other
+                    and own != other
+                    and (a := _digest_of(own)) != (b := _digest_of(other))
+                ):
+                    found[position] = a, b
+        start += len(theirs)
+    return found
+
+
+def _digest_of(text: Any) -> str:
+    letters = "".join(map(str, text)) if isinstance(text, (list, tuple)) else str(text)
+    return hashlib.sha256(squeezed(letters).casefold().encode(errors="replace")).hexdigest()[:16]
+
+
+def order_by_text(
+    predicted: Rows, gold: Rows, differing: Mapping[int, tuple[str, str]], rules: JoinRules
+) -> list[int] | None:
+    """The predictions' positions in the gold's order, if both sides have the same texts."""
+    if not differing or Counter(a for a, _ in differing.values()) != Counter(
+        b for _, b in differing.values()
+    ):
+        return None
+    ours, theirs = (
+        [text and _digest_of(text) for texts in _texts(rows, side, rules) for text in texts]
+        for rows, side in ((predicted, "predictions"), (gold, "references"))
+    )
+    if Counter(ours) != Counter(theirs):
+        return None
+    positions: dict[Any, list[int]] = defaultdict(list)
+    for position, digest in reversed(list(enumerate(ours))):
+        positions[digest].append(position)
+    return [positions[digest].pop() for digest in theirs]
+
+
+def refuse_other_lengths(predicted: Rows, gold: Rows, differing: Mapping[int, Any]) -> None:
+    if len(predicted) != len(gold):
+        shorter = min(predicted, gold, key=len)
+        raise shorter.located(
+            f"predictions has length {len(predicted)} but references has length {len(gold)}, and "
+            "they have no ids to pair them by. Give one prediction per reference, an empty one "
+            "where nothing was found." + " The file may be cut off." * bool(shorter.locate),
+            min(differing, default=max(len(shorter) - 1, 0)),
         )
+
+
+def order_by_file_names(predicted: Rows, gold: Rows) -> list[int] | None:
+    """The predictions' positions, with their files in the order of the gold's."""
+    ours, theirs = (_own_parts(side.files or []) for side in (predicted, gold))
+    places = {parts: place for place, parts in enumerate(theirs.values())}
+    if ours and len(places) == len(theirs) and sorted(ours.values()) == sorted(places):
+        ranks = [places[ours[name]] for name in predicted.files or ()]
+        return sorted(range(len(predicted)), key=ranks.__getitem__)
+    strangers = [name for name, parts in ours.items() if parts not in places]
+    if 0 < len(strangers) < len(ours) == len(theirs):
+        raise FileError(
+            strangers[0],
+            None,
+            "its examples have no ids, and the gold has no file of such a name. Give both sides "
+            "the same files, or each example an 'id'.",
+        )
+    for names in (list(ours), list(theirs)):
+        _check_one_order(names)
+    return None
+
+
+def _own_parts(files: list[str]) -> dict[str, tuple[str, ...]]:
+    """What sets each file's name apart: "doc7_pred" beside "doc12_pred" gives ("7",)."""
+    words = {name: _WORD_OF_NAME.findall(PurePath(name).stem) for name in dict.fromkeys(files)}
+    start = len(commonprefix(list(words.values())))
+    end = len(commonprefix([own[start:][::-1] for own in words.values()]))
+    return {
+        name: tuple(word.lstrip("0") for word in own[start : len(own) - end])
+        for name, own in words.items()
+    }
+
+
+def _check_one_order(names: list[str]) -> None:
+    """By its letters, "part10" stands before "part2"."""
+    padded = [re.sub(r"[0-9]+", lambda number: number[0].zfill(30), name) for name in names]
+    for position in range(1, len(names)):
+        if padded[position] < padded[position - 1]:
+            raise FileError(
+                names[position],
+                None,
+                f"its examples have no ids, and it could stand before or after "
+                f"{shown(PurePath(names[position - 1]).name)}. Join the files in their order, or "
+                "give each example an 'id'.",
+            )
+
+
+def have_texts(predicted: Rows, gold: Rows, rules: JoinRules) -> bool:
+    """Whether every row of both sides has a text."""
+    sides = ((gold, "references"), (predicted, "predictions"))
+    return all(all(texts) for rows, side in sides for texts in _texts(rows, side, rules))
+
+
+def note_other_keys(
+    marks: tuple[KeyColumns, KeyColumns],
+    has_texts: bool,
+    rules: JoinRules,
+    survey: Survey,
+    places: list[Place],
+) -> None:
+    """Note the pairs that differ in a field that both have, and that tells rows apart."""
+    ours, theirs = marks
+    for name in ours.keys() & theirs.keys():
+        # A text that agrees settles the pair, unless that text has several rows.
+        if rules.is_own_id(name) or (has_texts and not rules.is_pair_member(name)):
+            continue
+        for example, pair in enumerate(
+            zip(Ids(name, ours[name]).texts, Ids(name, theirs[name]).texts)
+        ):
+            if pair[0] != pair[1] and None not in pair:
+                for found, key, place in zip(survey.sides(), pair, places):
+                    remark = f"{name} {shown(key)}"
+                    found.note(
+                        Found.OTHER_KEY, f"{name}\0{key}", at=(place, example), remark=remark
+                    )
+
+
+def check_order(survey: Survey) -> None:
+    """Systems often rewrite tokens. But a text or key that gold has elsewhere is misplaced."""
+    for kind in (Found.OTHER_TEXT, Found.OTHER_KEY):
+        ours, theirs = (found.details(kind) for found in survey.sides())
+        if misplaced := ours.keys() & theirs.keys():
+            own, other = ours[min(misplaced)], theirs[min(misplaced)]
+            raise own.error(
+                f"{own.place} has the {own.remark} of {other.place}. Put both sides in the same "
+                "order, or give each example an 'id'."
+                + " If the order is right, pass keys={'id': None} (--keys id=)."
+                * (kind is Found.OTHER_KEY)
+            )
+
+
+# ---- engine/reading/join/repeats.py ----
+"""Rows that lack an id, or share one."""
+
+from collections import Counter
+
+
+
+def without_replaced_rows(
+    rows: Rows, marks: KeyColumns, ids: list[Ids], rules: JoinRules
+) -> Rows | None:
+    """The rows that count, or None if all do."""
+    if marks and rows.header and len(rows) and is_untyped(rows.values[0]):
+        # In a sheet whose rows have ids, an empty row only spaces them out.
+        filled = [n for n, row in enumerate(rows.values) if any(row.values())]
+        if len(filled) < len(rows):
+            return rows.take(filled)
+    if not rows.files or not ids or not ids[0].is_firm or ids[0].tells_apart():
+        return None
+    return _with_later_files_winning(rows, rows.files, ids[0], rules)
+
+
+def _with_later_files_winning(
+    rows: Rows, files: list[str], ids: Ids, rules: JoinRules
+) -> Rows | None:
+    last: dict[str, int] = {}
+    replaced: dict[int, tuple[str, str]] = {}
+    for position, key in enumerate(ids.texts):
+        earlier = last.get(key)
+        last[key] = position
+        if key is None or earlier is None or files[earlier] == files[position]:
+            continue
+        row = rows.values[position]
+        if rules.is_one_annotator_s(row) and row != rows.values[earlier]:
+            raise rows.located(
+                f"the id {shown(key)} stands in {files[earlier]} too, as when a tool writes a "
+                "file for each annotator. Give the one file that should count. To measure "
+                "agreement, give one as each side, with --only-shared.",
+                position,
+            )
+        replaced[earlier] = files[earlier], files[position]
+    for (earlier, later), size in Counter(replaced.values()).items():
+        notify(f"{size} id(s) stand in both {earlier} and {later}. The later file's are used.")
+    return rows.take([n for n in range(len(rows)) if n not in replaced]) if replaced else None
+
+
+def refuse_gaps_and_repeats(rows: Rows, ids: Ids, side: str) -> None:
+    """For sides that do not stand in the same order, and so need their ids to be paired."""
+    if ids.tells_apart():
+        return
+    first: dict[str, int] = {}
+    for position, key in enumerate(ids.texts):
+        where = f"{side}, example {position}"
+        if key is None:
+            problem = "this example has no id, though others do. Give every one an id."
+            raise rows.located(f"{where}: {problem}", position)
+        if (earlier := first.setdefault(key, position)) != position:
+            place = rows.locate(earlier)[1] if rows.locate else f"example {earlier}"
+            raise rows.located(
+                f"{where}: the id {shown(key)} is repeated from "
+                f"{'line ' * isinstance(place, int)}{place}. Remove one of the two, give each its "
+                "own id, or put both sides in the same order.",
+                position,
+            )
+
+
+# ---- engine/tasks/documents/rows/item_tables.py ----
+"""Tables that have a row for each entity, triple or token, and a column that names its document."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+
+TOKEN_COLUMNS = ("token", "word", "tokens", "words")
+TAG_COLUMNS = ("tag", "ner_tag", "ner", "tags", "ner_tags", "label")
+_PART_OF_DOCUMENT = re.compile(
+    r"(sent|sentence|para|paragraph|chunk|page|segment|section|passage|line|turn)"
+    r"([ _-]?(id|#|no|num|number|idx|index))?"
+)
+_ITEM_NOUNS = {"entities": "entity", "relations": "relation", "tags": "token"}
+
+type TableColumns = dict[str, list[Any]]
+
+
+def role_of_columns(names: Iterable[Any], keys: Keys, chosen: Sequence[str] = ()) -> str | None:
+    """The role that rows with these columns would be the items of, or None if of none."""
+    lowered = {str(name).strip().lower() for name in names}
+
+    def has(*own: str) -> bool:
+        return not lowered.isdisjoint(map(str.lower, own))
+
+    def has_roles(*roles: str) -> bool:
+        return all(
+            has(*(n for n in names_of_role(role, keys) if n != "source" or has("target")))
+            for role in roles
+        )
+
+    if has_roles("relation.head", "relation.tail"):
+        return "relations"
+    if has_roles("entity.start", "entity.end") or has_roles("entity.start", "entity.length"):
+        return "entities"
+    if keys.get("tags") and has_roles("tags", "tokens"):
+        return "tags"
+    if has(*TOKEN_COLUMNS) and (has(*TAG_COLUMNS[:-1]) or (has("token") and has("label", *chosen))):
+        return "tags"
+    return "entities" if has_roles("entity.text", "entity.label") else None
+
+
+def id_columns(names: Iterable[Any], keys: Keys) -> list[Any]:
+    """The columns that together say which document a row belongs to."""
+    lowered = {name: str(name).strip().lower() for name in names}
+    if path := keys.get("id"):
+        return [name for name, text in lowered.items() if text == path.lower()]
+    found = [name for name, text in lowered.items() if DOCUMENT_ID.fullmatch(text)]
+    return sorted(found, key=lowered.__getitem__) or [
+        name for name in lowered if lowered[name] == "id"
+    ]
+
+
+def is_item_row(row: Any, keys: Keys, chosen: Sequence[str]) -> bool:
+    """Whether a dict outside a table is an item. There, a plain `id` is the item's own."""
+    if type(row) is not dict or id_columns(row, keys) in ([], ["id"]) and not keys.get("id"):
+        return False
+    role = role_of_columns(row, keys, chosen)
+    is_placed = not row.keys().isdisjoint(names_of_role("entity.start", keys))
+    is_item = role in ("relations", "tags") or (
+        role and (is_placed or "text" not in row or "label" not in row or keys.get("entity.text"))
+    )
+    return bool(is_item) and not _holds_examples_in(
+        {name: [cell] for name, cell in row.items()}, keys, chosen
+    )
+
+
+def _holds_examples_in(columns: Mapping[Any, list[Any]], keys: Keys, chosen: Sequence[str]) -> bool:
+    """Whether some row has a list or a model's answer where an item would have a single value."""
+    chosen = [name.lower() for name in chosen]
+    described = {*ITEM_NAMES, *ROLE_OF_ANNOTATIONS, *TOKEN_COLUMNS, *TAG_COLUMNS, *chosen}
+    described |= {path.lower() for role in ANNOTATION_ROLES if (path := keys.get(role))}
+    for name, cells in columns.items():
+        if (name := str(name).lower()) in described:
+            samples = dict(zip(map(type, cells), cells)).values()  # one cell of each type
+            if any(map(is_structured, samples)):
+                return True
+            if name in chosen and any(
+                re.search(r"[\[{]", cell) for cell in set(cells) if type(cell) is str
+            ):
+                return True
+    return False
+
+
+def documents_of_table(rows: Rows, side: str, options: Options) -> Rows | None:
+    """The documents that a table's rows make up, or None if each row is a whole example."""
+    keys, fields = options.keys_of(side), options.fields_of(side)
+    chosen = [rows.column] if rows.column else fields
+    if rows.header is None and not (len(rows) and is_item_row(rows.values[0], keys, chosen)):
+        return None
+    if not (role := role_of_columns(rows.header or rows.values[0], keys, chosen)):
+        return None
+    if not all_of(values := list(rows.values), dict):
+        return None
+    columns = columns_of(values) or {name: [] for name in rows.header or ()}
+    if _holds_examples_in(columns, keys, chosen):
+        return None
+    if rows.index_names and rows.index:
+        levels = zip(*rows.index) if len(rows.index_names) > 1 else [rows.index]
+        columns |= dict(zip(rows.index_names, map(list, levels)))
+    named = {path.lower(): path for path in keys.values() if path}
+    columns = {
+        named.get(lowered := str(name).strip().lower(), lowered): cells
+        for name, cells in columns.items()
+    }
+    try:
+        return _grouped(rows, columns, role, keys, chosen, fields[0] if fields else None)
+    except Unreadable as problem:
+        raise rows.located(f"The {side} are a table, and {problem}") from None
+
+
+def _grouped(
+    rows: Rows,
+    columns: TableColumns,
+    role: str,
+    keys: Keys,
+    chosen: Sequence[str],
+    field: str | None,
+) -> Rows:
+    id_names, column = id_columns(columns, keys), chosen[0].lower() if chosen else None
+    if len(chosen) > 1:
+        raise Unreadable("a table of items has one column of labels. Choose only one.")
+    if len(rows) and not id_names:
+        raise Unreadable(
+            "it has a row for each item, but no column says which document a row belongs to. "
+            "Call that column 'doc_id', or name it with keys={'id': '...'} (--keys id=...)."
+        )
+    if column and column not in columns:
+        raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(columns)}.")
+    for name in columns.keys() & {
+        *USUAL_KEYS["entity.text"],
+        *USUAL_KEYS["relation.head"],
+        *USUAL_KEYS["relation.tail"],
+    }:
+        _check_not_widened(name, columns[name])
+    ids = joint_ids([columns.pop(name) for name in id_names]) if id_names else []
+    groups: dict[Any, list[Row]] = {}
+    firsts = []
+    for number, (key, cells) in enumerate(zip(ids, zip(*columns.values()))):
+        if key is None:
+            if any(cell is not None for cell in cells):
+                raise Unreadable(
+                    f"row {number + 1} of its data has no {id_names[0]!r}. Give each row one."
+                )
+            continue
+        if key not in groups:
+            groups[key] = []
+            firsts.append(number)
+        groups[key].append(dict(zip(columns, cells)))
+    name = field or keys.get(role) or role  # where the reader will look for the items
+    if role == "tags":
+        _check_not_token_numbers(ids, id_names)
+        documents = {key: _tagged(group, column, keys, name) for key, group in groups.items()}
     else:
-        offered = (adapter for adapter in ADAPTERS if not adapter.takes_dicts)
-    return next((adapter for adapter in offered if adapter.recognises(example)), None)
+        for part in filter(_PART_OF_DOCUMENT.fullmatch, columns):
+            _check_offsets_run_through(groups, part)
+        text = _document_text_column(groups.values(), keys) if role == "entities" else None
+        documents = {
+            key: _itemised(group, column, text, keys, name) for key, group in groups.items()
+        }
+    description = f"{rows.description}, a row for each {_ITEM_NOUNS[role]}"
+    description += f", column {chosen[0]}" if chosen else ""
+    return replace(
+        grouped_rows(rows, documents, firsts, "/".join(id_names)), description=description
+    )
+
+
+def _check_not_widened(name: Any, cells: list[Any]) -> None:
+    """One gap makes pandas hold 1969 as 1969.0, which would not equal the text "1969"."""
+    given = [cell for cell in cells if cell is not None]
+    if 0 < len(given) < len(cells) and all_of(given, float) and all(map(float.is_integer, given)):
+        raise Unreadable(
+            f"its column {name!r} has gaps, so {given[0]} may once have been {int(given[0])}. "
+            "Build or read it with dtype=str."
+        )
+
+
+def _check_not_token_numbers(ids: list[str | None], id_names: list[str]) -> None:
+    """A sentence's tokens stand together, and some sentence has more than one."""
+    if id_names == ["id"] and len(list(groupby(ids))) == len(ids) > 3:
+        raise Unreadable(
+            "its column 'id' changes in every row, so it numbers the tokens. Add a column "
+            "'sentence_id', or rename 'id' to that if it does name the sentence."
+        )
+
+
+def _check_offsets_run_through(groups: Mapping[Any, list[Row]], part: str) -> None:
+    """Spans of two sentences cannot start at one place, unless offsets count anew in each."""
+    for key, rows in groups.items():
+        part_at: dict[Any, str] = {}
+        for row in rows:
+            name, start = row[part], first_given(row, USUAL_KEYS["entity.start"])
+            if (
+                name is not None
+                and start is not None
+                and part_at.setdefault(start, id_text(name)) != id_text(name)
+            ):
+                raise Unreadable(
+                    f"in the document {key!r}, offsets seem to count anew for each {part!r}. "
+                    "If they do, rename that column to 'sentence_id' on both sides. If not, "
+                    "remove it."
+                )
+
+
+def _tagged(rows: list[Row], column: str | None, keys: Keys, name: str) -> Row:
+    tag_names = [column or keys.get("tags")] if column or keys.get("tags") else TAG_COLUMNS
+    token_names = [keys["tokens"]] if keys.get("tokens") else TOKEN_COLUMNS
+    # The reader knows which side this is, and so whether it may leave the other columns unread.
+    document = without(columns_of(rows), *TOKEN_COLUMNS, *TAG_COLUMNS, *tag_names, "text")
+    if column:
+        document = {other: cells for other, cells in document.items() if not side_named_in(other)}
+    tokens = [str(first_given(row, token_names)) for row in rows]
+    return document | {
+        keys.get("tokens") or "tokens": tokens,
+        name: [first_given(row, tag_names) for row in rows],
+    }
+
+
+def _itemised(rows: list[Row], column: str | None, text: str | None, keys: Keys, name: str) -> Row:
+    document: Row = {text: rows[0][text]} if text else {}
+    if text:
+        rows = [without(row, text) for row in rows]
+    if column:  # a row without a label there is an item of the other side only
+        label = keys.get("entity.label") or keys.get("relation.label") or "label"
+        own = [other for other in rows[0] if other != column and not side_named_in(other)]
+        rows = [
+            {other: row[other] for other in own} | {label: row[column]}
+            for row in rows
+            if row[column] is not None
+        ]
+        if any(row[label] == "O" for row in rows):
+            document[NOTES] = [noted(Seen.OUTSIDE_CELL)]
+    else:  # a row in which only the text is filled in is a document without items
+        telling = [
+            other
+            for other in rows[0]
+            if other != "text" and (other in ITEM_NAMES or other in keys.values())
+        ]
+        rows = [row for row in rows if first_given(row, telling) is not None]
+    return document | {name: rows}
+
+
+def _document_text_column(groups: Iterable[list[Row]], keys: Keys) -> str | None:
+    """`text` is the document's if it is the same in all its rows, though their spans differ."""
+    if "text" in keys:
+        return keys["text"]
+    has_several = False
+    for rows in groups:
+        text = rows[0].get("text")
+        if not isinstance(text, str) or any(row["text"] != text for row in rows):
+            return None
+        ends = {first_given(row, names_of_role("entity.end", keys)) for row in rows}
+        ends = {end for end in ends if isinstance(end, (int, float))}
+        if max(ends, default=0) > len(text):
+            return None
+        has_several |= len(ends) > 1
+    return "text" if has_several else None
+
+
+# ---- engine/tasks/labels/rows.py ----
+"""Find the field of a row that holds its one label, and account for the other fields."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+_LOGIT_FIELDS = ("logits", "probabilities", "probs")
+_OTHER_ANNOTATIONS = ("relations", "triples", "rels")
+_SENTENCE_NAMES = ("text", "sentence")
+# One sentence has a row for each pair of its entities.
+_PAIR_MEMBER = re.compile(
+    r"(?i)(head|tail|subj(ect)?|obj(ect)?|e[12]|entity_?[12]|h|t)(_(start|end|text))?"
+)
+
+
+class LabelJoin(JoinRules):
+    text_names = _SENTENCE_NAMES
+
+    def is_pair_member(self, name: Any) -> bool:
+        return bool(_PAIR_MEMBER.fullmatch(str(name)))
+
+
+def may_hold_label(name: object, side: str) -> bool:
+    """Whether a field's name alone says that it may hold this side's label."""
+    is_output = side == "predictions" and name in _LOGIT_FIELDS
+    return name in LABEL_NAMES or is_output or side_named_in(name) == side
+
+
+@dataclass
+class _LabelPlan:
+    candidates: list[str]  # the fields that may hold the label
+    answers: list[str]  # beside a model's answer, `label` may be a copy of the gold
+    other_tasks: list[str]
+
+
+class LabelRows:
+    """Reads the rows of one side of one call."""
+
+    def __init__(self, place: Place, options: Options, found: Findings) -> None:
+        self._place, self._found, self._chosen = place, found, options.fields_of(place.side)
+        self._text_names = (
+            [path] if (path := options.keys_of(place.side).get("text")) else _SENTENCE_NAMES
+        )
+        self._paths = [path for path in (*self._chosen, *self._text_names) if "." in path]
+        self._plans: dict[tuple[Any, ...], _LabelPlan] = {}
+        self._first_with: dict[tuple[Any, ...], int] = {}  # by the fields of a row
+        self._read: set[str] = set()
+        self.texts: dict[int, str] = {}  # by example
+
+    def label_in(self, row: Mapping[Any, Any], example: int, is_inner: bool) -> Any:
+        """`is_inner` says that the row is itself the value of a field."""
+        side, chosen = self._place.side, () if is_inner else self._chosen
+        if len(chosen) > 1:
+            raise Unreadable(
+                f"an example has one label, so {field_option(side)} must name one field."
+            )
+        row = with_paths_as_keys(row, self._paths) if self._paths else row
+        plan = self._plans.get(names := tuple(row)) or self._plans.setdefault(
+            names, _label_plan(names, side)
+        )
+        if chosen:
+            name = chosen[0] if chosen[0] in row else None
+        else:
+            name = self._only_candidate(row, plan)
+        if not is_inner:
+            self._first_with.setdefault(names, example)
+            self._read.update([name] if name else [])
+            if isinstance(text := first_given(row, self._text_names), str):
+                self.texts[example] = text
+            self._found.note_all(Found.OTHER_TASK, (n for n in plan.other_tasks if plain(row[n])))
+        return row.get(name)
+
+    def _only_candidate(self, row: Mapping[Any, Any], plan: _LabelPlan) -> str | None:
+        names = [name for name in plan.candidates if not _is_rate(row[name])]
+        given = [name for name in names if row[name] is not None]
+        # A field that is named for this side counts even if it is empty, or agrees with `label`.
+        rivals = [n for n in names if given and n not in given and n not in LABEL_NAMES]
+        rivals += [n for n in plan.answers if row[n] is not None or PREDICTION_NAME.fullmatch(n)]
+        if rivals := rivals + given[1:]:
+            likeliest = next((name for name in given if name not in LABEL_NAMES), rivals[0])
+            raise Unreadable(
+                f"its label may be in {' or '.join(map(shown, [*given[:1], *rivals]))}. Say which "
+                f"field holds it, as in {field_cure(self._place.side, likeliest)}."
+            )
+        return next(iter(given or names), None)
+
+    def note_findings(self, examples: int) -> set[str]:
+        """Return the fields that held labels."""
+        found = self._found
+        found.note(Found.SHAPE, "" if self._first_with else "labels", examples)
+        found.note_all(Found.ANNOTATIONS_IN, self._read if self._first_with else [""])
+        for names, example in self._first_with.items():
+            for name in map(str, names):
+                is_read = name in self._read or name in ("id", *self._text_names)
+                found.note(Found.READ if is_read else Found.UNREAD, name, at=(self._place, example))
+        return self._read
+
+
+def _label_plan(names: tuple[Any, ...], side: str) -> _LabelPlan:
+    is_predicted = side == "predictions"
+    return _LabelPlan(
+        [name for name in names if may_hold_label(name, side)],
+        [name for name in names if is_predicted and ANSWER_NAME.fullmatch(snake_case(name))],
+        [n for n in names if n in _OTHER_ANNOTATIONS or OTHER_TASK_NAME.fullmatch(snake_case(n))],
+    )
+
+
+def _is_rate(value: Any) -> bool:
+    return isinstance(value := plain(value), float) and value % 1 != 0
+
+
+def label_rows(rows: Rows, side: str, options: Options) -> Rows:
+    """People capitalise a sheet's header."""
+    if not len(rows) or not is_untyped(rows.values[0]):
+        return rows
+    named = (*options.prediction_field, *options.reference_field, *options.keys_of(side).values())
+    names: dict[Any, Any] = {
+        name: name if name in named else name.lower() for name in rows.header or ()
+    }
+    return replace(
+        rows,
+        values=[Cells({names[name]: cell for name, cell in row.items()}) for row in rows.values],
+    )
+
+
+# ---- engine/analysis/frames.py ----
+"""Make pandas frames of what a task explains."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+
+_THRESHOLD_COLUMNS = [
+    *("task", "threshold", "true_positives", "false_positives", "false_negatives", "type_errors"),
+    *("precision", "recall", "f1"),
+]
+
+
+def outcome_frame(parts: list[OutcomeRows], ids: Array) -> pd.DataFrame:
+    """All rows in one frame, in the order of their examples."""
+    ends = np.cumsum([0, *(len(part["example"]) for part in parts)])
+
+    def column(name: str, empty: object, dtype: type) -> Array:
+        values = np.full(ends[-1], empty, dtype)
+        for part, start, end in zip(parts, ends, ends[1:]):
+            if name in part:
+                values[start:end] = part[name]
+        return values
+
+    example = column("example", 0, np.int64)
+    order = example.argsort(kind="stable")
+    score = column("score", np.nan, float)[order]
+    table: OutcomeRows = {
+        "example": example[order],
+        "score": np.where(score == np.inf, np.nan, score),
+    }
+    table["id"] = pd.Series(ids[example[order]], dtype=object)
+    split = (
+        OUTCOME_FRAGMENTS
+        if any(name in part for part in parts for name in OUTCOME_FRAGMENTS)
+        else []
+    )
+    for name in (*OUTCOME_TEXTS, "row", "cause", *split):
+        table[name] = pd.Series(column(name, None, object)[order], dtype=object)
+    table["unreachable"] = column("unreachable", False, bool)[order]
+    for name in OUTCOME_OFFSETS:
+        offsets = column(name, -1, np.int64)[order]
+        table[name] = pd.arrays.IntegerArray(offsets, offsets < 0)
+    return pd.DataFrame({name: table[name] for name in (*OUTCOME_COLUMNS, *split)}, copy=False)
+
+
+def threshold_frame(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
+    """The strict scores of each subject at each confidence that one of its predictions has."""
+    subjects = dict.fromkeys(sweep.subject for sweep in sweeps)
+    frames = [_swept([s for s in sweeps if s.subject == name], options) for name in subjects]
+    return (
+        pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=_THRESHOLD_COLUMNS)
+    )
+
+
+def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
+    score = np.concatenate([sweep.score for sweep in sweeps])
+    order = score.argsort()
+    score = score[order]
+    rows = (run_starts(score) & np.isfinite(score)).nonzero()[0]
+
+    def from_here_up(added: list[Array]) -> Array:
+        return np.concatenate(added)[order][::-1].cumsum()[::-1][rows]
+
+    hits = from_here_up([sweep.hits for sweep in sweeps])
+    type_errors = from_here_up([sweep.type_errors for sweep in sweeps])
+    predicted, gold = len(score) - rows, np.full(len(rows), sum(sweep.gold for sweep in sweeps))
+    columns = {
+        "task": sweeps[0].subject,
+        "threshold": score[rows],
+        "true_positives": hits,
+        "false_positives": predicted - hits - type_errors,
+        "false_negatives": gold - hits - type_errors,
+        "type_errors": type_errors,
+    }
+    return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
+
+
+# ---- engine/training/gold_labels.py ----
+"""Find the gold tags among the inputs that a Trainer took for labels.
+
+It takes every argument of the model's `forward` that has "label" in its name, such as `label_mask`.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+_LABELS_NAME = re.compile(r"labels?(_ids)?$")
+
+
+def gold_labels(label_ids: Any, names: Sequence[str] | None, axes: int) -> Array:
+    """The one array of tags. `names` are the Trainer's for the arrays, if a Trainer is calling."""
+    if label_ids is None:
+        raise ValueError("The evaluation set has no labels. Give it a 'labels' column.")
+    arrays = label_ids if isinstance(label_ids, tuple) else (label_ids,)
+    if names is None or len(names) != len(arrays):
+        names = [f"label_ids[{position}]" for position in range(len(arrays))]
+    inputs = dict(zip(names, map(as_numpy, arrays)))
+    masks = [name for name in names if "mask" in name and not _LABELS_NAME.search(name)]
+    candidates = [name for name in names if name not in masks]
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if inputs[name].ndim == axes]
+    if len(candidates) > 1:
+        candidates = list(filter(_LABELS_NAME.search, candidates))
+    if len(candidates) != 1:
+        raise ValueError(
+            f"The labels are given as {', '.join(names)}, and it is not clear that one of them "
+            'holds the gold tags. Name the input that does: TrainingArguments(label_names=["..."]).'
+        )
+    name = candidates[0]
+    gold = inputs[name]
+    for mask in masks:
+        if inputs[mask].shape == gold.shape and (gold[inputs[mask] == 0] != PADDING).any():
+            raise ValueError(
+                f"{mask} is 0 where {name} has a tag, so that position may or may not count. Put "
+                f"{PADDING} in {name} to skip it, or score every tag with "
+                f'TrainingArguments(label_names=["{name}"]).'
+            )
+    return gold
+
+
+def as_numpy(values: Any) -> Array:
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
+
+
+# ---- engine/tasks/records/cell_types.py ----
+"""Give the cells of a CSV or Excel record the types that the other side's record has."""
+
+import json
+import re
+from functools import cache
+from types import NoneType
+from typing import Any
+
+
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+][0-9]{1,2})?")
+_LOCAL_NUMBER = re.compile(r"[-+(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_TRUTHS = {"true": True, "false": False}
+
+
+class CellTyper:
+    def __init__(self, options: Options) -> None:
+        self._rules = RuleBook(options)
+        self._rule_at = cache(self._rules.rule_at)
+
+    def typed_pair(self, output: Any, given: Any, predicted: Any, gold: Any) -> tuple[Any, Any]:
+        """`output` and `given` are the rows that `predicted` and `gold` were read from as text."""
+        partners = [
+            record if isinstance(record, dict) and not is_untyped(row) else {}
+            for row, record in ((output, scored_value(predicted)), (given, gold))
+        ]
+        if is_untyped(given):
+            try:
+                gold = read_gold_record(self._typed(given, partners[0], "references"))
+            except TypeError as problem:
+                raise Unreadable(str(problem), side="references") from None
+        if is_untyped(output):
+            predicted = read_predicted_record(self._typed(output, partners[1], "predictions"), gold)
+        return predicted, gold
+
+    def _typed(self, cells: dict[str, Any], partner: dict[str, Any], side: str) -> dict[str, Any]:
+        """A cell stays text where the partner has text."""
+        record: dict[str, Any] = {}
+        for name, cell in cells.items():
+            target, model, key = _nested(record, partner, name)
+            model, rule = _likeliest(model, cell), self._rule_at(name)
+            target[key] = value = (
+                cell if _counts_thousands(cell, rule) else _typed_cell(cell, model)
+            )
+            if type(model) in (int, float) and rule is self._rules.exact and _may_be_number(value):
+                raise Unreadable(
+                    f"{shown(cell)} in the column {name!r} may or may not mean the other side's "
+                    f"number, {model}. Write numbers plainly, as in 1250.5.",
+                    side=side,
+                )
+        return record
+
+
+def _nested(record: dict[str, Any], partner: Any, name: str) -> tuple[dict[str, Any], Any, str]:
+    """Where a column's value goes, the partner's value there, and its key.
+
+    The column "address.city" is a nested field if the partner has an object "address".
+    """
+    while name not in partner:
+        outer, dot, inner = name.partition(".")
+        if not dot or not isinstance(partner.get(outer), dict):
+            break
+        if not isinstance(record.get(outer), dict):
+            record[outer] = {}
+        record, partner, name = record[outer], partner[outer], inner
+    return record, partner.get(name), name
+
+
+def _likeliest(model: Any, cell: Any) -> Any:
+    """Of gold's alternatives, the text that the cell spells, or else the first that is no text."""
+    if not isinstance(model, dict) or not isinstance(choices := model.get(ONE_OF), list):
+        return model
+    if cell in choices:
+        return cell
+    return next((choice for choice in choices if not isinstance(choice, (str, NoneType))), "")
+
+
+def _counts_thousands(cell: Any, rule: Rule) -> bool:
+    """Whether this is like 1.250, and the field's rule says that its point is no decimal one."""
+    has_commas = isinstance(rule, NumberRule) and rule.decimal_separator == ","
+    # An Excel cell that holds a number is of a subclass.
+    return has_commas and type(cell) is str and bool(_THOUSANDS.fullmatch(cell.strip()))
+
+
+def _may_be_number(value: Any) -> bool:
+    """Digits that were left as text, such as 007, are a code."""
+    text = value.strip() if isinstance(value, str) else ""
+    return bool(_LOCAL_NUMBER.fullmatch(text)) and not text.isdecimal()
+
+
+def _typed_cell(cell: Any, model: Any) -> Any:
+    if not isinstance(cell, str) or isinstance(model, str):
+        return cell
+    text = cell.strip()
+    if _JSON_NUMBER.fullmatch(text):
+        return json.loads(text)
+    if text.startswith(("[", "{")):
+        return parse_structure(text)
+    return _TRUTHS.get(text.lower(), cell)
 
 
 # ---- engine/tasks/records/match/leaf_pairs.py ----
@@ -10616,322 +9401,1385 @@ class Spot:
         return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
 
 
-# ---- engine/tasks/coreference/credit.py ----
-"""The credit of each coreference score, as the CoNLL reference scorer and coval define it."""
+# ---- engine/tasks/documents/match/chunking.py ----
+"""Turn tags into spans by rules for each pair of prefixes. seqeval has the strict ones."""
 
-from collections.abc import Callable
-
-import numpy as np
-
-
-
-def cluster_credits(part: MatchedClusters) -> dict[str, Array]:
-    """By the name of each count, its value for each example."""
-    (ours, theirs), shared = part.cells, part.shared
-    predicted, gold = part.predicted.size, part.gold.size
-
-    def of_cells(values: Array, cells: Array = theirs) -> Array:
-        return np.bincount(part.gold.example[cells], values, len(part.batch))
-
-    def of_sides(name: str, value: Callable[[Array], Array]) -> dict[str, Array]:
-        """A whole, from the sizes of each side's clusters."""
-        sides = {"predicted": part.predicted, "gold": part.gold}
-        return {
-            f"{name}_{k}": np.bincount(s.example, value(s.size), len(part.batch))
-            for k, s in sides.items()
-        }
-
-    def best_total(similarity: Array) -> Array:
-        pairs, weights = heaviest_pairs(part.cells, similarity)
-        return of_cells(weights, pairs.gold)
-
-    credits = of_sides("mention", lambda size: size)
-    for name in ("bcubed", "ceafm", "lea"):
-        credits |= {f"{name}_{side}": credits[f"mention_{side}"] for side in ("predicted", "gold")}
-    credits |= of_sides("muc", lambda size: size - 1) | of_sides("ceafe", np.ones_like)
-    credits |= of_sides("coreferent", _links_among)
-    are_singletons = (predicted[ours] == 1) & (gold[theirs] == 1)  # each links to itself, in LEA
-    credits |= {
-        "mention_correct": of_cells(shared),
-        "muc_correct": of_cells(shared - 1),
-        "bcubed_correct": of_cells(shared**2 / predicted[ours]),
-        "bcubed_found": of_cells(shared**2 / gold[theirs]),
-        "ceafm_correct": best_total(shared),
-        "ceafe_correct": best_total(2 * shared / (predicted[ours] + gold[theirs])),
-        "lea_correct": of_cells(_share_of_links(shared, predicted[ours]) + are_singletons),
-        "lea_found": of_cells(_share_of_links(shared, gold[theirs]) + are_singletons),
-        "coreferent_correct": of_cells(_links_among(shared)),
-    }
-    # BLANC also counts the pairs of mentions that lie apart. Of the pairs of shared mentions, those
-    # are all that neither side links, and the ones that both link have been taken away twice.
-    linked = [
-        np.bincount(
-            side.example,
-            _links_among(np.bincount(cluster, shared, len(side.size))),
-            len(part.batch),
-        )
-        for side, cluster in ((part.predicted, ours), (part.gold, theirs))
-    ]
-    for name in ("predicted", "gold"):
-        credits[f"apart_{name}"] = (
-            _links_among(credits[f"mention_{name}"]) - credits[f"coreferent_{name}"]
-        )
-    pairs = _links_among(credits["mention_correct"])
-    return credits | {
-        "apart_correct": pairs - linked[0] - linked[1] + credits["coreferent_correct"]
-    }
-
-
-def _links_among(mentions: Array) -> Array:
-    return mentions * (mentions - 1) / 2
-
-
-def _share_of_links(shared: Array, size: Array) -> Array:
-    """A cluster's size, times the share of its links that lie among the shared mentions."""
-    return shared * (shared - 1) / np.maximum(size - 1, 1)
-
-
-# ---- engine/tasks/documents/explain/outcomes.py ----
-"""A table row for every pair that the matchers made and for every item that they left over."""
-
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache, partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 
-
-def explain_batches(
-    parts: Iterable[MatchedBatch], labels: list[str], phrases: list[str]
-) -> list[Rows]:
-    """Rows for the entities and relations. `labels` and `phrases` give the codes' meanings."""
-    names, by_code = objects(labels), objects([*phrases, None])  # NO_TEXT indexes the last
-    found = []
-    for part in parts:
-        spans, entities = part.spans, part.entities
-        texts = {
-            "predicted": by_code[span_texts(spans, spans.predicted, spans.gold)],
-            "gold": by_code[span_texts(spans, spans.gold, spans.predicted)],
-        }
-        kinds = {kind: pairs for kind, pairs in entities.pairs.items() if kind != "type"}
-        groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
-        groups = [("entity", entities, kinds, None)]
-        if triples := part.triples:
-            groups.append(("relation", triples.match, relation_pairs(spans, triples), triples))
-        for subject, match, pairs, triples in groups:
-            for kind, sides in _with_leftovers(match, pairs, triples).items():
-                rows: Rows = {"task": subject, "kind": kind}
-                for side, units in sides.items():
-                    rows["example"] = match.example[units] + part.batch.first
-                    rows[f"{side}_label"] = names[match.label[units]]
-                    rows |= describe_units(
-                        spans,
-                        side,
-                        units if triples else match.original(units),
-                        texts[side],
-                        triples,
-                    )
-                if "predicted" in sides:
-                    rows["score"] = match.score[sides["predicted"]]
-                if triples and "gold" in sides:
-                    rows["unreachable"] = _unreachable(triples, sides["gold"])
-                if triples and kind in ARGUMENT_KINDS:
-                    rows["cause"] = argument_causes(spans, triples, pairs[kind], names)
-                found.append(rows)
-        found += _failed_answers(part.batch)
-    return found
+_PREFIXES = "OBIES"
+_OUTSIDE = 0
+_SAME_AS = {"L": "E", "U": "S", "M": "I"}
+_MARK = re.compile(r"\[\w+\]|</?\w+>|-")  # such as [CLS] and <pad>
+_PREFIXED = re.compile(r"(?P<prefix>[BIESLUM])(?:[-_](?P<label>.*))?", re.DOTALL)
+_SUFFIXED = re.compile(r"(?:(?P<label>.*)[-_])?(?P<prefix>[BIESLUM])", re.DOTALL)
 
 
-def _failed_answers(batch: Batch) -> Iterator[Rows]:
-    for example, answer in enumerate(batch.predicted.answers, batch.first):
-        if answer and answer.failure:
-            yield {
-                "example": np.array([example]),
-                "task": "answer",
-                "kind": "invalid_json",
-                "predicted_text": answer.described(),
-            }
+@lru_cache(maxsize=4096)
+def _split_tag(tag: str, suffix: bool) -> tuple[str | None, str]:
+    """Split a tag into its prefix, None if it has none, and its label."""
+    if tag == "O":
+        return "O", "_"
+    if found := (_SUFFIXED if suffix else _PREFIXED).fullmatch(tag):
+        return _SAME_AS.get(found["prefix"], found["prefix"]), found["label"] or "_"
+    return None, tag
 
 
-def span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
-    """One side's text for every unit. A span that only the other side wrote takes that text."""
-    text = np.full(len(spans), NO_TEXT)
-    for side in (other, own):  # what is written later wins
-        for mentions, units in (
-            (side.mentions.variants, side.of_variants),
-            (side.mentions.in_place, side.of_in_place),
-            (side.mentions.entities, side.of_entities),
-        ):
-            written = mentions.texts()
-            given = written != NO_TEXT
-            text[spans.span[units[given]]] = written[given]
-    return text[spans.span]
+class _ChunkingRules(NamedTuple):
+    """Each table is indexed by the previous prefix, the prefix, and whether their labels agree."""
+
+    opens: Array  # whether a tag opens an entity
+    continues: Array
+    closes: Array  # whether it may follow an entity that is complete
+    allowed: str  # the prefixes that the scheme has
 
 
-def _unreachable(triples: Triples, gold: Array) -> Array:
-    """Mark the gold relations with an argument that was never predicted exactly."""
-    return ~mask(len(triples.head), triples.reachable)[gold]
+@cache
+def _chunking_rules(scheme: str | None) -> _ChunkingRules:
+    opens, continues, closes = np.zeros((3, len(_PREFIXES), len(_PREFIXES), 2), bool)
+    numbered = list(enumerate(_PREFIXES))
+    allowed = set(_PREFIXES if scheme is None else "O")
+    for (i, before), (j, prefix), same in product(numbered, numbered, (0, 1)):
+        first = "_" if before == "O" else "a"
+        second = "_" if prefix == "O" else "a" if same else "b"
+        if scheme is None:
+            # As conlleval has it. seqeval's own rule would cost an import of scikit-learn.
+            inside = before in "BI" and prefix in "IE" and bool(same)
+            start, end = prefix != "O" and not inside, before != "O" and not inside
+        else:
+            import seqeval.scheme
+
+            spelling = {"E": "L", "S": "U"} if scheme == "BILOU" else {}
+            previous, token = (
+                getattr(seqeval.scheme, scheme)(f"{spelling.get(letter, letter)}-{label}")
+                for letter, label in ((before, first), (prefix, second))
+            )
+            if token.prefix in token.allowed_prefix:
+                allowed.add(prefix)
+            start, inside, end = (
+                rule(previous) for rule in (token.is_start, token.is_inside, token.is_end)
+            )
+        opens[i, j, same], continues[i, j, same], closes[i, j, same] = start, inside, end
+    return _ChunkingRules(opens, continues, closes, "".join(allowed))
 
 
-def _with_leftovers(
-    match: Match, pairs: dict[str, Pairs], triples: Triples | None
-) -> dict[str, dict[str, Array]]:
-    """For each kind of outcome, the units of each side that it has."""
-    spurious, missed = match.unpaired(*pairs.values())
-    kinds = {kind: found._asdict() for kind, found in pairs.items()}
-    kinds["spurious"] = {"predicted": spurious}
-    if triples:
-        unreachable = _unreachable(triples, missed)
-        kinds["missing_argument"] = {"gold": missed[unreachable]}
-        missed = missed[~unreachable]
-    return kinds | {"missed": {"gold": missed}}
+class Grammar:
+    """The prefix and label of every known tag: the class ids first, then the strings."""
+
+    def __init__(self, strings: Sequence[str], options: Options) -> None:
+        self._options = options
+        self._ids = len(options.label_names or ())
+        # Reversed, so that the negative code of a string indexes it from the end.
+        self._tags = [*(options.label_names or ()), *reversed(strings)]
+        split = [_split_tag(tag, options.suffix) for tag in self._tags]
+        rename = renamer(options)
+        self._parsed = [(prefix, rename(label)) for prefix, label in split]
+        self._written_labels = encode([canonical(label) for _, label in split])[0]
+        self.given = [label for prefix, label in split if prefix != "O"]  # before `label_map`
+        self.labels = sorted({label for prefix, label in self._parsed if prefix != "O"})
+
+    def survey(self, tags: Tags, place: Place, found: Findings) -> None:
+        """Note whether the tags that a side uses have prefixes."""
+        if Seen.PREFIXED_TAG in found and all(prefix for prefix, _ in self._parsed):
+            return  # there is nothing more to find
+        lowest, options = int(tags.code.min(initial=0)), self._options
+        used = (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist()
+
+        def note(kind: Seen, code: int) -> None:
+            if kind not in found:
+                example = owner(tags.counts, (tags.code == code).argmax())
+                found.note(kind, at=(place, example), remark=self._tags[code])
+
+        bare = []
+        for code in used:
+            tag, (prefix, label) = self._tags[code], self._parsed[code]
+            if prefix is None and label not in (DROPPED, *options.ignore_labels):
+                bare.append(code)
+            elif prefix is not None and len(tag) > 1:
+                note(Seen.PREFIXED_TAG, code)
+            if (
+                tag in ("O", "B")
+                or prefix
+                and len(tag) > 1
+                or prefix is None
+                and OUTSIDE_TAG.fullmatch(tag)
+            ):
+                note(Seen.MARKED_TAG, code)
+            if tag == "O":
+                note(Seen.O_TAG, code)
+            elif (
+                code in bare[-1:]
+                and OUTSIDE_TAG.fullmatch(tag)
+                and tag not in dict(options.label_map)
+            ):
+                note(Seen.OUTSIDE_TAG, code)
+        marks = [code for code in bare if _MARK.fullmatch(self._tags[code])]
+        if marks and Seen.MARKED_TAG in found:  # beside O, they are no labels even without prefixes
+            bare = marks
+            found.note(Seen.PREFIXED_TAG, remark="O")
+        if bare:
+            note(Seen.BARE_TAG, int(tags.code[np.isin(tags.code, bare).argmax()]))
+
+    def check(self, tags: Tags, place: Place) -> None:
+        """Refuse ids without a name, and tags that the scheme does not have."""
+        options = self._options
+        error = partial(item_error, tags.counts, place, "tag")
+        if tags.code.max(initial=-1) >= self._ids:
+            row = int((tags.code >= self._ids).argmax())
+            problem = f"but label_names has only {self._ids} tags. Pass the model's full list."
+            if not self._ids:
+                problem = (
+                    'and integer tags need label_names, such as ["O", "B-PER", "I-PER"]. If these '
+                    "are a span's offsets, put each example's spans in a list of their own."
+                )
+            raise error(row, f"the tag is {tags.code[row]}, {problem}")
+        if options.scheme and (found := self._foreign.take(tags.code)).any():
+            row = int(found.argmax())
+            raise error(
+                row,
+                f"{self._tags[tags.code[row]]!r} is not a tag of {options.scheme}. "
+                "Pass the scheme that the tags follow, or none.",
+            )
+
+    @cached_property
+    def _foreign(self) -> Array:
+        allowed = _chunking_rules(self._options.scheme).allowed
+        return np.array([(prefix or "?") not in allowed for prefix, _ in self._parsed], bool)
+
+    def check_convention(self) -> None:
+        """Refuse prefixes that would all be mistaken for whole labels."""
+        suffix = self._options.suffix
+        tags = [tag for tag in self._tags if tag.upper() != "O"]
+        if not tags or any(_split_tag(tag, suffix)[0] for tag in tags):
+            return
+        if all(_split_tag(tag, not suffix)[0] for tag in tags):
+            raise InputError(f"Tags such as {tags[0]!r} need suffix={not suffix}.")
+        if all(_split_tag(tag.upper(), suffix)[0] for tag in tags):
+            raise InputError(f"Tags such as {tags[0]!r} need capitals for B, I and O.")
+
+    @cached_property
+    def _identities(self) -> Array:
+        """By tag code: a number that is the same for a string and for the id that names it."""
+        letter = -1 if self._options.suffix else 0
+        meanings = [
+            ("O", "_") if label == DROPPED else (prefix and tag[letter], label)
+            for tag, (prefix, label) in zip(self._tags, self._parsed)
+        ]
+        return encode(meanings)[0].astype(np.int32)
+
+    def count_equal(self, predicted: Tags | None, gold: Tags) -> Array:
+        """For each example, how many tokens have the same tag on both sides."""
+        if not predicted:
+            return np.zeros(len(gold.counts))
+        ours, theirs = map(self._identities.take, (predicted.code, gold.code))
+        counts = np.minimum(predicted.counts, gold.counts)  # 0 unless both sides have tags
+        if (predicted.counts != gold.counts).any():
+            ours = ours[(counts > 0).repeat(predicted.counts)]
+            theirs = theirs[(counts > 0).repeat(gold.counts)]
+        wrong_so_far = (ours != theirs).nonzero()[0].searchsorted(counts.cumsum())
+        return counts - np.diff(wrong_so_far, prepend=0)
+
+    def spans(self, tags: Tags, label_codes: dict[str, int]) -> Mentions:
+        """The entities that tags mark, as spans of token positions.
+
+        In [O, B-A, I-A, B-A] the tagged tokens are [1, 2, 3]. Runs begin at the first and the
+        third of them, which gives the spans (1, 3) and (3, 4).
+        """
+        opens, continues, closes, _ = _chunking_rules(self._options.scheme)
+        prefixes = np.array([_PREFIXES.index(p or "I") for p, _ in self._parsed], np.int8)
+        labels = np.array([label_codes.get(label, -1) for _, label in self._parsed], np.int64)
+
+        # Only tagged tokens matter: what lies between them, or between examples, acts as O.
+        token = (prefixes != _OUTSIDE).take(tags.code).nonzero()[0]
+        prefix, label = prefixes[tags.code[token]], labels[tags.code[token]]
+        firsts = first_rows(tags.counts)
+        adjacent = np.zeros(len(token) + 1, bool)
+        adjacent[1:-1] = (np.diff(token) == 1) & ~mask(len(tags.code) + 1, firsts)[token[1:]]
+        same = np.zeros(len(token) + 1, np.int8)
+        written = self._written_labels[tags.code[token]]  # tags are cut before they are renamed
+        same[1:-1] = written[1:] == written[:-1]
+        before, after = np.roll(prefix, 1) * adjacent[:-1], np.roll(prefix, -1) * adjacent[1:]
+
+        # An entity runs from the first opening tag in a run of continuing tags to the run's end.
+        begins_run = ~continues[before, prefix, same[:-1]]
+        run = begins_run.cumsum() - 1
+        run_ends = np.append(begins_run.nonzero()[0][1:], len(token)) - 1
+        first = opens[before, prefix, same[:-1]].nonzero()[0]
+        first = first[run_starts(run[first])]
+        last = run_ends[run[first]]
+        complete = closes[prefix[last], after[last], same[last + 1]]
+        first, last = first[complete], last[complete]
+
+        counts = np.diff(token[first].searchsorted(firsts), append=len(first))
+        shift = firsts.repeat(counts)
+        start, end = token[first] - shift, token[last] + 1 - shift
+        return Mentions(counts, start, end, label[first], np.full(len(first), np.inf), None)
 
 
-def describe_units(
-    spans: Spans, side: str, units: Array, text: Array, triples: Triples | None
-) -> Rows:
-    """One side's columns of offsets and text. `units` are relations if `triples` is given."""
-    parts = {"": triples.head[units], "tail_": triples.tail[units]} if triples else {"": units}
-    rows: Rows = {}
-    words = []
-    for prefix, part in parts.items():
-        start, end, found = spans.start[part], spans.end[part], text[part]
-        if spans.has_offsets:
-            rows[f"{side}_{prefix}start"] = np.where(start < NOWHERE, start, NO_OFFSET)
-            rows[f"{side}_{prefix}end"] = np.where(start < NOWHERE, end, NO_OFFSET)
-            if spans.fragments is not None:
-                rows[f"{side}_{prefix}fragments"] = spans.fragments[part]
-            blank = (found == None).nonzero()[0]  # noqa: E711
-            found[blank] = [
-                f"[{a}:{b}]" for a, b in zip(start[blank].tolist(), end[blank].tolist())
-            ]
-        words.append(found)
-    if triples:
-        arrows = objects([" → ", " ↔ "])[triples.symmetric[units].astype(np.int64)]
-        words = [words[0] + arrows + words[1]]
-    return rows | {f"{side}_text": words[0]}
-
-
-# ---- engine/tasks/documents/explain/sweeps.py ----
-"""What every confidence threshold would do, from one sweep over the predictions."""
-
-import numpy as np
-
-
-_FORWARD, _BACKWARD, _EITHER = range(3)
-
-
-def sweep_batch(part: MatchedBatch) -> list[Sweep]:
-    """The sweep of the entities, and that of the relations if there are any."""
-    spans = part.spans
-    span = spans.span[part.entities.original(np.arange(len(part.entities.label)))]
-    sweeps = [_sweep("entity", part.entities, span, np.full(len(span), _FORWARD))]
-    if triples := part.triples:
-        head, tail = triples.head, triples.tail
-        arguments = distinct(pack(np.minimum(head, tail), np.maximum(head, tail)))[0]
-        way = np.where(triples.symmetric, _EITHER, np.where(head > tail, _BACKWARD, _FORWARD))
-        sweeps.append(_sweep("relation", triples.match, arguments, way))
-    return sweeps
-
-
-def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
-    """For each prediction: its score, and what admitting it adds to hits and to type errors.
-
-    A type error pairs a wrong prediction with a gold item of its group (the same span, or the
-    same two arguments) that is still open, and that does not point the other way.
-
-    If gold has one span as LOC, and it is predicted as ORG (0.9) and LOC (0.6), then hits are
-    [0, 1] and type errors [1, -1]: the right answer takes the gold item from the wrong one.
-    """
-    size = len(match.label)
-    units = match.predicted[np.lexsort([-match.score[match.predicted], group[match.predicted]])]
-    hit = mask(size, match.pairs["correct"].predicted)[units]
-    starts = run_starts(group[units])
-    first = np.maximum.accumulate(np.arange(len(units)) * starts)
-
-    def so_far(marked: Array) -> Array:
-        running = marked.cumsum()
-        return running - (running - marked)[first]
-
-    wrong, still_open = [], []
-    for direction in (_FORWARD, _BACKWARD, _EITHER):
-        gold = np.bincount(group[match.gold[way[match.gold] == direction]], minlength=size)
-        wrong.append(so_far(~hit & (way[units] == direction)))
-        still_open.append(gold[group[units]] - so_far(hit & (way[units] == direction)))
-    directed = sum(np.minimum(wrong[d], still_open[d]) for d in (_FORWARD, _BACKWARD))
-    limits = [sum(wrong), sum(still_open), directed + wrong[_EITHER] + still_open[_EITHER]]
-    type_errors = np.minimum.reduce(limits)
-    added = type_errors - np.roll(type_errors, 1) * ~starts
-    return Sweep(subject, match.score[units], hit, added, len(match.gold))
-
-
-# ---- engine/inputs/documents.py ----
-"""Bring one example, whatever its shape, into the one form of a document."""
+# ---- engine/tasks/documents/read/mentions.py ----
+"""Check one mention, in whichever way it was written."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+ENTITY_CURE = 'Write {"start", "end", "label"} or (start, end, label).'
+
+
+def mention_fields(item: Any, plans: ItemPlans, needs_label: bool) -> Mapping[Any, Any]:
+    """An entity as a dict, whether it is one, a tuple or another object."""
+    if type(item) is dict:
+        return item
+    if library_of(item) == "spacy" and hasattr(item, "start_char"):
+        offsets = {"start_char": item.start_char, "end_char": item.end_char}
+        return offsets | {"text": item.text, "label": item.label_}
+    item = plain(item)
+    named = attributes_of(item)
+    if not isinstance(item, (tuple, list)):
+        if named is None:
+            raise Fault(f"cannot read {shown(item)}. {ENTITY_CURE}")
+        return named
+    if plans.positions:
+        return {str(position): part for position, part in enumerate(item)}
+    is_placed = bool(item) and isinstance(plain(item[0]), (int, float))
+    if named and (len(item) != 3 or "start" in named):
+        return named
+    if len(item) == 3 or (len(item) == 2 and not needs_label):
+        return dict(zip(("start", "end", "label"), item))
+    if len(item) == 2 and not is_placed:
+        return {"text": item[0], "label": item[1]}
+    if len(item) == 4 and is_placed and isinstance(item[2], str):
+        last = plain(item[3])
+        if isinstance(last, (str, float)):
+            return dict(
+                zip(("start", "end", "label", "text" if isinstance(last, str) else "score"), item)
+            )
+    positions = {"entity.start": "...", "entity.end": "...", "entity.label": "..."}
+    cure = f" Or give each part's position, from 0, with {keys_cure(plans.side, positions)}."
+    raise Fault(f"cannot read {shown(item)}. {ENTITY_CURE}{cure * is_placed}", is_placed)
+
+
+def checked_offsets(
+    values: Mapping[str, Any], fragments: Any, is_inclusive: bool, side: str
+) -> tuple[int | None, int | None, Fragments | None]:
+    """A start, an exclusive end and any fragments, or three times None."""
+    start, end = _offset("start", values["start"]), _offset("end", values["end"])
+    if end is not None:
+        end += is_inclusive
+    elif start is not None and (length := _offset("length", values["length"])) is not None:
+        end = start + length
+    if fragments is not None:
+        if not (pieces := _pieces(plain(fragments), is_inclusive)):
+            problem = (
+                f"'spans' is {shown(fragments)}. Give [start, end] for each, with end > start."
+            )
+            raise Fault(problem, True)
+        first, last = pieces[0][0], max(stop for _, stop in pieces)
+        if start not in (None, first) or end not in (None, last):
+            raise Fault(
+                "'start' and 'end' are not the ends of its 'spans'. Remove one or the other.", True
+            )
+        return first, last, pieces if len(pieces) > 1 else None
+    if start is None or end is None:
+        if start is not end:
+            missing = "start" if start is None else "end"
+            cure = keys_cure(side, {f"entity.{missing}": "..."})
+            raise Fault(
+                f"{missing!r} is missing. Give 'start' and 'end', or name its key with {cure}.",
+                True,
+            )
+    elif end <= start and is_inclusive:
+        raise Fault(f"end ({end - 1}) lies before start ({start}).", True)
+    elif end <= start:
+        raise Fault(
+            f"end ({end}) must be greater than start ({start}). Ends are exclusive: add 1 to an "
+            f'inclusive end, or pass inclusive_ends="{side}".',
+            True,
+        )
+    return start, end, None
+
+
+def _offset(name: str, value: Any) -> int | None:
+    if (value := plain(value)) is None:
+        return None
+    if type(value) not in (int, float) or value % 1 != 0:
+        raise Fault(f"{name} is {shown(value)}. Offsets must be whole numbers.", True)
+    if not 0 <= value <= MAX_OFFSET:
+        problem = f"{name} is {'negative' if value < 0 else 'too large'}. Offsets count from 0."
+        raise Fault(problem, True)
+    return int(value)
+
+
+def _pieces(given: Any, is_inclusive: bool) -> Fragments | None:
+    if isinstance(given, Mapping):
+        given = rows_of_columns(given)
+    if not isinstance(given, (list, tuple, set, frozenset)):
+        return None
+    pieces = set()
+    for piece in map(plain, given):
+        piece = (piece.get("start"), piece.get("end")) if isinstance(piece, Mapping) else piece
+        if not isinstance(piece, (list, tuple)) or len(piece) != 2:
+            return None
+        start, end = map(plain, piece)
+        if any(type(offset) not in (int, float) or offset % 1 != 0 for offset in (start, end)):
+            return None
+        if not 0 <= start < end + is_inclusive <= MAX_OFFSET:
+            return None
+        pieces.add((int(start), int(end) + is_inclusive))
+    return tuple(sorted(pieces))
+
+
+def checked_label(label: Any, plans: ItemPlans, plan: ItemPlan) -> str:
+    label = plain(label)
+    if isinstance(label, str):
+        return str.__str__(label)  # str() of a string enum is its qualified name
+    if isinstance(label, int) and not isinstance(label, bool):
+        return str(int(label))
+    if label is not None:
+        raise Fault(f"the label is {shown(label)}. A label must be a string or an integer.")
+    problem = "'label' is missing. Give every item a label."
+    if "entity" in plan.unread:
+        problem += " A transformers pipeline needs aggregation_strategy= to give one."
+    raise plans.lacking(["label"], plan, problem)
+
+
+def malformed_mention(item: Any) -> Mention:
+    """What stands for a predicted item that cannot be read. Nothing can match it."""
+    return None, None, MALFORMED, None, f"⚠ {shown(item)}", None
+
+
+def choices_in(value: Any) -> list[Any] | None:
+    """The alternatives that a value stands for, or None if it stands for itself."""
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr)
+    if isinstance(value, Mapping) and isinstance(plain(value.get(ONE_OF)), (list, tuple)):
+        return list(plain(value[ONE_OF]))
+    return None
+
+
+def alternatives_of(item: Any) -> list[Any] | None:
+    """The mentions that a gold item accepts any one of, or None if it is only one."""
+    if isinstance(item, (tuple, list)) and len(item) == 2:
+        item = {"text": item[0], "label": item[1]}
+    found = choices_in(item)
+    if found is None and isinstance(item, Mapping):
+        for name in USUAL_KEYS["entity.text"]:
+            if texts := choices_in(item.get(name)):
+                return [{**item, name: text} for text in texts]
+    shared = without(item, ONE_OF) if found and isinstance(item, Mapping) else {}
+    return found and [_completed(choice, shared) for choice in found]
+
+
+def _completed(choice: Any, shared: dict[Any, Any]) -> Any:
+    """An alternative, with the fields that stand beside the list of them."""
+    if isinstance(choice, str):
+        return shared | {"text": choice}
+    if isinstance(choice, (tuple, list)) and len(choice) in (2, 3):
+        names = ("text", "label") if isinstance(choice[0], str) else ("start", "end", "label")
+        return shared | dict(zip(names, choice))
+    if isinstance(choice, Mapping):
+        return shared | {name: value for name, value in choice.items() if value is not None}
+    return choice
+
+
+def as_confidence(value: Any) -> float:
+    if type(value) is np.float16:
+        return float(str(value))  # so that 0.9, which is held as 0.8999, reaches a threshold of 0.9
+    try:
+        return np.inf if value is None else float(plain(value) + 0)
+    except TypeError, OverflowError:
+        return np.nan
+
+
+# ---- engine/tasks/label_review.py ----
+"""Find labels that cannot match, which would otherwise lower a score in silence."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+
+
+
+def review_labels(counts: Counts, subject: str) -> None:
+    """Warn of labels that look alike or of none in common, and refuse numbers against names."""
+
+    def fold(label: str) -> str:
+        return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", label)).casefold()
+
+    predicted, gold = (
+        set(counts.labels_in(f"{subject}_{side}")) - {MALFORMED} for side in ("predicted", "gold")
+    )
+    if not (strangers := sorted(predicted - gold)):
+        return
+    folded = {fold(label): label for label in sorted(gold)}
+    if alike := [label for label in strangers if fold(label) in folded]:
+        notify(
+            f"{len(alike)} predicted {subject} label(s) differ from a gold one only in case, "
+            f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
+            "They count as wrong. To join them, rename one with label_map."
+        )
+    elif Found.ANSWER not in counts.survey and {
+        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
+    } == {
+        (True, True),
+        (False, False),
+    }:
+        raise InputError(
+            f"One side's {subject} labels are all numbers and the other's are all names, such as "
+            f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
+            "with label_map."
+        )
+    elif tags := [s for s in strangers if s[:2] in ("B-", "I-") and s[2:] in gold]:
+        notify(
+            f"The predicted {subject} label {tags[0]!r} is a token's tag, and counts as wrong. "
+            "Give each example as a list of tags, or join each entity's tokens into one span."
+        )
+    elif gold and predicted.isdisjoint(gold):
+        notify(
+            f"The sides have no {subject} label in common: one has {strangers[0]!r} and the other "
+            f"{min(gold)!r}. If they mean the same, pass "
+            f"label_map={{{strangers[0]!r}: {min(gold)!r}}}."
+        )
+
+
+def idle_label_notices(survey: Survey, named: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    """`named` has, by option, the labels that it names."""
+    met = survey.gold.details(Found.NAMED_LABEL)
+    for option, labels in named.items():
+        if unknown := [name for name in labels if name not in met and canonical(name) not in met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+
+
+# ---- engine/tasks/documents/tools/table.py ----
+"""The layouts. The first that fits a row reads it."""
+
+
+LAYOUTS = (
+    # What the decoders of files write:
+    Layout(
+        "layers of tags",
+        (("layered_entities",),),
+        {"entities": "layered_entities"},
+        TOKENS,
+        has_inclusive_ends=False,
+        further_notes=(noted(Seen.LAYERS), BY_LINES),
+    ),
+    BRAT_ROWS,
+    # Annotation tools and libraries:
+    LABEL_STUDIO,
+    DOCCANO,
+    LABEL_STUDIO_MIN,
+    PRODIGY,
+    LANGEXTRACT,
+    SPACY_GROUPS,
+    # Benchmarks and models:
+    Layout(
+        "GLiNER",
+        (("tokenized_text", "ner"),),
+        {"tokens": "tokenized_text", "entities": "ner"},
+        TOKENS,
+        has_inclusive_ends=True,
+        rewrite=from_gliner,
+    ),
+    Layout(
+        "CasRel",
+        (("triple_list",), ("triple_list_gold",), ("triple_list_pred",)),
+        rewrite=from_casrel,
+    ),
+    Layout(
+        "NYT",
+        (("relationMentions",),),
+        {
+            "text": "sentText",
+            "relations": "relationMentions",
+            "relation.head": "em1Text",
+            "relation.tail": "em2Text",
+        },
+    ),
+    Layout(
+        "SciER",
+        (("sentence", "ner", "rel"),),
+        {"text": "sentence", "entities": "ner", "relations": "rel"},
+    ),
+    CROSSRE,
+    DYGIE,
+    W2NER,
+    CLUENER,
+    DOCRED,
+    FUNSD,
+)
+
+
+def layout_of_row(row: object) -> Layout:
+    """For code that has no plan of the row."""
+    if not isinstance(row, dict):
+        return PLAIN
+    return layout_of(row, tuple(layout for layout in LAYOUTS if layout.may_fit(row)))
+
+
+# ---- engine/reading/checks.py ----
+"""The checks on findings that hold for every task."""
+
+from collections.abc import Iterator
+
+
+
+def check_reading(survey: Survey, options: Options) -> None:
+    """Refuse sides in another order, a named field that is nowhere, and gold against itself."""
+    check_order(survey)
+    for found in reversed(survey.sides()):
+        _check_chosen_field(found, options)
+    ours, theirs = (
+        {*options.fields_of(found.side)} or found.details(Found.ANNOTATIONS_IN).keys()
+        for found in survey.sides()
+    )
+    if Found.SHARED_FILE in survey and (ours & theirs or not ours):
+        raise InputError(
+            "this file holds only one side. Give a predictions file too, or name the field or "
+            "annotator of each side with --reference-field and --prediction-field.",
+            "references",
+        )
+
+
+def _check_chosen_field(found: Findings, options: Options) -> None:
+    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
+    chosen = options.fields_of(found.side)
+    if Found.SHAPE not in found or Found.AS_GIVEN in found:
+        return
+    if chosen and found.details(Found.READ).keys().isdisjoint(chosen):
+        raise InputError(
+            f"No example of the {found.side} has the field {chosen[0]!r}. {fields_met(found)} "
+            f"Correct {field_option(found.side)}.",
+            found.side,
+        )
+
+
+def check_named_keys(survey: Survey, options: Options, roles: tuple[str, ...]) -> None:
+    """Refuse a path that is nowhere. One that is named for both sides must be on either."""
+    for option, sides in (
+        (keys_option("predictions"), [survey.predicted]),
+        (keys_option("references"), [survey.gold]),
+        ("keys", [survey.gold, survey.predicted]),
+    ):
+        for role, path in getattr(options, option):
+            if role not in roles or path is None or all(Found.AS_GIVEN in f for f in sides):
+                continue
+            prefix = role.removesuffix(role.rpartition(".")[2])  # "entity." or ""
+            read = [name for found in sides for name in found.details(Found.READ)]
+            met = [*read, *(name for found in sides for name in found.details(Found.UNREAD))]
+            if prefix + path not in read and any(name.startswith(prefix) for name in met):
+                problem = f"{option} names {path!r} for {role}, but nothing has that."
+                raise InputError(f"{problem} {fields_met(sides[0])}", sides[0].side)
+
+
+def fields_met(found: Findings) -> str:
+    names = [*found.details(Found.READ), *found.details(Found.UNREAD)]
+    return f"The {found.side} have {', '.join(map(shown, names[:20])) or 'no fields'}."
+
+
+def reading_notices(survey: Survey) -> Iterator[str]:
+    for name in sorted(
+        {name for found in survey.sides() for name in found.details(Found.OTHER_TASK)}
+    ):
+        yield f"The field {name!r} holds another task's annotations, which are not scored here."
+    differing = survey.predicted.count(Found.OTHER_TEXT)
+    if 2 * differing > survey.gold.count(Found.CONTAINER):
+        yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def python_notices(survey: Survey, readable: float) -> Iterator[str]:
+    """`readable` is how much else the predictions gave."""
+    if (in_python := survey.predicted.count(Found.PYTHON_SPELLING)) > readable:
+        yield PYTHON_NOTICE.format(in_python)
+
+
+# ---- engine/reading/join/sides.py ----
+"""The one place where the two sides meet: by id, by text or by position."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 
+_SAME_SPLIT = "Check that both come from the same split."
 
-def as_document(example: Any, role: Role, options: Options) -> Document:
-    """The example as a document. If a chosen field was found, it has the key CHOSEN."""
-    if type(example) not in (dict, list, str):
-        example = plain(example)
-        example = dict(example) if isinstance(example, Mapping) else example
-    if tool := tool_of(example):
-        document = tool.convert(example, role)
-        return _from_chosen_fields(document, role, options) if role.chosen else document
-    adapter = adapter_for(example)
-    if role.chosen and type(example) is dict and not (adapter and adapter.takes_choice):
-        return _from_chosen_fields(example, role, options)
-    if adapter:
-        return adapter.convert(example, role)
-    if type(example) is dict:
-        return example
-    if is_gap(example) and role.side == "predictions":
-        return {GAP: True}
-    if isinstance(example, (list, tuple, set, frozenset)):
-        items = list(example)
-        return {field_of(items, role.wanted()): items} if items else {}
-    raise Unreadable(
-        f"cannot read {shown(example)}. An example is a document (a dict), or a list of spans, "
-        "triples or tags; [] if empty."
+
+@dataclass
+class Joined:
+    """Both sides, equally long and in the same order."""
+
+    predicted: Rows
+    gold: Rows
+    ids: list[Any]  # None for an example that has none
+    is_by_id: bool = False
+    survey: Survey | None = None  # None if the pairs were taken as given
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass
+class _Side:
+    name: str
+    rows: Rows
+    marks: KeyColumns
+    ids: list[Ids]
+
+
+def pair_as_given(prediction: Any, reference: Any) -> Joined:
+    """One pair that the user has made."""
+    ours = prediction.get("id") if type(prediction) is dict else None
+    theirs = reference.get("id") if type(reference) is dict else None
+    if ours is not None and theirs is not None and id_text(ours) != id_text(theirs):
+        notify("add was given a pair whose ids differ, and scores it so. add_batch pairs by id.")
+    return Joined(Rows([prediction]), Rows([reference]), [ours if theirs is None else theirs])
+
+
+def join_sides(predicted: Rows, gold: Rows, rules: JoinRules, first: int) -> Joined:
+    """`first` is how many examples were added before these."""
+    for notice in (*gold.notices, *predicted.notices):
+        notify(notice)
+    if gold.id_field and not len(predicted):  # a list of results, of which there are none
+        predicted = replace(predicted, keys=[], key_name=gold.id_field, omits_empty=True)
+    theirs = _side("references", gold, rules, gold.id_field)
+    may_have_ids = theirs.marks or theirs.ids or gold.index or predicted.keys is not None
+    ours = _Side("predictions", predicted, {}, [])
+    if may_have_ids or not rules.may_miswrite_ids(predicted):  # which would mean parsing them all
+        ours = _side("predictions", predicted, rules, gold.id_field)
+    survey = Survey()
+    if (ids := _ids_that_pair(ours, theirs, rules)) and (rows := _settled(ours, *ids, rules)):
+        joined = _by_id(rows[0], theirs.rows, rows[1], ids[1], rules)
+        paired_by = (
+            ids[1].name if ids[0].name == ids[1].name else f"{ids[0].name} and {ids[1].name}"
+        )
+    else:
+        joined, paired_by = _by_position(ours, theirs, rules, survey, first)
+    survey.gold.note(Found.PAIRED_BY, paired_by)
+    for found, side in zip(survey.sides(), (ours, theirs)):
+        found.note(Found.CONTAINER, side.rows.description, len(side.rows))
+        found.note(Found.NOUN, side.rows.noun)
+        if side.rows.locate:
+            found.note(Found.DECODED)
+        if side.rows.holds_both_sides:
+            found.note(Found.SHARED_FILE)
+    joined.survey = survey
+    return joined
+
+
+def _side(name: str, rows: Rows, rules: JoinRules, id_field: str | None) -> _Side:
+    marks = marks_of(rows, name, rules, id_field)
+    ids = list(possible_ids(rows, marks, name, rules, id_field))
+    path = rules.options.keys_of(name).get("id")
+    is_named_for_it = "id" in dict(getattr(rules.options, f"{name.removesuffix('s')}_keys"))
+    if path and not ids and len(rows) and (is_named_for_it or name == "references"):
+        raise rows.located(f"No example of the {name} has the id {path!r}. Correct the keys.")
+    if (kept := without_replaced_rows(rows, marks, ids, rules)) is not None:
+        return _side(name, kept, rules, id_field)
+    return _Side(name, rows, marks, ids)
+
+
+def _ids_that_pair(ours: _Side, theirs: _Side, rules: JoinRules) -> tuple[Ids, Ids] | None:
+    if not len(ours.rows) and ours.rows.keys is not None and theirs.ids:
+        return ours.ids[0], theirs.ids[0]
+    found = chosen_ids(ours.ids, theirs.ids, rules)
+    found = found or index_ids(ours.rows, theirs.rows, ours.ids, theirs.ids)
+    if not found and rules.options.only_shared:
+        side = ours if theirs.ids else theirs
+        raise side.rows.located(
+            f"only_shared needs ids that both sides have, and the {side.name} have none. Give "
+            "each example an 'id', or pass a mapping from id to example."
+        )
+    return found
+
+
+def _settled(side: _Side, ours: Ids, theirs: Ids, rules: JoinRules) -> tuple[Rows, Ids] | None:
+    """An id of the gold's for each prediction whose own may be miswritten. None is by position."""
+    predicted, own, known = side.rows, ours.texts, theirs.texts
+    is_written = ours.given is not predicted.keys and ours.name != NAME_OF_FILE
+    if not is_written or rules.options.only_shared or not rules.may_miswrite_ids(predicted):
+        return predicted, ours
+    if own == known or not theirs.tells_apart():
+        return predicted, ours
+    counts, in_gold = Counter(own), set(known)
+    fitting = {n: key for n, key in enumerate(own) if key in in_gold and counts[key] == 1}
+    left = [n for n in range(len(own)) if n not in fitting]
+    misplaced = [n for n, key in fitting.items() if n >= len(known) or known[n] != key]
+    is_same_length = len(own) == len(known)
+    if not fitting or len(own) > len(known) or (is_same_length and not misplaced):
+        return None
+    # An answer with no fields scores the same against any record. So does the last one left.
+    answered = [n for n in left if not rules.is_blank(predicted.values[n])]
+    is_shuffled = 2 * len(misplaced) > len(fitting)
+    is_decided = not answered or (is_same_length and len(left) == 1 and is_shuffled)
+    if not is_decided or (is_same_length and not ours.is_firm and not is_shuffled):
+        position = (answered or misplaced)[0]
+        raise predicted.located(
+            f"predictions, example {position}: by their field {ours.name!r}, the records are not "
+            "in the gold's order, but a model may have got that field wrong. To pair them by "
+            "position, pass keys={'id': None} (--keys id=). Otherwise put each inside "
+            '{"id": ..., "record": ...} with the id of its gold.',
+            position,
+        )
+    taken = set(fitting.values())
+    free = (key for key in known if key not in taken)
+    keys = [fitting[n] if n in fitting else next(free) for n in range(len(own))]
+    return predicted, replace(ours, given=keys)
+
+
+def _by_id(predicted: Rows, gold: Rows, ours: Ids, theirs: Ids, rules: JoinRules) -> Joined:
+    shown_ids = theirs.texts if gold.locate else theirs.given
+    if not rules.options.only_shared and _agree_by_position(ours.texts, theirs.texts):
+        ids = [own if key is None else key for key, own in zip(shown_ids, ours.given)]
+        return Joined(predicted, gold, ids, is_by_id=None not in theirs.texts)
+    refuse_gaps_and_repeats(gold, theirs, "references")
+    refuse_gaps_and_repeats(predicted, ours, "predictions")
+    our_rows, their_rows = ({key: n for n, key in enumerate(i.texts)} for i in (ours, theirs))
+    if rules.options.only_shared:
+        keys = _shared(our_rows, their_rows, predicted.omits_empty or gold.omits_empty)
+    else:
+        unknown = [n for key, n in our_rows.items() if key not in their_rows]
+        _check_unknown(unknown, predicted, gold, ours, theirs)
+        keys = [*their_rows, *(ours.texts[n] for n in unknown)]
+        if (missing := len(keys) - len(our_rows)) and not predicted.omits_empty:
+            notify(f"{missing} of {len(keys)} references have no prediction. They count as empty.")
+    return Joined(
+        predicted.take(list(map(our_rows.get, keys)), rules.no_answer),
+        gold.take(list(map(their_rows.get, keys)), {}),
+        [shown_ids[their_rows[key]] if key in their_rows else key for key in keys],
+        is_by_id=True,
     )
 
 
-def _from_chosen_fields(example: Document, role: Role, options: Options) -> Document:
-    """Annotations under the usual names are then the other side's, and are left out."""
-    document = {name: example[name] for name in (CONTEXT_NAMES | MARKS).intersection(example)}
-    document |= row_keys(example)
-    for name in role.chosen:
-        if is_gap(example.get(name)):
-            continue
-        part = _chosen_part(name, example, role, options)
-        if twice := ANNOTATION_NAMES.intersection(part, document):
-            raise Unreadable(f"two of the chosen fields hold {min(twice)}. Choose one of them.")
-        document |= {key: value for key, value in part.items() if value is not None}
-        document[CHOSEN] = True
-    if example and CHOSEN not in document:  # {} is how a table of items leaves a document empty
-        document[GAP] = True
-    if unread := account_for_unchosen(example, document, options, role.side):
-        raise Unreadable(
-            f"its field {shown(unread)} is not read. Name it too, as in "
-            f"{field_option(role.side)}={[*role.chosen, unread]}, or remove it."
+def _agree_by_position(ours: list[Any], theirs: list[Any]) -> bool:
+    if len(ours) != len(theirs):
+        return False
+    return ours == theirs or all(a == b or None in (a, b) for a, b in zip(ours, theirs))
+
+
+def _shared(ours: dict[str, int], theirs: dict[str, int], has_table: bool) -> list[str]:
+    """The ids that both sides have, in the gold's order. The user is told how many they are."""
+    keys = [key for key in theirs if key in ours]
+    if not keys:
+        raise InputError("The sides share no id, so only_shared leaves nothing to score.")
+    notify(f"The sides share {len(keys)} id(s), and only those are scored.")
+    if len(keys) < max(len(ours), len(theirs)):
+        notify(
+            f"only_shared leaves out {len(theirs) - len(keys)} of {len(theirs)} references and "
+            f"{len(ours) - len(keys)} of {len(ours)} predictions."
+            + " A table has no row for a document without items, so that is left out."
+            * has_table
         )
-    return document
+    return keys
 
 
-def _chosen_part(name: str, example: Document, role: Role, options: Options) -> Document:
-    value = plain(example[name])
-    if name in MEANINGS:
-        may_be_answer = role.side == "predictions" and MEANINGS[name] != "tags"
-        if not (may_be_answer and is_model_output(value)):
-            return {MEANINGS[name]: value}
-    if isinstance(value, Mapping) and not has_annotations(value):
-        first = next(filter(None, value.values()), None)
-        if isinstance(first, Mapping) and (meaning := annotation_field([first])):
-            return {meaning: value}  # items by id
-    return as_document(value, replace(role, chosen=()), options)
+def _check_unknown(unknown: list[int], predicted: Rows, gold: Rows, ours: Ids, theirs: Ids) -> None:
+    """Refuse the predictions at these positions, unless the gold has no row for what is empty."""
+    if not unknown:
+        return
+    key = shown(ours.texts[unknown[0]])
+    if len(unknown) == len(predicted) and len(gold):
+        problem = (
+            f"The sides share no id: the predictions have {key} and the references "
+            f"{shown(theirs.texts[0])}. {_SAME_SPLIT}"
+        )
+        if not (predicted.omits_empty and gold.omits_empty):
+            cure = "To pair by position, pass keys={'id': None} (--keys id=)."
+            has_cure = len(predicted) == len(gold) and None in (predicted.keys, gold.keys)
+            raise predicted.located(problem + f" {cure}" * has_cure, 0)
+        notify(problem)  # a model may find its only items in documents that have none
+    elif predicted.may_have_unknown_ids:
+        notify(
+            f"{len(unknown)} {ours.name}(s) of the results are not in the gold, such as {key}. "
+            "Their relations count as false."
+        )
+    elif not gold.omits_empty:
+        raise predicted.located(
+            f"predictions has {len(unknown)} id(s) that references lacks, such as {key}. "
+            f"{_SAME_SPLIT}",
+            unknown[0],
+        )
+
+
+def _by_position(
+    ours: _Side, theirs: _Side, rules: JoinRules, survey: Survey, first: int
+) -> tuple[Joined, str]:
+    predicted, gold = ours.rows, theirs.rows
+    for table, other in ((ours, theirs), (theirs, ours)):
+        if table.rows.omits_empty and not len(predicted) == len(gold) == 1:
+            raise other.rows.located(
+                f"The {table.name} have a row for each item, so their documents can be paired "
+                f"only by id, but the {other.name} have none of those ids. Give each example an "
+                "'id', or pass a mapping from id to example.",
+                0,
+            )
+    if len(predicted) < len(gold):
+        predicted, gold = _equally_long(predicted, gold, rules)
+    # With keys={"id": None}, the user has said that no key shows the order.
+    is_free = rules.options.keys_of("predictions").get("id", "") is not None
+    differing = differing_texts(predicted, gold, rules)
+    refuse_other_lengths(predicted, gold, differing)
+    has_texts = cache(lambda: have_texts(predicted, gold, rules))
+    order, paired_by = order_by_text(predicted, gold, differing, rules), "text"
+    if order is None and is_free and (predicted.files or gold.files) and not has_texts():
+        order, paired_by = order_by_file_names(predicted, gold), NAME_OF_FILE
+    if order is None:
+        paired_by = "position"
+    else:
+        predicted, differing = predicted.take(order), {}
+    if predicted is not ours.rows or gold is not theirs.rows:
+        ours, theirs = (
+            _side(ours.name, predicted, rules, None),
+            _side(theirs.name, gold, rules, None),
+        )
+    own = next((ids for ids in (*theirs.ids, *ours.ids) if ids.is_firm), None)
+    ids = [None] * len(gold) if own is None else list(own.texts if gold.locate else own.given)
+
+    places = [Place(side.name, first, ids, first) for side in (ours, theirs)]
+    for example, digests in differing.items():
+        for found, digest, place in zip(survey.sides(), digests, places):
+            found.note(Found.OTHER_TEXT, digest, at=(place, example), remark="text")
+    if is_free and ours.marks.keys() & theirs.marks.keys():
+        note_other_keys((ours.marks, theirs.marks), has_texts(), rules, survey, places)
+    return Joined(predicted, gold, ids), paired_by
+
+
+def _equally_long(predicted: Rows, gold: Rows, rules: JoinRules) -> tuple[Rows, Rows]:
+    """Empty rows at the end of a file count, and a system may skip what was rejected."""
+    blank, blanks = predicted.blank_rows
+    if (missing := len(gold) - len(predicted)) <= blanks:
+        return predicted.take([*range(len(predicted)), *[None] * missing], blank), gold
+    answered = [n for n, row in enumerate(gold.values) if not rules.is_unanswered(row)]
+    if len(answered) != len(predicted):
+        return predicted, gold
+    notify(f"{missing} reference(s) were rejected or cancelled. They are left out.")
+    return predicted, gold.take(answered)
+
+
+# ---- engine/tasks/documents/rows/cell_values.py ----
+"""What the cells of CSV and Excel hold, which are all text. Each is read by itself."""
+
+import re
+from collections.abc import Callable, Container
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,18})(?:[.,]0+)?")
+_WORDED_ROLES = ("id", "text", "entity.text", "relation.head", "relation.tail")
+_USUAL_COLUMNS = frozenset(
+    (*joined(USUAL_KEYS.values()), *VAGUE_NAMES, *TOKEN_COLUMNS, *TAG_COLUMNS)
+)
+
+
+def with_typed_cells(rows: Rows, side: str, options: Options) -> Rows:
+    """Numbers, lists and objects in the place of the text that spells them."""
+    keys, chosen = options.keys_of(side), options.fields_of(side)
+    named = {*options.prediction_field, *options.reference_field, *keys.values(), rows.column}
+    names = {name: _usual_spelling(name, named) for name in rows.header or ()}
+    columns = {names.get(name, name): cells for name, cells in columns_of(rows.values).items()}
+
+    def names_of(*roles: str) -> list[str]:
+        return joined(names_of_role(role, keys) for role in roles)
+
+    worded = (*names_of(*_WORDED_ROLES), "token", "sentence")
+    tagged = [
+        name
+        for name, cells in columns.items()
+        if name not in worded
+        and any(" " in c and looks_like_tags(c.split()) for c in set(cells) if c)
+    ]
+    for name, cells in columns.items():
+        read: Callable[[str], Any] = _cell_value
+        if name in tagged or (tagged and name in names_of("tokens")):
+            read = _words_in_cell
+        elif name in chosen and side == "predictions":
+            read = _answer_in_cell
+        elif name in worded:
+            continue
+        elif name in names_of("entity.start", "entity.end", "entity.length"):
+            read = cache(_offset_in_cell)
+        elif name in names_of("entity.score", "relation.score"):
+            read = _score_in_cell
+        try:
+            columns[name] = [cell and read(cell) for cell in cells]
+        except Unreadable as problem:
+            raise rows.located(
+                f"{shown(problem.item)} in the column {name!r} {problem}", cells.index(problem.item)
+            ) from None
+    values = [dict(zip(columns, cells)) for cells in zip(*columns.values())]
+    return replace(rows, values=values, header=list(names.values()))
+
+
+def _usual_spelling(name: str, named: Container[Any]) -> str:
+    """People capitalise a header."""
+    return name.lower() if name not in named and name.lower() in _USUAL_COLUMNS else name
+
+
+def _cell_value(cell: str) -> Any:
+    """A cell in which a key repeats stays text, so that neither of its values is dropped."""
+    if (cell := cell.strip())[:1] not in ("[", "{"):
+        return cell or None
+    value = parse_structure(cell)
+    return cell if find_repeating(value) else value
+
+
+def _words_in_cell(cell: str) -> Any:
+    value = _cell_value(cell)
+    return value.split() if isinstance(value, str) else value
+
+
+def _answer_in_cell(cell: str) -> Any:
+    """JSON and prose are a model's text. Tags and Python's spelling are a program's."""
+    if (value := json_in_cell(cell)) is None:
+        if (
+            (value := python_in_cell(cell)) is None
+            and cell[:1] in "[{"
+            and NUMPY_PRINTING.search(cell)
+        ):
+            problem = "is an array as NumPy prints it, which cannot be read back."
+            raise Unreadable(f"{problem} Save the table as Parquet or JSON Lines.", cell)
+        return cell.strip() if value is None else value
+    tags = first_given(value, USUAL_KEYS["tags"]) if isinstance(value, dict) else value
+    if not value:
+        return value
+    is_tagged = looks_like_tags(tags) or (isinstance(tags, list) and tags and all_of(tags, int))
+    return TagsInCell(cell, value) if is_tagged else cell
+
+
+def _offset_in_cell(cell: str) -> Any:
+    """A comma in an offset could be a decimal one or group thousands, and is refused."""
+    whole = _WHOLE_NUMBER.fullmatch(cell.strip())
+    return _number_in_cell(cell, whole[1] if whole and not cell.endswith("000") else cell, int)
+
+
+def _score_in_cell(cell: str) -> Any:
+    return _number_in_cell(cell, cell.replace(",", "."), float)
+
+
+def _number_in_cell(cell: str, digits: str, kind: type) -> Any:
+    try:
+        return kind(digits)
+    except ValueError:
+        if not isinstance(value := _cell_value(cell), str):
+            return value
+    cure = "Write it in digits, with no unit and no separator of thousands."
+    raise Unreadable(f"is not a plain number. {cure}", cell)
+
+
+# ---- engine/tasks/labels/read.py ----
+"""Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
+_REASONING_END = re.compile(rf"</(?:{REASONING_TAGS})>")
+GivenLabel = str | int | None  # a name, a class id, or no answer
+
+
+@dataclass
+class LabelColumn:
+    """One side's labels. ["a", 2, "a"] has the codes [0, 1, 0] and the values ["a", 2]."""
+
+    place: Place
+    codes: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    values: list[GivenLabel] = field(default_factory=list)
+    widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
+    fields: set[str] = field(default_factory=set)  # that held the labels of rows
+    texts: list[Any] | None = None  # per example, if some are rows
+    class_names: Sequence[str] | None = None  # of a `ClassLabel` column
+
+    def error(self, code: int, problem: str) -> ValueError:
+        """An error at the first example that has a value."""
+        return self.place.error((self.codes == code).argmax(), problem)
+
+
+def read_label_column(
+    examples: Any, place: Place, options: Options, found: Findings
+) -> LabelColumn:
+    """Each distinct value is read once, so a million labels cost little more than their hashes."""
+    column, labels = LabelColumn(place), []
+    rows = LabelRows(place, options, found)
+    codes = np.zeros(len(examples), np.int64)
+    try:
+        if isinstance(examples, np.ndarray):
+            examples = _best_classes(examples, column, 0)
+        codes, distinct = encode_unchecked(examples)
+        for value in distinct:
+            labels.append(_label_of(value, column, len(labels), rows))
+    except Unreadable as problem:
+        raise place.error((codes == len(labels)).argmax(), str(problem)) from None
+    column.fields = rows.note_findings(len(examples))
+    if rows.texts:
+        column.texts = list(map(rows.texts.get, codes.tolist()))
+    merged, column.values = encode(labels)
+    column.codes = codes if len(column.values) == len(labels) else merged[codes]
+    if place.side == "references" and None in column.values:
+        raise column.error(
+            column.values.index(None),
+            "it has no label. Give every reference one, such as 'no_relation'. If pandas read "
+            "the label NA as a gap, pass it keep_default_na=False.",
+        )
+    return column
+
+
+def _label_of(
+    value: Any, column: LabelColumn, example: int, rows: LabelRows, is_inner: bool = False
+) -> GivenLabel:
+    """Rows and lists cannot be hashed, so for those `example` is their true position."""
+    value = value.model_dump(mode="json") if hasattr(value, "model_dump") else plain(value)
+    if column.place.side == "predictions" and isinstance(value, (dict, list)):
+        value = unwrapped(value)
+    if is_gap(value):
+        return None
+    if not isinstance(value, (list, tuple, str)) and (row := attributes_of(value)) is not None:
+        return _label_of(rows.label_in(row, example, is_inner), column, example, rows, True)
+    if isinstance(value, (list, tuple)):
+        return _label_of(_best_of(value, column, example), column, example, rows, True)
+    if (
+        isinstance(value, str)
+        and value.startswith("[")
+        and (listed := json_in_cell(value))
+        and is_inner
+    ):
+        return _label_of(listed, column, example, rows, True)  # logits in a table's cell
+    if isinstance(value, str):
+        return canonical(_REASONING_END.split(value)[-1].strip()) or None
+    if isinstance(value, (int, float)) and value % 1 == 0:
+        return int(value)
+    raise Unreadable(
+        f"cannot read {shown(value)}. A label is a name, a class id, or a logit for each class."
+    )
+
+
+def _best_of(values: Sequence[Any], column: LabelColumn, example: int) -> Any:
+    """The winner among logits, or among a pipeline's labels with their scores."""
+    values = list(map(plain, values))
+    if values and all(isinstance(value, (int, float)) for value in values):
+        return _best_classes(np.array([values], float), column, example)[0]
+    is_ranking = all(
+        isinstance(value, Mapping) and "label" in value and type(value.get("score")) in (int, float)
+        for value in values
+    )
+    if is_ranking and column.place.side == "predictions":
+        return max(values, key=lambda value: value["score"], default={}).get("label")
+    raise Unreadable(
+        f"cannot read {shown(values)}, as this task takes one label for each example. Score tags, "
+        "or several relations for each example, with the default task."
+    )
+
+
+def _best_classes(logits: Array, column: LabelColumn, example: int) -> list[int | None]:
+    """The class of each row. A model that gave NaN has given no answer."""
+    if column.place.side == "references":
+        raise Unreadable("it is a list of numbers. Give a reference as one name or one class id.")
+    if logits.shape[1] < 2:
+        raise Unreadable(
+            "a list of one number may be a class id or a logit. Give the id alone, or a logit for "
+            "each class."
+        )
+    column.widths.setdefault(logits.shape[1], example)
+    classes = logits.argmax(axis=1).astype(object)
+    classes[np.isnan(logits).any(axis=1)] = None
+    return classes.tolist()
+
+
+def named_values(column: LabelColumn, names: Sequence[str] | None) -> list[str | None]:
+    """The name of each of the column's values. Without `names`, an id is its own name."""
+    for width, example in column.widths.items():
+        if names and width != len(names):
+            problem = f"it has {width} logits, but there are {len(names)} label names."
+            raise column.place.error(example, f"{problem} Give label_names one for each class.")
+    is_gold, named = column.place.side == "references", []
+    for code, value in enumerate(column.values):
+        if isinstance(value, str) and (written := WRITTEN_ID.fullmatch(value)):
+            is_known = not names or is_gold or int(written[1]) < len(names)
+            value = int(written[1]) if is_known and value not in (names or ()) else value
+        if isinstance(value, int):
+            if value < 0:
+                cure = "Leave out unlabelled examples, and give None where there is no answer."
+                raise column.error(code, f"the class id {value} is negative. {cure}")
+            if names and value >= len(names):
+                problem = f"the class id is {value}, but there are {len(names)} label names."
+                raise column.error(code, f"{problem} Give label_names one for each class.")
+            value = canonical(names[value].strip()) if names else str(value)
+        named.append(value)
+    return named
+
+
+# ---- engine/tasks/records/read.py ----
+"""Take each record out of its row."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+from typing import Any
+
+
+_RECORD_IDS = ("id", "doc_id", "custom_id", "filename", "file_name")
+_OWN_ID = re.compile(r"(?i:(.*[_ ])?id)|.*[a-z]I[dD]")  # such as invoice_id
+_WRAPPER_FIELDS = {"id", "record", "text", "prompt", "input", "meta", "metadata"}
+_COLUMN_NAME = re.compile(r"[^\W\d][^\d./]+")
+
+
+class InRecords(StrEnum):
+    """The kinds of finding of this task."""
+
+    ANSWER_KEY = auto()  # by a key such as `response`, which may be a wrapper's
+    ROWS = auto()  # objects in lists
+    STRINGS = auto()  # among the values
+    AMBIGUOUS_VALUE = auto()  # one that its rule could read in two ways
+
+
+@dataclass
+class RecordPair:
+    predicted: Any  # a JSON value, or `Unparsed`
+    gold: Any
+    as_written: Any  # the prediction with its id, for the schema
+    given_as: type  # the class of the prediction
+
+
+class RecordJoin(JoinRules):
+    """Without a chosen field, a row's fields are the record's own, and a model wrote them."""
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.text_names = ("text",) if options.prediction_field else ()
+
+    def fields(self, rows: Sequence[Any], side: str) -> Sequence[Mapping[Any, Any]]:
+        if self.options.fields_of(side) or side == "references":
+            return [row if type(row) is dict else row_of_fields(row) for row in rows]
+        return list(map(_answer_fields, rows))
+
+    def is_own_id(self, name: Any) -> bool:
+        return (
+            not self.options.prediction_field
+            and not is_row_key(name)
+            and bool(_OWN_ID.fullmatch(str(name)))
+        )
+
+    def may_miswrite_ids(self, predicted: Rows) -> bool:
+        return not self.options.prediction_field and not any(map(_is_wrapped, predicted.values))
+
+    def is_blank(self, prediction: Any) -> bool:
+        return not _answer_fields(prediction)
+
+
+def _answer_fields(row: Any) -> Mapping[Any, Any]:
+    if isinstance(row, dict) and ENVELOPE_KEYS.isdisjoint(row):
+        return row
+    try:
+        record = scored_value(read_predicted_record(row))
+    except TypeError:  # which reading will report, with its place
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _is_wrapped(row: Any) -> bool:
+    return isinstance(row, dict) and "record" in row and "id" in row
+
+
+def record_rows(rows: Rows, side: str, options: Options) -> Rows:
+    """Refuse containers whose records could not be told from something else."""
+    index = [name for name in rows.header or () if PANDAS_INDEX.fullmatch(str(name))]
+    if index and not options.fields_of(side):
+        raise InputError(
+            f"{side} has a frame's index in the column {index[0]!r}, which would be scored as a "
+            "field. Pass the frame itself, or convert it with preserve_index=False.",
+            side,
+        )
+    if (
+        side == "references"
+        and rows.keys
+        and not rows.locate
+        and _are_columns(rows.keys, rows.values)
+    ):
+        raise InputError(
+            f"{side} looks like a table's columns, as in dataset[:10], and may as well be records "
+            "by id. Pass dataset.select(range(10)), or a list with one item per record.",
+            side,
+        )
+    if rows.column:
+        raise rows.located(
+            "each row is a record, so --column does not apply. Use --reference-field."
+        )
+    return replace(rows, noun="record", values=plain(rows.values))
+
+
+def _are_columns(keys: list[Any], values: list[Any]) -> bool:
+    """Whether these are equally long lists of values, under words that are unlike ids."""
+    if not any(type(key) is str and _COLUMN_NAME.fullmatch(key) for key in keys):
+        return False
+    columns = list(map(plain, values))
+    if not all_of(columns, list) or len(set(map(len, columns))) != 1 or len(columns[0]) < 2:
+        return False
+    return any(not isinstance(column[0], (dict, list)) for column in columns)
+
+
+class RecordReader:
+    """Reads the pairs of one call."""
+
+    def __init__(self, options: Options) -> None:
+        self._options, self.survey = options, Survey()
+        self._cells = CellTyper(options)
+        self._chosen = {side: options.fields_of(side) for side in ("predictions", "references")}
+        for side, names in self._chosen.items():
+            if len(names) > 1:
+                raise ValueError(
+                    f"{field_option(side)} must name the one key or column that holds the record."
+                )
+        named = [keys["id"] for side in self._chosen if "id" in (keys := options.keys_of(side))]
+        self._ids = [] if None in named else [*_RECORD_IDS, *named]
+        self._keys_met: dict[tuple[str, tuple[Any, ...]], None] = {}
+
+    def read(self, prediction: Any, reference: Any) -> RecordPair:
+        output, given = (
+            self._inside(prediction, "predictions"),
+            self._inside(reference, "references"),
+        )
+        try:
+            gold = read_gold_record(given)
+        except TypeError as problem:
+            raise Unreadable(str(problem), side="references") from None
+        try:
+            predicted = read_predicted_record(output, gold, self._options.extract)
+        except TypeError as problem:
+            raise Unreadable(str(problem)) from None
+        if is_untyped(given) or is_untyped(output):
+            predicted, gold = self._cells.typed_pair(output, given, predicted, gold)
+        value = scored_value(predicted)
+        if value is not predicted and predicted.is_python():
+            self._refuse_python_in_cell(prediction, predicted.text)
+            self.survey.predicted.note(Found.PYTHON_SPELLING)
+        self._check_holds_one_side(prediction, gold)
+        self._note_wrappers(value, gold)
+        as_written = predicted
+        if isinstance(value, dict) or isinstance(gold, dict):
+            value, gold = self._without_ids(value, gold)
+            predicted = (
+                predicted._replace(value=value) if isinstance(predicted, Unparsed) else value
+            )
+        return RecordPair(predicted, gold, as_written, type(output))
+
+    def _inside(self, row: Any, side: str) -> Any:
+        """The record in a row: its chosen field, its `record`, or else the whole of it."""
+        if chosen := self._chosen[side]:
+            fields = row if isinstance(row, Mapping) else row_of_fields(row)
+            return self._chosen_value(row, fields, chosen[0], side)
+        if not _is_wrapped(row):
+            return row
+        if others := sorted(map(str, row.keys() - _WRAPPER_FIELDS)):
+            raise Unreadable(
+                f"'record' may hold the record, or be one of its fields beside {shown(others[0])}. "
+                f"For the first, pass {field_cure(side, 'record')}. For the second, put the whole "
+                'row inside {"id": ..., "record": ...}.',
+                side=side,
+            )
+        return self._chosen_value(row, row, "record", side)
+
+    def _chosen_value(self, row: Any, fields: Mapping[Any, Any], name: str, side: str) -> Any:
+        if has_repeated_keys(row):  # in a record that may be a model's mistake, but not around it
+            raise Unreadable(row.problem(), side=side)
+        fields = with_paths_as_keys(fields, [name]) if "." in name else fields
+        keys = (
+            [name]
+            if name in fields and name.isascii()
+            else [k for k in fields if canonical(str(k)) == canonical(name)]
+        )
+        if row is not None:
+            self._keys_met[side, tuple(name if key in keys else key for key in fields)] = None
+        if not keys and side == "references":
+            raise Unreadable(
+                f"reference_field names {name!r}, but the keys are {shown(list(fields))}.",
+                side=side,
+            )
+        values = [fields[key] for key in keys if fields[key] is not None]
+        if len(values) > 1:
+            raise Unreadable(f"two keys are spellings of {name!r}. Remove one.", side=side)
+        return values[0] if values else None
+
+    def _refuse_python_in_cell(self, row: Any, text: str) -> None:
+        if is_untyped(row) and python_in_cell(text) is not None:
+            raise Unreadable(
+                "its cell has Python's spelling. pandas may have saved a parsed record so, or a "
+                "model may have failed to write JSON. Save the table as JSON Lines or Parquet, "
+                "which keep the two apart."
+            )
+
+    def _check_holds_one_side(self, prediction: Any, gold: Any) -> None:
+        """Where only one side's field is named, the other's whole row is its record.
+
+        If that row holds both sides, the named field would be scored as a part of the record.
+        """
+        ours, theirs = self._chosen.values()
+        if bool(ours) == bool(theirs):
+            return
+        name, side, row = (
+            (ours[0], "references", gold) if ours else (theirs[0], "predictions", prediction)
+        )
+        if not isinstance(row, Mapping) or name not in row:
+            return
+        inner = scored_value(read_predicted_record(row[name], gold))
+        # A model may write any key, so in a prediction it takes a copy of the gold and more.
+        if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold:
+            raise Unreadable(
+                f"it has the key {shown(name)}, which was named for the other side. Name this "
+                f"side's key too, as in {field_cure(side, '...')}. If the whole row is the "
+                "record, give the other side's key another name.",
+                side=side,
+            )
+
+    def _note_wrappers(self, value: Any, gold: Any) -> None:
+        for found, record in zip(self.survey.sides(), (value, gold)):
+            if isinstance(record, dict) and not ANSWER_KEYS.isdisjoint(record):
+                found.note_all(InRecords.ANSWER_KEY, ANSWER_KEYS.intersection(record))
+
+    def _without_ids(self, value: Any, gold: Any) -> tuple[Any, Any]:
+        """An id earns nothing, and is a wrong field only where both sides have it and differ."""
+        ours, theirs = (record if isinstance(record, dict) else {} for record in (value, gold))
+        idle = [
+            name
+            for name in self._ids
+            if (name in ours or name in theirs)
+            and not (is_structured(ours.get(name)) or is_structured(theirs.get(name)))
+            and (
+                None in (ours.get(name), theirs.get(name))
+                or id_text(ours[name]) == id_text(theirs[name])
+            )
+        ]
+        if not idle:
+            return value, gold
+        self.survey.gold.note_all(Found.READ, idle)
+        return without(ours, *idle) if ours else value, without(theirs, *idle) if theirs else gold
+
+    def finished_survey(self, size: int) -> Survey:
+        for found in self.survey.sides():
+            chosen = self._chosen[found.side]
+            rows = [names for side, names in self._keys_met if side == found.side]
+            if rows or not chosen:
+                found.note(Found.SHAPE, "", size)
+            found.note(Found.ANNOTATIONS_IN, chosen[0] if chosen else "")
+            for name in dict.fromkeys(map(str, joined(rows))):
+                found.note(
+                    Found.READ if name in ("id", *(chosen or ["record"])) else Found.UNREAD, name
+                )
+        return self.survey
 
 
 # ---- engine/tasks/records/match/fields.py ----
@@ -11354,345 +11202,1016 @@ def _refuse_plain_choices(item: Any, spot: Spot) -> None:
         )
 
 
-# ---- engine/tasks/coreference/explain.py ----
-"""A row for each mention, and for each cluster that was split or merged."""
-
-from collections import defaultdict
-from collections.abc import Iterator
-
-import numpy as np
-
-
-_MAX_NAMED_MENTIONS = 8
-
-
-def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[Rows]:
-    """`phrases` gives the text of each code, with None last."""
-    spans, sides = part.spans, {"predicted": part.predicted, "gold": part.gold}
-    texts = {
-        "predicted": phrases[span_texts(spans, spans.predicted, spans.gold)],
-        "gold": phrases[span_texts(spans, spans.gold, spans.predicted)],
-    }
-    names = {side: _cluster_names(clustering) for side, clustering in sides.items()}
-    cluster_of = {side: np.full(len(spans), -1) for side in sides}
-    for side, clustering in sides.items():
-        cluster_of[side][clustering.span] = clustering.cluster
-    has = {side: clusters >= 0 for side, clusters in cluster_of.items()}
-    for kind, is_of_kind, present in (
-        ("correct", has["predicted"] & has["gold"], sides),
-        ("spurious", has["predicted"] & ~has["gold"], ["predicted"]),
-        ("missed", ~has["predicted"] & has["gold"], ["gold"]),
-    ):
-        units = is_of_kind.nonzero()[0]
-        rows: Rows = {
-            "example": spans.example[units] + part.batch.first,
-            "task": "mention",
-            "kind": kind,
-        }
-        for side in present:
-            rows[f"{side}_label"] = names[side][cluster_of[side][units]]
-            rows |= describe_units(spans, side, units, texts[side], None)
-        yield rows
-
-    shared = (has["predicted"] & has["gold"]).nonzero()[0]
-    for kind, whole, parts in (("split", "gold", "predicted"), ("merged", "predicted", "gold")):
-        is_torn = np.bincount(getattr(part.cells, whole), minlength=len(sides[whole].size)) > 1
-        units = shared[is_torn[cluster_of[whole][shared]]]
-        words = describe_units(spans, whole, units, texts[whole], None)[f"{whole}_text"]
-        pieces: dict[int, dict[str, list[str]]] = {
-            int(c): defaultdict(list) for c in is_torn.nonzero()[0]
-        }
-        for cluster, piece, word in zip(
-            cluster_of[whole][units].tolist(), names[parts][cluster_of[parts][units]], words
-        ):
-            pieces[cluster][piece].append(word)
-        yield {
-            "example": sides[whole].example[is_torn] + part.batch.first,
-            "task": "cluster",
-            "kind": kind,
-            f"{whole}_label": names[whole][is_torn],
-            f"{whole}_text": objects([_in_braces(joined(p.values())) for p in pieces.values()]),
-            f"{parts}_text": objects(
-                [" ".join(f"{k} {_in_braces(v)}" for k, v in p.items()) for p in pieces.values()]
-            ),
-        }
-
-
-def _cluster_names(clustering: Clustering) -> Array:
-    """C1, C2 and so on in each example."""
-    first = clustering.example.searchsorted(clustering.example)
-    return objects([f"C{number}" for number in (np.arange(len(first)) - first + 1).tolist()])
-
-
-def _in_braces(words: list[str]) -> str:
-    more = len(words) - _MAX_NAMED_MENTIONS
-    return "{" + "; ".join(words[:_MAX_NAMED_MENTIONS]) + f"; {more} more" * (more > 0) + "}"
-
-
-# ---- engine/tasks/documents/match/seen_facts.py ----
-"""Find the right relations that the training data already held, for DocRED's Ign F1."""
-
-from functools import cache
-
-import numpy as np
-
-
-
-class SeenFacts:
-    """The option `seen_facts`, spelled as the gold's texts and labels are once options apply."""
-
-    def __init__(self, options: Options, labels: list[str], phrases: list[str]) -> None:
-        self._labels, self._phrases = labels, phrases
-        self._form = form = cache(lambda text: options.normalized(text.strip()))
-        rename = renamer(options)
-        self._facts = {
-            (form(head), form(tail), form(rename(label.strip())))
-            for head, tail, label in options.seen_facts or ()
-        }
-
-    def among_correct(self, part: MatchedBatch, triples: Triples) -> Array:
-        """The gold units that were found, and that are a fact under any names which they accept."""
-        match = triples.match
-        correct = match.pairs["correct"].gold
-        owner, accepted = match.accepted or (correct, correct)
-        is_found = mask(len(match.label), correct)[owner]
-        owner, accepted = owner[is_found], accepted[is_found]
-        texts = span_texts(part.spans, part.spans.gold, part.spans.predicted)
-        heads, tails = texts[triples.head[accepted]], texts[triples.tail[accepted]]
-        if len(blank := accepted[(heads == NO_TEXT) | (tails == NO_TEXT)]):
-            raise Place("references", part.batch.first, part.batch.ids).error(
-                match.example[blank[0]],
-                "seen_facts needs the text of every argument. Give each entity its 'text', or "
-                "the document its 'text' or 'tokens'.",
-            )
-        columns = (heads, tails, match.label[accepted], triples.symmetric[accepted])
-        is_seen = list(map(self._is_fact, *(column.tolist() for column in columns)))
-        return np.unique(owner[np.array(is_seen, bool)])
-
-    def _is_fact(self, head: int, tail: int, label: int, is_symmetric: bool) -> bool:
-        first, second = self._form(self._phrases[head]), self._form(self._phrases[tail])
-        name = self._labels[label]
-        return (first, second, name) in self._facts or (
-            is_symmetric and (second, first, name) in self._facts
-        )
-
-
-# ---- engine/inputs/shapes.py ----
-"""Split one side's examples into the fields of the one form.
-
-Examples that all have that form already, or are all lists of one kind of item, are taken as they
-are. Any others are converted one by one, so none is read by the shape of its neighbours.
-"""
+# ---- engine/tasks/documents/match/labels.py ----
+"""Settle what each label means under the options: its name, and whether it is ignored."""
 
 from collections.abc import Iterable
+
+import numpy as np
+
+
+# The Symlink paper spells these two labels differently from its data.
+_SPELLINGS = {"Coref-Symbol": "Corefer-Symbol", "Coref-Description": "Corefer-Description"}
+
+
+class Labels:
+    """All labels in order of name, so that no tie is broken by the order of the input."""
+
+    def __init__(self, vocabularies: Vocabularies, grammar: Grammar, options: Options) -> None:
+        rename = renamer(options)
+
+        def relation_name(label: str) -> str:
+            if label in (DROPPED, MALFORMED):
+                return label
+            return options.normalized(_SPELLINGS.get(label.strip(), label.strip()))
+
+        entity_names = list(map(rename, vocabularies.entity))
+        relation_names = [relation_name(rename(label.strip())) for label in vocabularies.relation]
+        self.names = sorted({*entity_names, *grammar.labels, *relation_names})
+        self.codes = {name: code for code, name in enumerate(self.names)}
+        # Indexed by the codes that the readers gave:
+        self.of_entity = look_up(entity_names, self.codes)
+        self.of_relation = look_up(relation_names, self.codes)
+        self._relation_codes = vocabularies.relation
+        # Indexed by the codes here:
+        ignored = [DROPPED, *map(canonical, options.ignore_labels)]
+        self.ignored_entity = self._mask(ignored)
+        self.ignored_relation = self._mask(map(relation_name, ignored))
+        self.symmetric = self._mask(map(relation_name, options.symmetric))
+
+        # The labels that options name and that the input has:
+        self.met = {
+            label: True
+            for label in (*options.ignore_labels, *options.symmetric)
+            if canonical(label) in self.codes or relation_name(label) in self.codes
+        }
+        if options.label_map:
+            given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
+            self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
+
+    def make_symmetric(self, given: Iterable[str]) -> None:
+        """Ignore the direction of these relations too, which are named as the input has them."""
+        for label in filter(self._relation_codes.__contains__, given):
+            self.symmetric[self.of_relation[self._relation_codes[label]]] = True
+
+    def _mask(self, names: Iterable[str]) -> np.ndarray:
+        marked = np.zeros(len(self.names), bool)
+        marked[[self.codes[name] for name in names if name in self.codes]] = True
+        return marked
+
+
+# ---- engine/tasks/documents/read/entities.py ----
+"""Read one example's entities."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+NO_NAMES: frozenset[Any] = frozenset()
+
+
+class EntityReader:
+    """One side's entities, under the keys and conventions of one layout."""
+
+    def __init__(self, side: str, keys: Keys, unit: str | None, is_inclusive: bool) -> None:
+        self.side, self.is_inclusive = side, is_inclusive
+        self.plans = ItemPlans("entity", side, keys, unit)
+
+    def read(self, group: Any, document: Document) -> list[Any] | None:
+        """Give the document its entities. Return their ids, or None if none has one."""
+        items, ids = (group, None) if type(group) is list else listed_items(group, "entity")
+        if not items:
+            return None
+        mentions, plan = self._as_written(items)
+        if mentions is None or not self._accept(mentions, document):
+            return self._read_each(items, ids, document)
+        if plan:
+            self._heed(plan, items, document)
+            if ids is None and (key := plan.key_of["id"]) is not ABSENT:
+                return [item.get(key) for item in items]
+        return ids
+
+    def _as_written(self, items: list[Any]) -> tuple[list[Mention] | None, ItemPlan | None]:
+        """The items' values, if all are dicts with one key for each role, or all are triples."""
+        try:
+            if type(items[0]) is dict:
+                plan = self.plans[NO_NAMES.union(*items)]
+                start, end, label, score, text, _, _ = plan.keys
+                if plan.is_plain:
+                    return [
+                        (i.get(start), i.get(end), i.get(label), i.get(score), i.get(text), None)
+                        for i in items
+                    ], plan
+            elif (all_of(items, tuple) or all_of(items, list)) and not self.plans.positions:
+                return [(start, end, label, None, None, None) for start, end, label in items], None
+        except AttributeError, TypeError, ValueError:  # an item of another kind
+            pass
+        return None, None
+
+    def _accept(self, mentions: list[Mention], document: Document) -> bool:
+        """Take the mentions if nothing in them needs converting or mending, as is usual."""
+        if mentions[0][0] is None:
+            for start, end, label, _, text, _ in mentions:
+                if not (start is end is None and type(label) is type(text) is str):
+                    return False
+        else:
+            if self.is_inclusive:
+                if not all(type(mention[1]) is int for mention in mentions):
+                    return False
+                mentions = [(start, end + 1, *rest) for start, end, *rest in mentions]  # pyright: ignore
+            for start, end, label, _, _, _ in mentions:
+                if not (
+                    type(start) is type(end) is int
+                    and 0 <= start < end <= MAX_OFFSET
+                    and type(label) is str
+                ):
+                    return False
+            document.has_spans = True
+        document.entities = mentions
+        return True
+
+    def _heed(self, plan: ItemPlan, items: list[Any], document: Document) -> None:
+        """What the names of the keys say."""
+        document.notes.append(plan.note)
+        start, _, label, _, text, _, _ = plan.keys
+        if text == "word":
+            document.has_words = True
+        if start == "start_char" or label == "entity_group":
+            document.unit = document.unit or "characters"
+            if any(item.get("entity_group") == "O" for item in items):
+                document.notes.append(noted(Seen.OUTSIDE_GROUP))
+
+    def _read_each(
+        self, items: list[Any], ids: list[Any] | None, document: Document
+    ) -> list[Any] | None:
+        mentions, own_ids = [], []
+        for row, item in enumerate(items):
+            try:
+                (mention, *others), key = self.mentions(item, document, needs_label=True)
+            except Fault as fault:
+                blame(
+                    fault, f"entity {row if ids is None else shown(ids[row])}", self.side, document
+                )
+                mention, others = malformed_mention(item), []
+                key = item.get("id") if type(item) is dict else None
+            mentions.append(mention)
+            own_ids.append(key)
+            if others:
+                document.variants = document.variants or []
+                document.variants += [(row, other) for other in others]
+        document.entities = mentions
+        return ids or (own_ids if any(key is not None for key in own_ids) else None)
+
+    def mentions(
+        self, item: Any, document: Document, needs_label: bool
+    ) -> tuple[list[Mention], Any]:
+        """An item as a mention or, in gold, as its alternatives. And its id."""
+        choices = alternatives_of(item) if self.side == "references" else None
+        if not choices:
+            mention, key = self._mention(item, document, needs_label)
+            return [mention], key
+        try:
+            found = [self._mention(choice, document, needs_label) for choice in choices]
+        except Fault as fault:
+            raise Fault(f"in {ONE_OF}, {fault}") from None
+        return [mention for mention, _ in found], found[0][1]
+
+    def _mention(self, item: Any, document: Document, needs_label: bool) -> tuple[Mention, Any]:
+        fields = mention_fields(item, self.plans, needs_label)
+        values, plan = self.plans.values_of(fields, document.notes)
+        text = values["text"]
+        try:
+            start, end, pieces = checked_offsets(
+                values, fields.get("spans"), self.is_inclusive, self.side
+            )
+        except Fault:
+            # Language models count badly. A mention that one wrote may still be right by its text.
+            text = first_given(fields, self.plans.names["text"])
+            if not document.answer or text is None:
+                raise
+            start = end = pieces = None
+        if start is not None:
+            document.has_spans = True
+            self._heed(plan, [fields], document)
+        elif text is None:
+            problem = "'start' and 'end' are missing. Give offsets, or 'text' to match by text."
+            roles = ["start", "end", *["label"] * (needs_label and values["label"] is None)]
+            raise self.plans.lacking(roles, plan, problem)
+        elif isinstance(plain(text), (list, tuple, set, frozenset, Mapping)):
+            raise Fault(f"{shown(text)} is not text.")
+        label = values["label"]
+        label = "" if label is None and not needs_label else checked_label(label, self.plans, plan)
+        return (start, end, label, values["score"], plain(text), pieces), values["id"]
+
+
+def blame(fault: Fault, item: str, side: str, document: Document) -> None:
+    """Broken gold is refused. So is a broken prediction, unless a model may have written it."""
+    if side == "references" or (fault.is_users and not document.answer):
+        raise Unreadable(str(fault), item)
+    if not document.answer and not document.fault:
+        document.fault = Unreadable(str(fault), item, side)
+
+
+# ---- engine/tasks/documents/read/packing.py ----
+"""Pack documents that were read one by one into columns."""
+
+import struct
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import chain, repeat
-from operator import itemgetter
-from types import NoneType
+from itertools import chain, count, repeat
+from operator import attrgetter, countOf, itemgetter
 from typing import Any
 
 import numpy as np
 
 
 
-@dataclass
-class Shapes:
-    """One side's examples. Each column has a value for each example, or is None if none has."""
+@dataclass(frozen=True)
+class Wanted:
+    """What to keep besides spans, labels and scores."""
 
-    examples: Any  # as they were given
-    groups: dict[str, Any]  # by the keys of ANNOTATION_FIELDS: a column of items, or Groups
-    ids: Column | None = None
-    texts: Column | None = None
-    tokens: Column | None = None
-    answers: Column | None = None  # an `Answer` where the example is what a model wrote
-    documents: Any = None  # in the one form, unless they are bare lists
-    document_ids: Column | None = None  # which several examples may share
-    unanswered: Column | None = None  # true where it was rejected, cancelled or never annotated
-    fields: Fields = NO_FIELDS  # of `documents`
-
-    def without_unanswered(self, others: Any) -> Column:
-        """The other side's examples, emptied where this side has no answer."""
-        return [{} if is_out else other for other, is_out in zip(others, self.unanswered or ())]
-
-    def in_one_form(self) -> Iterable[Document]:
-        """Each example as a document that has its annotations under their main names."""
-        documents = repeat({}) if self.documents is None else self.documents
-        for _, document, *groups in zip(
-            range(len(self.examples)), documents, *self.groups.values()
-        ):
-            yield document | dict(zip(self.groups, groups))
+    texts: bool  # of the mentions
+    sources: bool  # the examples' text or tokens, to be shown
+    may_guess: bool  # whether a source that is only shown may be taken for the text
 
 
-def split_examples(
-    examples: Any, place: Place, options: Options, found: SideSurvey, gold: Shapes | None = None
-) -> Shapes:
-    """Find each example's annotations, and account for the fields that are left."""
-    chosen = getattr(options, field_option(place.side))
-    if gold and gold.unanswered:  # with no gold, a prediction is neither right nor wrong
-        examples = gold.without_unanswered(examples)
-    if isinstance(examples, np.ndarray):
-        return Shapes(examples, {"tags": examples})
-    documents = examples
-    if isinstance(examples, Groups):
-        if not len(examples.items):
-            return Shapes(examples, {})
-        if name := field_of_dicts(struct_fields(examples.items)):
-            return Shapes(examples, {name: examples})
-        fields = None
-    elif isinstance(examples, Structs):
-        fields = struct_fields(examples)
-    else:
-        kinds = set(map(type, examples))
-        if kinds <= {list, tuple} and (bare := _bare_lists(examples, gold)) is not None:
-            return Shapes(examples, bare)
-        fields = dict_fields(examples) if kinds == {dict} else None
-    if fields is None or chosen or _may_need_adapters(fields) or may_be_doccano(examples, fields):
-        documents = _converted(examples, chosen, place, options, gold)
-        fields = dict_fields(documents)
-        found.has_chosen_field = any(fields.get(CHOSEN) or ())
+def _column(rows: Sequence[Any], part: int | str) -> list[Any]:
+    """One position of each tuple, or one attribute of each document."""
+    return list(map(itemgetter(part) if isinstance(part, int) else attrgetter(part), rows))
 
-    tokens = _token_lists(fields.get("tokens", "words"))
-    groups = _annotation_groups(documents, fields, tokens, place)
 
-    def is_annotated(example: int) -> bool:
-        return any(type(group) is Groups or group[example] is not None for group in groups.values())
+def _note_documents(
+    documents: Sequence[Document], place: Place, found: Findings, files: Sequence[str] | None
+) -> None:
+    """Add up the documents' notes, each with the first example that has it."""
+    by_example = _column(documents, "notes")
+    notes = joined(by_example)
+    examples = list(chain.from_iterable(map(repeat, count(), map(len, by_example))))
+    first_example = dict(zip(reversed(notes), reversed(examples)))
+    for note, size in Counter(notes).items():
+        for kind, detail in note.found:
+            found.note(kind, detail, size * note.weight, (place, first_example[note]), note.remark)
+    for note, example in zip(notes, examples) if files else ():
+        if files and (note is PROBED or note.found == ((Seen.SIGN, Sign.ENDS),)):
+            kind = Seen.PROBED_IN_FILE if note is PROBED else Seen.ENDS_IN_FILE
+            found.note(kind, files[example], at=(place, example), remark=note.remark)
 
-    # A field that was chosen for the other side holds that side's annotations.
-    if theirs := {*options.prediction_field, *options.reference_field}:
-        fields = replace(fields, names=fields.names - (theirs - _FORM_NAMES))
-    account_for_fields(fields, is_annotated, place, found)
-    if not groups and not chosen:
-        found.first_stray_field = stray_field(documents, place)
-    return Shapes(
-        examples,
-        groups,
-        fields.get("id"),
-        _strings(fields.get("text")),
-        tokens,
-        fields.get(GENERATED),
-        documents,
-        fields.get("doc_id", "doc_key"),
-        fields.get(UNANSWERED),
-        fields,
+
+def _packed_side(
+    documents: Sequence[Document], known: Vocabularies, wanted: Wanted, is_predicted: bool
+) -> Side:
+    sources, bounds = _column(documents, "source"), _column(documents, "bounds")
+    if not wanted.texts:
+        sources = [None] * len(documents)
+    elif not wanted.may_guess:
+        sources = [None if d.is_source_guessed else d.source for d in documents]
+
+    def mentions(groups: Sequence[Sequence[Any]]) -> Mentions | None:
+        if (table := _packed_mentions(groups, known, wanted.texts, is_predicted)) is None:
+            return None
+        table = in_characters(table, bounds)
+        if wanted.texts and any(sources):
+            _add_surfaces(table, sources, _column(documents, "has_words"), known.phrase)
+        return table
+
+    relations, in_place, variants = _packed_relations(documents, known, is_predicted)
+    tags = _column(documents, "tags")
+    side = Side(
+        mentions(_column(documents, "entities")),
+        relations,
+        in_place if isinstance(in_place, Mentions) else mentions(in_place),
+        mentions([[mention for _, mention in own] for own in variants]),
+        coded_tags([own or [] for own in tags], known.tag)
+        if countOf(tags, None) < len(tags)
+        else None,
+        sources,
+        bounds,
+        *(_column(documents, name) for name in ("answer", "is_given", "lists_relations")),
+    )
+    if side.variants:
+        side.variants.variant_of = integers(_column(joined(variants), 0))
+    for table in (
+        filter(None, (side.entities, side.relations, side.in_place)) if any(side.answers) else ()
+    ):
+        # A model's score that is no number counts as none.
+        is_written = are_given(side.answers).repeat(table.counts)
+        table.score = np.where(is_written, known_scores(table.score), table.score)
+    if not wanted.sources and any(
+        sources
+    ):  # tokens, and what tags are sliced from, are still needed
+        side.sources = [
+            s if type(s) is list or b is not None else None for s, b in zip(sources, bounds)
+        ]
+    return side
+
+
+def _packed_mentions(
+    groups: Sequence[Sequence[Mention]], known: Vocabularies, wants_texts: bool, is_predicted: bool
+) -> Mentions | None:
+    if not (rows := joined(groups)):
+        return None
+    starts, ends = _column(rows, 0), _column(rows, 1)
+    try:
+        start, end = integers(starts), integers(ends)
+    except struct.error:  # some have only a text
+        start, end = (
+            integers([NO_OFFSET if n is None else n for n in own]) for own in (starts, ends)
+        )
+        wants_texts = True
+    return Mentions(
+        integers(list(map(len, groups))),
+        start,
+        end,
+        look_up(_column(rows, 2), known.entity),
+        _packed_scores(rows, is_predicted),
+        phrase_codes(_column(rows, 4), known.phrase) if wants_texts else None,
+        objects(_column(rows, 5)) if any(map(itemgetter(5), rows)) else None,
     )
 
 
-def _bare_lists(examples: Column, gold: Shapes | None) -> dict[str, Any] | None:
-    firsts = list(map(itemgetter(0), filter(None, examples)))
-    if not firsts:
-        return {}
-    name = common_field(firsts)
-    if name == "tags":
-        if gold and "relations" in gold.groups:
-            return None  # a model may put a stray word among its triples
-        may_be_items = gold and "tags" not in gold.groups
-        last = map(itemgetter(-1), filter(None, examples))
-        if {dict, list, tuple} & set(map(type, chain(*examples) if may_be_items else last)):
-            return None  # so it may among its mentions; or this is a text with its annotations
-    return {name: examples} if name else None
-
-
-def _may_need_adapters(fields: Fields) -> bool:
-    if not ADAPTER_KEYS.isdisjoint(fields.names):
-        return True
-    if fields.names <= _FORM_NAMES:
-        return False
-    return all(has_gaps(fields.column(name)) for name in ANNOTATION_NAMES & fields.names)
-
-
-_FORM_NAMES = ANNOTATION_NAMES | CONTEXT_NAMES
-
-
-def _converted(
-    examples: Any, chosen: tuple[str, ...], place: Place, options: Options, gold: Shapes | None
-) -> list[Document]:
-    documents: list[Document] = []
-    references = cache(lambda: list(gold.in_one_form())) if gold else None
-    role = Role(place.side, chosen, options, references)
-    try:
-        for position, example in enumerate(examples):
-            role.position = position
-            documents.append(as_document(example, role, options))
-    except Unreadable as problem:
-        raise place.error(len(documents), str(problem)) from None
-    return documents
-
-
-def _annotation_groups(
-    documents: Any, fields: Fields, tokens: Column | None, place: Place
-) -> dict[str, Any]:
-    columns = {
-        name: documents.columns[name] if isinstance(documents, Structs) else fields.column(name)
-        for name in ANNOTATION_NAMES & fields.names
-    }
-    if "tags" in columns and len(columns) > 1:
-        columns["tags"] = _without_keywords(columns, tokens)
-    groups = {}
-    for name in [name for name in MEANINGS if name in columns]:
-        meaning, values = MEANINGS[name], columns[name]
-        values = values if type(values) in (list, Groups) else list(values)
-        if meaning in groups:
-            values = _either(list(groups[meaning]), list(values), name, place)
-        if type(values) is Groups or not all_of(values, NoneType):
-            groups[meaning] = values
-    if "tags" in groups and "entities" in groups:
-        groups["tags"] = _without_doubles(groups["tags"], groups["entities"], place)
-    return groups
-
-
-def _without_keywords(columns: dict[str, Any], tokens: Column | None) -> Column:
-    """Beside other annotations, `tags` without prefixes or tokens are a document's keywords."""
-    others = {name: list(values) for name, values in columns.items() if name != "tags"}
-    kept = []
-    for example, tags in enumerate(map(plain, columns["tags"])):
-        beside = {name for name, values in others.items() if values[example] is not None}
-        words = tokens[example] if tokens else None
-        fits_tokens = (
-            words is not None and isinstance(tags, (list, tuple)) and len(tags) == len(words)
+def _packed_relations(
+    documents: Sequence[Document], known: Vocabularies, is_predicted: bool
+) -> tuple[Relations | None, Mentions | list[list[Mention]], list[list[tuple[int, Mention]]]]:
+    """The relations, and by example the arguments written in place and all further alternatives."""
+    groups = _column(documents, "relations")
+    given = _column(documents, "variants")
+    variants: list[Any] = [list(own or ()) for own in given] if any(given) else []
+    if not (rows := joined(groups)):
+        return None, [], variants
+    counts = integers(list(map(len, groups)))
+    arguments: list[Any] = [None] * (2 * len(rows))
+    arguments[0::2], arguments[1::2] = _column(rows, 0), _column(rows, 1)
+    in_place: Any = []
+    if all_of(arguments, int):
+        targets = integers(arguments)
+    elif all_of(arguments, str):
+        targets, nowhere = filled(len(arguments), IN_PLACE), filled(len(arguments), NO_OFFSET)
+        no_label, no_score = filled(len(arguments), UNTYPED), filled(len(arguments), np.inf)
+        in_place = Mentions(
+            2 * counts, nowhere, nowhere, no_label, no_score, phrase_codes(arguments, known.phrase)
         )
-        has_entities = not beside.isdisjoint(ANNOTATION_FIELDS["entities"])
-        is_tags = not beside or looks_like_tags(tags) or (fits_tokens and not has_entities)
-        kept.append(tags if is_tags else None)
-    return kept
+    else:
+        targets = integers(
+            [argument if type(argument) is int else IN_PLACE for argument in arguments]
+        )
+        variants = variants or [[] for _ in documents]
+        in_place = list(map(_written_in_place, groups, variants))
+    label = look_up(_column(rows, 2), known.relation)
+    return (
+        Relations(counts, targets.reshape(-1, 2), label, _packed_scores(rows, is_predicted)),
+        in_place,
+        variants,
+    )
 
 
-def _either(values: Column, others: Column, name: str, place: Place) -> Column:
-    """Join two names of one field. An example may use both only to say the same."""
-    for example, (value, other) in enumerate(zip(values, others)):
-        if value is not None and other is not None and plain(value) != plain(other):
-            raise unread_error(name, example, place)
-    return fill_gaps(values, others) or []
+def _written_in_place(
+    relations: Sequence[Relation], variants: list[tuple[int, Mention]]
+) -> list[Mention]:
+    """One example's arguments that name no entity. Their alternatives are added to `variants`."""
+    found: list[Mention] = []
+    for relation in relations:
+        for argument in relation[:2]:
+            if isinstance(argument, tuple):
+                found.append(argument)
+            elif isinstance(argument, str):
+                found.append((None, None, "", None, argument, None))
+            elif isinstance(argument, list):
+                variants += [(~len(found), other) for other in argument[1:]]
+                found.append(argument[0])
+    return found
 
 
-def _without_doubles(tags: Column, entities: Column | Groups, place: Place) -> Column:
-    for example, (own, listed) in enumerate(zip(tags, entities)):
-        if own is not None and listed is not None:
-            raise place.error(
-                example,
-                "it has both entities and tags. Say which to score, as in "
-                f'{field_option(place.side)}="entities".',
+def _packed_scores(rows: Sequence[Any], is_predicted: bool) -> Array:
+    """Each prediction's confidence: infinite if it has none, and NaN if it is not a number."""
+    values = _column(rows, 3) if is_predicted else []
+    kinds = set(map(type, values))
+    if kinds <= {type(None)}:
+        return filled(len(rows), np.inf)
+    is_plain = kinds <= {float, np.float32, np.float64}
+    return np.array(values if is_plain else list(map(as_confidence, values)), np.float64)
+
+
+def _add_surfaces(
+    mentions: Mentions, sources: Sequence[Any], has_words: list[bool], phrases: dict[str, int]
+) -> None:
+    """A mention without its own text gets its slice of the document. So does a pipeline's."""
+    own = mentions.texts()
+    is_wanting = (own == NO_TEXT) | np.repeat(has_words, mentions.counts)
+    if is_wanting.any():
+        sliced = phrase_codes(surfaces(mentions, sources), phrases)
+        mentions.text = np.where(is_wanting & (sliced != NO_TEXT), sliced, own)
+
+
+def packed_batch(
+    pairs: Sequence[tuple[Document, Document]],
+    place: Place,
+    known: Vocabularies,
+    wanted: Wanted,
+    files: Sequence[Sequence[str] | None],
+) -> Batch:
+    """`files` has, for each side that comes from several, each example's file."""
+    survey, sides = Survey(), []
+    both = [_column(pairs, 0), _column(pairs, 1)]
+    if any(map(attrgetter("answer"), both[0])):
+        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
+    for documents, found, own_files in zip(both, survey.sides(), files):
+        _note_documents(documents, replace(place, side=found.side), found, own_files)
+        sides.append(_packed_side(documents, known, wanted, found is survey.predicted))
+    return Batch(place.first, list(place.ids), sides[0], sides[1], survey)
+
+
+def batch_of_tags(predicted: Tags, gold: Tags, place: Place) -> Batch:
+    survey, size = Survey(), len(gold.counts)
+    for found in survey.sides():
+        for kind, detail in (
+            (Seen.TAGS, ""),
+            (Found.SHAPE, "lists of tags"),
+            (Found.ANNOTATIONS_IN, ""),
+        ):
+            found.note(kind, detail, size)
+    nothing, given, listing = [None] * size, [True] * size, [False] * size
+    ours, theirs = (
+        Side(None, None, None, None, tags, [*nothing], [*nothing], [*nothing], [*given], [*listing])
+        for tags in (predicted, gold)
+    )
+    return Batch(place.first, list(place.ids), ours, theirs, survey)
+
+
+# ---- engine/tasks/documents/checks.py ----
+"""Refuse what only a side as a whole shows to be wrong."""
+
+
+_PLACED_ROLES = tuple(role for role in USUAL_KEYS if role not in ("examples", "id"))
+
+
+def is_by_text(survey: Survey, options: Options) -> bool:
+    """Whether mentions are compared by their text, and not by their offsets."""
+    return options.match == "text" or Seen.WITHOUT_OFFSETS in survey
+
+
+def has_any_tags(survey: Survey) -> bool:
+    """Whether a side was given as tags, even if a file's decoder has made entities of them."""
+    return Seen.TAGS in survey or Seen.LAYERS in survey
+
+
+def check_kinds(survey: Survey, options: Options) -> None:
+    """Refuse kinds of input that cannot be scored together. More examples would not mend it."""
+    check_order(survey)
+    located = survey.predicted.first(Seen.WITH_OFFSETS) or survey.gold.first(Seen.WITH_OFFSETS)
+    for found in survey.sides():
+        if (blank := found.first(Seen.BLANK)) and Seen.TAGS in found:
+            raise blank.error(
+                f"{blank.place}: this example has 0 tags, but the other side has some. "
+                "Give one tag for each token on both sides."
             )
-    return tags
+        if (tagged := found.first(Seen.TAGGED_WORDS)) and (
+            Seen.ENTITIES in found or Seen.RELATIONS in found
+        ):
+            raise tagged.error(
+                f"{tagged.place} looks like words with their tags, unlike other {found.side}. If "
+                'these are mentions or triples, put each list inside {"entities": ...} or '
+                '{"relations": ...}. If all are words, give each O or a tag with a prefix.'
+            )
+        if options.match == "text":
+            continue
+        if (unplaced := found.first(Seen.WITHOUT_OFFSETS)) and located:
+            raise unplaced.error(
+                f"{unplaced.place} has a mention without offsets, or a relation that points at no "
+                f"entity, but {located.place} has offsets. Give offsets throughout, or pass "
+                'match="text" to compare by surface text. A relation between listed entities is '
+                '{"head": 0, "tail": 1, "label": ...}, and not a tuple.'
+            )
+        if unaligned := found.first(Seen.UNALIGNED):
+            raise unaligned.error(
+                f"{unaligned.place}: these offsets count characters, and cannot be set beside the "
+                f"other side's: {unaligned.remark}. Or say what they count, with "
+                f'{unit_option(found.side)}="characters" or "tokens".'
+            )
+    _check_bare_tags(survey, options)
 
 
-def _strings(texts: Column | None) -> Column | None:
-    if texts is None or all_of(texts, str):
-        return texts
-    return [str(text) if isinstance(text, str) else None for text in texts]
+def _check_bare_tags(survey: Survey, options: Options) -> None:
+    gold = survey.gold
+    for found in reversed(survey.sides()):
+        is_gold_s_label = Seen.O_TAG in gold and Seen.OUTSIDE_TAG in gold
+        is_doubtful = not (
+            Seen.O_TAG in found or is_gold_s_label or "O" in (options.label_names or ())
+        )
+        if is_doubtful and (outside := found.first(Seen.OUTSIDE_TAG)):
+            tag = outside.remark
+            raise outside.error(
+                f"{outside.place}: no tag is O, so {tag!r} may mean no entity. If it does, pass "
+                f"ignore_labels=[{tag!r}] (--ignore-labels {tag}). If it is a label, say so with "
+                f"label_map={{{tag!r}: {tag!r}}} (--label-map {tag}={tag})."
+            )
+    if (bare := gold.first(Seen.BARE_TAG)) and (prefixed := gold.first(Seen.PREFIXED_TAG)):
+        raise bare.error(
+            f"{bare.place}: {bare.remark!r} has no prefix, unlike the gold's other tags, such as "
+            f"{prefixed.remark!r}. If it marks a special token, a word's later piece or a gap, put "
+            "-100 in its place, which skips the position on both sides. If it is an entity, give "
+            "it a prefix."
+        )
 
 
-def _token_lists(tokens: Column | None) -> Column | None:
-    """Tokens count only as lists of strings. They are copied, as callers may reuse theirs."""
-    if tokens is None:
+def check_conventions(survey: Survey, options: Options) -> None:
+    """Refuse what holds for a whole side. It takes all processes' examples to tell."""
+    check_reading(survey, options)
+    for found, other in (survey.sides()[::-1], survey.sides()):
+        if Found.AS_GIVEN not in found:
+            _check_fields(found, other, options)
+            _check_ends(found, options)
+            _check_assumed_unit(found)
+            _check_places(found, other, options)
+    check_named_keys(survey, options, _PLACED_ROLES)
+    is_tagging = options.label_names or any(
+        kind in survey for kind in (Seen.MARKED_TAG, Seen.TOKENS, Seen.CLASS_NAMES)
+    )
+    if not is_tagging and (
+        bare := survey.gold.first(Seen.BARE_TAG) or survey.predicted.first(Seen.BARE_TAG)
+    ):
+        raise bare.error(
+            f"{bare.place}: {bare.remark!r} may be a tag or a mention, as no string here is O or "
+            "has a prefix such as B-. If they are tags, list them in label_names or give the "
+            '"tokens". Write a mention as {"text": ..., "label": ...}.'
+        )
+
+
+def _check_fields(found: Findings, other: Findings, options: Options) -> None:
+    """Refuse annotations that stand, or probably stand, where nothing reads them."""
+    side, keys = found.side, options.keys_of(found.side)
+    if (own := found.details(Seen.OWN_FIELD)) and (lacking := found.first(Seen.GOLD_FIELD)):
+        name, gold_name = next(iter(own)), next(iter(found.details(Seen.GOLD_FIELD)))
+        raise lacking.error(
+            f"{lacking.place} has only {gold_name!r}, though other predictions have {name!r}. Give "
+            f"it an empty list there if nothing was found, or say which to score, as in "
+            f"{field_cure(side, name)}."
+        )
+    alone = found.details(Seen.UNREAD_ALONE)
+    strays = {
+        name: at for name, at in alone.items() if name not in found.details(Seen.UNREAD_BESIDE)
+    }
+    if Found.ANNOTATIONS_IN not in found:
+        check_named_keys(
+            Survey(*((found, other) if side == "predictions" else (other, found))),
+            options,
+            ANNOTATION_ROLES,
+        )
+        unread = found.details(Found.UNREAD)
+        strays = strays or {name: unread[name] for name in unread if not is_row_key(name)}
+    for name, stray in strays.items():
+        raise stray.error(
+            f"{stray.place} has the field {name!r}, and no annotations under a name that is read, "
+            f"such as 'entities', 'relations' or 'tags'. {fields_met(found)} If that field holds "
+            f"them, pass {field_cure(side, name)}. If each example is a JSON record to be compared "
+            'field by field, use evaluate.load(path, "records") or --records.'
+        )
+    for role, kinds in (("entities", (Seen.ENTITIES, Seen.TAGS)), ("relations", (Seen.RELATIONS,))):
+        is_lacking = not any(kind in found for kind in (*kinds, Found.ANSWER)) and role not in keys
+        for name, unread in found.details(Seen.UNREAD_LIST).items():
+            if is_lacking and any(kind in other for kind in kinds):
+                raise unread.error(
+                    f"The {other.side} have {role} and the {side} none, but {unread.place} has a "
+                    f"list in {name!r}, which is not read. If those are its {role}, pass "
+                    f"{keys_cure(side, {role: name})}. If it has none, "
+                    f"{keys_cure(side, {role: None})}."
+                )
+
+
+def _check_assumed_unit(found: Findings) -> None:
+    assumed, belied = found.count(Seen.UNIT_ASSUMED), found.first(Seen.UNIT_BELIED)
+    if not belied or Seen.UNIT_UNPROVED not in found:
+        return
+    if 3 * belied.count > assumed and (belied.count > 1 or assumed == 1):
+        raise belied.error(
+            f"{belied.place}: {belied.remark}, and so it is in {belied.count} of {assumed} "
+            f"examples. Say what this side's offsets count: "
+            f'{unit_option(found.side)}="characters" or "tokens".'
+        )
+
+
+def _shown_sign(sign: str, found: Findings) -> Finding | None:
+    """A sign, if it holds for a side. Encodings can show only where a text is not ASCII."""
+    if not (finding := found.details(Seen.SIGN).get(sign)):
         return None
-    lists = [
-        list(words)
-        if isinstance(words, (list, tuple)) and words and type(words[0]) is str
-        else None
-        for words in (tokens if all_of(tokens, list) else map(plain, tokens))
-    ]
-    return lists if any(lists) else None
+    is_common = 2 * finding.count > found.count(Seen.PROBED) or (
+        sign in ENCODINGS and finding.count > 1
+    )
+    return finding if is_common and found.details(Seen.EVIDENCE)[sign].count >= PROOF else None
+
+
+def _check_places(found: Findings, other: Findings, options: Options) -> None:
+    """A convention that both sides share changes no score, and a stated unit is taken on trust."""
+    option = unit_option(found.side)
+    causes = {
+        Sign.UTF_16: f'count UTF-16 units, not characters as Python does. Pass {option}="utf-16".',
+        Sign.BYTES: f'count bytes, not characters as Python does. Pass {option}="bytes".',
+        Sign.MISPLACED: "do not fit the text. They may count from 1 or count another unit, the "
+        "example may need its own 'text', or the sides may stand in different orders. Correct "
+        f'that, or say what they count with {option}="characters" or "tokens".',
+    }
+    for sign, cause in causes.items():
+        is_excused = _shown_sign(sign, other) or options.unit_of(found.side) or options.match
+        if (finding := _shown_sign(sign, found)) and not is_excused:
+            raise finding.error(f"{finding.remark} in {finding.place}. This side's offsets {cause}")
+
+
+def _check_ends(found: Findings, options: Options) -> None:
+    """Refuse a side, or one file of a folder, most of whose entities show the other ends."""
+    side, is_inclusive = found.side, options.has_inclusive_ends(found.side)
+    probed, odd = found.details(Seen.PROBED_IN_FILE), found.details(Seen.ENDS_IN_FILE)
+    odd = {name: at for name, at in odd.items() if 2 * at.count > probed[name].count}
+    if (
+        odd
+        and len(odd) < len(probed)
+        and found.details(Seen.EVIDENCE)[Sign.ENDS].count >= PROOF * len(odd)
+    ):
+        first = next(iter(odd.values()))
+        raise first.error(
+            f"this file's ends are {'exclusive' if is_inclusive else 'inclusive'}, unlike those of "
+            f"the files beside it: {first.remark}. Give all files the same convention."
+        )
+    if not (first := _shown_sign(Sign.ENDS, found)):
+        return
+    evidence = f"{first.remark} in {first.place}"
+    if is_inclusive:
+        problem = f"the ends are exclusive: {evidence}. Take them out of inclusive_ends."
+    else:
+        sides = "both" if options.inclusive_ends else side
+        problem = (
+            f"the ends are inclusive: {evidence}. Add 1 to each, or pass "
+            f'inclusive_ends="{sides}" (--inclusive-ends {sides}).'
+        )
+    raise first.error(f"In the {side}, {problem}")
+
+
+def refuse_outside_labels(counts: Counts, options: Options) -> None:
+    """Refuse an O that may mean no entity, and would be scored as an entity's label."""
+    renamed = [old for old, new in options.label_map if new == "O"]
+    if renamed and has_any_tags(counts.survey) and "O" not in options.ignore_labels:
+        raise InputError(
+            f"label_map would make entities with the label 'O' out of {renamed[0]!r}. To drop a "
+            f"label, map it to None (--label-map {renamed[0]}=)."
+        )
+    is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
+    for found in counts.survey.sides():
+        if Seen.OUTSIDE_CELL in found and not is_settled:
+            raise InputError(
+                f"The {found.side} have 'O' in their column of labels. If it means none, pass "
+                'ignore_labels=["O"] (--ignore-labels O). Otherwise rename it with label_map.',
+                found.side,
+            )
+    # A pipeline with `ignore_labels=[]` also returns the text between entities.
+    if Seen.OUTSIDE_GROUP in counts.survey.predicted and not is_settled:
+        raise InputError(
+            "The predictions have spans whose entity_group is 'O', the text between entities. "
+            'Drop them with ignore_labels=["O"] (--ignore-labels O).',
+            "predictions",
+        )
+
+
+# ---- engine/tasks/labels/review.py ----
+"""Refuse, or warn of, what shows only once all labels are together."""
+
+import re
+from collections.abc import Iterator
+
+
+_SOUNDS_NEGATIVE = re.compile(
+    r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
+)
+
+
+def review_classification(counts: Counts, options: Options) -> None:
+    """A negative label that is taken for a relation raises every score, so it is looked for."""
+    check_reading(counts.survey, options)
+    check_named_keys(counts.survey, options, ("text",))
+    for found in counts.survey.sides():
+        if Found.ANNOTATIONS_IN not in found and (stray := found.first(Found.UNREAD)):
+            raise stray.error(
+                f"No example of the {found.side} has a 'label'. {fields_met(found)} Name the field "
+                f"that holds it, as in {field_cure(found.side, '...')}."
+            )
+    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
+    has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
+    has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
+    is_named = options.label_names or options.negative_labels != Options.negative_labels
+    if (has_ids or has_only_ids) and not is_named:
+        raise InputError(
+            "The labels are class ids, so it is not known which one means no relation. Pass "
+            "label_names (--label-names), or negative_labels=[0], or negative_labels=[] if "
+            "there is none."
+        )
+    review_labels(counts, "relation")
+    for notice in (
+        *reading_notices(counts.survey),
+        *_classification_notices(counts, options),
+    ):
+        notify(notice)
+
+
+def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
+    is_default = options.negative_labels == Options.negative_labels
+    for code in used_labels(counts, "relation") if is_default else ():
+        if _SOUNDS_NEGATIVE.fullmatch(label := counts.labels[code]):
+            yield (
+                f"The label {label!r} is scored as a relation. If it means that there is none, "
+                "name it in negative_labels, or rename it with label_map."
+            )
+    named = {
+        "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
+        "label_map": dict(options.label_map),
+    }
+    yield from idle_label_notices(counts.survey, named)
+
+
+# ---- engine/tasks/task.py ----
+"""What every configuration provides: read, match, count and explain, and its formulas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, ClassVar, Protocol, Self
+
+
+
+class Purpose(Enum):
+    """Why examples are read, which decides how much of them is kept."""
+
+    SCORE = auto()  # under the options that are given now
+    STORE = auto()  # until `compute`, which may set other options
+    ANALYZE = auto()  # to be shown as well
+
+
+class Run(Protocol):
+    """Consecutive examples of both sides, checked and in a task's own form."""
+
+    first: int  # the position of the first one among all that were added
+    ids: list[Any]  # one for each example; None where it has none
+
+
+@dataclass
+class Matching[PartT]:
+    """The pairings of all examples."""
+
+    labels: list[str]  # parts and tallies name a label by its index here; never empty
+    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
+    survey: Survey = field(default_factory=Survey)
+
+
+class Task[RunT: Run, PartT](ABC):
+    """The class is a configuration. An instance holds the examples that were added to it."""
+
+    config: ClassVar[str]  # its name for `evaluate.load`
+    title: ClassVar[str]  # what it scores, in a few words
+    option_names: ClassVar[tuple[str, ...]]
+    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
+    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
+    schemes: ClassVar[tuple[Scheme, ...]]
+    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
+    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
+    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
+    label_title: ClassVar[str] = "Label"
+    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    reads_generated_text: ClassVar[bool] = True  # which a reward needs
+    # With these findings it gives every score, whatever kinds of item the examples have.
+    findings_of_all_scores: ClassVar[tuple[str, ...]] = ()
+    join_rules: ClassVar[type[JoinRules]] = JoinRules
+    takes_repeated_keys: ClassVar[bool] = False  # whether it judges a JSON key that stands twice
+    class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
+
+    def __init__(self, purpose: Purpose) -> None:
+        self.purpose = purpose
+        self.runs: list[RunT] = []
+        self._read_with: Options | None = None
+        self._join_surveys: list[Survey] = []
+        self._from_files: list[tuple[int, Joined]] = []  # each with the position of its first
+
+    @staticmethod
+    def rows(rows: Rows, side: str, options: Options) -> Rows:
+        """One side with a row for each example, however its container laid them out."""
+        return rows
+
+    @staticmethod
+    @abstractmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        """Whether a file's only JSON value is several examples, or else words for both readings."""
+
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        """Whether the command line and the Space may take this task if none is named."""
+        return False
+
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        """The labels that `label_names` can give. A Trainer logs them even if they go unused."""
+        return []
+
+    @abstractmethod
+    def read(self, sides: Joined, options: Options) -> list[RunT]:
+        """Check examples, which follow the `size` that are held, and copy what is needed."""
+
+    @abstractmethod
+    def match(self, options: Options) -> Matching[PartT]:
+        """Make the checks that need all examples or the final options, and then pair the items."""
+
+    @abstractmethod
+    def count(self, part: PartT) -> Tallies:
+        """Credit by example and label. Resampling and several processes rest on it adding up."""
+
+    @abstractmethod
+    def explain(self, matching: Matching[PartT]) -> list[OutcomeRows]:
+        """A row for each pair and for each item that was left over."""
+
+    @staticmethod
+    @abstractmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        """The overall scores. The counts may have a first axis, of resamples or of groups."""
+
+    @staticmethod
+    @abstractmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        """For each subject that the input has, the scores of each label."""
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        """Refuse, or warn of, what shows only once all processes' examples are together."""
+        return None
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        """How many predictions were None, or did not parse."""
+        return counts.overall("unanswered")
+
+    @classmethod
+    def is_right_and_empty(cls, counts: Counts) -> Array:
+        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
+        faults = cls.failed_answers(counts)
+        for subject in cls.subjects:
+            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
+            faults = faults + items
+        return faults == 0
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """Of each example's scores, the one that its gold asks for."""
+        return scores[cls.headline[0]]
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
+        return True
+
+    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
+        """What a confidence threshold would do, if predictions have confidences."""
+        return []
+
+    def sources(self) -> list[Any]:
+        """Each example's text or tokens, or None, for the viewer."""
+        return [None] * self.size
+
+    def reference_rows(self, sides: Joined) -> Iterable[Any]:
+        """The references, as mappings where they have fields to group by."""
+        return sides.gold.values
+
+    @property
+    def size(self) -> int:
+        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
+
+    def ids(self) -> list[Any]:
+        return [key for run in self.runs for key in run.ids]
+
+    def copy(self) -> Self:
+        """A twin that can be added to without changing this one."""
+        twin = copy(self)
+        twin.runs, twin._join_surveys = [*self.runs], [*self._join_surveys]
+        return twin
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Joined:
+        """Join the sides, and add every example, or raise and add none."""
+        self._check_reading_options(options)
+        gold = self.rows(
+            rows_of(references, "references", options.keys_of("references")), "references", options
+        )
+        predicted = self.rows(
+            rows_of(predictions, "predictions", options.keys_of("predictions")),
+            "predictions",
+            options,
+        )
+        sides = join_sides(predicted, gold, self.join_rules(options), self.size)
+        self.add_joined(sides, options)
+        return sides
+
+    def add_joined(self, sides: Joined, options: Options) -> None:
+        """The same for sides that have been joined, or that are taken as they were given."""
+        self._check_reading_options(options)
+        first = self.size
+        try:
+            runs, self._read_with = self.read(sides, options), options
+        except InputError as error:
+            raise _in_files(error, [(first, sides)]) from None
+        self.runs += runs  # one step, which an interrupt cannot split
+        if sides.survey:
+            self._join_surveys.append(sides.survey)
+            if sides.gold.locate or sides.predicted.locate:
+                self._from_files = [*self._from_files, (first, sides)]
+
+    def survey_of(self, surveys: Iterable[Survey]) -> Survey:
+        """The findings of the joins, and then these."""
+        return merge_surveys([*self._join_surveys, *surveys])
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Put the file and the line in front of an error about examples that came from files."""
+        try:
+            yield
+        except InputError as error:
+            raise _in_files(error, self._from_files) from None
+
+    def counts(self, options: Options) -> Counts:
+        self._check_reading_options(options)
+        with self.locating():
+            matching = self.match(options)
+            counts = add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+        counts.locating = self.locating
+        return counts
+
+    def _check_reading_options(self, options: Options) -> None:
+        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
+            if getattr(options, name) != getattr(self._read_with, name):
+                raise ValueError(
+                    f"{name} decides how examples are read, and some were added without it. Give "
+                    "it to evaluate.load, or give the examples to compute."
+                )
+
+
+def _in_files(error: InputError, joins: list[tuple[int, Joined]]) -> ValueError:
+    for first, sides in reversed(joins):
+        rows = sides.predicted if error.side == "predictions" else sides.gold
+        position = None if error.position is None else error.position - first
+        if rows.locate and (position is None or 0 <= position < len(rows)):
+            return rows.located(str(error), position)
+    return error
+
+
+type AnyTask = Task[Any, Any]
+
+
+# ---- engine/tasks/records/review.py ----
+"""Refuse, or warn of, what shows only once all records are together."""
+
+from collections.abc import Iterator
+
+
+
+def review_records(counts: Counts, options: Options) -> None:
+    survey = counts.survey
+    check_reading(survey, options)
+    is_unsettled = not options.prediction_field and Found.AS_GIVEN not in survey
+    for name, found in (
+        survey.predicted.details(InRecords.ANSWER_KEY).items() if is_unsettled else ()
+    ):
+        is_always_there = found.count == counts.overall("parsed") or found.count == counts.overall(
+            "records"
+        )
+        if is_always_there and name not in survey.gold.details(InRecords.ANSWER_KEY):
+            raise found.error(
+                f"Every prediction has the key {name!r}, and no gold record does. If the record "
+                f"stands there, pass {field_cure('predictions', name)}. If it is a field of the "
+                'record, put each inside {"id": ..., "record": ...} and pass '
+                f"{field_cure('predictions', 'record')}."
+            )
+    for notice in _record_notices(counts, options):
+        notify(notice)
+
+
+def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
+    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
+    if ours and theirs and set(ours).isdisjoint(theirs):
+        yield (
+            f"The sides have no field in common: predictions have {shown(ours)} and references "
+            f"{shown(theirs)}. If a key or column holds the record, name it with "
+            "prediction_field or reference_field."
+        )
+    yield from python_notices(counts.survey, float(counts.overall("parsed")))
+    if idle := [
+        path
+        for path in options.fields or ()
+        if path not in counts.survey.gold.details(Found.NAMED_LABEL)
+    ]:
+        yield (
+            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
+            f"prints it; references have {shown(theirs)}."
+        )
+    if ambiguous := counts.survey.predicted.first(InRecords.AMBIGUOUS_VALUE):
+        yield f"The predicted {ambiguous.remark}. Such values count as wrong."
+    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
+        yield "ordered_lists had no effect: no record has a list."
+    if options.normalize and InRecords.STRINGS not in counts.survey:
+        yield "normalize had no effect: no value is a string, and it does not apply to keys."
 
 
 # ---- engine/tasks/records/explain.py ----
@@ -11725,7 +12244,7 @@ def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
     return sorted(_lines_within(comparison, predicted, gold, "", ()))
 
 
-def line_columns(lines: list[FieldLine]) -> Rows:
+def line_columns(lines: list[FieldLine]) -> OutcomeRows:
     """The lines as `explain` gives them. What a line lacks is None."""
     columns = {
         "kind": [line.kind for line in lines],
@@ -11782,400 +12301,728 @@ def _as_json(draft: Draft, field: Field | None) -> str:
     return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
 
 
-# ---- engine/inputs/order.py ----
-"""Look in the examples' texts and keys for signs that the sides stand in different orders."""
+# ---- engine/tasks/documents/match/inspection.py ----
+"""The last look at the input before it is matched, now that the options are final."""
 
-import hashlib
-from collections.abc import Callable, Sequence
-from itertools import repeat
+from collections.abc import Iterator
+
+import numpy as np
+
+
+
+def inspect_batch(
+    batch: Batch, grammar: Grammar, labels: Labels, options: Options, survey: Survey
+) -> None:
+    """Refuse what the options cannot read, and note the kinds of the items that they keep."""
+    for (side, place), found in zip(batch.sides(), survey.sides()):
+        if side.tags:
+            grammar.check_convention()
+            grammar.check(side.tags, place)
+            grammar.survey(side.tags, place, found)
+            if len(side.tags.code):
+                found.note(Seen.WITH_OFFSETS, at=(place, int((side.tags.counts > 0).argmax())))
+        if place.side == "predictions":
+            _check_scores(side, place, options, found)
+        for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
+            is_located = mentions.start != NO_OFFSET
+            marks = {}
+            if Found.ANSWER in found:  # which is scored as the gold is, whatever it holds
+                is_written = are_given(side.answers).repeat(mentions.counts)
+                marks[Seen.ANSWER_WITHOUT_OFFSETS] = is_kept & is_written & ~is_located
+                is_kept &= ~is_written
+            marks[Seen.WITH_OFFSETS] = marks[Seen.LISTED_OFFSETS] = is_kept & is_located
+            marks[Seen.WITHOUT_OFFSETS] = is_kept & ~is_located
+            for kind, marked in marks.items():
+                if kind not in found and marked[row := marked.argmax()]:
+                    found.note(kind, at=(place, owner(mentions.counts, row)))
+
+
+def _check_scores(side: Side, place: Place, options: Options, found: Findings) -> None:
+    for noun, table in (
+        ("entity", side.entities),
+        ("relation", side.relations),
+        ("argument", side.in_place),
+    ):
+        if table and table.score.min() != np.inf:
+            found.note(Seen.SCORES)
+            is_unreadable = np.isnan(table.score)
+            if options.threshold is not None and is_unreadable.any():
+                problem = (
+                    "the score is not a number, so no threshold applies. Give a number, or none."
+                )
+                raise item_error(table.counts, place, noun, int(is_unreadable.argmax()), problem)
+
+
+def _kept_mentions(
+    side: Side, labels: Labels, threshold: float | None
+) -> Iterator[tuple[Mentions, Array]]:
+    """The side's tables of mentions, each with a mark on the sound ones that no option drops."""
+    malformed = labels.codes.get(MALFORMED, -1)
+
+    def is_kept(label: Array, ignored: Array, score: Array) -> Array:
+        kept = ~ignored[label] & (label != malformed)
+        return kept if threshold is None else kept & reaches(score, threshold)
+
+    if entities := side.entities:
+        label = labels.of_entity[entities.label]
+        yield entities, is_kept(label, labels.ignored_entity, entities.score)
+    if variants := side.variants:
+        yield (
+            variants,
+            is_kept(labels.of_entity[variants.label], labels.ignored_entity, variants.score),
+        )
+    if (arguments := side.in_place) and (relations := side.relations):
+        label = labels.of_relation[relations.label]
+        has_relation = is_kept(label, labels.ignored_relation, relations.score).repeat(2)
+        own = is_kept(labels.of_entity[arguments.label], labels.ignored_entity, arguments.score)
+        yield arguments, own & has_relation[relations.arguments.ravel() == IN_PLACE]
+
+
+# ---- engine/tasks/documents/match/triples.py ----
+"""The triple matcher: pair relations by their label and their two arguments."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+
+def match_relations(
+    spans: Spans,
+    our_relations: Relations,
+    their_relations: Relations,
+    entities: Match,
+    labels: Labels,
+    threshold: float | None,
+) -> Triples:
+    """Pair the predicted relations with the gold ones in every way that a scheme needs."""
+    sides = [
+        resolve_relations(spans, spans.predicted, our_relations, labels),
+        resolve_relations(spans, spans.gold, their_relations, labels),
+    ]
+    arguments, label, scores, is_bare, item = (np.concatenate(columns) for columns in zip(*sides))
+    if not spans.has_offsets and is_bare.any():
+        is_kept = True if threshold is None else reaches(scores, threshold)[:, None]
+        arguments, is_bare = _without_uncompared_labels(
+            spans, arguments, label, is_bare & is_kept, labels
+        )
+    else:
+        is_bare = np.zeros_like(is_bare)
+    head, tail = arguments.T
+    flip = labels.symmetric[label] & (head > tail)
+    head, tail = np.where(flip, tail, head), np.where(flip, head, tail)
+
+    unit, rows = distinct(pack(head, tail, label))
+    head, tail, label = head[rows], tail[rows], label[rows]
+    ours = len(sides[0].label)
+    units = (unit[:ours], unit[ours:])
+    match = keep_units(spans.example[head], label, units, scores[:ours], threshold)
+    predicted, gold, pairs = match.predicted, match.gold, match.pairs
+
+    boundary = pack(spans.span[head], spans.span[tail], label)
+    found = mask(len(spans), np.concatenate([entities.predicted, head[predicted], tail[predicted]]))
+    if is_bare.any():  # an argument without a label reaches, or is reached by, any label
+        found[arguments[is_bare]] |= mask(len(spans), spans.span[found])[arguments[is_bare]]
+    reachable = gold[found[head[gold]] & found[tail[gold]]]
+    triples = Triples(match, head, tail, labels.symmetric[label], reachable)
+    if len(spans.gold.of_variants):
+        return _match_relation_choices(spans, triples, Choices(item[ours:], unit[ours:]), boundary)
+    pairs["wrong_argument_type"] = pair_equal(*match.unpaired(pairs["correct"]), boundary)
+    if spans.has_offsets:
+        pairs["overlap"] = most_pairs(overlapping_relations(spans, triples))
+    return triples
+
+
+def _without_uncompared_labels(
+    spans: Spans, arguments: Array, label: Array, is_bare: Array, labels: Labels
+) -> tuple[Array, Array]:
+    """An argument's label is compared only where both sides give it one.
+
+    So among the relations that have the same texts and the same label, an argument that one of
+    them writes bare stands for its text alone in all. Those arguments are marked.
+    """
+    if is_bare.all():
+        return spans.span[arguments], is_bare
+    texts = spans.span[arguments]
+    flip = (labels.symmetric[label] & (texts[:, 0] > texts[:, 1]))[:, None]
+    arguments, texts, is_bare = (np.where(flip, c[:, ::-1], c) for c in (arguments, texts, is_bare))
+    group, firsts = distinct(pack(texts[:, 0], texts[:, 1], label))
+    is_bare = np.column_stack([mask(len(firsts), group[own])[group] for own in is_bare.T])
+    return np.where(is_bare, texts, arguments), is_bare
+
+
+def _match_relation_choices(
+    spans: Spans, triples: Triples, choices: Choices, boundary: Array
+) -> Triples:
+    ours, theirs = overlaps = overlapping_relations(spans, triples)
+    kinds = {
+        "correct": ours == theirs,
+        "wrong_argument_type": (boundary[ours] == boundary[theirs]) & (ours != theirs),
+    }
+    if spans.has_offsets:
+        kinds["overlap"] = np.ones(len(ours), bool)
+    match = match_choices("relation", triples.match, choices, overlaps, kinds, triples.reachable)
+    origin = match.original(np.arange(len(match.label)))
+    reachable = match.gold[mask(len(origin), triples.reachable)[origin[match.gold]]]
+    return Triples(
+        match, triples.head[origin], triples.tail[origin], triples.symmetric[origin], reachable
+    )
+
+
+class ResolvedRelations(NamedTuple):
+    arguments: Array  # (head, tail) as units of the spans
+    label: Array
+    score: Array  # the lowest of the relation's and its arguments'
+    is_bare: Array  # (head, tail): whether it was written without a label
+    item: Array  # the relation's row; it stands once for each choice of its arguments
+
+
+def resolve_relations(
+    spans: Spans, side: SideUnits, relations: Relations, labels: Labels
+) -> ResolvedRelations:
+    """One side's relations, without the ignored ones."""
+    listed, written = side.of_entities, np.append(side.of_in_place, side.of_variants)
+    entities, in_place, variants = side.mentions
+    written_scores = np.append(in_place.score, variants.score)
+    is_bare = spans.label[np.concatenate([listed, written])] == UNTYPED
+    if len(written) and len(listed):
+        # A span written in place is the listed entity, and takes its label if it has none.
+        # Of several, that is the one which options would drop last, and then the first by name.
+        is_listed, best = mask(len(spans), listed), best_scores(len(spans), listed, entities.score)
+        units = is_listed.nonzero()[0]
+        if not run_starts(spans.span[units]).all():
+            is_ignored = labels.ignored_entity[spans.label[units]]
+            units = units[np.lexsort([-best[units], is_ignored, spans.span[units]])]
+            units = units[run_starts(spans.span[units])]
+        labelled = np.arange(len(spans))
+        labelled[spans.span[units]] = units
+        written = np.where(spans.label[written] == UNTYPED, labelled[written], written)
+        written_scores = np.minimum(written_scores, np.where(is_listed, best, np.inf)[written])
+
+    rows = relations.arguments + first_rows(entities.counts)[owners(relations.counts), None]
+    rows[relations.arguments == IN_PLACE] = len(listed) + np.arange(len(in_place.label))
+    item = np.arange(len(rows))
+    if len(side.of_variants):
+        rows, item = _every_choice(rows, side)
+    arguments = np.concatenate([listed, written])[rows]
+    argument_scores = np.concatenate([entities.score, written_scores])[rows]
+    label = labels.of_relation[relations.label[item]]
+    scores = np.minimum(known_scores(relations.score[item]), np.minimum(*argument_scores.T))
+    resolved = ResolvedRelations(arguments, label, scores, is_bare[rows], item)
+    if labels.ignored_entity.any() or labels.ignored_relation.any():
+        dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
+        keep = ~(dropped | labels.ignored_relation[label])
+        return ResolvedRelations(*(column[keep] for column in resolved))
+    return resolved
+
+
+def _every_choice(rows: Array, side: SideUnits) -> tuple[Array, Array]:
+    """A relation's arguments once for each choice of them, and which relation each is of."""
+    mentions = len(side.of_entities) + len(side.of_in_place)
+    owner_of = np.append(np.arange(mentions), side.variant_owners())
+    by_owner, sizes = sort_order(owner_of), np.bincount(owner_of)
+    refuse_crowding((sizes[rows[:, 0]] * sizes[rows[:, 1]]).sum())
+    item = np.arange(len(rows))
+    for role in (0, 1):
+        copies, first = sizes[rows[:, role]], first_rows(sizes)[rows[:, role]]
+        rows, item = rows.repeat(copies, axis=0), item.repeat(copies)
+        rows[:, role] = by_owner[ranges(first, copies)]
+    return rows, item
+
+
+# ---- engine/tasks/documents/read/relations.py ----
+"""Read one example's relations, and find the entity that each argument names."""
+
+from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 
+RELATION_CURE = 'Write {"head", "tail", "label"} or (subject, predicate, object).'
+_PHRASE_NAMES = ("subject", "sub", "object", "obj")  # which are text, and never name an entity
+_TRIPLE = ("subject", "predicate", "object")
 
-def compare_rows(
-    shapes: Sequence[Shapes], is_key: Callable[[Any], bool], places: Sequence[Place], survey: Survey
-) -> None:
-    """Note what differs between examples that were paired by position."""
-    _compare_texts(shapes, places, survey)
-    if not _have_ids(shapes):
-        compare_keys([side.fields for side in shapes], is_key, places, survey)
+type RowsById = Mapping[Any, int]
 
 
-def _have_ids(shapes: Sequence[Shapes]) -> bool:
-    return all(side.ids and not has_gaps(side.ids) for side in shapes)
+class RelationReader:
+    """One side's relations, under the keys of one layout."""
 
+    def __init__(self, entities: EntityReader, keys: Keys) -> None:
+        self.side, self._entities = entities.side, entities
+        self.plans = ItemPlans("relation", self.side, keys, None)
 
-def _compare_texts(shapes: Sequence[Shapes], places: Sequence[Place], survey: Survey) -> None:
-    """Note the pairs without ids whose texts differ in more than case and spacing."""
-    ours, theirs = (fill_gaps(side.texts, side.tokens) for side in shapes)
-    if ours is None or theirs is None:
-        return
-    survey.predicted.texts_compared = len(ours)
-    if _have_ids(shapes) or ours == theirs:
-        return
-    ids = [side.ids or repeat(None) for side in shapes]
-    for example, (our_id, their_id, *texts) in enumerate(zip(*ids, ours, theirs)):
-        if (our_id is None or their_id is None) and all(texts) and texts[0] != texts[1]:
-            digests = list(map(_text_digest, texts))
-            if digests[0] != digests[1]:
-                for side, digest, place in zip(survey.sides().values(), digests, places):
-                    side.differing_texts.setdefault(digest, place.name(example))
+    def read(self, group: Any, entity_ids: list[Any] | None, document: Document) -> None:
+        items, ids = (group, None) if type(group) is list else listed_items(group, "relation")
+        if not items:
+            return
+        rows = self._rows_by_id(entity_ids, document) if entity_ids else None
+        # In such an example a string is an entity's id, and never a phrase.
+        has_names = bool(rows) or ids is not None or document.has_spans
+        if (relations := self._as_written(items, rows, has_names, document)) is None:
+            relations = []
+            for row, item in enumerate(items):
+                try:
+                    relations.append(self._relation(item, rows, has_names, document))
+                except Fault as fault:
+                    name = row if ids is None else shown(ids[row])
+                    blame(fault, f"relation {name}", self.side, document)
+                    broken = malformed_mention(item)
+                    relations.append((broken, broken, MALFORMED, None))
+        document.relations = relations
 
+    def _as_written(
+        self, items: list[Any], rows: RowsById | None, has_names: bool, document: Document
+    ) -> list[Relation] | None:
+        """The relations if nothing in them needs converting or mending, as is usual."""
+        relations: list[Relation]
+        try:
+            if type(items[0]) is not dict:
+                if self.plans.positions or not (all_of(items, tuple) or all_of(items, list)):
+                    return None
+                relations, kind = [(head, tail, label, None) for head, label, tail in items], str
+            else:
+                plan = self.plans[NO_NAMES.union(*items)]
+                head, tail, label, score = plan.keys
+                if not plan.is_plain or (head in _PHRASE_NAMES) != (tail in _PHRASE_NAMES):
+                    return None
+                kind = int if document.entities and head not in _PHRASE_NAMES else str
+                if rows and kind is int:
+                    relations = [
+                        (rows[i[head]], rows[i[tail]], i[label], i.get(score)) for i in items
+                    ]
+                elif has_names and kind is str and head not in _PHRASE_NAMES:
+                    return None
+                else:
+                    relations = [(i[head], i[tail], i[label], i.get(score)) for i in items]
+                document.notes.append(plan.note)
+        except AttributeError, KeyError, TypeError, ValueError:  # an item of another kind
+            return None
+        size = len(document.entities)
+        for head, tail, label, _ in relations:
+            if not (type(head) is type(tail) is kind and type(label) is str):
+                return None
+            if kind is int and not (0 <= head < size and 0 <= tail < size):  # pyright: ignore
+                return None
+        return relations
 
-def compare_keys(
-    sides: Sequence[Fields], is_key: Callable[[Any], bool], places: Sequence[Place], survey: Survey
-) -> None:
-    """Note the pairs that differ in a field that both have, and that tells rows apart."""
-    ours, theirs = sides
-    shared = ours.names & theirs.names
-    for name in filter(is_key, shared):
-        # An id or a text that agrees settles the pair, unless that text has several rows.
-        proofs = shared & ({"id"} if is_pair_member(name) else {"id", "text", "tokens", "sentence"})
-        cells = [(ours.cells(proof), theirs.cells(proof)) for proof in proofs]
-        for example, pair in enumerate(zip(ours.column(name), theirs.column(name))):
-            if pair[0] is None or pair[1] is None:
+    def _rows_by_id(self, ids: list[Any], document: Document) -> RowsById:
+        """Only exact repeats may share an id, which then names the one with the highest score."""
+        try:
+            rows = dict(zip(ids, count()))
+            if len(rows) == len(ids) and None not in rows:
+                return rows
+        except TypeError:
+            pass
+        rows, entities = {}, list(document.entities)
+        for row, key in enumerate(map(_hashable, ids)):
+            if key is None or (earlier := rows.setdefault(key, row)) == row:
                 continue
-            keys = list(map(id_text, pair))
-            if keys[0] != keys[1] and not any(_agree(a(example), b(example)) for a, b in cells):
-                for side, key, place in zip(survey.sides().values(), keys, places):
-                    note = f"{name} {shown(key)}\0{_short_hash(key)}"  # as `shown` may shorten it
-                    side.differing_keys.setdefault(note, place.name(example))
+            if _identity(entities[earlier]) != _identity(entities[row]):
+                fault = Fault(
+                    f"the id {shown(key)} also names another entity. Give each its own id."
+                )
+                blame(fault, f"entity {row}", self.side, document)
+                entities[row] = malformed_mention(entities[row])
+            elif as_confidence(entities[row][3]) > as_confidence(entities[earlier][3]):
+                rows[key] = row
+        document.entities = entities
+        return rows
+
+    def _relation(
+        self, item: Any, rows: RowsById | None, has_names: bool, document: Document
+    ) -> Relation:
+        values, plan = self.plans.values_of(self._fields(item), document.notes)
+        ends = {role: plain(values[role]) for role in ("head", "tail")}
+        if missing := [role for role, value in ends.items() if value is None]:
+            # One empty argument makes a wrong answer, and a well-formed one.
+            other = "tail" if missing == ["head"] else "head"
+            is_text = plan.key_of[other] in _PHRASE_NAMES or (
+                isinstance(ends[other], str) and not has_names
+            )
+            if self.side == "references" or not is_text or (plan.unread and not document.answer):
+                missing += ["label"] * (values["label"] is None)
+                raise self.plans.lacking(
+                    missing, plan, f"the {missing[0]} is missing. {RELATION_CURE}"
+                )
+        arguments = []
+        for role, value in ends.items():
+            try:
+                if value is None or plan.key_of[role] in _PHRASE_NAMES:
+                    arguments.append(self._phrase(value, document))
+                    continue
+                argument = self._named_or_placed(value, rows, document)
+            except Fault as fault:
+                raise Fault(f"in the {role}, {fault}", fault.is_users) from None
+            is_worded = any(isinstance(end, str) for end in ends.values())  # beside it, 1970 is too
+            if argument is None and (
+                has_names or not is_worded or not isinstance(value, (str, int, float))
+            ):
+                raise Fault(
+                    f"the {role} {shown(value)} points at no entity. Use an entity's id if the "
+                    "entities have ids, otherwise its index, or write the span in place."
+                )
+            arguments.append(str(value) if argument is None else argument)
+        label = checked_label(values["label"], self.plans, plan)
+        return arguments[0], arguments[1], label, values["score"]
+
+    def _fields(self, item: Any) -> Mapping[Any, Any]:
+        item = plain(item)
+        named = item if type(item) is dict else attributes_of(item)
+        if isinstance(item, (tuple, list)):
+            if self.plans.positions:
+                return {str(position): part for position, part in enumerate(item)}
+            if len(item) == 3 and not (named and role_of_item(named, {})):
+                return dict(zip(_TRIPLE, item))
+        if named is None:
+            raise Fault(f"cannot read {shown(item)}. {RELATION_CURE}")
+        return named
+
+    def _phrase(self, value: Any, document: Document) -> Argument:
+        if choices_in(value) is not None:
+            return self._in_place({"text": value}, document)
+        if isinstance(value, (Mapping, list, tuple)):
+            raise Fault(f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
+        return "" if value is None else str(value)
+
+    def _named_or_placed(
+        self, value: Any, rows: RowsById | None, document: Document
+    ) -> Argument | None:
+        if rows and (key := _hashable(value)) in rows:
+            return rows[key]
+        if type(value) in (int, float):
+            is_index = not rows and value % 1 == 0 and 0 <= value < len(document.entities)
+            return int(value) if is_index else None
+        if isinstance(value, (str, bool)) or (
+            isinstance(value, (list, tuple)) and len(value) not in (2, 3)
+        ):
+            return None
+        return self._in_place(value, document)
+
+    def _in_place(self, item: Any, document: Document) -> Argument:
+        mentions, _ = self._entities.mentions(item, document, needs_label=False)
+        return mentions if len(mentions) > 1 else mentions[0]
 
 
-def _agree(ours: Any, theirs: Any) -> bool:
-    return ours is not None and theirs is not None and id_text(ours) == id_text(theirs)
+def _identity(mention: Mention) -> tuple[Any, ...]:
+    start, end, label, _, text, pieces = mention
+    return start, end, label, pieces, str(text).strip() if start is None else None
 
 
-def check_order(survey: Survey) -> None:
-    """Systems often rewrite tokens. But a text that stands elsewhere in gold is out of place."""
-    ours, theirs = survey.predicted.differing_texts, survey.gold.differing_texts
-    if misplaced := ours.keys() & theirs.keys():
-        digest = min(misplaced)
-        raise InputError(
-            f"{ours[digest]} has the text of {theirs[digest]}. Put both sides in the same order, "
-            "or pass two mappings from id to example.",
-            "predictions",
-        )
-    ours, theirs = survey.predicted.differing_keys, survey.gold.differing_keys
-    if misplaced := ours.keys() & theirs.keys():
-        note = min(misplaced)
-        key = note.partition("\0")[0]
-        raise InputError(
-            f"{ours[note]} has the {key} of {theirs[note]}. Put both sides in the same order, or "
-            "pair them by id: in Python as two mappings, and in files by a field 'id'. If the "
-            "order is right, remove that field.",
-            "predictions",
-        )
+def _hashable(value: Any) -> Any:
+    value = plain(value)
+    if isinstance(value, (list, tuple)):
+        return tuple(map(_hashable, value))
+    return value if isinstance(value, (str, int, float)) or type(value).__hash__ else None
 
 
-def _text_digest(text: str | list[Any]) -> str:
-    letters = squeezed(text if isinstance(text, str) else "".join(map(str, text))).casefold()
-    return _short_hash(letters)
+# ---- engine/report/score_tables.py ----
+"""Scores as tables of text. Everything in a report is given in percent already."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 
-def _short_hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+if TYPE_CHECKING:  # plain scores are printed without importing pandas
+    import pandas as pd
 
 
-# ---- engine/inputs/single_labels.py ----
-"""Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
+@dataclass
+class Table:
+    """What the terminal, the page and the Space all show."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    text_columns: int = 1  # the columns after these hold numbers
+    note: str = ""
+    is_sortable: bool = False  # whether a page lets the reader order the rows
+
+
+def figure(value: Any) -> str:
+    return f"{value:.2f}"
+
+
+def interval(row: Any) -> str:
+    return f"{figure(row['low'])} – {figure(row['high'])}"
+
+
+def headline_keys(task: type[AnyTask], scores: Result) -> list[str]:
+    """The scores to show first, from the primary one on."""
+    return [key for key in task.headline if key in scores][:4]
+
+
+def titles_of(task: type[AnyTask]) -> dict[str, str]:
+    """The title of each score that tables show, with the primary one first."""
+    titles = {f"{scheme.key}_f1": f"{scheme.title} F1" for scheme in task.schemes}
+    titles |= task.score_titles
+    return {task.headline[0]: titles[task.headline[0]]} | titles
+
+
+def score_tables(
+    task: type[AnyTask], scores: Result, intervals: pd.DataFrame | None = None
+) -> list[Table]:
+    """The schemes and the other scores, with the table that holds the primary score first."""
+
+    def with_interval(key: str) -> list[str]:
+        bounds = [] if intervals is None else [interval(intervals.loc[key])]
+        return [figure(scores[key]), *bounds]
+
+    bounds = [] if intervals is None else ["95% interval"]
+    schemes = [
+        [
+            scheme.title,
+            *(figure(scores[f"{scheme.key}_{part}"]) for part in ("precision", "recall")),
+            *with_interval(f"{scheme.key}_f1"),
+        ]
+        for scheme in task.schemes
+        if f"{scheme.key}_f1" in scores
+    ]
+    others = [
+        [name, *with_interval(key)] for key, name in task.score_titles.items() if key in scores
+    ]
+    counts = "".join(
+        f"{title}: {scores[f'{subject}_tp']:,} right, {scores[f'{subject}_fp']:,} false, "
+        f"{scores[f'{subject}_fn']:,} missed. "
+        for subject, title in task.subjects.items()
+        if f"{subject}_tp" in scores
+    )
+    if malformed := scores.get("malformed_items"):
+        counts += f"Malformed, and counted as false: {malformed:,}."
+    tables = [
+        Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
+        Table("Summary (%)", ["Score", "Value", *bounds], others),
+    ]
+    return tables[::-1] if task.headline[0] in task.score_titles else tables
+
+
+# ---- engine/tasks/labels/task.py ----
+"""The labels task: relation classification, with one label for each example."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 
-WRITTEN_ID = re.compile(r"(?:LABEL_)?([0-9]{1,9})")  # as a file or a pipeline writes a class id
-_REASONING_END = re.compile(rf"</(?:{REASONING_TAGS})>")
-GivenLabel = str | int | None  # a name, a class id, or no answer
+_DIRECTION = re.compile(r"\s*\(e(1, ?e2|2, ?e1)\)$")
+_DIRECTED_LABELS = "directed labels"  # a finding: gold has such as Cause-Effect(e1,e2)
+_NO_LABEL = ""  # what a missing or a dropped label is called. It sorts first, so its code is 0
+
+# A row with one of these is an entity or a token, though it has a label too.
+_OF_ITEMS = frozenset((*USUAL_KEYS["entity.start"], "token", "word"))
 
 
 @dataclass
-class LabelColumn:
-    """One side's labels. ["a", 2, "a"] has the codes [0, 1, 0] and the values ["a", 2]."""
-
-    place: Place
-    codes: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    values: list[GivenLabel] = field(default_factory=list)
-    widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
-    fields: set[str] = field(default_factory=set)  # that held the labels of rows
-    texts: Column | None = None  # per example, if some are rows
-    class_names: Sequence[str] | None = None  # of a `ClassLabel` column
-
-    def error(self, code: int, problem: str) -> ValueError:
-        """An error at the first example that has a value."""
-        return self.place.error((self.codes == code).argmax(), problem)
-
-
-def label_container(examples: Any) -> Any:
-    """Like `example_list`, but a matrix of logits stays an array."""
-    if library_of(examples) == "torch" and getattr(examples, "ndim", None) == 2:
-        examples = examples.detach().cpu().double().numpy()
-    if isinstance(examples, np.ndarray) and examples.ndim == 2 and examples.dtype.kind in "fiu":
-        return examples
-    return example_list(examples)
-
-
-def read_label_column(
-    examples: Any, place: Place, chosen: Sequence[str], found: SideSurvey
-) -> tuple[LabelColumn, Shapes]:
-    """The labels, and what their rows have beside them, for checking the sides' order.
-
-    Each distinct value is read once, so a million labels cost little more than their hashes.
-    """
-    column, shapes, labels = LabelColumn(place), Shapes(examples, {}), []
-    codes = np.zeros(len(examples), np.int64)
-    try:
-        if isinstance(examples, np.ndarray):
-            examples = _best_classes(examples, column, 0)
-        codes, distinct = encode_unchecked(examples)
-        for value in distinct:
-            labels.append(_label_of(value, column, len(labels), chosen, found))
-    except Unreadable as problem:
-        raise place.error((codes == len(labels)).argmax(), str(problem)) from None
-    if rows := {code: row for code, row in enumerate(distinct) if isinstance(row, Mapping)}:
-        given = [rows.get(code, {}) for code in codes.tolist()]
-        texts = (row.get("text") or row.get("sentence") for row in given)
-        column.texts = [text if isinstance(text, str) else None for text in texts]
-        shapes.texts = column.texts
-        shapes.ids = [row.get("id") for row in given]
-        shapes.fields = dict_fields(given)
-    merged, column.values = encode(labels)
-    column.codes = codes if len(column.values) == len(labels) else merged[codes]
-    if place.side == "references" and None in column.values:
-        raise column.error(
-            column.values.index(None),
-            "it has no label. Give every reference one, such as 'no_relation'. If pandas read "
-            "the label NA as a gap, pass it keep_default_na=False.",
-        )
-    return column, shapes
-
-
-def _label_of(
-    value: Any, column: LabelColumn, example: int, chosen: Sequence[str], found: SideSurvey
-) -> GivenLabel:
-    """Rows and lists cannot be hashed, so for those `example` is their true position."""
-    value = value.model_dump(mode="json") if hasattr(value, "model_dump") else plain(value)
-    if column.place.side == "predictions" and isinstance(value, (dict, list)):
-        value = unwrapped(value)
-    if isinstance(value, Mapping):
-        name = label_field(value, chosen, column.place.side)
-        note_row(value, name, column.place, example, found)
-        if name is None:
-            return None
-        column.fields.add(name)
-        return _label_of(value[name], column, example, (), found)
-    if isinstance(value, (list, tuple)):
-        return _label_of(_best_of(value, column, example), column, example, (), found)
-    if isinstance(value, str):
-        return canonical(_REASONING_END.split(value)[-1].strip()) or None
-    if value is None or (isinstance(value, float) and value != value):
-        return None
-    if isinstance(value, (int, float)) and value % 1 == 0:
-        return int(value)
-    raise Unreadable(
-        f"cannot read {shown(value)}. A label is a name, a class id, or a logit for each class."
-    )
-
-
-def _best_of(values: Sequence[Any], column: LabelColumn, example: int) -> Any:
-    """The winner among logits, or among a pipeline's labels with their scores."""
-    values = list(map(plain, values))
-    if values and all(isinstance(value, (int, float)) for value in values):
-        return _best_classes(np.array([values], float), column, example)[0]
-    is_ranking = all(
-        isinstance(value, Mapping) and "label" in value and type(value.get("score")) in (int, float)
-        for value in values
-    )
-    if is_ranking and column.place.side == "predictions":
-        return max(values, key=lambda value: value["score"], default={}).get("label")
-    raise Unreadable(
-        f"cannot read {shown(values)}, as this task takes one label for each example. Score tags, "
-        "or several relations for each example, with the default task."
-    )
-
-
-def _best_classes(logits: Array, column: LabelColumn, example: int) -> list[int | None]:
-    """The class of each row. A model that gave NaN has given no answer."""
-    if column.place.side == "references":
-        raise Unreadable("it is a list of numbers. Give a reference as one name or one class id.")
-    if logits.shape[1] < 2:
-        raise Unreadable(
-            "a list of one number may be a class id or a logit. Give the id alone, or a logit for "
-            "each class."
-        )
-    column.widths.setdefault(logits.shape[1], example)
-    classes = logits.argmax(axis=1).astype(object)
-    classes[np.isnan(logits).any(axis=1)] = None
-    return classes.tolist()
-
-
-def named_values(column: LabelColumn, names: Sequence[str] | None) -> list[str | None]:
-    """The name of each of the column's values. Without `names`, an id is its own name."""
-    for width, example in column.widths.items():
-        if names and width != len(names):
-            problem = f"it has {width} logits, but there are {len(names)} label names."
-            raise column.place.error(example, f"{problem} Give label_names one for each class.")
-    is_gold, named = column.place.side == "references", []
-    for code, value in enumerate(column.values):
-        if isinstance(value, str) and (written := WRITTEN_ID.fullmatch(value)):
-            is_known = not names or is_gold or int(written[1]) < len(names)
-            value = int(written[1]) if is_known and value not in (names or ()) else value
-        if isinstance(value, int):
-            if value < 0:
-                cure = "Leave out unlabelled examples, and give None where there is no answer."
-                raise column.error(code, f"the class id {value} is negative. {cure}")
-            if names and value >= len(names):
-                problem = f"the class id is {value}, but there are {len(names)} label names."
-                raise column.error(code, f"{problem} Give label_names one for each class.")
-            value = canonical(names[value].strip()) if names else str(value)
-        named.append(value)
-    return named
-
-
-# ---- engine/inputs/sources.py ----
-"""Give each side of a batch what its offsets index, with both sides' offsets in one unit."""
-
-from dataclasses import dataclass, field
-from itertools import repeat
-
-
-_NAMES_OF_UNITS = ("text", "word", "start_char", "entity_group")  # an item's fields that show one
+class LabelRun:
+    first: int
+    ids: list[Any]
+    predicted: LabelColumn
+    gold: LabelColumn
+    survey: Survey
 
 
 @dataclass
-class SideInput:
-    """One side of a batch while it is being read."""
+class MatchedLabels:
+    predicted: Array  # per example: an index into the labels
+    gold: Array
+    is_positive: Array  # per label: whether it names a relation
 
-    shapes: Shapes
-    reading: Reading
-    found: SideSurvey
-    entities: Listed | None = None
-    in_place: Listed | None = None
-    relation_items: Items | None = None
-    relations: Relations | None = None
-    tags: Tags | None = None
-    sources: Column = field(default_factory=list)  # per example: its text, its tokens or None
-    bounds: Column = field(default_factory=list)  # per example: where its tokens stand, or None
-
-    def listed(self) -> list[Listed]:
-        found = []
-        for listed in (self.entities, self.in_place):
-            while listed:
-                found.append(listed)
-                listed = listed.variants
-        return found
+    def is_right(self) -> Array:
+        """Giving no label is the same as giving the negative one."""
+        is_right = self.predicted == self.gold
+        for side, other in ((self.predicted, self.gold), (self.gold, self.predicted)):
+            blank = (side == 0).nonzero()[0]
+            is_right[blank] = ~self.is_positive[other[blank]]
+        return is_right
 
 
-def settle_sources(ours: SideInput, theirs: SideInput, options: Options, may_guess: bool) -> None:
-    """`may_guess` says that the sources are only shown, so an unknown unit may be characters."""
-    sides, size = (ours, theirs), len(ours.reading.place.ids)
-    for side, other in (sides, sides[::-1]):
-        texts = fill_gaps(side.shapes.texts, other.shapes.texts)
-        tokens = fill_gaps(side.shapes.tokens, other.shapes.tokens)
-        if side.tags:
-            has_tags = (side.tags.counts > 0).tolist()
-            texts = texts and [None if tagged else text for text, tagged in zip(texts, has_tags)]
-        side.sources, side.bounds = [*(fill_gaps(texts, tokens) or [None] * size)], [None] * size
-    names = {
-        name for side in sides for listed in side.listed() for name in listed.items.fields.names
+class LabelTask(Task[LabelRun, MatchedLabels]):
+    config = "labels"
+    title = "relation labels, one for each example"
+    option_names = (
+        *("negative_labels", "label_names", "label_map", *FIELD_OPTIONS),
+        *("only_shared", "per_label", "percent"),
+    )
+    features = ("string", "int64")
+    subjects = {"relation": "Relations"}
+    schemes = schemes_of("relation")[:1]
+    score_titles = {
+        "semeval_f1": "SemEval-2010 F1",
+        "relation_macro_f1": "Relations, macro F1",
+        "accuracy": "Accuracy",
     }
-    may_differ = ours.tags or theirs.tags or ours.shapes.tokens or theirs.shapes.tokens
-    if names.isdisjoint(_NAMES_OF_UNITS) and all(map(_has_only_tokens, sides)):
-        may_differ = False
-    may_differ = may_differ or options.prediction_offsets or options.reference_offsets
-    if not names.isdisjoint((*START, "spans")) and (may_differ or {"start", "start_char"} <= names):
-        views = [_example_sides(side, options) for side in sides]
-        for example, pair in enumerate(zip(*views)):
-            if pair[0].spans or pair[1].spans:
-                common = settle_units(*pair)
-                for side, view in zip(sides, pair):
-                    _adopt(side, view, common, example, may_guess)
-        for side in sides:
-            for listed in side.listed():
-                listed.mentions = in_characters(listed.mentions, side.bounds)
-    if "word" in names:
-        for side in sides:
-            for listed in side.listed():
-                _trim_pipeline_spans(listed, side.sources)
+    headline = ("relation_f1", *score_titles)
+    kinds = {
+        "correct": CORRECT,
+        "reversed": Kind("the right relation in the other direction", "near"),
+        "wrong_label": Kind("another label", "near"),
+        "spurious": Kind("a relation where gold has none", "false"),
+        "missed": Kind("no relation where gold has one", "absent"),
+    }
+    class_id_axes = 1
 
+    review = staticmethod(review_classification)
 
-def _has_only_tokens(side: SideInput) -> bool:
-    shapes = side.shapes
-    return not side.tags and all(shapes.tokens or [None]) and not any(shapes.texts or ())
+    join_rules = LabelJoin
+    rows = staticmethod(label_rows)
 
+    @staticmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        own = (*LABEL_NAMES, "id", *options.prediction_field, *options.reference_field)
+        return isinstance(value, list) or value.keys().isdisjoint(own)
 
-def _example_sides(side: SideInput, options: Options) -> list[ExampleSide]:
-    size, nothing = len(side.sources), repeat(None)
-    spans: list[list[Offsets]] = [[] for _ in range(size)]
-    for listed in side.listed():
-        fields, mentions = listed.items.fields, listed.mentions
-        words = fields.get("text", "word") or nothing
-        named = fields.get("start_char", "entity_group") or nothing
-        rows = zip(owners(mentions.counts).tolist(), mentions.start.tolist(), mentions.end.tolist())
-        for (example, start, end), word, name, other in zip(
-            rows, words, named, fields.get("end") or nothing
-        ):
-            if start != NO_OFFSET:
-                has_both = name is not None and other not in (
-                    None,
-                    end - side.reading.inclusive_ends,
-                )
-                spans[example].append(Offsets(start, end, word, name is not None, has_both))
-    tags = [count or None for count in side.tags.counts.tolist()] if side.tags else nothing
-    stated = repeat(getattr(options, unit_option(side.reading.place.side)))
-    texts, tokens = side.shapes.texts or nothing, side.shapes.tokens or nothing
-    return list(map(ExampleSide, spans, tags, texts, tokens, stated))
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        """A name on each line or in each row. Text with spaces may as well be anything else."""
+        names = options.reference_field or LABEL_NAMES
+        rows = label_rows(gold, "references", options).values
+        if any(isinstance(row, dict) and not _OF_ITEMS.isdisjoint(row) for row in rows[:1]):
+            return False
+        labels = (first_given(row, names) if isinstance(row, dict) else row for row in rows)
+        return all(isinstance(label, str) and len(label.split()) == 1 for label in labels)
 
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        names = list(map(renamer(options), map(str.strip, options.label_names or ())))
+        is_default = options.negative_labels == Options.negative_labels
+        if names and is_default and all(map(WRITTEN_ID.fullmatch, names)):
+            raise ValueError(
+                f"label_names such as {names[0]!r} do not show which class means no relation. "
+                f"Give the classes' real names, or negative_labels={names[:1]}, or [] for none."
+            )
+        return sorted({*names} - {DROPPED, *_negative_labels(options)})
 
-def _adopt(
-    side: SideInput, view: ExampleSide, common: CommonText, example: int, may_guess: bool
-) -> None:
-    text, tokens = view.text or common.text, view.tokens or common.tokens
-    if common.bounds is not None:
-        side.sources[example] = common.text
-        side.bounds[example] = common.bounds if view.unit == TOKENS else None
-    elif view.unit:
-        side.sources[example] = tokens if view.unit == TOKENS else text
-    elif view.spans and text and tokens and not may_guess:
-        side.sources[example] = None
+    def read(self, sides: Joined, options: Options) -> list[LabelRun]:
+        survey, ids, columns = Survey(), sides.ids, []
+        for rows, found in zip((sides.predicted, sides.gold), survey.sides()):
+            examples = list(rows.values) if is_lazy(rows.values) else rows.values
+            column = read_label_column(
+                examples, Place(found.side, self.size, ids, self.size), options, found
+            )
+            column.class_names = (rows.class_names or {}).get(min(column.fields, default=""))
+            columns.append(column)
+        ours, theirs = columns
+        for column in columns:  # so that a bad class id is refused at the call
+            named_values(column, _names_for(column, options, theirs.class_names))
+        return [LabelRun(self.size, ids, ours, theirs, survey)]
 
-    if side.shapes.answers and side.shapes.answers[example]:
-        return  # what a model wrote says nothing of the user's conventions
-    found, place = side.found, side.reading.place
-    if common.problem and view.unit == CHARACTERS and not found.first_unaligned:
-        found.first_unaligned = (
-            f"{place.name(example)}: these offsets count characters, and cannot be set beside the "
-            f"other side's: {common.problem}. Or say what they count, with "
-            f'{unit_option(place.side)}="characters" or "tokens".'
+    def match(self, options: Options) -> Matching[MatchedLabels]:
+        survey = self.survey_of([run.survey for run in self.runs])
+        columns = [run.gold for run in self.runs] + [run.predicted for run in self.runs]
+        borrowed = next((column.class_names for column in columns if column.class_names), None)
+        given = [named_values(column, _names_for(column, options, borrowed)) for column in columns]
+        rename = renamer(options)
+        renamed = {name: rename(name) for name in set(joined(given)) - {None}}
+        renamed = {name: new for name, new in renamed.items() if new != DROPPED}
+        labels = sorted({_NO_LABEL, *renamed.values(), *self.named_labels(options)})
+        code_of = {label: code for code, label in enumerate(labels)}
+        codes = [
+            look_up([renamed.get(name, _NO_LABEL) for name in names], code_of)[column.codes]
+            for column, names in zip(columns, given)
+        ]
+        gold, predicted = np.split(np.concatenate([np.zeros(0, np.int64), *codes]), 2)
+        is_positive = ~np.isin(objects(labels), objects([_NO_LABEL, *_negative_labels(options)]))
+
+        in_gold = {renamed.get(name, _NO_LABEL) for name in joined(given[: len(self.runs)])}
+        if any(map(_DIRECTION.search, in_gold)):
+            survey.gold.note(_DIRECTED_LABELS)
+        named = {*map(canonical, options.negative_labels)} & {*renamed.values()}
+        survey.gold.note_all(
+            Found.NAMED_LABEL, named | dict(options.label_map).keys() & joined(given)
         )
-    if view.is_assumed:
-        found.units_assumed += 1
-        found.units_belied += bool(view.belied_by)
-        if view.belied_by and not found.first_belied_unit:
-            found.first_belied_unit = f"{place.name(example)}: {view.belied_by}"
-        if not view.is_recognised and not found.first_assumed_unit:
-            found.first_assumed_unit = place.name(example)
+        return Matching(labels, [MatchedLabels(predicted, gold, is_positive)], survey)
+
+    def count(self, part: MatchedLabels) -> Tallies:
+        is_right, is_relation = part.is_right(), part.is_positive[part.gold]
+        counted = {
+            "relation_predicted": (part.is_positive[part.predicted], part.predicted),
+            "relation_gold": (is_relation, part.gold),
+            "relation_correct": (is_relation & is_right, part.gold),
+            "negative_gold": (~is_relation, part.gold),
+            "negative_correct": (~is_relation & is_right, part.gold),
+        }
+        tallies = {}
+        for name, (is_counted, label) in counted.items():
+            examples = is_counted.nonzero()[0]
+            tallies[name] = Tally(examples, label[examples])
+        return tallies
+
+    def explain(self, matching: Matching[MatchedLabels]) -> list[OutcomeRows]:
+        (part,) = matching.parts
+        ours, theirs = part.is_positive[part.predicted], part.is_positive[part.gold]
+        relation = _undirected(matching.labels)
+        is_directed = np.array([bool(_DIRECTION.search(label)) for label in matching.labels])
+        is_reversed = relation[part.predicted] == relation[part.gold]
+        kinds = {  # the first that applies
+            "correct": part.is_right(),
+            "spurious": ours & ~theirs,
+            "missed": theirs & ~ours,
+            "reversed": is_reversed & is_directed[part.predicted] & is_directed[part.gold],
+        }
+        names = objects([label or None for label in matching.labels])
+        rows = {
+            "example": np.arange(self.size),
+            "task": "relation",
+            "kind": np.select(list(kinds.values()), list(kinds), "wrong_label"),
+            "gold_label": names[part.gold],
+            "predicted_label": names[part.predicted],
+        }
+        return [rows]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        total = counts.overall
+        scores = _relation_scores(total) | {"relation_macro_f1": macro_f1("relation", counts)}
+        if _DIRECTED_LABELS in counts.survey:
+            scores["semeval_f1"] = _semeval_f1(counts)
+        right = total("relation_correct") + total("negative_correct")
+        return scores | {"accuracy": ratio(right, total("relation_gold") + total("negative_gold"))}
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        support = as_items(counts["relation_gold"])
+        return {"relation": _relation_scores(counts.__getitem__) | {"relation_support": support}}
+
+    def sources(self) -> list[Any]:
+        return joined(run.gold.texts or [None] * len(run.ids) for run in self.runs)
 
 
-def _trim_pipeline_spans(listed: Listed, sources: Column) -> None:
-    """Some tokenizers count the space before a word as part of it."""
-    words, mentions = listed.items.fields.get("word"), listed.mentions
-    if words is None:
-        return
-    starts, ends = mentions.start.tolist(), mentions.end.tolist()
-    for row, (word, example) in enumerate(zip(words, owners(mentions.counts).tolist())):
-        if type(word) is not str or starts[row] == NO_OFFSET:
-            continue
-        if isinstance(sources[example], str):
-            word = sources[example][starts[row] : ends[row]]
-        if len(word) == ends[row] - starts[row] and word.strip():
-            starts[row] += len(word) - len(word.lstrip())
-            ends[row] -= len(word) - len(word.rstrip())
-    mentions.start, mentions.end = integers(starts), integers(ends)
+def _negative_labels(options: Options) -> list[str]:
+    return list(map(canonical, options.negative_labels))
+
+
+def _names_for(
+    column: LabelColumn, options: Options, borrowed: Sequence[str] | None
+) -> Sequence[str] | None:
+    """A `ClassLabel` column knows its own order, unless `label_names` renames all its classes."""
+    own, given = column.class_names, options.label_names
+    if own and not (given and set(own).isdisjoint(given)):
+        return own
+    return given or borrowed
+
+
+def _relation_scores(counted: Counted) -> Scores:
+    return scheme_scores(LabelTask.schemes, counted) | strict_counts("relation", counted)
+
+
+def _undirected(labels: list[str]) -> Array:
+    """A number for each label, which both directions of a relation share."""
+    return encode([_DIRECTION.sub("", label) for label in labels])[0]
+
+
+def _semeval_f1(counts: Counts) -> Array:
+    """The mean F1 over gold's undirected relations. A wrong direction is false and missed."""
+    relation = _undirected(counts.labels)
+    order = relation.argsort()
+    firsts = relation[order].searchsorted(np.arange(relation.max() + 1))
+    correct, predicted, gold = (
+        np.add.reduceat(counts[f"relation_{name}"][..., order], firsts, axis=-1)
+        for name in ("correct", "predicted", "gold")
+    )
+    return ratio(ratio(2 * correct, predicted + gold).sum(axis=-1), (gold > 0).sum(axis=-1))
 
 
 # ---- engine/tasks/records/match/record_matcher.py ----
@@ -12232,569 +13079,347 @@ class RecordMatcher:
         return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
 
 
-# ---- engine/inputs/checks.py ----
-"""Refuse what only a side as a whole shows to be wrong."""
+# ---- engine/tasks/documents/match/batch_matcher.py ----
+"""Apply the options to a batch, and run the matchers on it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 
 
-def check_kinds(survey: Survey, options: Options) -> None:
-    """Refuse kinds of input that cannot be scored together. More examples would not mend it."""
-    located = survey.predicted.first_with_offsets or survey.gold.first_with_offsets
-    for name, side in survey.sides().items():
-        if side.first_blank and side.has_tags:
-            raise InputError(
-                f"{side.first_blank}: this example has 0 tags, but the other side has some. "
-                "Give one tag for each token on both sides.",
-                name,
-            )
-        if options.match == "text":
-            continue
-        if side.first_without_offsets and located:
-            raise InputError(
-                f"{side.first_without_offsets} has a mention without offsets, or a relation "
-                f"that points at no entity, but {located} has offsets. Give offsets "
-                'throughout, or pass match="text" to compare by surface text. A relation between '
-                'listed entities is {"head": 0, "tail": 1, "label": ...}, and not a tuple.',
-                name,
-            )
-        if side.first_unaligned:
-            raise InputError(side.first_unaligned, name)
-    if survey.gold.first_bare_tag and survey.gold.first_prefixed_tag:
-        raise InputError(
-            f"{survey.gold.first_bare_tag} has no prefix, unlike the gold's other tags, such as "
-            f"{survey.gold.first_prefixed_tag}. If it marks a special token, a word's later piece "
-            "or a gap, put -100 in its place, which skips the position on both sides. If it is "
-            "an entity, give it a prefix.",
-            "references",
+@dataclass
+class MatchedBatch:
+    batch: Batch
+    spans: Spans
+    entities: Match
+    triples: Triples | None  # None if neither side has a relation
+    right_tags: Array | None  # per example; None if the gold has no tags
+
+
+class BatchMatcher:
+    def __init__(
+        self,
+        vocabularies: Vocabularies,
+        grammar: Grammar,
+        labels: Labels,
+        options: Options,
+        by_text: bool,
+    ) -> None:
+        self._phrases = vocabularies.phrase
+        self._grammar, self.labels, self._options = grammar, labels, options
+        self._text_spans = TextSpans(vocabularies.phrase, options) if by_text else None
+
+    def match(self, batch: Batch) -> Iterator[MatchedBatch]:
+        """Match a batch, in parts if it has too many overlaps to hold at once."""
+        try:
+            matched = self._match_whole(batch)
+        except TooCrowded:
+            if len(batch) == 1:
+                raise Place("predictions", batch.first, batch.ids).error(
+                    0,
+                    f"more than {MAX_OVERLAPS:,} pairs of a predicted and a gold item overlap. "
+                    "Check the offsets, drop unlikely predictions with threshold=, or split "
+                    "the document.",
+                ) from None
+        else:
+            yield matched
+            return
+        yield from self.match(batch.cut(0, len(batch) // 2))
+        yield from self.match(batch.cut(len(batch) // 2, len(batch)))
+
+    def _match_whole(self, batch: Batch) -> MatchedBatch:
+        threshold = self._options.threshold
+        spans = self.spans(batch)
+        entities = match_entities(spans, self.labels.ignored_entity, threshold)
+        triples = None
+        if batch.predicted.relations or batch.gold.relations:
+            ours, theirs = (s.relations or no_relations(len(batch)) for s, _ in batch.sides())
+            triples = match_relations(spans, ours, theirs, entities, self.labels, threshold)
+        right_tags = None
+        if gold_tags := batch.gold.tags:
+            right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
+        return MatchedBatch(batch, spans, entities, triples, right_tags)
+
+    def spans(self, batch: Batch) -> Spans:
+        """The distinct mentions of both sides."""
+        predicted, gold = self._mentions(batch.predicted), self._mentions(batch.gold)
+        if self._text_spans:
+            predicted, gold = self._text_spans.place(predicted, gold, batch)
+        else:
+            predicted, gold = _out_of_reach(predicted), _out_of_reach(gold)
+        return number_spans(predicted, gold, has_offsets=not self._text_spans)
+
+    def _mentions(self, side: Side) -> SideMentions:
+        entities = self._relabelled(side.entities, len(side.sources))
+        if side.tags:
+            tagged = in_characters(self._grammar.spans(side.tags, self.labels.codes), side.bounds)
+            if any(side.sources):
+                tagged.text = phrase_codes(surfaces(tagged, side.sources), self._phrases)
+            # Listed entities stay first in their example, where relations expect them.
+            entities = interleave(entities, tagged) if side.entities else tagged
+        in_place, variants = (
+            self._relabelled(m, len(side.sources)) for m in (side.in_place, side.variants)
         )
-    check_order(survey)
+        return SideMentions(entities, in_place, variants)
+
+    def _relabelled(self, mentions: Mentions | None, examples: int) -> Mentions:
+        if not mentions:
+            return no_mentions(examples)
+        label, score = self.labels.of_entity[mentions.label], known_scores(mentions.score)
+        return replace(mentions, label=label, score=score)
 
 
-def check_conventions(survey: Survey, options: Options) -> None:
-    """Refuse what holds for a whole side. It takes all processes' examples to tell."""
-    for name, side in reversed(survey.sides().items()):
-        _check_fields(name, side, options)
-        other = survey.gold if side is survey.predicted else survey.predicted
-        check_ends(name, side, options)
-        is_common = 3 * side.units_belied > side.units_assumed
-        is_more_than_a_slip = side.units_belied > 1 or side.units_assumed == 1
-        if is_common and is_more_than_a_slip and side.first_assumed_unit:
-            raise InputError(
-                f"{side.first_belied_unit}, and so it is in {side.units_belied} of "
-                f"{side.units_assumed} examples. Say what this side's offsets count: "
-                f'{unit_option(name)}="characters" or "tokens".',
-                name,
-            )
-        _check_places(name, side, other, options)
-    sides = survey.sides().values()
-    is_tagging = options.label_names or any(
-        s.has_marked_tags or s.has_tokens or s.class_names for s in sides
-    )
-    if not is_tagging and (bare := survey.gold.first_bare_tag or survey.predicted.first_bare_tag):
-        raise InputError(
-            f"{bare} may be a tag or a mention, as no string here is O or has a prefix such as "
-            'B-. If they are tags, list them in label_names or give the "tokens". Write a '
-            'mention as {"text": ..., "label": ...}.'
+def _out_of_reach(side: SideMentions) -> SideMentions:
+    """Give a mention that has no offsets a span of its own, far past all that have."""
+
+    def moved(mentions: Mentions) -> Mentions:
+        if mentions.start.min(initial=0) != NO_OFFSET:
+            return mentions
+        is_unplaced, far = mentions.start == NO_OFFSET, NOWHERE + mentions.texts().astype(np.int64)
+        start, end = (
+            np.where(is_unplaced, far, mentions.start),
+            np.where(is_unplaced, far + 1, mentions.end),
+        )
+        return replace(mentions, start=start, end=end)
+
+    return SideMentions(*map(moved, side))
+
+
+# ---- engine/tasks/documents/notices.py ----
+"""Say what was given and yet had no part in the scores."""
+
+from collections.abc import Iterator
+
+
+
+def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Annotations of other tasks, examples without an answer, and pairs whose texts differ."""
+    yield from reading_notices(survey)
+    for name in sorted(
+        {name for found in survey.sides() for name in found.details(Seen.UNCOMPARED)}
+    ):
+        yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
+    if size := survey.gold.count(Seen.UNANSWERED):
+        yield (
+            f"{size} reference(s) were rejected, cancelled or never annotated. They are left "
+            "out, with their predictions."
+        )
+    if size := survey.predicted.count(Seen.UNANSWERED):
+        fate = "are left out, with their references" if options.only_shared else "count as empty"
+        yield f"{size} prediction(s) were rejected, cancelled or never annotated. They {fate}."
+    if size := survey.gold.count(Seen.PARTLY_ANNOTATED):
+        yield (
+            f"{size} reference(s) have tokens that spaCy marks as not annotated. Predictions "
+            "there count as false, whereas spaCy's own scorer leaves them out."
+        )
+    if other := survey.predicted.first(Seen.UNLIKE_TEXT):
+        yield f"{other.place} has another text than its reference, so their offsets may not agree."
+
+
+def offset_notices(counts: Counts) -> Iterator[str]:
+    """Without any text, this is the only sign of a convention that differs."""
+    exact = counts.overall("entity_correct") + counts.overall("entity_wrong_type")
+    near, found = counts.overall("entity_wrong_boundary"), counts.survey.predicted
+    is_unchecked = Seen.LISTED_OFFSETS in found and Seen.PROBED not in found
+    if is_unchecked and not exact and near >= max(5, counts.overall("entity_predicted") / 2):
+        yield (
+            "Most predicted spans overlap a gold one, but none is the same. If one side's ends are "
+            "inclusive, pass inclusive_ends."
         )
 
 
-def check_chosen_field(name: str, side: SideSurvey, options: Options) -> None:
-    """Refuse a side in which no example has the field that the user named."""
-    option = field_option(name)
-    if (chosen := getattr(options, option)) and not side.has_chosen_field:
-        raise InputError(
-            f"No example of the {name} has the field {chosen[0]!r}. Correct {option}.", name
+def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
+    """What would refuse other input is a warning for generated output."""
+    survey = counts.survey
+    unplaced = survey.predicted.first(Seen.ANSWER_WITHOUT_OFFSETS)
+    if unplaced and Seen.WITH_OFFSETS in survey.gold and not is_by_text(survey, options):
+        yield (
+            f"{unplaced.place} has a mention without offsets, which is wrong against gold with "
+            'offsets. Pass match="text" to compare by surface text.'
         )
+    predicted = counts["entity_predicted"] + counts["relation_predicted"]
+    if in_python := list(python_notices(survey, predicted.sum())):
+        yield from in_python
+    elif counts.overall("unparsed") == counts.overall("examples") > 0 and not predicted.any():
+        yield "No prediction is plain JSON. If the model writes another notation, convert it first."
+    if (
+        MALFORMED in counts.labels
+        and 0 < predicted[counts.labels.index(MALFORMED)] == predicted.sum()
+    ):
+        yield f"No predicted item can be read. {RELATION_CURE} A mention is (text, label)."
 
 
-def _check_fields(name: str, side: SideSurvey, options: Options) -> None:
-    check_chosen_field(name, side, options)
-    option = field_option(name)
-    if len(side.fields_read) > 1:
-        first, second = sorted(side.fields_read)[:2]
-        raise InputError(
-            f"Some of the {name} have {second!r}, and others only {first!r}. Say which to score, "
-            f"as in {option}={second!r} ({flag_of(option)}).",
-            name,
-        )
-    if side.first_stray_field and not (side.has_entities or side.has_relations or side.has_tags):
-        raise InputError(
-            f"{side.first_stray_field}, and no example there has 'entities', 'relations' or "
-            f"'tags'. If that field holds them, name it with {option}= "
-            f"({flag_of(option)}). If each example is a JSON record to be compared "
-            'field by field, use evaluate.load(path, "records") or --records.',
-            name,
-        )
-    if side.first_foreign_item and not side.has_sound_items:
-        raise InputError(side.first_foreign_item, name)
-
-
-def _is_shown(sign: Sign, side: SideSurvey) -> bool:
-    """Whether a sign holds for a side. Encodings can show only where a text is not ASCII."""
-    examples = side.signs.get(sign.name, 0)
-    is_common = 2 * examples > side.spans_probed or (sign is Sign.ENCODED and examples > 1)
-    return is_common and side.evidence[sign.name] >= PROOF
-
-
-def _check_places(name: str, side: SideSurvey, other: SideSurvey, options: Options) -> None:
-    """A convention that both sides share changes no score, and a stated unit is taken on trust."""
-    causes = {
-        Sign.ENCODED: "count UTF-16 units or bytes, not characters as Python does",
-        Sign.MISPLACED: "do not fit the text. They may count from 1 or count another unit, the "
-        "example may need its own 'text', or the sides may stand in different orders",
+def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
+    """Options that can have had no effect."""
+    named = {
+        "ignore_labels": options.ignore_labels,
+        "symmetric": [label for label in options.symmetric if label not in Options.symmetric],
+        "label_map": dict(options.label_map),
     }
-    for sign, cause in causes.items():
-        is_excused = _is_shown(sign, other) or getattr(options, unit_option(name)) or options.match
-        if _is_shown(sign, side) and not is_excused:
-            raise InputError(
-                f"{side.first_signs[sign.name]}. This side's offsets {cause}. Correct that, or say "
-                f'what they count with {unit_option(name)}="characters" or "tokens".',
-                name,
-            )
+    yield from idle_label_notices(survey, named)
+    ours, theirs = survey.sides()
+    has_tags, has_relations = has_any_tags(survey), Seen.RELATIONS in survey
+    has_inclusive_ends = any(
+        (Seen.LISTED_OFFSETS in found or Found.ANSWER in found)
+        and options.has_inclusive_ends(found.side)
+        for found in survey.sides()
+    )
+    no_spans = "that side lists no spans with offsets"
+    needs = {
+        "threshold": (Seen.SCORES in ours, "no prediction has a 'score'"),
+        "seen_facts": (has_relations, "there are no relations"),
+        "scheme": (has_tags, "there are no tags"),
+        "suffix": (has_tags, "there are no tags"),
+        "label_names": (has_tags, "there are no tags"),
+        "normalize": (
+            has_relations or is_by_text(survey, options),
+            'entities are compared by their offsets, unless match="text"',
+        ),
+        "inclusive_ends": (has_inclusive_ends, no_spans),
+        "prediction_offsets": (Seen.LISTED_OFFSETS in ours or Found.ANSWER in ours, no_spans),
+        "reference_offsets": (Seen.LISTED_OFFSETS in theirs, no_spans),
+    }
+    for option, (is_met, reason) in needs.items():
+        if not is_met and options.is_in_effect(option):
+            yield f"{option} had no effect: {reason}."
 
 
-def check_ends(name: str, side: SideSurvey, options: Options) -> None:
-    """Refuse a side most of whose entities show the other convention of ends."""
-    if not _is_shown(Sign.ENDS, side):
-        return
-    first = side.first_signs[Sign.ENDS.name]
-    if options.has_inclusive_ends(name):
-        problem = f"the ends are exclusive: {first}. Take them out of inclusive_ends."
-    else:
-        problem = (
-            f"the ends are inclusive: {first}. Add 1 to each, or pass "
-            f'inclusive_ends="{name}" (--inclusive-ends {name}).'
-        )
-    raise InputError(f"In the {name}, {problem}", name)
+# ---- engine/tasks/documents/read/items.py ----
+"""Read the items of one example: from its fields, a bare list, or a model's answer."""
 
-
-# ---- engine/inputs/record_rows.py ----
-"""Take each record out of its row, and check what stands beside it there."""
-
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 
-
-def check_rows_hold_one_side(
-    predicted_rows: list[Any], gold: list[Any], place: Place, options: Options
-) -> None:
-    """Where only one side's field is named, the other's whole row is its record.
-
-    If that row holds both sides, the named field would be scored as a part of the record.
-    """
-    ours, theirs = options.prediction_field, options.reference_field
-    if bool(ours) == bool(theirs):
-        return
-    name, side = (ours[0], "references") if ours else (theirs[0], "predictions")
-    for example, row in enumerate(gold if ours else predicted_rows):
-        if not isinstance(row, Mapping) or name not in row:
-            continue
-        inner = scored_value(read_predicted_record(row[name], gold[example]))
-        # A model may write any key, so in a prediction it takes a copy of the gold and more.
-        if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold[example]:
-            option = field_option(side)
-            raise replace(place, side=side).error(
-                example,
-                f"it has the key {shown(name)}, which was named for the other side. Name this "
-                f"side's key too, with {option}= ({flag_of(option)}). If the whole row is the "
-                "record, give the other side's key another name.",
-            )
-
-
-def compare_outer_keys(
-    predicted_rows: list[Any], gold_rows: list[Any], place: Place, survey: Survey
-) -> None:
-    """Look for another order in what stands beside the records, such as their ids."""
-    sides = [
-        dict_fields([row if type(row) is dict else {} for row in rows])
-        for rows in (predicted_rows, gold_rows)
-    ]
-    places = [replace(place, side=side) for side in survey.sides()]
-    compare_keys(sides, lambda name: name == "id" or is_row_key(name), places, survey)
-
-
-def read_records(
-    rows: list[Any], place: Place, options: Options, gold: list[Any] | None = None
-) -> tuple[list[Any], list[type], SideSurvey]:
-    """One side's records, the classes they were given as, and whether a chosen field was found.
-
-    Predictions come with their `gold`, whose keys tell a record from an envelope around one.
-    """
-    survey = SideSurvey()
-    option = field_option(place.side)
-    if names := getattr(options, option):
-        if len(names) > 1:
-            raise ValueError(f"{option} must name the one key or column that holds the record.")
-        rows = [_chosen_value(row, names[0], n, place, survey) for n, row in enumerate(rows)]
-    records = []
-    for example, row in enumerate(rows):
-        try:
-            if gold is None:
-                records.append(read_gold_record(row))
-            else:
-                records.append(read_predicted_record(row, gold[example], options.extract))
-        except TypeError as problem:
-            raise place.error(example, str(problem)) from None
-    if gold is not None:
-        survey.answers_in_python = sum(type(r) is Unparsed and r.is_python() for r in records)
-    return records, list(map(type, rows)), survey
-
-
-def _chosen_value(row: Any, name: str, example: int, place: Place, survey: SideSurvey) -> Any:
-    fields = row_of_fields(row)
-    if keys := [key for key in fields if canonical(str(key)) == canonical(name)]:
-        survey.has_chosen_field = True
-        values = [fields[key] for key in keys if fields[key] is not None]
-        if len(values) > 1:
-            raise place.error(example, f"two keys are spellings of {name!r}. Remove one.")
-        return values[0] if values else None
-    problem = f"{field_option(place.side)} names {name!r}, but the keys are {shown(list(fields))}."
-    if place.side == "references":
-        raise place.error(example, problem)
-    if row is not None and not survey.first_stray_field:
-        survey.first_stray_field = f"{place.name(example)}: {problem}"
-    return None
-
-
-# ---- engine/tasks/records/review.py ----
-"""Refuse, or warn of, what shows only once all records are together."""
-
-from collections.abc import Iterator
-
-
-
-def review_records(counts: Counts, options: Options) -> None:
-    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
-    predicted = counts.survey.predicted
-    if predicted.first_stray_field and not predicted.has_chosen_field:
-        raise InputError(f"{predicted.first_stray_field} No prediction has it.", "predictions")
-    check_order(counts.survey)
-    for notice in _record_notices(counts, options):
-        notify(notice)
-
-
-def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
-    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
-    if ours and theirs and set(ours).isdisjoint(theirs):
-        yield (
-            f"The sides have no field in common: predictions have {shown(ours)} and references "
-            f"{shown(theirs)}. If a key or column holds the record, name it with "
-            "prediction_field or reference_field."
-        )
-    if (in_python := counts.survey.predicted.answers_in_python) > counts.overall("parsed"):
-        yield PYTHON_NOTICE.format(in_python)
-    if idle := [path for path in options.fields or () if path not in counts.survey.labels_met]:
-        yield (
-            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
-            f"prints it; references have {shown(theirs)}."
-        )
-    if ambiguous := counts.survey.predicted.first_ambiguous_value:
-        yield f"The predicted {ambiguous}. Such values count as wrong."
-    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
-        yield "ordered_lists had no effect: no record has a list."
-    if options.normalize and not any(side.has_strings for side in counts.survey.sides().values()):
-        yield "normalize had no effect: no value is a string, and it does not apply to keys."
-
-
-# ---- engine/inputs/faults.py ----
-"""Decide whose fault a broken item is. A model's is a wrong answer, and a user's is an error."""
-
-from collections.abc import Iterator, Mapping
-
-import numpy as np
-
-
-
-def refuse_faults(ours: SideInput, theirs: SideInput) -> None:
-    """Broken gold is refused. So is a broken prediction in a ready-made example with offsets.
-
-    Offsets come from the user's code, whereas mentions and triples are what a model wrote.
-    """
-    for items, noun in _items_of(theirs):
-        if items.faults:
-            raise _fault_error(items, noun, min(items.faults), theirs)
-    for items, noun in _items_of(ours):
-        ours.found.has_sound_items |= len(items.faults) < items.size
-        if not items.faults:
-            continue
-        has_offsets = (_examples_with_offsets(ours) | _examples_with_offsets(theirs)).repeat(
-            items.counts
-        )
-        is_generated = ours.reading.generated_rows(items)
-        rows = [row for row in sorted(items.faults) if not is_generated[row]]
-        for row in rows:
-            if items.faults[row].is_in_offsets or has_offsets[row]:
-                raise _fault_error(items, noun, row, ours)
-        _note_foreign_item(items, noun, rows, ours)
-
-
-def _items_of(side: SideInput) -> Iterator[tuple[Items, str]]:
-    if side.entities:
-        yield side.entities.items, ENTITY.noun
-    if side.relation_items:
-        yield side.relation_items, RELATION.noun
-
-
-def _fault_error(items: Items, noun: str, row: int, side: SideInput) -> InputError:
-    problem = items.faults[row].problem
-    return item_error(items.counts, side.reading.place, noun, row, problem, items.keys)
-
-
-def _examples_with_offsets(side: SideInput) -> Array:
-    size = len(side.reading.place.ids)
-    found = side.tags.counts > 0 if side.tags else np.zeros(size, bool)
-    for items in (listed.items for listed in side.listed()):
-        starts = items.fields.get(*START, "spans") or ()
-        rows = [row for row, start in enumerate(starts) if start is not None]
-        found[owners(items.counts)[rows]] = True
-    return found
-
-
-def _note_foreign_item(items: Items, noun: str, rows: list[int], side: SideInput) -> None:
-    """If no prediction can be read, and they have fields of other names, the names are at fault."""
-    for row, item in zip(rows, items.as_given(rows)):
-        if isinstance(item, Mapping) and not side.found.first_foreign_item:
-            unknown = [k for k, v in item.items() if v is not None and k not in (*ITEM_NAMES, "id")]
-            if unknown:
-                error = _fault_error(items, noun, row, side)
-                side.found.first_foreign_item = (
-                    f"{error} Its field {shown(unknown[0])} is not read."
-                )
-
-
-# ---- engine/inputs/respacing.py ----
-"""Move a prediction's offsets into the gold's text, where the two texts differ in spacing."""
-
-import numpy as np
-
-
-_SPACE_BYTES = b" \t\r\n"
-
-
-def respace(ours: SideInput, theirs: SideInput) -> None:
-    """Text that was made of tokens has "York ." where the original has "York."."""
-    own_texts, gold_texts = ours.shapes.texts, theirs.shapes.texts
-    if not own_texts or not gold_texts:
-        return
-    shifted = [
-        example
-        for example, (own, gold) in enumerate(zip(own_texts, gold_texts))
-        if own != gold and own and gold and _may_be_shifted(own, gold)
-    ]
-    if not shifted:
-        return
-    bounds: list[Array | None] = [None] * len(own_texts)
-    has_offsets = _have_offsets(ours)
-    for example in shifted:
-        if not has_offsets[example] or not _count_characters(example, ours, theirs):
-            continue
-        own, gold = own_texts[example], gold_texts[example]
-        if _unspaced(own) == _unspaced(gold):
-            bounds[example], ours.sources[example] = _character_bounds(own, gold), gold
-        elif not ours.found.first_other_text:
-            ours.found.first_other_text = ours.reading.place.name(example)
-    for listed in ours.listed():
-        listed.mentions = in_characters(listed.mentions, bounds)
-
-
-def _may_be_shifted(own: str, gold: str) -> bool:
-    """Not if one was cut for the model, or if only some characters stand in for others."""
-    if len(own) != len(gold):
-        return not own.startswith(gold) and not gold.startswith(own)
-    return own.replace("\n", " ") != gold.replace("\n", " ") and _unspaced(own) == _unspaced(gold)
-
-
-def _unspaced(text: str) -> bytes:
-    """Bytes drop characters several times faster than strings do."""
-    return text.encode(errors="surrogatepass").translate(None, _SPACE_BYTES)
-
-
-def _have_offsets(side: SideInput) -> Array:
-    found = np.zeros(len(side.sources), bool)
-    for listed in side.listed():
-        found[owners(listed.mentions.counts)[listed.mentions.start != NO_OFFSET]] = True
-    return found
-
-
-def _count_characters(example: int, *sides: SideInput) -> bool:
-    """Whether both sides' offsets index their own texts, and have not been aligned yet."""
-    return all(
-        side.bounds[example] is None
-        and isinstance(side.sources[example], str)
-        and not (side.shapes.tokens and side.shapes.tokens[example])
-        for side in sides
-    )
-
-
-def _character_bounds(own: str, gold: str) -> Array:
-    """For each character of `own`, where a span that starts or ends with it does so in `gold`.
-
-    From "a b" to "ab" they are (0, 1), (1, 1) and (1, 2).
-    """
-    letters = np.flatnonzero(_are_letters(gold))
-    starts, ends = np.append(letters, len(gold)), np.append(0, letters + 1)
-    is_letter = _are_letters(own)
-    passed = is_letter.cumsum()  # how many letters there are up to each character, with its own
-    return np.column_stack((starts[passed - is_letter], ends[passed]))
-
-
-def _are_letters(text: str) -> Array:
-    """Mark the characters that are no spacing."""
-    code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return np.logical_and.reduce([code_points != space for space in _SPACE_BYTES])
-
-
-# ---- engine/tasks/documents/score.py ----
-"""The default task's scores. Which of them are given depends on the kinds of input."""
-
-
-
-def document_scores(counts: Counts, options: Options) -> Scores:
-    scores = {}
-    for subject in _subjects_met(counts.survey):
-        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
-        scores |= strict_counts(subject, counts.overall)
-        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
-    if "relation_f1" in scores:
-        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
-        scores["relation_recall_ceiling"] = ratio(reachable, gold)
-        if options.seen_facts is not None:
-            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
-    has_tags = [side.has_tags for side in counts.survey.sides().values()]
-    if any(has_tags):  # under seqeval's names too
-        for name in ("precision", "recall", "f1"):
-            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
-    if all(has_tags):
-        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
-        scores["overall_accuracy"] = ratio(right, tokens)
-    has_generated = counts.survey.predicted.has_generated
-    if has_generated:
-        examples = counts.overall("examples")
-        scores["json_validity"] = ratio(
-            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
-        )
-    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
-        predicted = counts["entity_predicted"] + counts["relation_predicted"]
-        is_malformed = [label == MALFORMED for label in counts.labels]
-        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores
-
-
-def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
-    found = {}
-    for subject in _subjects_met(counts.survey):
-        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
-        found[subject] = {
-            **scheme_scores(schemes, counts.__getitem__),
-            **strict_counts(subject, counts.__getitem__),
-            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
-        }
-    return found
-
-
-def review_documents(counts: Counts, options: Options) -> None:
-    check_kinds(counts.survey, options)
-    check_conventions(counts.survey, options)
-    refuse_outside_labels(counts, options)
-    for subject in _subjects_met(counts.survey):
-        review_labels(counts, subject)
-    for notice in (
-        *unscored_notices(counts.survey, options),
-        *offset_notices(counts),
-        *answer_notices(counts, options),
-        *idle_option_notices(counts.survey, options),
-    ):
-        notify(notice)
-
-
-def _ign_f1(counts: Counts, recall: Array) -> Array:
-    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
-    seen = counts.overall("relation_seen")
-    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
-    precision = ratio(correct - seen, predicted - seen)
-    return ratio(2 * precision * recall, precision + recall)
-
-
-def _subjects_met(survey: Survey) -> list[str]:
-    sides = survey.sides().values()
-    relations = any(side.has_relations for side in sides)
-    entities = any(side.has_entities or side.has_tags for side in sides)
-    if not entities and not relations:
-        relations = survey.predicted.has_generated_relations
-        entities = not relations
-    return ["entity"] * entities + ["relation"] * relations
-
-
-def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
-    has_offsets = not counts.survey.is_by_text(options)
-    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
-
-
-# ---- engine/tasks/labels/review.py ----
-"""Refuse, or warn of, what shows only once all labels are together."""
-
-import re
-from collections.abc import Iterator
-
-
-_SOUNDS_NEGATIVE = re.compile(
-    r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
+_HAS_ROLE = {
+    "entities": noted(Seen.ENTITIES),
+    "relations": noted(Seen.RELATIONS),
+    "tags": noted(Seen.TAGS),
+}
+_TAGGED_WORDS = noted(Seen.TAGGED_WORDS)
+_HAS_TOKENS = noted(Seen.TOKENS)
+_AS_LIST = {
+    role: Note(((Found.SHAPE, f"lists of {role}"), (Found.ANNOTATIONS_IN, "")))
+    for role in ANNOTATION_ROLES
+}
+_AS_ANSWER = Note(
+    ((Found.SHAPE, "a model's answers"), (Found.ANNOTATIONS_IN, ""), (Found.ANSWER, ""))
 )
 
 
-def review_classification(counts: Counts, options: Options) -> None:
-    """A negative label that is taken for a relation raises every score, so it is looked for."""
-    check_kinds(counts.survey, options)
-    for side, found in counts.survey.sides().items():
-        check_chosen_field(side, found, options)
-        option = field_option(side)
-        if found.first_stray_field and not found.has_relations:
-            raise InputError(
-                f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
-                f"that holds it with {option}= ({flag_of(option)}).",
-                side,
+@dataclass(frozen=True)
+class RowContext:
+    """What the container says of all its rows."""
+
+    class_names: Sequence[str] | None = None
+    holds_both_sides: bool = False
+
+
+class ItemsReader:
+    def __init__(self, side: str, options: Options) -> None:
+        self.side, self.options = side, options
+        self._keys, self._unit = options.keys_of(side), options.unit_of(side)
+        self._item_readers = {PLAIN: self._readers_for(PLAIN)}
+
+    def _read_items(
+        self,
+        document: Document,
+        entities: Any,
+        relations: Any,
+        tags: Any,
+        layout: Layout,
+        context: RowContext,
+    ) -> None:
+        readers = self._item_readers.get(layout) or self._readers_for(layout)
+        ids, notes, is_own = None, document.notes, document.answer is None
+        if entities is not None:
+            ids = readers[0].read(
+                self._parsed(entities) if type(entities) is str else entities, document
             )
-    ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
-    has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
-    has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
-    is_named = options.label_names or options.negative_labels != Options.negative_labels
-    if (has_ids or has_only_ids) and not is_named:
-        raise InputError(
-            "The labels are class ids, so it is not known which one means no relation. Pass "
-            "label_names (--label-names), or negative_labels=[0], or negative_labels=[] if "
-            "there is none."
+            if is_own:  # what a model happens to write does not decide which scores there are
+                notes.append(_HAS_ROLE["entities"])
+        if relations is not None:
+            readers[1].read(
+                self._parsed(relations) if type(relations) is str else relations, ids, document
+            )
+            notes.append(_HAS_ROLE["relations"] if is_own else noted(Seen.ANSWERED_RELATIONS))
+            document.lists_relations = True
+        if tags is not None:
+            document.tags = checked_tags(tags, context.class_names)
+            notes += (_HAS_ROLE["tags"], _HAS_TOKENS) if document.tokens else (_HAS_ROLE["tags"],)
+
+    def _readers_for(self, layout: Layout) -> tuple[EntityReader, RelationReader]:
+        keys, is_inclusive = {**layout.keys, **self._keys}, layout.has_inclusive_ends
+        if is_inclusive is None:
+            is_inclusive = self.options.has_inclusive_ends(self.side)
+        entities = EntityReader(self.side, keys, self._unit, is_inclusive)
+        readers = entities, RelationReader(entities, keys)
+        if layout is not PLAIN:
+            self._item_readers[layout] = readers
+        return readers
+
+    def _parsed(self, text: str) -> Any:
+        """Gold may be JSON text. In a prediction, only a chosen field is a model's."""
+        if self.side == "predictions":
+            return text
+        answer = read_answer(text, extract=False)
+        if repeating := find_repeating(answer.value):
+            raise Unreadable(repeating.problem())
+        value = rebel_triples(text) or answer.value
+        return value if isinstance(value, (list, dict)) else text
+
+    def _read_list(
+        self,
+        document: Document,
+        items: list[Any],
+        gold: Document | None,
+        context: RowContext,
+        role: str | None = None,
+    ) -> None:
+        if not items and not role:
+            return
+        role = (
+            role
+            or role_of_item(items[0], self._keys)
+            or role_of_list(items, self._keys, wanted_by(gold))
         )
-    review_labels(counts, "relation")
-    for notice in (
-        *unscored_notices(counts.survey, options),
-        *_classification_notices(counts, options),
-    ):
-        notify(notice)
+        if role != "tags" and (tagged := tagged_words(items)):
+            (document.tokens, items), role = tagged, "tags"
+            document.notes.append(_TAGGED_WORDS)
+        document.notes.append(_AS_LIST[role])
+        entities, relations, tags = (items if role == own else None for own in ANNOTATION_ROLES)
+        self._read_items(document, entities, relations, tags, PLAIN, context)
+
+    def _read_answer(
+        self, document: Document, output: Any, gold: Document, context: RowContext
+    ) -> None:
+        answer, items = answer_items(output, self.options.extract, self._keys, wanted_by(gold))
+        document.answer = answer
+        document.notes.append(_AS_ANSWER)
+        if answer.is_python():
+            document.notes.append(noted(Found.PYTHON_SPELLING))
+        self._read_items(
+            document, items.get("entities"), items.get("relations"), None, PLAIN, context
+        )
 
 
-def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
-    is_default = options.negative_labels == Options.negative_labels
-    for code in used_labels(counts, "relation") if is_default else ():
-        if _SOUNDS_NEGATIVE.fullmatch(label := counts.labels[code]):
-            yield (
-                f"The label {label!r} is scored as a relation. If it means that there is none, "
-                "name it in negative_labels, or rename it with label_map."
-            )
-    named = {
-        "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
-        "label_map": dict(options.label_map),
-    }
-    for option, labels in named.items():
-        if unknown := [name for name in labels if canonical(name) not in counts.survey.labels_met]:
-            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+def wanted_by(gold: Document | None) -> str | None:
+    """The role that a reference has items in, unless it has them in both or in neither."""
+    if gold is None:
+        return None
+    has_entities = bool(gold.entities or gold.tags)
+    if gold.relations:
+        return None if has_entities else "relations"
+    return "entities" if has_entities else None
 
 
 # ---- engine/tasks/records/task.py ----
 """The records task: JSON values, compared field by field."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12806,10 +13431,8 @@ import numpy as np
 class RecordRun:
     first: int
     ids: list[Any]
-    predicted: list[Any]  # JSON values, or Unparsed
-    gold: list[Any]
+    pairs: list[RecordPair]
     survey: Survey
-    classes: list[type]  # that the predictions were given as
 
 
 class Failure(NamedTuple):
@@ -12832,7 +13455,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     config = "records"
     title = "JSON records"
     option_names = (
-        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
+        *("schema", "ordered_lists", *FIELD_OPTIONS, "extract"),
         *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
     )
     features = ("string",)
@@ -12859,9 +13482,21 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     review = staticmethod(review_records)
 
+    join_rules = RecordJoin
+    rows = staticmethod(record_rows)
+    takes_repeated_keys = True
+
     @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return record_container(examples, side, bool(getattr(options, field_option(side))))
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        if isinstance(value, list):
+            return True
+        chosen = (*options.prediction_field, *options.reference_field)
+        if not value or any(name.partition(".")[0] in value for name in chosen):
+            return False
+        return (
+            all(isinstance(member, dict) for member in value.values())
+            and "one record or records by id"
+        )
 
     @staticmethod
     def failed_answers(counts: Counts) -> Array:
@@ -12871,27 +13506,29 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     def is_scored_by_name(label: str) -> bool:
         return False
 
-    def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
-        ids = aligned.ids or [None] * len(aligned.references)
-        place = Place("references", self.size, ids, self.size)
-        gold, _, theirs = read_records(aligned.references, place, options)
-        place = Place("predictions", self.size, ids, self.size)
-        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
-        check_rows_hold_one_side(aligned.predictions, gold, place, options)
-        survey = Survey(ours, theirs)
-        if options.prediction_field and not aligned.ids:  # or its keys would be a model's own
-            compare_outer_keys(aligned.predictions, aligned.references, place, survey)
-        return [RecordRun(self.size, ids, predicted, gold, survey, classes)]
+    def read(self, sides: Joined, options: Options) -> list[RecordRun]:
+        reader, pairs = RecordReader(options), []
+        try:
+            for prediction, reference in zip(sides.predicted.values, sides.gold.values):
+                pairs.append(reader.read(prediction, reference))
+        except Unreadable as problem:
+            place = Place(problem.side or "predictions", self.size, sides.ids, self.size)
+            raise place.error(len(pairs), str(problem)) from None
+        return [RecordRun(self.size, sides.ids, pairs, reader.finished_survey(len(pairs)))]
+
+    def _pairs(self) -> list[RecordPair]:
+        return joined(run.pairs for run in self.runs)
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
         matcher, failures = RecordMatcher(options), []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
-        for example, (predicted, gold, given_as) in enumerate(pairs):
+        pairs = self._pairs()
+        for example, pair in enumerate(pairs):
+            predicted, gold = pair.predicted, pair.gold
             if isinstance(predicted, Unparsed):
                 failures.append(Failure(example, "invalid_json", predicted.described()))
                 predicted = predicted.value
-            elif check and (reason := check(predicted, given_as)):
+            elif check and (reason := check(pair.as_written, pair.given_as)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
                 matcher.add(predicted, gold)
@@ -12900,17 +13537,19 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             except BadGold as problem:
                 raise Place("references", 0, self.ids()).error(example, str(problem)) from None
         labels, located = matcher.located_fields()
-        survey = merge_surveys([run.survey for run in self.runs])
-        survey.labels_met |= matcher.rules.met
-        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
-        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
-        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
-        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
+        survey = self.survey_of([run.survey for run in self.runs])
+        survey.gold.note_all(Found.NAMED_LABEL, matcher.rules.met)
+        if ambiguous := matcher.predicted.first_ambiguous:
+            survey.predicted.note(InRecords.AMBIGUOUS_VALUE, remark=ambiguous)
+        if any(matcher.has_rows()):
+            survey.gold.note(InRecords.ROWS)
+        if any(_has_strings([pair.predicted, pair.gold]) for pair in pairs):
+            survey.gold.note(InRecords.STRINGS)
         grades = self._grades() if options.graded else {}
         return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
 
     def _grades(self) -> Tallies:
-        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
+        pairs = ((pair.gold, pair.predicted) for pair in self._pairs())
         scores = anls_stars(pairs, Place("references", 0, self.ids()))
         return {"anls_star": Tally.per_example(scores)}
 
@@ -12932,16 +13571,15 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
         return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
 
-    def explain(self, matching: Matching[MatchedRecords]) -> list[Rows]:
+    def explain(self, matching: Matching[MatchedRecords]) -> list[OutcomeRows]:
         (part,) = matching.parts
-        rows: list[Rows] = [
+        rows: list[OutcomeRows] = [
             {"example": np.array([example]), "kind": kind, "predicted_text": reason}
             for example, kind, reason in part.failures
         ]
         examples, lines = [], []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
-        for example, (predicted, gold) in enumerate(pairs):
-            lines += part.matcher.lines(scored_value(predicted), gold)
+        for example, pair in enumerate(self._pairs()):
+            lines += part.matcher.lines(scored_value(pair.predicted), pair.gold)
             examples += [example] * (len(lines) - len(examples))
         rows.append({"example": integers(examples)} | line_columns(lines))
         return [found | {"task": "field"} for found in rows]
@@ -12955,7 +13593,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         scores |= _field_scores(counts.overall)
         if options.graded:
             scores["anls_star"] = ratio(counts.overall("anls_star"), records)
-        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
+        if InRecords.ROWS in counts.survey:
             scores |= scheme_scores(schemes_of("row"), counts.overall)
         return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
 
@@ -12964,13 +13602,13 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         support = as_items(counts["field_gold"])
         return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
 
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        records = (record for run in self.runs for record in run.gold)
-        for row, record in zip(aligned.references, records):
-            own = record if isinstance(record, dict) else {}
-            # With reference_field, a row has other fields beside its record.
-            is_wrapped = self.runs[0].survey.gold.has_chosen_field
-            yield {**own, **row_of_fields(row)} if is_wrapped else own
+    def reference_rows(self, sides: Joined) -> Iterable[Any]:
+        """A row may have other fields beside its record."""
+        for row, pair in zip(sides.gold.values, self._pairs()):
+            own = pair.gold if isinstance(pair.gold, dict) else {}
+            yield (
+                {**row_of_fields(row), **own} if is_untyped(row) else {**own, **row_of_fields(row)}
+            )
 
 
 def _has_strings(value: Any) -> bool:
@@ -12987,283 +13625,1273 @@ def _field_scores(counted: Counted) -> Scores:
     return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
 
 
-# ---- engine/inputs/batches.py ----
-"""Read a run of examples from both sides into a batch."""
+# ---- engine/tasks/documents/explain/outcomes.py ----
+"""A table row for every pair that the matchers made and for every item that they left over."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import repeat
-from operator import is_not
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 
-_SIDES = ("predictions", "references")
+
+def explain_batches(
+    parts: Iterable[MatchedBatch], labels: list[str], phrases: list[str]
+) -> list[OutcomeRows]:
+    """Rows for the entities and relations. `labels` and `phrases` give the codes' meanings."""
+    names, by_code = objects(labels), objects([*phrases, None])  # NO_TEXT indexes the last
+    found = []
+    for part in parts:
+        spans, entities = part.spans, part.entities
+        texts = {
+            "predicted": by_code[span_texts(spans, spans.predicted, spans.gold)],
+            "gold": by_code[span_texts(spans, spans.gold, spans.predicted)],
+        }
+        kinds = {kind: pairs for kind, pairs in entities.pairs.items() if kind != "type"}
+        groups: list[tuple[str, Match, dict[str, Pairs], Triples | None]]
+        groups = [("entity", entities, kinds, None)]
+        if triples := part.triples:
+            groups.append(("relation", triples.match, relation_pairs(spans, triples), triples))
+        for subject, match, pairs, triples in groups:
+            for kind, sides in _with_leftovers(match, pairs, triples).items():
+                rows: OutcomeRows = {"task": subject, "kind": kind}
+                for side, units in sides.items():
+                    rows["example"] = match.example[units] + part.batch.first
+                    rows[f"{side}_label"] = names[match.label[units]]
+                    rows |= describe_units(
+                        spans,
+                        side,
+                        units if triples else match.original(units),
+                        texts[side],
+                        triples,
+                    )
+                if "predicted" in sides:
+                    rows["score"] = match.score[sides["predicted"]]
+                if triples and "gold" in sides:
+                    rows["unreachable"] = _unreachable(triples, sides["gold"])
+                if triples and kind in ARGUMENT_KINDS:
+                    rows["cause"] = argument_causes(spans, triples, pairs[kind], names)
+                found.append(rows)
+        found += _failed_answers(part.batch)
+    return found
 
 
-@dataclass
-class Wanted:
-    """What to keep besides spans, labels and scores."""
-
-    texts: bool  # of the mentions
-    sources: bool  # the examples' text or tokens
-
-
-@dataclass
-class RawBatch:
-    """A run of examples as they were given."""
-
-    predictions: Any
-    references: Any
-    keys: list[Any] | None  # the ids, where mappings were paired
-    first: int  # the position of the first example among all that were added
-    earlier: int  # how many examples earlier calls added
-    class_names: Mapping[str, Sequence[str]]  # by side, what `datasets` says that tag ids mean
+def _failed_answers(batch: Batch) -> Iterator[OutcomeRows]:
+    for example, answer in enumerate(batch.predicted.answers, batch.first):
+        if answer and answer.failure:
+            yield {
+                "example": np.array([example]),
+                "task": "answer",
+                "kind": "invalid_json",
+                "predicted_text": answer.described(),
+            }
 
 
-def read_batch(
-    raw: RawBatch, vocabularies: Vocabularies, wanted: Wanted, options: Options
-) -> Batch:
-    """Check a run of examples, and read them into columns."""
-    survey = Survey()
-    ids = raw.keys or [None] * len(raw.references)
-    places = [Place(side, raw.first, ids, raw.earlier) for side in _SIDES]
-    gold = split_examples(raw.references, places[1], options, survey.gold)
-    shapes = [split_examples(raw.predictions, places[0], options, survey.predicted, gold), gold]
-    if options.only_shared and shapes[0].unanswered:
-        references = shapes[0].without_unanswered(raw.references)
-        shapes[1] = split_examples(references, places[1], options, survey.gold)
-    if shapes[0].answers:
-        wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
-    if not raw.keys:
-        ids = places[0].ids = places[1].ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-        compare_rows(shapes, is_row_key, places, survey)
-    check_same_ids(shapes[0].ids, shapes[1].ids, places[0])
-    check_same_ids(shapes[0].document_ids, shapes[1].document_ids, places[0])
-
-    ours, theirs = sides = [
-        SideInput(split, _reading(split, place, vocabularies, wanted, options), found)
-        for split, place, found in zip(shapes, places, survey.sides().values())
-    ]
-    for side in sides:
-        _read_items(side, raw.class_names.get(side.reading.place.side))
-    refuse_faults(ours, theirs)
-    refuse_tagged_tokens(gold.examples, vocabularies, places[1])
-    if ours.tags or theirs.tags:
-        _check_tag_counts(ours, theirs)
-        drop_padding(ours.tags, theirs.tags, [split.tokens for split in shapes], places[0])
-    settle_sources(ours, theirs, options, may_guess=wanted.sources and not options.match)
-    if options.match != "text":
-        respace(ours, theirs)
-    return Batch(raw.first, ids, _finished(ours, wanted), _finished(theirs, wanted), survey)
-
-
-def _reading(
-    shapes: Shapes, place: Place, vocabularies: Vocabularies, wanted: Wanted, options: Options
-) -> Reading:
-    counts_tokens = getattr(options, unit_option(place.side)) == TOKENS
-    inclusive_ends = options.has_inclusive_ends(place.side)
-    return Reading(place, vocabularies, wanted.texts, inclusive_ends, counts_tokens, shapes.answers)
-
-
-def check_same_ids(predicted: Column | None, gold: Column | None, place: Place) -> None:
-    if (
-        predicted
-        and gold
-        and not (all_of(gold, str) and all_of(predicted, str) and predicted == gold)
-    ):
-        for example, (ours, theirs) in enumerate(zip(map(plain, predicted), map(plain, gold))):
-            if ours is not None and theirs is not None and _differ(ours, theirs):
-                raise place.error(
-                    example,
-                    f"the prediction has id {shown(ours)} but the reference has id "
-                    f"{shown(theirs)}. Put both sides in the same order, or pass two mappings "
-                    "from id to example.",
-                )
-
-
-def _differ(ours: object, theirs: object) -> bool:
-    return ours != theirs and id_text(ours) != id_text(theirs)  # a CSV file has 7 as "7"
-
-
-def _read_items(side: SideInput, class_names: Sequence[str] | None) -> None:
-    groups, reading, found = side.shapes.groups, side.reading, side.found
-    _note_fields(side.shapes, found)
-    if (
-        "entities" in groups
-        and (items := gather_items(groups["entities"], ENTITY, reading.place)).size
-    ):
-        account_for_item_fields(items, ENTITY.noun, reading.place.side, found)
-        side.entities = read_listed(items, reading)
-        if "O" in reading.vocabularies.entity:
-            found.has_outside_groups = "O" in (items.fields.get("entity_group") or ())
-    if (
-        "relations" in groups
-        and (items := gather_items(groups["relations"], RELATION, reading.place)).size
-    ):
-        account_for_item_fields(items, RELATION.noun, reading.place.side, found)
-        side.relation_items = items
-        side.relations, side.in_place = read_relations(items, side.entities, reading)
-    if "tags" in groups:
-        side.tags = read_tags(groups["tags"], reading.place, reading.vocabularies.tag)
-        found.has_tags, found.has_tokens = True, any(side.shapes.tokens or ())
-        if class_names:
-            side.tags = with_class_names(side.tags, class_names, reading.vocabularies.tag)
-            found.class_names[json.dumps(class_names)] = True
-
-
-def _note_fields(shapes: Shapes, found: SideSurvey) -> None:
-    """What a model happens to write does not decide which scores there are."""
-    given = shapes.groups
-    if answers := shapes.answers:
-        found.has_generated, found.has_generated_relations = True, "relations" in given
-        found.answers_in_python = sum(answer.is_python() for answer in answers if answer)
-        given = [
-            name
-            for name, groups in given.items()
-            if (are_given(groups) & ~are_given(answers)).any()
-        ]
-    found.has_entities, found.has_relations = "entities" in given, "relations" in given
-
-
-def _finished(side: SideInput, wanted: Wanted) -> Side:
-    if side.entities:
-        probe_offsets(side.entities, side.sources, side.reading, side.found)
-    for listed in side.listed() if wanted.texts else ():
-        add_surfaces(listed, side.sources, side.reading.vocabularies.phrase)
-    sources = side.sources
-    if not wanted.texts:
-        sources = [None] * len(sources)
-    elif any(sources) and not wanted.sources:  # tokens, and what tags are sliced from, are kept
-        sources = [
-            s if type(s) is list or b is not None else None for s, b in zip(sources, side.bounds)
-        ]
-    entities, in_place = (
-        side.entities and side.entities.mentions,
-        side.in_place and side.in_place.mentions,
-    )
-    answers = side.shapes.answers or [None] * len(sources)
-    is_given = _given_marks(side.shapes.examples, len(sources))
-    if gaps := side.shapes.fields.get(GAP):
-        is_given = [given and not is_gap for given, is_gap in zip(is_given, gaps)]
-    return Side(
-        entities,
-        side.relations,
-        in_place,
-        _variants(side),
-        side.tags,
-        sources,
-        side.bounds,
-        answers,
-        is_given,
-        _given_marks(side.shapes.groups.get("relations", [None] * len(sources)), len(sources)),
-    )
-
-
-def _given_marks(column: Any, size: int) -> list[bool]:
-    """Mark the values that are not None. Only a list can hold None."""
-    return list(map(is_not, column, repeat(None))) if isinstance(column, list) else [True] * size
-
-
-def _variants(side: SideInput) -> Mentions | None:
-    ours = side.entities and side.entities.variants and side.entities.variants.mentions
-    theirs = side.in_place and side.in_place.variants and side.in_place.variants.mentions
-    if theirs and theirs.variant_of is not None:
-        theirs.variant_of = ~theirs.variant_of
-    return interleave(ours, theirs) if ours and theirs else ours or theirs
-
-
-def _check_tag_counts(ours: SideInput, theirs: SideInput) -> None:
-    size = len(ours.reading.place.ids)
-    predicted, gold = (
-        s.tags.counts if s.tags else np.zeros(size, np.int64) for s in (ours, theirs)
-    )
-    differing = (predicted != gold).nonzero()[0].tolist()
-    given = {id(side): list(side.shapes.examples) for side in (ours, theirs) if differing}
-    for example in differing:
-        short = theirs if gold[example] < predicted[example] else ours
-        tags, place = short.shapes.groups.get("tags"), short.reading.place
-        if tags is not None and tags[example] is not None and len(tags[example]):
-            raise place.error(
-                example,
-                f"the prediction has {predicted[example]} tags but the reference has "
-                f"{gold[example]}. Give one tag for each token on both sides.",
-            )
-        # [] is a fine list of spans. It is wrong only if its side turns out to hold tags.
-        whole = plain(given[id(short)][example])
-        is_blank = isinstance(whole, (list, tuple)) and not whole
-        if not short.found.first_blank and (
-            is_blank or (tags is not None and tags[example] is not None)
+def span_texts(spans: Spans, own: SideUnits, other: SideUnits) -> Array:
+    """One side's text for every unit. A span that only the other side wrote takes that text."""
+    text = np.full(len(spans), NO_TEXT)
+    for side in (other, own):  # what is written later wins
+        for mentions, units in (
+            (side.mentions.variants, side.of_variants),
+            (side.mentions.in_place, side.of_in_place),
+            (side.mentions.entities, side.of_entities),
         ):
-            short.found.first_blank = place.name(example)
+            written = mentions.texts()
+            given = written != NO_TEXT
+            text[spans.span[units[given]]] = written[given]
+    return text[spans.span]
+
+
+def _unreachable(triples: Triples, gold: Array) -> Array:
+    """Mark the gold relations with an argument that was never predicted exactly."""
+    return ~mask(len(triples.head), triples.reachable)[gold]
+
+
+def _with_leftovers(
+    match: Match, pairs: dict[str, Pairs], triples: Triples | None
+) -> dict[str, dict[str, Array]]:
+    """For each kind of outcome, the units of each side that it has."""
+    spurious, missed = match.unpaired(*pairs.values())
+    kinds = {kind: found._asdict() for kind, found in pairs.items()}
+    kinds["spurious"] = {"predicted": spurious}
+    if triples:
+        unreachable = _unreachable(triples, missed)
+        kinds["missing_argument"] = {"gold": missed[unreachable]}
+        missed = missed[~unreachable]
+    return kinds | {"missed": {"gold": missed}}
+
+
+def describe_units(
+    spans: Spans, side: str, units: Array, text: Array, triples: Triples | None
+) -> OutcomeRows:
+    """One side's columns of offsets and text. `units` are relations if `triples` is given."""
+    parts = {"": triples.head[units], "tail_": triples.tail[units]} if triples else {"": units}
+    rows: OutcomeRows = {}
+    words = []
+    for prefix, part in parts.items():
+        start, end, found = spans.start[part], spans.end[part], text[part]
+        if spans.has_offsets:
+            rows[f"{side}_{prefix}start"] = np.where(start < NOWHERE, start, NO_OFFSET)
+            rows[f"{side}_{prefix}end"] = np.where(start < NOWHERE, end, NO_OFFSET)
+            if spans.fragments is not None:
+                rows[f"{side}_{prefix}fragments"] = spans.fragments[part]
+            blank = (found == None).nonzero()[0]  # noqa: E711
+            found[blank] = [
+                f"[{a}:{b}]" for a, b in zip(start[blank].tolist(), end[blank].tolist())
+            ]
+        words.append(found)
+    if triples:
+        arrows = objects([" → ", " ↔ "])[triples.symmetric[units].astype(np.int64)]
+        words = [words[0] + arrows + words[1]]
+    return rows | {f"{side}_text": words[0]}
+
+
+# ---- engine/tasks/documents/explain/sweeps.py ----
+"""What every confidence threshold would do, from one sweep over the predictions."""
+
+import numpy as np
+
+
+_FORWARD, _BACKWARD, _EITHER = range(3)
+
+
+def sweep_batch(part: MatchedBatch) -> list[Sweep]:
+    """The sweep of the entities, and that of the relations if there are any."""
+    spans = part.spans
+    span = spans.span[part.entities.original(np.arange(len(part.entities.label)))]
+    sweeps = [_sweep("entity", part.entities, span, np.full(len(span), _FORWARD))]
+    if triples := part.triples:
+        head, tail = triples.head, triples.tail
+        arguments = distinct(pack(np.minimum(head, tail), np.maximum(head, tail)))[0]
+        way = np.where(triples.symmetric, _EITHER, np.where(head > tail, _BACKWARD, _FORWARD))
+        sweeps.append(_sweep("relation", triples.match, arguments, way))
+    return sweeps
+
+
+def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
+    """For each prediction: its score, and what admitting it adds to hits and to type errors.
+
+    A type error pairs a wrong prediction with a gold item of its group (the same span, or the
+    same two arguments) that is still open, and that does not point the other way.
+
+    If gold has one span as LOC, and it is predicted as ORG (0.9) and LOC (0.6), then hits are
+    [0, 1] and type errors [1, -1]: the right answer takes the gold item from the wrong one.
+    """
+    size = len(match.label)
+    units = match.predicted[np.lexsort([-match.score[match.predicted], group[match.predicted]])]
+    hit = mask(size, match.pairs["correct"].predicted)[units]
+    starts = run_starts(group[units])
+    first = np.maximum.accumulate(np.arange(len(units)) * starts)
+
+    def so_far(marked: Array) -> Array:
+        running = marked.cumsum()
+        return running - (running - marked)[first]
+
+    wrong, still_open = [], []
+    for direction in (_FORWARD, _BACKWARD, _EITHER):
+        gold = np.bincount(group[match.gold[way[match.gold] == direction]], minlength=size)
+        wrong.append(so_far(~hit & (way[units] == direction)))
+        still_open.append(gold[group[units]] - so_far(hit & (way[units] == direction)))
+    directed = sum(np.minimum(wrong[d], still_open[d]) for d in (_FORWARD, _BACKWARD))
+    limits = [sum(wrong), sum(still_open), directed + wrong[_EITHER] + still_open[_EITHER]]
+    type_errors = np.minimum.reduce(limits)
+    added = type_errors - np.roll(type_errors, 1) * ~starts
+    return Sweep(subject, match.score[units], hit, added, len(match.gold))
+
+
+# ---- engine/tasks/documents/score.py ----
+"""The default task's scores. Which of them are given depends on the kinds of input."""
+
+
+
+def document_scores(counts: Counts, options: Options) -> Scores:
+    scores = {}
+    for subject in _subjects_met(counts.survey):
+        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
+        scores |= strict_counts(subject, counts.overall)
+        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
+    if "relation_f1" in scores:
+        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
+        scores["relation_recall_ceiling"] = ratio(reachable, gold)
+        if options.seen_facts is not None:
+            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
+    has_tags = [Seen.TAGS in found for found in counts.survey.sides()]
+    if any(has_tags):  # under seqeval's names too
+        for name in ("precision", "recall", "f1"):
+            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
+    if all(has_tags):
+        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
+        scores["overall_accuracy"] = ratio(right, tokens)
+    has_generated = Found.ANSWER in counts.survey
+    if has_generated:
+        examples = counts.overall("examples")
+        scores["json_validity"] = ratio(
+            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
+        )
+    if has_generated or is_by_text(counts.survey, options) or MALFORMED in counts.labels:
+        predicted = counts["entity_predicted"] + counts["relation_predicted"]
+        is_malformed = [label == MALFORMED for label in counts.labels]
+        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
+    return scores
+
+
+def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
+    found = {}
+    for subject in _subjects_met(counts.survey):
+        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
+        found[subject] = {
+            **scheme_scores(schemes, counts.__getitem__),
+            **strict_counts(subject, counts.__getitem__),
+            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
+        }
+    return found
+
+
+def review_documents(counts: Counts, options: Options) -> None:
+    check_kinds(counts.survey, options)
+    check_conventions(counts.survey, options)
+    has_gold = counts.overall("entity_gold") + counts.overall("relation_gold")
+    if Found.DECODED in counts.survey.gold and not (
+        has_gold or options.ignore_labels or options.label_map
+    ):
+        raise InputError(
+            "the gold has no annotations at all. It may be an unlabelled release, or the files "
+            "may be swapped. If it holds clusters, pass --coreference.",
+            "references",
+            0,
+        )
+    refuse_outside_labels(counts, options)
+    for subject in _subjects_met(counts.survey):
+        review_labels(counts, subject)
+    for notice in (
+        *unscored_notices(counts.survey, options),
+        *offset_notices(counts),
+        *answer_notices(counts, options),
+        *idle_option_notices(counts.survey, options),
+    ):
+        notify(notice)
+
+
+def _ign_f1(counts: Counts, recall: Array) -> Array:
+    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
+    seen = counts.overall("relation_seen")
+    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
+    precision = ratio(correct - seen, predicted - seen)
+    return ratio(2 * precision * recall, precision + recall)
+
+
+def _subjects_met(survey: Survey) -> list[str]:
+    relations, entities = Seen.RELATIONS in survey, Seen.ENTITIES in survey or Seen.TAGS in survey
+    if not entities and not relations:
+        relations = Seen.ANSWERED_RELATIONS in survey
+        entities = not relations
+    return ["entity"] * entities + ["relation"] * relations
+
+
+def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
+    has_offsets = not is_by_text(counts.survey, options)
+    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
+
+
+# ---- engine/tasks/documents/read/shapes.py ----
+"""Read one side of one example, whatever its shape."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+_MAX_ROW_PLANS = 1000
+
+
+class SideReader(ItemsReader):
+    """Reads the examples of one side. It keeps only plans, so no example depends on another."""
+
+    def __init__(self, side: str, options: Options, is_inside_field: bool = False) -> None:
+        super().__init__(side, options)
+        self._chosen = () if is_inside_field else options.fields_of(side)
+        named = (path for role, path in self._keys.items() if path and "." not in role)
+        self._paths = [path for path in (*named, *self._chosen) if "." in path]
+        self._is_settled = bool(self._chosen) or any(map(self._keys.get, ANNOTATION_ROLES))
+        self._plans: dict[Any, RowPlan] = {}
+        self._inner = type(self)(side, options, True) if self._chosen else self
+
+    def read(self, example: Any, gold: Document | None, context: RowContext) -> Document:
+        """`gold` is the reference, if this is its prediction."""
+        document = Document([], unit=self._unit)
+        self.read_into(document, example, gold, context)
+        return document
+
+    def read_into(
+        self, document: Document, example: Any, gold: Document | None, context: RowContext
+    ) -> None:
+        if type(example) is dict:
+            self._read_row(document, example, gold, context)
+        elif type(example) is list and example and type(example[0]) in (tuple, list):
+            self._read_list(document, example, gold, context)
+        else:
+            self._read_other(document, example, gold, context)
+
+    def _read_row(
+        self, document: Document, row: dict[Any, Any], gold: Document | None, context: RowContext
+    ) -> None:
+        if self._paths:
+            row = with_paths_as_keys(row, self._paths)
+        plan = self._plans.get(names := tuple(row)) or self._new_plan(
+            names, names, {}, self._chosen
+        )
+        layout = layout_of(row, plan.layouts) if plan.layouts else PLAIN
+        if layout is PLAIN and plan.is_plain:
+            self._read_planned(document, row, plan, PLAIN, context)
+        elif layout is not PLAIN or not self._read_without_fields(
+            document, row, plan, gold, context
+        ):
+            self._read_by_values(document, row, layout, gold, context)
+
+    def _new_plan(
+        self, key: Any, names: tuple[Any, ...], keys: Keys, chosen: tuple[str, ...]
+    ) -> RowPlan:
+        if len(self._plans) > _MAX_ROW_PLANS:
+            self._plans.clear()
+        others = (*self.options.prediction_field, *self.options.reference_field)
+        plan = row_plan(names, self.side, {**keys, **self._keys}, chosen, others, LAYOUTS)
+        self._plans[key] = plan
+        return plan
+
+    def _plan_with(self, row: Mapping[Any, Any], keys: Keys, chosen: tuple[str, ...]) -> RowPlan:
+        key = (tuple(row), tuple(keys.items()), chosen)
+        return self._plans.get(key) or self._new_plan(key, key[0], keys, chosen)
+
+    def _read_planned(
+        self,
+        document: Document,
+        row: Mapping[Any, Any],
+        plan: RowPlan,
+        layout: Layout,
+        context: RowContext,
+    ) -> None:
+        entities, relations, tags, text, tokens = map(row.get, plan.keys)
+        document.notes.append(plan.note)
+        if isinstance(text, str):
+            document.text = str(text)
+        if tokens is not None and type(tokens := plain(tokens)) in (list, tuple):
+            document.tokens = list(tokens) if tokens and type(tokens[0]) is str else None
+        if plan.listed and (relations is None or entities is tags is None):
+            for name, note in plan.listed:
+                value = plain(row[name])
+                if type(value) in (list, tuple) and value and is_structured(value[0]):
+                    document.notes.append(note)
+        self._read_items(document, entities, relations, tags, layout, context)
+
+    def _read_without_fields(
+        self,
+        document: Document,
+        row: dict[Any, Any],
+        plan: RowPlan,
+        gold: Document | None,
+        context: RowContext,
+    ) -> bool:
+        """Read a dict that is no document, if this is one: a message, or items in another form."""
+        if self._chosen or has_annotations(without(row, "relation")):
+            return False
+        given = {name: plain(value) for name, value in row.items() if value is not None}
+        if gold and not has_annotations(row) and is_model_output(row):
+            self._read_answer(document, row, gold, context)
+        elif (role := role_of_item(given, self._keys)) and _is_one_item(given, role):
+            raise Unreadable(
+                "this is one entity or relation, not an example. Put each example's items in a "
+                "list, or give each item the 'doc_id' of its document."
+            )
+        elif role and (items := _items_of_columns(given)) is not None:
+            if items:
+                self._read_list(document, items, gold, context)
+        elif given and not plan.rival_lists and _is_by_label(given, plan):
+            self._read_list(document, mentions_by_label(given), gold, context, "entities")
+        else:
+            return False
+        return True
+
+    def _read_by_values(
+        self,
+        document: Document,
+        row: dict[Any, Any],
+        layout: Layout,
+        gold: Document | None,
+        context: RowContext,
+    ) -> None:
+        """Read a row of a tool, or one whose keys alone leave something open."""
+        chosen, keys = self._chosen, dict(layout.keys)
+        document.notes += (*row.get(NOTES, ()), *layout.notes)
+        if layout.rewrite:
+            rewritten = layout.rewrite(
+                row, RowRequest(self.side, chosen, gold, context.holds_both_sides)
+            )
+            row, keys = rewritten.row, keys | rewritten.keys
+            document.notes += rewritten.notes
+            document.answer, document.kept = rewritten.answer, rewritten.kept
+            if rewritten.is_choice_made:
+                document.notes += [noted(Found.READ, name) for name in chosen]
+                chosen = ()
+            if rewritten.is_unanswered:
+                document.notes += (
+                    UNANSWERED,
+                    noted(Found.ANNOTATIONS_IN, f"unanswered {self.side}"),
+                )
+                document.text = text if isinstance(text := row.get("text"), str) else None
+                return
+        if chosen and not set(chosen) <= set(
+            keys.values()
+        ):  # the layout's annotations are not read
+            keys = {role: name for role, name in keys.items() if role not in ANNOTATION_ROLES}
+            layout = PLAIN
+        elif chosen:
+            keys = dict.fromkeys(ANNOTATION_ROLES) | {
+                role: name
+                for role, name in keys.items()
+                if role not in ANNOTATION_ROLES or name in chosen
+            }
+            chosen = ()
+        plan = self._plan_with(row, keys, chosen)
+        if not self._is_settled:
+            check_rivals(row, plan, self.side)
+        if any(value is None for value in row.values()):  # of several names, the first given counts
+            document.notes += [
+                noted(Found.ANNOTATIONS_IN, key) for key in plan.keys[:3] if key is not ABSENT
+            ]
+            row = {
+                name: value for name, value in row.items() if value is not None or name in chosen
+            }
+            plan = self._plan_with(row, keys, chosen)
+        if not chosen and (roles := roles_by_content(row, plan, self.side)):
+            plan = self._plan_with(row, keys | roles, chosen)
+        document.notes += [
+            noted(Found.OTHER_TASK, name) for name in plan.other_tasks if _holds_anything(row[name])
+        ]
+        document.unit = document.unit or layout.unit
+        if chosen:
+            self._read_chosen(document, row, plan, gold, context)
+        else:
+            self._read_planned(document, row, plan, layout, context)
+        if layout.settle:
+            layout.settle(document, gold, self._unit)
+
+    def _read_chosen(
+        self,
+        document: Document,
+        row: dict[Any, Any],
+        plan: RowPlan,
+        gold: Document | None,
+        context: RowContext,
+    ) -> None:
+        """Annotations under the usual names are then the other side's, and are left out."""
+        fields = {name: plain(row[name]) for name in self._chosen if not is_gap(row.get(name))}
+        document.is_given = bool(fields) or not row  # {} is how a table leaves a document empty
+        parts = {role: row[key] for role, key in zip(ANNOTATION_ROLES, plan.keys) if key in row}
+        for name, value in fields.items():
+            value = value.against(gold) if isinstance(value, TagsInCell) else value
+            if not (role := self._role_of_chosen(name, value, gold)):
+                if len(fields) > 1 or parts:
+                    raise Unreadable(f"the field {name!r} holds a whole example. Choose it alone.")
+                self._read_planned(document, row, plan, PLAIN, context)
+                self._inner.read_into(document, value, gold, context)
+                return
+            if role in parts:
+                raise Unreadable(f"two of the chosen fields hold {role}. Choose one of them.")
+            parts[role] = value
+        self._read_planned(document, without(row, *plan.keys[:3]), plan, PLAIN, context)
+        entities, relations, tags = map(parts.get, ANNOTATION_ROLES)
+        self._read_items(document, entities, relations, tags, PLAIN, context)
+
+    def _role_of_chosen(self, name: str, value: Any, gold: Document | None) -> str | None:
+        """The role of a chosen field, or None if it holds a document or a model's answer."""
+        role = ROLE_OF_ANNOTATIONS.get(name)
+        if gold and role != "tags" and is_model_output(value):
+            return None
+        if role or isinstance(value, str):
+            return role
+        if isinstance(value, Mapping) and not has_annotations(value):  # perhaps items by id
+            first = next(filter(None, value.values()), None)
+            return role_of_item(first, self._keys) if isinstance(first, Mapping) else None
+        if isinstance(value, (list, tuple)) and len(self._chosen) > 1:
+            return role_of_list(value, self._keys, None) if value else f"nothing in {name}"
+        return None
+
+    def _read_other(
+        self, document: Document, example: Any, gold: Document | None, context: RowContext
+    ) -> None:
+        if (row := row_of_object(example, self.side, gold)) is not None:
+            return self._read_row(document, row, gold, context)
+        example = plain(example)
+        if gold and is_gap(example):
+            document.is_given = False
+        elif gold and not isinstance(example, Mapping) and is_model_output(example):
+            self._read_answer(document, example, gold, context)
+        elif has_indexes(example):  # DocRED's results for one title
+            self._read_row(document, {"labels": example}, gold, context)
+        elif isinstance(example, (list, tuple, set, frozenset)):
+            self._read_list(document, list(example), gold, context)
+        elif isinstance(example, str) and (value := self._parsed(example)) is not example:
+            self.read_into(document, value, gold, context)
+        elif dump := getattr(example, "model_dump", None):
+            self._read_row(document, dump(mode="json", by_alias=True), gold, context)
+        elif (row := attributes_of(example)) is not None:
+            self._read_row(document, row, gold, context)
+        else:
+            raise Unreadable(
+                f"cannot read {shown(example)}. An example is a document (a dict), or a list of "
+                "spans, triples or tags, so even one sentence's tags stand in a list of their own; "
+                '[] if empty. To score JSON records, use evaluate.load(path, "records") or '
+                '--records, and for one label an example, "labels" or --labels.'
+            )
+
+
+def _is_one_item(given: Mapping[Any, Any], role: str) -> bool:
+    names = USUAL_KEYS["entity.start" if role == "entities" else "relation.tail"]
+    is_labelled = first_given(given, (*USUAL_KEYS["entity.label"], *USUAL_KEYS["relation.label"]))
+    return isinstance(first_given(given, names), (str, int, float)) and isinstance(
+        is_labelled, (str, int)
+    )
+
+
+def _items_of_columns(given: Mapping[Any, Any]) -> list[Any] | None:
+    """The items of a dict of lists, unless those are a sentence's words and tags."""
+    if not is_items_by_columns(given) or looks_like_tags(given.get("label")):
+        return None
+    if not all(isinstance(given[name], (list, tuple)) for name in ITEM_NAMES.intersection(given)):
+        return None
+    return listed_items(given, "entity")[0]
+
+
+def _is_by_label(given: Mapping[Any, Any], plan: RowPlan) -> bool:
+    has_roles = any(key is not ABSENT for key in plan.keys) or "id" in given
+    if (
+        has_roles
+        or not given.keys().isdisjoint(VAGUE_NAMES)
+        or any(map(looks_like_tags, given.values()))
+    ):
+        return False
+    return is_mentions_by_label(given) and not any(map(side_named_in, given))
+
+
+def _holds_anything(value: Any) -> bool:
+    """DyGIE writes an empty list for each sentence."""
+    value = plain(value)
+    return any(map(plain, value)) if isinstance(value, list) else bool(value)
+
+
+# ---- engine/tasks/documents/match/seen_facts.py ----
+"""Find the right relations that the training data already held, for DocRED's Ign F1."""
+
+from functools import cache
+
+import numpy as np
+
+
+
+class SeenFacts:
+    """The option `seen_facts`, spelled as the gold's texts and labels are once options apply."""
+
+    def __init__(self, options: Options, labels: list[str], phrases: list[str]) -> None:
+        self._labels, self._phrases = labels, phrases
+        self._form = form = cache(lambda text: options.normalized(text.strip()))
+        rename = renamer(options)
+        self._facts = {
+            (form(head), form(tail), form(rename(label.strip())))
+            for head, tail, label in options.seen_facts or ()
+        }
+
+    def among_correct(self, part: MatchedBatch, triples: Triples) -> Array:
+        """The gold units that were found, and that are a fact under any names which they accept."""
+        match = triples.match
+        correct = match.pairs["correct"].gold
+        owner, accepted = match.accepted or (correct, correct)
+        is_found = mask(len(match.label), correct)[owner]
+        owner, accepted = owner[is_found], accepted[is_found]
+        texts = span_texts(part.spans, part.spans.gold, part.spans.predicted)
+        heads, tails = texts[triples.head[accepted]], texts[triples.tail[accepted]]
+        if len(blank := accepted[(heads == NO_TEXT) | (tails == NO_TEXT)]):
+            raise Place("references", part.batch.first, part.batch.ids).error(
+                match.example[blank[0]],
+                "seen_facts needs the text of every argument. Give each entity its 'text', or "
+                "the document its 'text' or 'tokens'.",
+            )
+        columns = (heads, tails, match.label[accepted], triples.symmetric[accepted])
+        is_seen = list(map(self._is_fact, *(column.tolist() for column in columns)))
+        return np.unique(owner[np.array(is_seen, bool)])
+
+    def _is_fact(self, head: int, tail: int, label: int, is_symmetric: bool) -> bool:
+        first, second = self._form(self._phrases[head]), self._form(self._phrases[tail])
+        name = self._labels[label]
+        return (first, second, name) in self._facts or (
+            is_symmetric and (second, first, name) in self._facts
+        )
+
+
+# ---- engine/tasks/coreference/read.py ----
+"""Read clusters as a document whose entities have their cluster as their label."""
+
+import re
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any, NamedTuple
+
+
+CLUSTER = "\0"  # begins the label of a mention that was given in a cluster
+_CLUSTER_FIELD = re.compile(r"(?i).*(cluster|coref|chain).*")
+_CLUSTER_CURE = "An example is a list of clusters, each a list of spans such as [start, end]."
+
+_CLUSTERS = Layout("clusters", ())
+_E2E_COREF = Layout("e2e-coref", (), unit=TOKENS, has_inclusive_ends=True)
+_CONLL_CLUSTERS = Layout(
+    "clusters", (), unit=TOKENS, has_inclusive_ends=False, further_notes=(BY_LINES,)
+)
+
+
+class ClusterReader(SideReader):
+    """A row without clusters is read as a document, whose symmetric relations make them."""
+
+    def read_into(
+        self, document: Document, example: Any, gold: Document | None, context: RowContext
+    ) -> None:
+        example = plain(example)
+        if isinstance(example, (list, tuple, set, frozenset)):
+            return self._read_clusters(document, {"": example}, "", gold, context)
+        if gold and is_gap(example):
+            return super().read_into(document, example, gold, context)
+        if (row := attributes_of(example)) is None:
+            raise Unreadable(f"cannot read {shown(example)}. {_CLUSTER_CURE}")
+        row = with_paths_as_keys(row, self._paths)
+        if name := self._clusters_field(row):
+            return self._read_clusters(document, row, name, gold, context)
+        super().read_into(document, row, gold, context)
+
+    def _clusters_field(self, row: Row) -> str | None:
+        if self._chosen:
+            return self._chosen[0] if is_clusters(row.get(self._chosen[0])) else None
+        if "clusters" in self._keys:
+            return name if row.get(name := self._keys["clusters"]) is not None else None
+        if self.side == "predictions" and row.get("predicted_clusters") is not None:
+            return "predicted_clusters"
+        if row.get("conll_clusters") is not None:
+            return "conll_clusters"
+        for name, value in row.items():
+            is_other_side_s = side_named_in(name) not in (None, self.side)
+            is_named_so = name != "clusters" and _CLUSTER_FIELD.fullmatch(str(name))
+            is_listed = isinstance(plain(value), (list, dict)) or name == "predicted_clusters"
+            if is_named_so and is_listed and not is_other_side_s:
+                raise Unreadable(
+                    f"it has the field {shown(name)}, which is not read. Say which field holds "
+                    f"the {self.side}, as in {field_cure(self.side, name)}, or remove it."
+                )
+        return None if row.get("clusters") is None else "clusters"
+
+    def _read_clusters(
+        self, document: Document, row: Row, name: str, gold: Document | None, context: RowContext
+    ) -> None:
+        layout = (
+            _CONLL_CLUSTERS
+            if name == "conll_clusters"
+            else _E2E_COREF
+            if _is_e2e(row)
+            else _CLUSTERS
+        )
+        keys = {"entities": name, "relations": None, "tags": None}
+        row = row | {name: _mentions_of(plain(row[name]))}
+        if layout is _E2E_COREF:
+            keys |= {"tokens": "sentences", "text": None}
+            row["sentences"] = joined(map(plain, plain(row.get("sentences")) or ()))
+        plan = self._plan_with(row, keys, ())
+        if not self._is_settled and "clusters" not in self._keys:
+            check_rivals(row, plan, self.side)
+        self._read_planned(document, row, plan, layout, context)
+        request = RowRequest(self.side, self._chosen, gold, context.holds_both_sides)
+        document.notes += (
+            *layout.notes,
+            *side_note(request, name, name == "predicted_clusters") * bool(name),
+        )
+        document.unit = document.unit or layout.unit
+        pieces = row.get("subtoken_map")
+        document.kept = _Counted(layout is _E2E_COREF, None if pieces is None else len(pieces))
+        if gold and isinstance(gold.kept, _Counted):
+            self._check_same_counting(document, gold, layout)
+
+    def _check_same_counting(self, ours: Document, theirs: Document, layout: Layout) -> None:
+        if (
+            theirs.kept.is_inclusive
+            and layout is _CLUSTERS
+            and ours.entities
+            and not self.options.inclusive_ends
+        ):
+            raise Unreadable(
+                "its reference has 'sentences', whose clusters include their ends. Say whether "
+                'these do too: inclusive_ends="both" if so, and "references" if not.'
+            )
+        # BERT's coreference models count word pieces, and note each one's word in `subtoken_map`.
+        sizes = [side.kept.pieces for side in (ours, theirs) if side.kept.pieces is not None]
+        if len(sizes) == 1 and any(
+            side.tokens and len(side.tokens) != sizes[0] for side in (ours, theirs)
+        ):
+            raise Unreadable(
+                "one side counts word pieces, as its 'subtoken_map' shows, and the other words. "
+                "Turn each [start, end] there into [subtoken_map[start], subtoken_map[end]], and "
+                "remove its 'subtoken_map' and 'sentences'."
+            )
+
+
+class _Counted(NamedTuple):
+    """How a row's offsets count."""
+
+    is_inclusive: bool
+    pieces: int | None  # how many word pieces it has, if it counts those
+
+
+def _is_e2e(row: Row) -> bool:
+    """Whether this is a row of e2e-coref and its successors, whose ends are inclusive."""
+    first = first_row(row.get("sentences"))
+    return is_structured(first) or row.get("doc_key") is not None
+
+
+def is_clusters(value: Any) -> bool:
+    """Whether this is a list of lists of spans, and not a list of spans."""
+    if not isinstance(value := plain(value), list) or not all(isinstance(c, Sized) for c in value):
+        return False
+    first = plain(next(filter(len, value), [[]]))
+    return isinstance(first, (list, tuple)) and is_structured(first[0])
+
+
+def _mentions_of(clusters: Any) -> list[Any]:
+    if not isinstance(clusters, (list, tuple, set, frozenset)):
+        raise Unreadable(f"cannot read {shown(clusters)}. {_CLUSTER_CURE}")
+    mentions: list[Any] = []
+    for number, cluster in enumerate(map(plain, clusters)):
+        if not isinstance(cluster, Iterable) or isinstance(cluster, (str, Mapping)):
+            raise Unreadable(f"{shown(cluster)} is not a cluster. {_CLUSTER_CURE}")
+        label = f"{CLUSTER}{number}"
+        mentions += [
+            (span[0], span[1], label)
+            if type(span) in (list, tuple) and len(span) == 2
+            else _labelled(span, label)
+            for span in cluster
+        ]
+    return mentions
+
+
+def _labelled(span: Any, label: str) -> Any:
+    if library_of(span) == "spacy":
+        return {
+            "start_char": span.start_char,
+            "end_char": span.end_char,
+            "text": span.text,
+            "label": label,
+        }
+    if isinstance(span := plain(span), (list, tuple)) and len(span) in (2, 3):
+        return span[0], span[1], label
+    if (fields := attributes_of(span)) is None:
+        raise Unreadable(f"{shown(span)} is not a span. {_CLUSTER_CURE}")
+    return fields | {"label": label}
+
+
+# ---- engine/tasks/documents/read/pairs.py ----
+"""Read a prediction and its reference, and bring their offsets into one unit."""
+
+from functools import lru_cache, partial
+from typing import Any
+
+
+
+class PairReader:
+    def __init__(self, side_reader: type[SideReader], options: Options) -> None:
+        self._ours, self._theirs = (
+            side_reader("predictions", options),
+            side_reader("references", options),
+        )
+        self._options = options
+        self._is_inclusive = tuple(map(options.has_inclusive_ends, ("predictions", "references")))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plans are not copied or pickled, but made again."""
+        return pair_reader, (type(self._ours), self._options)
+
+    def read(
+        self, prediction: Any, reference: Any, contexts: tuple[RowContext, RowContext]
+    ) -> tuple[Document, Document]:
+        """Raises `Unreadable`, which says whose the fault is."""
+        try:
+            theirs = self._theirs.read(reference, None, contexts[1])
+        except Unreadable as problem:
+            problem.side = "references"
+            raise
+        if UNANSWERED in theirs.notes:  # with no gold, a prediction is neither right nor wrong
+            return Document([]), theirs
+        ours = self._ours.read(prediction, theirs, contexts[0])
+        if self._options.only_shared and UNANSWERED in ours.notes:
+            return ours, Document([])
+        if ours.tags is not None or theirs.tags is not None:
+            settle_tags(ours, theirs, (_is_empty_list(prediction), _is_empty_list(reference)))
+        if ours.fault and (ours.has_spans or theirs.has_spans or theirs.tags):
+            raise ours.fault
+        text, tokens = theirs.text or ours.text, theirs.tokens or ours.tokens
+        if text or tokens:
+            for document in (ours, theirs):
+                own_text = None if document.tags else document.text or text
+                document.source = own_text or document.tokens or tokens
+        if ours.has_spans or theirs.has_spans:
+            self._settle_offsets(ours, theirs, may_differ=bool(tokens or ours.tags or theirs.tags))
+        return ours, theirs
+
+    def _settle_offsets(self, ours: Document, theirs: Document, may_differ: bool) -> None:
+        common_text = None
+        if may_differ or ours.unit or theirs.unit:
+            for document in (ours, theirs):
+                if document.unit in ENCODINGS:
+                    _decode_offsets(document, "predictions" if document is ours else "references")
+            _check_token_counts(ours, theirs)
+            if (
+                may_differ
+                and not _have_only_tokens(ours, theirs)
+                or TOKENS in (ours.unit, theirs.unit)
+            ):
+                common_text = settle_units(ours, theirs)
+        for document, is_inclusive in zip((ours, theirs), self._is_inclusive):
+            if document.has_words:
+                document.change_spans(partial(without_edge_spaces, source=document.source))
+            if document.entities:
+                probe_offsets(document, is_inclusive)
+        if common_text:
+            ours.source = theirs.source = common_text
+        elif (
+            ours.text != theirs.text
+            and ours.has_spans
+            and not may_differ
+            and not self._options.match
+        ):
+            respace(ours, theirs)
+
+
+@lru_cache(maxsize=16)
+def pair_reader(side_reader: type[SideReader], options: Options) -> PairReader:
+    """Kept between calls, so that a small one need not make its plans again."""
+    return PairReader(side_reader, options)
+
+
+def _is_empty_list(example: Any) -> bool:
+    return isinstance(example := plain(example), (list, tuple)) and not example
+
+
+def _have_only_tokens(*documents: Document) -> bool:
+    """Whether nothing in these could count characters."""
+    for document in documents:
+        if document.tags or document.text or not document.tokens or document.unit == CHARACTERS:
+            return False
+    return all(span[4] is None for document in documents for span in document.spans())
+
+
+def _decode_offsets(document: Document, side: str) -> None:
+    unit, document.unit = document.unit or "", CHARACTERS
+    if not isinstance(document.source, str):
+        if document.has_spans:
+            raise Unreadable(
+                f"offsets in {unit} need the example's 'text'. Give it one.", side=side
+            )
+    elif moved := decoding(document.source, unit):
+        document.move_spans(moved)
+
+
+def _check_token_counts(ours: Document, theirs: Document) -> None:
+    """Where offsets are line numbers, one line too few would move all later mentions."""
+    if (
+        ours.tokens
+        and theirs.tokens
+        and len(ours.tokens) != len(theirs.tokens)
+        and BY_LINES in ours.notes
+    ):
+        raise Unreadable(
+            f"it has {len(ours.tokens):,} tokens, but the gold's has {len(theirs.tokens):,}. Give "
+            "each token a line on both sides."
+        )
+
+
+# ---- engine/tasks/documents/rows/examples.py ----
+"""Bring a side to one row for each document, and tell the join what it needs to know of those."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+
+
+def document_rows(rows: Rows, side: str, options: Options) -> Rows:
+    if (
+        rows.keys is not None
+        and not rows.locate
+        and not {*ROLE_OF_ANNOTATIONS, "clusters"}.isdisjoint(rows.keys)
+    ):
+        raise InputError(
+            f"{side} looks like a single example. Pass a list with one item per example, or a "
+            "mapping from id to example. If these are a dataset's columns, as in dataset[:10], "
+            "pass dataset.select(range(10)).",
+            side,
+        )
+    first = rows.values[0] if len(rows) else None
+    if not isinstance(first, dict) and rows.header is None:
+        return rows
+    if is_untyped(first):
+        rows = with_typed_cells(rows, side, options)
+    if is_result_row(first):
+        if side == "references":
+            raise rows.located("these are results. Give DocRED's documents first, as the gold.", 0)
+        return results_by_title(rows)
+    if is_docred(first):
+        return replace(rows, id_field="title", noun="document")
+    if (documents := documents_of_table(rows, side, options)) is not None:
+        return documents
+    if rows.column:
+        raise rows.located(
+            "each row is a whole example, so --column does not apply. Name its column with "
+            "--reference-field or --prediction-field."
+        )
+    layout = layout_of_row(first)
+    rows = replace(rows, noun="document") if layout.name and rows.noun == "example" else rows
+    return _of_one_annotator(rows, layout, side, options) if layout.annotator else rows
+
+
+def _of_one_annotator(rows: Rows, layout: Layout, side: str, options: Options) -> Rows:
+    """For tools that write a row for each annotation, so that a task may have several."""
+    assert layout.annotator
+    values, chosen = (
+        [row if isinstance(row, dict) else {} for row in rows.values],
+        options.fields_of(side),
+    )
+    annotators = list(map(layout.annotator, values))
+    if own := [row for row, annotator in enumerate(annotators) if annotator in chosen]:
+        return replace(rows.take(own), description=f"{rows.description}, by {' and '.join(chosen)}")
+    first: dict[str, int] = {}
+    for row, value in enumerate(values):
+        earlier = (
+            first.setdefault(str(value[layout.task_key]), row) if layout.task_key in value else row
+        )
+        if annotators[earlier] != annotators[row] and not (
+            rows.files and rows.files[earlier] != rows.files[row]
+        ):
+            raise rows.located(
+                f"{side}, example {row}: this task was annotated by "
+                f"{shown(annotators[earlier])} and by "
+                f"{shown(annotators[row])}. Say whose are the {side}, as in "
+                f"{field_cure(side, annotators[earlier])}.",
+                row,
+            )
+    return rows
+
+
+class DocumentJoin(JoinRules):
+    no_answer = {}
+    text_names = ("tokens", "text", "words", "tokenized_text", "sentence", "sentText")
+
+    def is_unanswered(self, reference: Any) -> bool:
+        if not (rewrite := layout_of_row(reference).rewrite):
+            return False
+        try:
+            return rewrite(reference, RowRequest("references", (), None, False)).is_unanswered
+        except Unreadable:  # which reading will report, with its place
+            return False
+
+    def is_one_annotator_s(self, row: Any) -> bool:
+        return layout_of_row(row) in (LABEL_STUDIO, LABEL_STUDIO_MIN, DOCCANO, PRODIGY)
+
+
+def holds_documents(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+    """Whether a file's only value is a collection of examples, or else its two readings."""
+    keys = {**options.keys_of("predictions"), **options.keys_of("references")}
+    chosen = (*options.prediction_field, *options.reference_field)
+    named = [path.partition(".")[0] for role in ANNOTATION_ROLES if (path := keys.get(role))]
+    own_names = {
+        *ROLE_OF_ANNOTATIONS,
+        "tokens",
+        "sentences",
+        "clusters",
+        "predicted_clusters",
+        *named,
+    }
+    own_names |= {name.partition(".")[0] for name in chosen}
+    if isinstance(value, Mapping):
+        is_document = (
+            not value.keys().isdisjoint((*own_names, *VAGUE_NAMES)) or layout_of_row(value).name
+        )
+        return not is_document and all(map(is_structured, value.values()))
+    first = value[0]
+    if isinstance(first, dict):
+        is_example = not first.keys().isdisjoint(
+            own_names - {"relation", "entity"}
+        ) or is_structured(first.get("label"))
+        is_item = role_of_item(first, keys) and role_of_columns(first, keys) in (
+            "entities",
+            "relations",
+        )
+        return bool(is_example or not is_item or is_item_row(first, keys, chosen))
+    if not isinstance(first, list):
+        return first is None or (
+            isinstance(first, str)
+            and not looks_like_tags(value)
+            and not all(map(str.isalnum, map(str, value)))
+        )
+    if not all(isinstance(item, list) and len(item) == 3 for item in value) or not isinstance(
+        first[2], str
+    ):
+        return True
+    if not isinstance(first[0], str):
+        return False
+    return all(map(looks_like_tags, value)) or "the triples of one example or several lists of tags"
+
+
+def has_own_annotations(gold: Rows, options: Options) -> bool:
+    """Whether some reference has entities, relations or tags."""
+    reader = SideReader("references", options)
+    for row in document_rows(gold, "references", options).values:
+        try:
+            document = reader.read(row, None, RowContext())
+        except Unreadable:  # scoring will say what is wrong, if no other task fits
+            continue
+        if document.entities or document.relations or document.tags:
+            return True
+    return False
+
+
+# ---- engine/tasks/coreference/match.py ----
+"""The cluster matcher: one sparse table of the mentions that clusters share gives every score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+
+@dataclass
+class Clustering:
+    """One side's distinct mentions, in order, and their clusters, numbered by first mention."""
+
+    span: Array  # per mention: the first unit of `Spans` with its offsets
+    cluster: Array  # per mention
+    size: Array  # per cluster
+    example: Array  # per cluster
+    repeats: int  # how many mentions stood in a second cluster, and were left out of it
+
+
+@dataclass
+class MatchedClusters:
+    """Predicted {a, b, c} against gold {a, b} and {c, d} makes `cells` (0, 0) and (0, 1), with
+    `shared` [2, 1].
+    """
+
+    batch: Batch
+    spans: Spans
+    predicted: Clustering
+    gold: Clustering
+    cells: Pairs  # the clusters that share mentions
+    shared: Array  # per cell: how many
+
+
+def match_clusters(batch: Batch, spans: Spans, labels: Labels, options: Options) -> MatchedClusters:
+    """Find each side's clusters, and count what they share."""
+    ours = _clustering(spans, spans.predicted, batch.predicted, labels, options)
+    theirs = _clustering(spans, spans.gold, batch.gold, labels, options)
+    gold_cluster = np.full(len(spans), -1)
+    gold_cluster[theirs.span] = theirs.cluster
+    is_shared = gold_cluster[ours.span] >= 0
+    predicted, gold = ours.cluster[is_shared], gold_cluster[ours.span[is_shared]]
+    cell, rows = distinct(pack(predicted, gold))
+    return MatchedClusters(
+        batch, spans, ours, theirs, Pairs(predicted[rows], gold[rows]), np.bincount(cell)
+    )
+
+
+def _clustering(
+    spans: Spans, units: SideUnits, side: Side, labels: Labels, options: Options
+) -> Clustering:
+    entities = units.mentions.entities
+    is_kept = ~labels.ignored_entity[entities.label]
+    if options.threshold is not None:
+        is_kept &= reaches(entities.score, options.threshold)
+    listed, label = units.of_entities[is_kept], entities.label[is_kept]
+
+    # A mention that was given in clusters belongs to the first of them. Any other starts alone.
+    is_cluster = np.array([name.startswith(CLUSTER) for name in labels.names])
+    group = np.where(
+        is_cluster[label], pack(spans.example[listed], label) + len(spans), spans.span[listed]
+    )
+    number, first = distinct(spans.span[listed])
+    repeats = np.count_nonzero(group != group[first][number])
+    span, group = spans.span[listed[first]], group[first]
+    if side.relations:
+        span, group = _joined_by_links(
+            span, group, _links(spans, units, side.relations, labels, options)
+        )
+
+    number, first = distinct(group)
+    if not options.singletons:
+        is_kept = np.bincount(number)[number] > 1
+        span, group = span[is_kept], group[is_kept]
+        number, first = distinct(group)
+    cluster, first = distinct(first[number])
+    return Clustering(span, cluster, np.bincount(cluster), spans.example[span[first]], int(repeats))
+
+
+def _links(
+    spans: Spans, units: SideUnits, relations: Relations, labels: Labels, options: Options
+) -> Array:
+    """The two spans of each symmetric relation that the options keep."""
+    resolved = resolve_relations(spans, units, relations, labels)
+    is_kept = labels.symmetric[resolved.label]
+    if options.threshold is not None:
+        is_kept &= reaches(resolved.score, options.threshold)
+    return spans.span[resolved.arguments[is_kept]]
+
+
+def _joined_by_links(span: Array, group: Array, links: Array) -> tuple[Array, Array]:
+    """The mentions, with those that only links name, and the groups that links make of them."""
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    every = np.union1d(span, links)
+    number, first = distinct(group)
+    edges = every.searchsorted(
+        np.concatenate([links, np.stack([span, span[first][number]], axis=1)])
+    )
+    graph = csr_matrix((np.ones(len(edges)), (edges[:, 0], edges[:, 1])), (len(every), len(every)))
+    return every, connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 # ---- engine/tasks/documents/mention_task.py ----
 """What the tasks on spans share: reading examples into batches, and checking those."""
 
+import json
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import dataclass, replace
+from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar, Self, cast
 
 
-_FIRST_EXAMPLES = 512
-# Later runs of examples are sized to hold about this many items, which reads fastest.
-_READ_ITEMS = 32_000
+# Documents are packed while they are still in the processor's cache.
+_READ_EXAMPLES = 512
 # Large enough that the fixed cost of each array operation does not show.
 _MATCH_EXAMPLES = 4096
+_FEW_EXAMPLES = 32  # so few wait for more before they are packed
+_NO_CONTEXT = (RowContext(), RowContext())
 
 
-class MentionTask[PartT](Task[Batch, PartT]):
-    no_answer = {}
+@dataclass(slots=True)
+class Unpacked:
+    """A few examples that were read, and wait for more to be packed with."""
+
+    first: int
+    ids: list[Any]
+    pairs: list[tuple[Document, Document]]
+
+
+class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
+    side_reader: ClassVar[type[SideReader]] = SideReader
+    join_rules = DocumentJoin
+    rows = staticmethod(document_rows)
+    holds_examples = staticmethod(holds_documents)
 
     def __init__(self, purpose: Purpose) -> None:
         super().__init__(purpose)
         self._vocabularies = Vocabularies()
-        self._merged = 0  # how many of the first runs are large enough to be matched
+        self._reader: PairReader | None = None
+        self._packed = 0  # how many of the first runs are batches
+        self._merged = 0  # and how many of those are large enough to be matched
         self._last_grammar: tuple[object, Grammar] | None = None
 
-    def copy(self) -> MentionTask[PartT]:
-        twin = copy(self)
-        twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._vocabularies = copy(self._vocabularies)
         return twin
 
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        held, sizes = self.size, self._vocabularies.sizes()
+    def add_joined(self, sides: Joined, options: Options) -> None:
+        held = self.size
+        if self._packed < len(self.runs) and held - self.runs[self._packed].first >= _READ_EXAMPLES:
+            self._pack_and_merge(options, leave_rest=True)
+        sizes = self._vocabularies.sizes()
         try:
-            return super().add(predictions, references, options)
+            super().add_joined(sides, options)
         except BaseException:
             if self.size == held:  # an interrupt may also come once the examples are in
                 self._vocabularies = self._vocabularies.cut(sizes)
             raise
 
-    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
-        self._merge_small_runs(leave_rest=True)
-        return list(self._read_in_steps(aligned, options))
-
-    def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
-        needs_texts = options.match == "text" or options.seen_facts is not None
-        wanted = Wanted(
-            texts=needs_texts or self.purpose is not Purpose.SCORE,
-            sources=self.purpose is Purpose.ANALYZE,
-        )
-        names = tag_class_names(aligned.class_names, options)
-        start, step, held = 0, _FIRST_EXAMPLES, self.size
-        while start < len(aligned.references):
-            stop = start + step
-            pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
-            raw = RawBatch(
-                *pair, aligned.ids and aligned.ids[start:stop], held + start, held, names
+    def read(self, sides: Joined, options: Options) -> list[Batch | Unpacked]:
+        if not self.runs or not self._reader:
+            self._reader = pair_reader(self.side_reader, options.for_reading())
+        held, contexts = self.size, _NO_CONTEXT
+        if sides.survey:
+            contexts = (
+                _context(sides.predicted, "predictions", options),
+                _context(sides.gold, "references", options),
             )
-            batch = read_batch(raw, self._vocabularies, wanted, options)
+        is_checked_now = options.label_names or options.scheme or contexts != _NO_CONTEXT
+        if len(sides) < _FEW_EXAMPLES and not (is_checked_now or sides.gold.locate):
+            place = Place("predictions", held, sides.ids, held)
+            pairs = self._read_pairs(sides.predicted.values, sides.gold.values, contexts, place)
+            return [Unpacked(held, sides.ids, pairs)] if pairs else []
+        return list(self._batches(sides, contexts, options))
+
+    def _batches(
+        self, sides: Joined, contexts: tuple[RowContext, RowContext], options: Options
+    ) -> Iterator[Batch]:
+        held, start, step = self.size, 0, _MATCH_EXAMPLES
+        has_named_fields = (
+            any(map(options.is_in_effect, FIELD_OPTIONS)) or self.side_reader is not SideReader
+        )
+        while start < len(sides):
+            rows = slice(start, start + step)
+            predictions, references = sides.predicted.values[rows], sides.gold.values[rows]
+            place = Place("predictions", held + start, sides.ids[rows], held)
+            tags = (
+                None
+                if has_named_fields
+                else bare_tag_columns(predictions, references, self._vocabularies.tag)
+            )
+            if tags and contexts == _NO_CONTEXT:
+                batch = batch_of_tags(*tags, place)
+            else:
+                step, rows = _READ_EXAMPLES, slice(start, start + _READ_EXAMPLES)
+                place.ids = sides.ids[rows]
+                pairs = self._read_pairs(predictions[:step], references[:step], contexts, place)
+                files = [side.files and side.files[rows] for side in (sides.predicted, sides.gold)]
+                batch = packed_batch(pairs, place, self._vocabularies, self._wanted(options), files)
+            for found, context in zip(batch.survey.sides(), contexts):
+                if context.class_names and Seen.TAGS in found:
+                    found.note(Seen.CLASS_NAMES, json.dumps(context.class_names))
             self._check_tags_early(batch, options)
+            if held + start >= _MATCH_EXAMPLES:
+                batch.shrink()
             yield batch
-            start = stop
-            if start < len(aligned.references):
-                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
+            start += len(batch)
+
+    def _read_pairs(
+        self,
+        predictions: Sequence[Any],
+        references: Sequence[Any],
+        contexts: tuple[RowContext, RowContext],
+        place: Place,
+    ) -> list[tuple[Document, Document]]:
+        assert self._reader
+        pairs, read = [], self._reader.read
+        try:
+            for prediction, reference in zip(predictions, references):
+                pairs.append(read(prediction, reference, contexts))
+        except Unreadable as problem:
+            place = replace(place, side=problem.side or "predictions")
+            raise place.error(len(pairs), str(problem), problem.item) from None
+        return pairs
+
+    def _wanted(self, options: Options) -> Wanted:
+        needs_texts = options.match == "text" or options.seen_facts is not None
+        is_shown = self.purpose is Purpose.ANALYZE
+        return Wanted(
+            needs_texts or self.purpose is not Purpose.SCORE,
+            is_shown,
+            is_shown and not options.match,
+        )
 
     def _check_tags_early(self, batch: Batch, options: Options) -> None:
         """As far as the options that are known at the call allow."""
@@ -13278,413 +14906,226 @@ class MentionTask[PartT](Task[Batch, PartT]):
             self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
         return self._last_grammar[1]
 
-    def _merge_small_runs(self, leave_rest: bool) -> None:
+    def _pack_and_merge(self, options: Options, leave_rest: bool) -> None:
+        """Each step replaces runs at once, so an interrupt leaves them whole."""
+        batches: list[Any] = []
+        for kind, group in groupby(self.runs[self._packed :], type):
+            runs: list[Any] = list(group)
+            if kind is Unpacked:
+                place = Place("predictions", runs[0].first, joined(run.ids for run in runs))
+                runs = [
+                    packed_batch(
+                        joined(run.pairs for run in runs),
+                        place,
+                        self._vocabularies,
+                        self._wanted(options),
+                        [None, None],
+                    )
+                ]
+            batches += runs
+        self.runs[self._packed :] = batches
         while self._merged < len(self.runs):
-            start = self._merged
+            start = self._packed = self._merged
             enough = self.runs[start].first + _MATCH_EXAMPLES
             if leave_rest and self.size < enough:
-                return
+                break
             stop = bisect_left(self.runs, enough, start, key=attrgetter("first"))
-            batch = merge_batches(self.runs[start:stop])
+            batch = merge_batches(self.batches()[start:stop])
             if leave_rest:
                 batch.shrink()
             self.runs[start:stop] = [batch]
             self._merged += 1
+        self._packed = len(self.runs)
+
+    def batches(self) -> list[Batch]:
+        """The runs, once `inspected` has packed them."""
+        return cast(list[Batch], self.runs)
 
     def inspected(self, options: Options) -> tuple[BatchMatcher, Survey]:
-        """Make the last checks, and return a matcher for `runs` under these options."""
-        self._merge_small_runs(leave_rest=False)
-        survey = merge_surveys([batch.survey for batch in self.runs])
+        """Make the last checks, and return a matcher for `batches` under these options."""
+        self._pack_and_merge(options, leave_rest=False)
+        survey = self.survey_of([batch.survey for batch in self.batches()])
         options = with_names_of_datasets(options, survey)
         grammar = self._grammar(options)
         labels = Labels(self._vocabularies, grammar, options)
-        labels.make_symmetric([*survey.predicted.symmetric, *survey.gold.symmetric])
-        survey.labels_met = labels.met
-        for batch in self.runs:
+        labels.make_symmetric(
+            name for found in survey.sides() for name in found.details(Seen.SYMMETRIC)
+        )
+        survey.gold.note_all(Found.NAMED_LABEL, labels.met)
+        for batch in self.batches():
             inspect_batch(batch, grammar, labels, options, survey)
         check_kinds(survey, options)
         matcher = BatchMatcher(
-            self._vocabularies, grammar, labels, options, survey.is_by_text(options)
+            self._vocabularies, grammar, labels, options, is_by_text(survey, options)
         )
         return matcher, survey
 
     def sources(self) -> list[Any]:
-        return [source for batch in self.runs for source in batch.gold.sources]
+        return [source for batch in self.batches() for source in batch.gold.sources]
 
     def phrases(self) -> list[str]:
         """The mentions' texts by code. Matching adds those of tags."""
         return list(self._vocabularies.phrase)
 
 
-# ---- engine/tasks/labels/task.py ----
-"""The labels task: relation classification, with one label for each example."""
-
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+def _context(rows: Rows, side: str, options: Options) -> RowContext:
+    return RowContext(tag_class_names(rows, side, options), rows.holds_both_sides)
 
 
-_DIRECTION = re.compile(r"\s*\(e(1, ?e2|2, ?e1)\)$")
-_NO_LABEL = ""  # what a missing or a dropped label is called. It sorts first, so its code is 0
+# ---- engine/tasks/coreference/credit.py ----
+"""The credit of each coreference score, as the CoNLL reference scorer and coval define it."""
 
-
-@dataclass
-class LabelRun:
-    first: int
-    ids: list[Any]
-    predicted: LabelColumn
-    gold: LabelColumn
-    survey: Survey
-
-
-@dataclass
-class MatchedLabels:
-    predicted: Array  # per example: an index into the labels
-    gold: Array
-    is_positive: Array  # per label: whether it names a relation
-
-    def is_right(self) -> Array:
-        """Giving no label is the same as giving the negative one."""
-        is_right = self.predicted == self.gold
-        for side, other in ((self.predicted, self.gold), (self.gold, self.predicted)):
-            blank = (side == 0).nonzero()[0]
-            is_right[blank] = ~self.is_positive[other[blank]]
-        return is_right
-
-
-class LabelTask(Task[LabelRun, MatchedLabels]):
-    config = "labels"
-    title = "relation labels, one for each example"
-    option_names = (
-        *("negative_labels", "label_names", "label_map", "prediction_field", "reference_field"),
-        *("only_shared", "per_label", "percent"),
-    )
-    features = ("string", "int64")
-    subjects = {"relation": "Relations"}
-    schemes = schemes_of("relation")[:1]
-    score_titles = {
-        "semeval_f1": "SemEval-2010 F1",
-        "relation_macro_f1": "Relations, macro F1",
-        "accuracy": "Accuracy",
-    }
-    headline = ("relation_f1", *score_titles)
-    kinds = {
-        "correct": CORRECT,
-        "reversed": Kind("the right relation in the other direction", "near"),
-        "wrong_label": Kind("another label", "near"),
-        "spurious": Kind("a relation where gold has none", "false"),
-        "missed": Kind("no relation where gold has one", "absent"),
-    }
-    class_id_axes = 1
-
-    review = staticmethod(review_classification)
-
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return label_container(examples)
-
-    @staticmethod
-    def named_labels(options: Options) -> list[str]:
-        names = list(map(renamer(options), map(str.strip, options.label_names or ())))
-        is_default = options.negative_labels == Options.negative_labels
-        if names and is_default and all(map(WRITTEN_ID.fullmatch, names)):
-            raise ValueError(
-                f"label_names such as {names[0]!r} do not show which class means no relation. "
-                f"Give the classes' real names, or negative_labels={names[:1]}, or [] for none."
-            )
-        return sorted({*names} - {DROPPED, *_negative_labels(options)})
-
-    def read(self, aligned: Aligned, options: Options) -> list[LabelRun]:
-        size, survey = len(aligned.references), Survey()
-        ids = aligned.ids or [None] * size
-        columns, shapes = [], []
-        for side, found in survey.sides().items():
-            examples, place = getattr(aligned, side), Place(side, self.size, ids, self.size)
-            chosen = getattr(options, field_option(side))
-            column, rows = read_label_column(examples, place, chosen, found)
-            by_field = aligned.class_names.get(side, {})
-            column.class_names = by_field.get(min(column.fields, default=""))
-            found.has_relations = any(value is not None for value in column.values)
-            shapes.append(rows)
-            columns.append(column)
-        ours, theirs = columns
-        check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)
-        if not aligned.ids:
-            ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-            compare_rows(shapes, is_label_row_key, [ours.place, theirs.place], survey)
-        for column in columns:  # so that a bad class id is refused at the call
-            named_values(column, _names_for(column, options, theirs.class_names))
-        return [LabelRun(self.size, ids, ours, theirs, survey)]
-
-    def match(self, options: Options) -> Matching[MatchedLabels]:
-        survey = merge_surveys([run.survey for run in self.runs])
-        check_kinds(survey, options)
-        columns = [run.gold for run in self.runs] + [run.predicted for run in self.runs]
-        borrowed = next((column.class_names for column in columns if column.class_names), None)
-        given = [named_values(column, _names_for(column, options, borrowed)) for column in columns]
-        rename = renamer(options)
-        renamed = {name: rename(name) for name in set(joined(given)) - {None}}
-        renamed = {name: new for name, new in renamed.items() if new != DROPPED}
-        labels = sorted({_NO_LABEL, *renamed.values(), *self.named_labels(options)})
-        code_of = {label: code for code, label in enumerate(labels)}
-        codes = [
-            look_up([renamed.get(name, _NO_LABEL) for name in names], code_of)[column.codes]
-            for column, names in zip(columns, given)
-        ]
-        gold, predicted = np.split(np.concatenate([np.zeros(0, np.int64), *codes]), 2)
-        is_positive = ~np.isin(objects(labels), objects([_NO_LABEL, *_negative_labels(options)]))
-
-        in_gold = {renamed.get(name, _NO_LABEL) for name in joined(given[: len(self.runs)])}
-        survey.gold.has_directed_labels = any(map(_DIRECTION.search, in_gold))
-        named = {*map(canonical, options.negative_labels)} & {*renamed.values()}
-        survey.labels_met = dict.fromkeys(
-            named | dict(options.label_map).keys() & joined(given), True
-        )
-        return Matching(labels, [MatchedLabels(predicted, gold, is_positive)], survey)
-
-    def count(self, part: MatchedLabels) -> Tallies:
-        is_right, is_relation = part.is_right(), part.is_positive[part.gold]
-        counted = {
-            "relation_predicted": (part.is_positive[part.predicted], part.predicted),
-            "relation_gold": (is_relation, part.gold),
-            "relation_correct": (is_relation & is_right, part.gold),
-            "negative_gold": (~is_relation, part.gold),
-            "negative_correct": (~is_relation & is_right, part.gold),
-        }
-        tallies = {}
-        for name, (is_counted, label) in counted.items():
-            examples = is_counted.nonzero()[0]
-            tallies[name] = Tally(examples, label[examples])
-        return tallies
-
-    def explain(self, matching: Matching[MatchedLabels]) -> list[Rows]:
-        (part,) = matching.parts
-        ours, theirs = part.is_positive[part.predicted], part.is_positive[part.gold]
-        relation = _undirected(matching.labels)
-        is_directed = np.array([bool(_DIRECTION.search(label)) for label in matching.labels])
-        is_reversed = relation[part.predicted] == relation[part.gold]
-        kinds = {  # the first that applies
-            "correct": part.is_right(),
-            "spurious": ours & ~theirs,
-            "missed": theirs & ~ours,
-            "reversed": is_reversed & is_directed[part.predicted] & is_directed[part.gold],
-        }
-        names = objects([label or None for label in matching.labels])
-        rows = {
-            "example": np.arange(self.size),
-            "task": "relation",
-            "kind": np.select(list(kinds.values()), list(kinds), "wrong_label"),
-            "gold_label": names[part.gold],
-            "predicted_label": names[part.predicted],
-        }
-        return [rows]
-
-    @staticmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        total = counts.overall
-        scores = _relation_scores(total) | {"relation_macro_f1": macro_f1("relation", counts)}
-        if counts.survey.gold.has_directed_labels:
-            scores["semeval_f1"] = _semeval_f1(counts)
-        right = total("relation_correct") + total("negative_correct")
-        return scores | {"accuracy": ratio(right, total("relation_gold") + total("negative_gold"))}
-
-    @staticmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        support = as_items(counts["relation_gold"])
-        return {"relation": _relation_scores(counts.__getitem__) | {"relation_support": support}}
-
-    def sources(self) -> list[Any]:
-        return joined(run.gold.texts or [None] * len(run.ids) for run in self.runs)
-
-
-def _negative_labels(options: Options) -> list[str]:
-    return list(map(canonical, options.negative_labels))
-
-
-def _names_for(
-    column: LabelColumn, options: Options, borrowed: Sequence[str] | None
-) -> Sequence[str] | None:
-    """A `ClassLabel` column knows its own order, unless `label_names` renames all its classes."""
-    own, given = column.class_names, options.label_names
-    if own and not (given and set(own).isdisjoint(given)):
-        return own
-    return given or borrowed
-
-
-def _relation_scores(counted: Counted) -> Scores:
-    return scheme_scores(LabelTask.schemes, counted) | strict_counts("relation", counted)
-
-
-def _undirected(labels: list[str]) -> Array:
-    """A number for each label, which both directions of a relation share."""
-    return encode([_DIRECTION.sub("", label) for label in labels])[0]
-
-
-def _semeval_f1(counts: Counts) -> Array:
-    """The mean F1 over gold's undirected relations. A wrong direction is false and missed."""
-    relation = _undirected(counts.labels)
-    order = relation.argsort()
-    firsts = relation[order].searchsorted(np.arange(relation.max() + 1))
-    correct, predicted, gold = (
-        np.add.reduceat(counts[f"relation_{name}"][..., order], firsts, axis=-1)
-        for name in ("correct", "predicted", "gold")
-    )
-    return ratio(ratio(2 * correct, predicted + gold).sum(axis=-1), (gold > 0).sum(axis=-1))
-
-
-# ---- engine/tasks/coreference/task.py ----
-"""The coreference task: clusters of spans, or documents whose symmetric links make clusters."""
-
-from collections.abc import Mapping
-from itertools import repeat
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 
-_CONLL_PARTS = ("muc_f1", "bcubed_f1", "ceafe_f1")
 
+def cluster_credits(part: MatchedClusters) -> dict[str, Array]:
+    """By the name of each count, its value for each example."""
+    (ours, theirs), shared = part.cells, part.shared
+    predicted, gold = part.predicted.size, part.gold.size
 
-class CoreferenceTask(MentionTask[MatchedClusters]):
-    config = "coreference"
-    title = "coreference clusters"
-    option_names = (
-        *("singletons", "symmetric", "ignore_labels", "label_map", "threshold"),
-        *(name for name in READING_OPTIONS if name != "extract"),
-        "percent",
-    )
-    features = ([[["int64"]]],)
-    subjects = {"cluster": "Clusters", "mention": "Mentions"}
-    schemes = schemes_of("muc", "bcubed", "ceafm", "ceafe", "blanc", "lea", "mention")
-    score_titles = {"conll_f1": "CoNLL F1"}
-    headline = ("conll_f1", *_CONLL_PARTS)
-    kinds = {
-        "correct": CORRECT,
-        "split": Kind("a gold cluster lies in several predicted ones", "near"),
-        "merged": Kind("a predicted cluster joins several gold ones", "near"),
-        "spurious": SPURIOUS,
-        "missed": MISSED,
-    }
-    confuses_labels = False
-    reads_generated_text = False
+    def of_cells(values: Array, cells: Array = theirs) -> Array:
+        return np.bincount(part.gold.example[cells], values, len(part.batch))
 
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        if isinstance(examples, Mapping) and "clusters" in examples:
-            raise InputError(f"{side} looks like a single example. Put it in a list.", side)
-        return example_list(examples)
-
-    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
-        ids = aligned.ids or [None] * len(aligned.references)
-        sides: dict[str, list[Any]] = {"predictions": [], "references": []}
-        for side, documents in sides.items():
-            golds = aligned.references if side == "predictions" else repeat(None)
-            try:
-                for example, gold in zip(getattr(aligned, side), golds):
-                    documents.append(clusters_as_document(example, side, options, gold))
-            except Unreadable as problem:
-                raise Place(side, self.size, ids, self.size).error(
-                    len(documents), str(problem)
-                ) from None
-        batches = super().read(
-            Aligned(sides["predictions"], sides["references"], aligned.ids), options
-        )
-        if batches and not options.prediction_field:
-            _note_own_predictions(
-                aligned, batches[0], Place("predictions", self.size, ids, self.size)
-            )
-        return batches
-
-    def match(self, options: Options) -> Matching[MatchedClusters]:
-        matcher, survey = self.inspected(options)
-        if survey.is_by_text(options):
-            where = survey.gold.first_without_offsets or survey.predicted.first_without_offsets
-            raise InputError(f"{where} has a mention without offsets. Coreference needs them.")
-        parts = (match_clusters(b, matcher.spans(b), matcher.labels, options) for b in self.runs)
-        return Matching(["mentions"], parts, survey)
-
-    def count(self, part: MatchedClusters) -> Tallies:
-        if part.gold.repeats:
-            notify("Some gold mentions stand in several clusters. Each counts in the first.")
-        credits = cluster_credits(part) | {
-            "unanswered": 1.0 - np.array(part.batch.predicted.is_given)
-        }
+    def of_sides(name: str, value: Callable[[Array], Array]) -> dict[str, Array]:
+        """A whole, from the sizes of each side's clusters."""
+        sides = {"predicted": part.predicted, "gold": part.gold}
         return {
-            name: Tally.per_example(values, part.batch.first) for name, values in credits.items()
+            f"{name}_{k}": np.bincount(s.example, value(s.size), len(part.batch))
+            for k, s in sides.items()
         }
 
-    def explain(self, matching: Matching[MatchedClusters]) -> list[Rows]:
-        phrases = objects([*self.phrases(), None])
-        return [rows for part in matching.parts for rows in explain_clusters(part, phrases)]
+    def best_total(similarity: Array) -> Array:
+        pairs, weights = heaviest_pairs(part.cells, similarity)
+        return of_cells(weights, pairs.gold)
 
-    @staticmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        scores = scheme_scores(CoreferenceTask.schemes, counts.overall) | _blanc(counts.overall)
-        conll_f1 = np.add.reduce([scores[key] for key in _CONLL_PARTS]) / len(_CONLL_PARTS)
-        return {"conll_f1": conll_f1} | scores | strict_counts("mention", counts.overall)
-
-    @staticmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        return {"mention": scheme_scores(schemes_of("mention"), counts.__getitem__)}
-
-    @staticmethod
-    def review(counts: Counts, options: Options) -> None:
-        survey = counts.survey
-        check_kinds(survey, options)
-        check_conventions(survey, options)
-        if survey.predicted.has_both_sides and (where := survey.predicted.first_with_gold_only):
-            raise InputError(
-                f"{where} has 'clusters' but no 'predicted_clusters', unlike other predictions. "
-                "Give it an empty list there if nothing was found.",
-                "predictions",
-            )
-        for notice in (*unscored_notices(survey, options), *idle_option_notices(survey, options)):
-            notify(notice)
-        if survey.gold.has_relations and not counts.overall("muc_gold"):
-            notify("No gold relation joins two mentions. Name the labels that do in symmetric=.")
-
-
-def _note_own_predictions(aligned: Aligned, batch: Batch, place: Place) -> None:
-    """Among rows that hold both sides, one that lacks its predictions would be its own gold."""
-    found = batch.survey.predicted
-    for position, example in enumerate(aligned.predictions):
-        if has_both_sides(example):
-            found.has_both_sides = True
-        elif (
-            not found.first_with_gold_only
-            and isinstance(example, Mapping)
-            and "clusters" in example
-        ):
-            found.first_with_gold_only = place.name(position)
-
-
-def _blanc(counted: Counted) -> Scores:
-    """The mean over links and non-links, or one of them alone if the gold has none of the other."""
-    kinds = ("coreferent", "apart")
-    has = [counted(f"{kind}_gold") > 0 for kind in kinds]
-    scores = [
-        precision_recall_f1(
-            *(counted(f"{kind}_{name}") for name in ("correct", "predicted", "gold"))
-        )
-        for kind in kinds
-    ]
-    return {
-        f"blanc_{name}": ratio(
-            scores[0][name] * has[0] + scores[1][name] * has[1], 1 * has[0] + has[1]
-        )
-        for name in scores[0]
+    credits = of_sides("mention", lambda size: size)
+    for name in ("bcubed", "ceafm", "lea"):
+        credits |= {f"{name}_{side}": credits[f"mention_{side}"] for side in ("predicted", "gold")}
+    credits |= of_sides("muc", lambda size: size - 1) | of_sides("ceafe", np.ones_like)
+    credits |= of_sides("coreferent", _links_among)
+    are_singletons = (predicted[ours] == 1) & (gold[theirs] == 1)  # each links to itself, in LEA
+    credits |= {
+        "mention_correct": of_cells(shared),
+        "muc_correct": of_cells(shared - 1),
+        "bcubed_correct": of_cells(shared**2 / predicted[ours]),
+        "bcubed_found": of_cells(shared**2 / gold[theirs]),
+        "ceafm_correct": best_total(shared),
+        "ceafe_correct": best_total(2 * shared / (predicted[ours] + gold[theirs])),
+        "lea_correct": of_cells(_share_of_links(shared, predicted[ours]) + are_singletons),
+        "lea_found": of_cells(_share_of_links(shared, gold[theirs]) + are_singletons),
+        "coreferent_correct": of_cells(_links_among(shared)),
     }
+    # BLANC also counts the pairs of mentions that lie apart. Of the pairs of shared mentions, those
+    # are all that neither side links, and the ones that both link have been taken away twice.
+    linked = [
+        np.bincount(
+            side.example,
+            _links_among(np.bincount(cluster, shared, len(side.size))),
+            len(part.batch),
+        )
+        for side, cluster in ((part.predicted, ours), (part.gold, theirs))
+    ]
+    for name in ("predicted", "gold"):
+        credits[f"apart_{name}"] = (
+            _links_among(credits[f"mention_{name}"]) - credits[f"coreferent_{name}"]
+        )
+    pairs = _links_among(credits["mention_correct"])
+    return credits | {
+        "apart_correct": pairs - linked[0] - linked[1] + credits["coreferent_correct"]
+    }
+
+
+def _links_among(mentions: Array) -> Array:
+    return mentions * (mentions - 1) / 2
+
+
+def _share_of_links(shared: Array, size: Array) -> Array:
+    """A cluster's size, times the share of its links that lie among the shared mentions."""
+    return shared * (shared - 1) / np.maximum(size - 1, 1)
+
+
+# ---- engine/tasks/coreference/explain.py ----
+"""A row for each mention, and for each cluster that was split or merged."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+
+_MAX_NAMED_MENTIONS = 8
+
+
+def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeRows]:
+    """`phrases` gives the text of each code, with None last."""
+    spans, sides = part.spans, {"predicted": part.predicted, "gold": part.gold}
+    texts = {
+        "predicted": phrases[span_texts(spans, spans.predicted, spans.gold)],
+        "gold": phrases[span_texts(spans, spans.gold, spans.predicted)],
+    }
+    names = {side: _cluster_names(clustering) for side, clustering in sides.items()}
+    cluster_of = {side: np.full(len(spans), -1) for side in sides}
+    for side, clustering in sides.items():
+        cluster_of[side][clustering.span] = clustering.cluster
+    has = {side: clusters >= 0 for side, clusters in cluster_of.items()}
+    for kind, is_of_kind, present in (
+        ("correct", has["predicted"] & has["gold"], sides),
+        ("spurious", has["predicted"] & ~has["gold"], ["predicted"]),
+        ("missed", ~has["predicted"] & has["gold"], ["gold"]),
+    ):
+        units = is_of_kind.nonzero()[0]
+        rows: OutcomeRows = {
+            "example": spans.example[units] + part.batch.first,
+            "task": "mention",
+            "kind": kind,
+        }
+        for side in present:
+            rows[f"{side}_label"] = names[side][cluster_of[side][units]]
+            rows |= describe_units(spans, side, units, texts[side], None)
+        yield rows
+
+    shared = (has["predicted"] & has["gold"]).nonzero()[0]
+    for kind, whole, parts in (("split", "gold", "predicted"), ("merged", "predicted", "gold")):
+        is_torn = np.bincount(getattr(part.cells, whole), minlength=len(sides[whole].size)) > 1
+        units = shared[is_torn[cluster_of[whole][shared]]]
+        words = describe_units(spans, whole, units, texts[whole], None)[f"{whole}_text"]
+        pieces: dict[int, dict[str, list[str]]] = {
+            int(c): defaultdict(list) for c in is_torn.nonzero()[0]
+        }
+        for cluster, piece, word in zip(
+            cluster_of[whole][units].tolist(), names[parts][cluster_of[parts][units]], words
+        ):
+            pieces[cluster][piece].append(word)
+        yield {
+            "example": sides[whole].example[is_torn] + part.batch.first,
+            "task": "cluster",
+            "kind": kind,
+            f"{whole}_label": names[whole][is_torn],
+            f"{whole}_text": objects([_in_braces(joined(p.values())) for p in pieces.values()]),
+            f"{parts}_text": objects(
+                [" ".join(f"{k} {_in_braces(v)}" for k, v in p.items()) for p in pieces.values()]
+            ),
+        }
+
+
+def _cluster_names(clustering: Clustering) -> Array:
+    """C1, C2 and so on in each example."""
+    first = clustering.example.searchsorted(clustering.example)
+    return objects([f"C{number}" for number in (np.arange(len(first)) - first + 1).tolist()])
+
+
+def _in_braces(words: list[str]) -> str:
+    more = len(words) - _MAX_NAMED_MENTIONS
+    return "{" + "; ".join(words[:_MAX_NAMED_MENTIONS]) + f"; {more} more" * (more > 0) + "}"
 
 
 # ---- engine/tasks/documents/task.py ----
 """The default task: entities and relations, from documents, spans, tags or triples."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13740,6 +15181,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "invalid_json": Kind("the prediction is not just JSON", "false"),
     }
 
+    findings_of_all_scores = (Seen.ENTITIES, Seen.RELATIONS)
+
     score = staticmethod(document_scores)
     score_labels = staticmethod(document_label_scores)
     review = staticmethod(review_documents)
@@ -13747,8 +15190,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
     _seen_facts: SeenFacts | None = None  # as of the last `match`
 
     @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return document_container(examples, side, getattr(options, field_option(side)))
+    def fits(gold: Rows, options: Options) -> bool:
+        return has_own_annotations(gold, options)
 
     @staticmethod
     def failed_answers(counts: Counts) -> Array:
@@ -13771,17 +15214,13 @@ class DocumentTask(MentionTask[MatchedBatch]):
         grammar.check_convention()
         return sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
 
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        sides = with_results_grouped(predictions, references, options.only_shared)
-        return super().add(*sides, options)
-
     def match(self, options: Options) -> Matching[MatchedBatch]:
         matcher, survey = self.inspected(options)
         self._seen_facts = None
         if options.seen_facts is not None:
             phrases = list(self._vocabularies.phrase)
             self._seen_facts = SeenFacts(options, matcher.labels.names, phrases)
-        parts = (part for batch in self.runs for part in matcher.match(batch))
+        parts = (part for batch in self.batches() for part in matcher.match(batch))
         return Matching(matcher.labels.names, parts, survey)
 
     def count(self, part: MatchedBatch) -> Tallies:
@@ -13797,7 +15236,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
-        if part.batch.survey.predicted.has_generated:
+        if Found.ANSWER in part.batch.survey:
             has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
             tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
         if not all(is_given := part.batch.predicted.is_given):
@@ -13805,16 +15244,13 @@ class DocumentTask(MentionTask[MatchedBatch]):
         tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
         return tallies
 
-    def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
+    def explain(self, matching: Matching[MatchedBatch]) -> list[OutcomeRows]:
         return explain_batches(matching.parts, matching.labels, self.phrases())
 
     def sweeps(self, matching: Matching[MatchedBatch], options: Options) -> list[Sweep]:
         if options.threshold is not None:
             matching = self.match(replace(options, threshold=None))
         return [sweep for part in matching.parts for sweep in sweep_batch(part)]
-
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        return chunk(aligned.references, 0, self.size)
 
 
 def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Tallies:
@@ -13825,6 +15261,129 @@ def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Ta
     for key, (found, credit) in match.regained.items():
         tallies[f"{key}_regained"] = Tally(example[found], match.label[found], credit)
     return tallies
+
+
+# ---- engine/tasks/coreference/task.py ----
+"""The coreference task: clusters of spans, or documents whose symmetric links make clusters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+_CONLL_PARTS = ("muc_f1", "bcubed_f1", "ceafe_f1")
+
+
+class CoreferenceTask(MentionTask[MatchedClusters]):
+    config = "coreference"
+    title = "coreference clusters"
+    option_names = (
+        *("singletons", "symmetric", "ignore_labels", "label_map", "threshold"),
+        *(name for name in READING_OPTIONS if name != "extract"),
+        "percent",
+    )
+    features = ([[["int64"]]],)
+    subjects = {"cluster": "Clusters", "mention": "Mentions"}
+    schemes = schemes_of("muc", "bcubed", "ceafm", "ceafe", "blanc", "lea", "mention")
+    score_titles = {"conll_f1": "CoNLL F1"}
+    headline = ("conll_f1", *_CONLL_PARTS)
+    kinds = {
+        "correct": CORRECT,
+        "split": Kind("a gold cluster lies in several predicted ones", "near"),
+        "merged": Kind("a predicted cluster joins several gold ones", "near"),
+        "spurious": SPURIOUS,
+        "missed": MISSED,
+    }
+    confuses_labels = False
+    reads_generated_text = False
+
+    side_reader = ClusterReader
+
+    @staticmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        if isinstance(value, Mapping):
+            return holds_documents(value, options)
+        first = next(filter(None, value), None)  # of one example, that is a cluster of spans
+        return not (
+            type(first) is list and type(first[0]) is list and all_of(first[0][:1] or [None], int)
+        )
+
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        names = (
+            *options.reference_field,
+            *names_of_role("clusters", options.keys_of("references")),
+            "conll_clusters",
+        )
+        rows = document_rows(gold, "references", options).values
+        groups = (first_given(row, names) if isinstance(row, dict) else row for row in rows)
+        return any(group and is_clusters(group) for group in groups)
+
+    def match(self, options: Options) -> Matching[MatchedClusters]:
+        matcher, survey = self.inspected(options)
+        if unplaced := survey.gold.first(Seen.WITHOUT_OFFSETS) or survey.predicted.first(
+            Seen.WITHOUT_OFFSETS
+        ):
+            raise unplaced.error(
+                f"{unplaced.place} has a mention without offsets. Coreference needs them."
+            )
+        parts = (
+            match_clusters(b, matcher.spans(b), matcher.labels, options) for b in self.batches()
+        )
+        return Matching(["mentions"], parts, survey)
+
+    def count(self, part: MatchedClusters) -> Tallies:
+        if part.gold.repeats:
+            notify("Some gold mentions stand in several clusters. Each counts in the first.")
+        credits = cluster_credits(part) | {
+            "unanswered": 1.0 - np.array(part.batch.predicted.is_given)
+        }
+        return {
+            name: Tally.per_example(values, part.batch.first) for name, values in credits.items()
+        }
+
+    def explain(self, matching: Matching[MatchedClusters]) -> list[OutcomeRows]:
+        phrases = objects([*self.phrases(), None])
+        return [rows for part in matching.parts for rows in explain_clusters(part, phrases)]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        scores = scheme_scores(CoreferenceTask.schemes, counts.overall) | _blanc(counts.overall)
+        conll_f1 = np.add.reduce([scores[key] for key in _CONLL_PARTS]) / len(_CONLL_PARTS)
+        return {"conll_f1": conll_f1} | scores | strict_counts("mention", counts.overall)
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        return {"mention": scheme_scores(schemes_of("mention"), counts.__getitem__)}
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        survey = counts.survey
+        check_kinds(survey, options)
+        check_conventions(survey, options)
+        for notice in (*unscored_notices(survey, options), *idle_option_notices(survey, options)):
+            notify(notice)
+        if Seen.RELATIONS in survey.gold and not counts.overall("muc_gold"):
+            notify("No gold relation joins two mentions. Name the labels that do in symmetric=.")
+
+
+def _blanc(counted: Counted) -> Scores:
+    """The mean over links and non-links, or one of them alone if the gold has none of the other."""
+    kinds = ("coreferent", "apart")
+    has = [counted(f"{kind}_gold") > 0 for kind in kinds]
+    scores = [
+        precision_recall_f1(
+            *(counted(f"{kind}_{name}") for name in ("correct", "predicted", "gold"))
+        )
+        for kind in kinds
+    ]
+    return {
+        f"blanc_{name}": ratio(
+            scores[0][name] * has[0] + scores[1][name] * has[1], 1 * has[0] + has[1]
+        )
+        for name in scores[0]
+    }
 
 
 # ---- engine/tasks/table.py ----
@@ -13889,6 +15448,25 @@ class Scorer:
             examples.add(predictions, references, self.options)
         return examples.counts(self.options)
 
+    def reading(self, counts: Counts) -> Reading:
+        """What was read, with the numbers of the items that were scored."""
+        subjects = [
+            name for name in reversed(list(self.task.subjects)) if f"{name}_gold" in counts.totals
+        ]
+        ours, theirs = (
+            SideReading.of(
+                found,
+                {
+                    name: int(counts.overall(f"{name}_{own}"))
+                    for name in subjects
+                    if counts.overall(f"{name}_gold") + counts.overall(f"{name}_predicted")
+                },
+            )
+            for found, own in zip(counts.survey.sides(), ("predicted", "gold"))
+        )
+        paired_by = ", ".join(counts.survey.gold.details(Found.PAIRED_BY))
+        return Reading(self.task.title, theirs, ours, paired_by)
+
     def scores(self, counts: Counts) -> Scores:
         """The overall scores, for each resample or group if the counts have such an axis."""
         return in_percent(self.task.score(counts, self.options), self.options)
@@ -13900,7 +15478,8 @@ class Scorer:
 
     def result(self, counts: Counts, always: Iterable[str] = ()) -> Result:
         """Review the counts, and return their flat dict of scores."""
-        self.task.review(counts, self.options)
+        with counts.locating():
+            self.task.review(counts, self.options)
         return self.flat_scores(counts, always)
 
     def flat_scores(self, counts: Counts, always: Iterable[str] = ()) -> Result:
@@ -14065,13 +15644,22 @@ class Store:
 
     def add(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         """Keep all of the examples or, if one is refused, none."""
-        predictions, references = reusable(predictions), reusable(references)
         with self._changing:
             examples = self._examples or scorer.task(Purpose.STORE)
-            examples.add(predictions, references, scorer.options)
-            self._examples = examples
-            if newer := self._newer:
-                newer.add(predictions, references, scorer.options)
+            self._added(examples, examples.add(predictions, references, scorer.options), scorer)
+
+    def add_pair(self, prediction: Any, reference: Any, scorer: Scorer) -> None:
+        """Keep one pair, as it is given."""
+        sides = pair_as_given(prediction, reference)
+        with self._changing:
+            examples = self._examples or scorer.task(Purpose.STORE)
+            examples.add_joined(sides, scorer.options)
+            self._added(examples, sides, scorer)
+
+    def _added(self, examples: AnyTask, sides: Joined, scorer: Scorer) -> None:
+        self._examples = examples
+        if newer := self._newer:
+            newer.add_joined(sides, scorer.options)
 
     def clear(self) -> None:
         with self._changing:
@@ -14205,10 +15793,17 @@ _SPLIT_NAMES = ("train", "eval", "dev", "valid", "validation", "test")
 
 def _check_gold(references: Any, scorer: Scorer) -> None:
     """Bad gold should stop the run now, not after its first epoch. So it meets empty answers."""
-    options = replace(scorer.options, prediction_field=())
-    gold, blank = scorer.task.examples(references, "references", options), scorer.task.no_answer
-    blanks = dict.fromkeys(gold, blank) if isinstance(gold, Mapping) else [blank] * len(gold)
-    check_conventions(Scorer(scorer.task, options).count(blanks, references).survey, options)
+    task, options = scorer.task, replace(scorer.options, prediction_field=(), prediction_keys=())
+    gold = task.rows(
+        rows_of(references, "references", options.keys_of("references")), "references", options
+    )
+    examples, blanks = task(Purpose.SCORE), Rows([task.join_rules.no_answer] * len(gold))
+    ids = gold.keys or [None] * len(gold)
+    examples.add_joined(Joined(blanks, gold, ids, survey=Survey()), options)
+    counts = examples.counts(options)
+    counts.survey.predicted.note(Found.AS_GIVEN)
+    with collect_notices():  # which would be about the empty answers
+        task.review(counts, options)
 
 
 def _joined(parts: list[Any]) -> Any:
@@ -14367,10 +15962,8 @@ class Tallied(NamedTuple):
     ledger: Ledger
 
 
-def tally_examples(predictions: Any, references: Any, scorer: Scorer) -> Tallied:
+def tally_examples(examples: AnyTask, scorer: Scorer) -> Tallied:
     """Count as `compute` does, and keep what each example added."""
-    examples = scorer.task(Purpose.SCORE)
-    examples.add(predictions, references, scorer.options)
     matching = examples.match(scorer.options)
     tallies = list(map(examples.count, matching.parts))
     counts = add_up(matching.labels, tallies, matching.survey)
@@ -14379,8 +15972,11 @@ def tally_examples(predictions: Any, references: Any, scorer: Scorer) -> Tallied
 
 def score_each_example(predictions: Any, references: Any, scorer: Scorer) -> pd.DataFrame:
     """The frame of `metric.per_example`."""
-    ids, counts, ledger = tally_examples(predictions, references, scorer)
-    scorer.task.review(counts, scorer.options)
+    examples = scorer.task(Purpose.SCORE)
+    examples.add(predictions, references, scorer.options)
+    with examples.locating():
+        ids, counts, ledger = tally_examples(examples, scorer)
+        scorer.task.review(counts, scorer.options)
     return example_frame(ledger, ids, scorer)
 
 
@@ -14532,7 +16128,6 @@ def holm(p_values: Array) -> Array:
 """A reward function for TRL: each completion's score against its own gold."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -14588,58 +16183,44 @@ class Reward:
             columns[self.column], (str, Mapping)
         ):
             raise ValueError("completions and their gold must be lists, with an item for each.")
-        answers, golds = list(example_list(completions)), self._gold(columns[self.column])
+        answers, golds = (
+            list(rows_of(completions, "predictions", {}).values),
+            rows_of(columns[self.column], "references", {}),
+        )
         if len(answers) != len(golds):
             raise ValueError(f"completions has length {len(answers)}, and the gold {len(golds)}.")
-        rows = [row for row, gold in enumerate(golds) if not is_gap(gold)]
+        rows = [row for row, gold in enumerate(golds.values) if not is_gap(gold)]
         rewards = (
-            self._scores({row: answers[row] for row in rows}, {row: golds[row] for row in rows})
-            if rows
-            else []
+            self._scores([answers[row] for row in rows], golds.take(rows), rows) if rows else []
         )
         return list(map(dict(zip(rows, rewards)).get, range(len(golds))))
 
-    def _scores(self, completions: dict[int, Any], golds: dict[int, Any]) -> list[float]:
+    def _scores(self, completions: list[Any], golds: Rows, rows: list[int]) -> list[float]:
         """Only the first batch gives warnings."""
         with collect_notices() as notices:
-            _, counts, ledger = self._tallied(completions, golds)
+            _, counts, ledger = self._tallied(completions, golds, rows)
+            counts.survey.predicted.note(Found.AS_GIVEN)
             self._scorer.task.review(counts, self._scorer.options)
             if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
                 notify(f"The reward is {self.key}, but the first batch's gold has no {subject}.")
         # Which scores there are may not depend on what else the batch holds.
-        gold = copy(counts.survey.gold)
-        gold.has_entities = gold.has_relations = True
-        ledger = replace(ledger, survey=replace(counts.survey, gold=gold))
+        for kind in self._scorer.task.findings_of_all_scores:
+            ledger.survey.gold.note(kind)
         rewards = for_each_example(ledger, self._scorer, self._rewards)["reward"]
         has_warned, self._has_warned = self._has_warned, True
         for notice in () if has_warned else notices:
             notify(notice)
         return rewards.astype(float).tolist()
 
-    def _gold(self, column: Any) -> Any:
-        """A dataset often holds its gold as JSON text, which not every task reads by itself."""
-        examples = list(example_list(column))
-        if "string" in self._scorer.task.features:
-            return examples
-        for position, example in enumerate(examples):
-            if isinstance(example, str):
-                answer = read_answer(example, extract=False)
-                place = Place("references", position, [None])
-                if answer.failure or answer.value is None:
-                    problem = f"the gold is text, but no JSON list or object: {shown(example)}."
-                    raise place.error(0, problem)
-                if repeating := find_repeating(answer.value):
-                    raise place.error(0, repeating.problem())
-                examples[position] = answer.value
-        return examples
-
-    def _tallied(self, completions: dict[int, Any], golds: dict[int, Any]) -> Tallied:
+    def _tallied(self, completions: list[Any], golds: Rows, rows: list[int]) -> Tallied:
         """A completion that is None, or past a limit of the matchers, counts as no text."""
-        given = map(plain, completions.values())
+        given = map(plain, completions)
         answers = ["" if is_gap(completion) else completion or "" for completion in given]
         while True:
             try:
-                return tally_examples(dict(zip(golds, answers)), golds, self._scorer)
+                examples = self._scorer.task(Purpose.SCORE)
+                examples.add_joined(Joined(Rows(answers), golds, rows), self._scorer.options)
+                return tally_examples(examples, self._scorer)
             except InputError as error:
                 position = error.position
                 if error.side != "predictions" or position is None or answers[position] == "":
@@ -14695,12 +16276,13 @@ class Analysis:
         self.scorer = scorer
         self._examples = examples = scorer.task(Purpose.ANALYZE)
         with record_notices() as self.notices:
-            self._aligned = examples.add(predictions, references, scorer.options)
-            matching = examples.match(scorer.options)
-            self._matching = replace(matching, parts=list(matching.parts))
-            self._tallies = list(map(examples.count, self._matching.parts))
-            self._counts = add_up(matching.labels, self._tallies, matching.survey)
-            self.scores = scorer.result(self._counts)
+            self._sides = examples.add(predictions, references, scorer.options)
+            with examples.locating():
+                matching = examples.match(scorer.options)
+                self._matching = replace(matching, parts=list(matching.parts))
+                self._tallies = list(map(examples.count, self._matching.parts))
+                self._counts = add_up(matching.labels, self._tallies, matching.survey)
+                self.scores = scorer.result(self._counts)
         self.ids = examples.ids()
 
     def __len__(self) -> int:
@@ -14714,10 +16296,15 @@ class Analysis:
         """One line with the version and every option that affects the scores."""
         return self.scorer.signature
 
+    @cached_property
+    def reading(self) -> Reading:
+        """Each side's shape, fields read and not read, and counts; and what paired them."""
+        return self.scorer.reading(self._counts)
+
     @property
     def paired_ids(self) -> list[Any] | None:
         """The ids that paired the two sides, or None if their positions did."""
-        return self._aligned.ids
+        return self.ids if self._sides.is_by_id else None
 
     def as_percent(self) -> Analysis:
         """The same analysis with `percent=True`, as reports show it. Nothing is matched again."""
@@ -14785,7 +16372,7 @@ class Analysis:
 
     def field(self, key: str) -> list[Any]:
         """Each reference's value for a field, or None."""
-        references = self._examples.reference_rows(self._aligned)
+        references = self._examples.reference_rows(self._sides)
         rows = (row if isinstance(row, Mapping) else {} for row in references)
         values = (plain(row.get(key, row.get(canonical(key)))) for row in rows)
         return [canonical(value) if isinstance(value, str) else value for value in values]
@@ -15437,7 +17024,7 @@ _PAGE_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha2
 class Report:
     """`tables` is the whole report as text. The other methods give its parts as HTML.
 
-    `inputs` says what was scored, as in `{"Gold": "gold.json", "Predictions": "run.json"}`.
+    `inputs` says what was scored, as in `{"Gold": "gold.json"}`. By default that is what was read.
     """
 
     def __init__(
@@ -15446,7 +17033,7 @@ class Report:
         group_by: str | None = None,
         inputs: Mapping[str, str] | None = None,
     ) -> None:
-        self._inputs = inputs or {}
+        self._inputs = inputs or analysis.reading.lines()
         self.analysis = analysis = analysis.as_percent()
         task = analysis.scorer.task
         self._intervals = analysis.intervals()

@@ -82,6 +82,10 @@ def _refuse(options: Mapping[str, Any], call: str, *names: str) -> None:
         raise ValueError(f"{name} does not apply to {call}. Leave it out.")
 
 
+def _unknown_argument(given: Mapping[str, Any]) -> ValueError:
+    return ValueError(f"Unknown argument {next(iter(given))!r}. Options go to load or to compute.")
+
+
 class SymlinkMetric(evaluate.Metric):
     """Scores entities, relations and tags, or with a configuration records, labels or coreference.
 
@@ -119,14 +123,14 @@ class SymlinkMetric(evaluate.Metric):
         # evaluate.combine passes one example under the plural names.
         prediction = kwargs.pop("predictions", prediction)
         reference = kwargs.pop("references", reference)
-        self.add_batch(predictions=[prediction], references=[reference], **kwargs)
+        if kwargs:
+            raise _unknown_argument(kwargs)
+        self._store.add_pair(prediction, reference, self._scorer)
 
     def add_batch(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> None:
         """Check examples and keep them for `compute`. If one is refused, none is kept."""
         if kwargs:
-            raise ValueError(
-                f"Unknown argument {next(iter(kwargs))!r}. Options go to load or to compute."
-            )
+            raise _unknown_argument(kwargs)
         self._store.add(predictions, references, self._scorer)
 
     def reset(self) -> None:

@@ -128,7 +128,7 @@ def format_files(folder: Path, times: int) -> dict[str, tuple[Path, Parser]]:
 
 
 def parse_twice(parse: Parser, path: Path) -> Any:
-    """Each file is both sides. The library gets the same pause of the collector as `read_files`."""
+    """Each file is both sides."""
     return parse(path), parse(path)
 
 

@@ -23,7 +23,11 @@ def copies(pair: Pair, times: int) -> Pair:
 
 def paragraphs() -> Pair:
     data = read_files(CORPORA / "symlink/test_gold", CORPORA / "symlink/test_jbnu")
-    return [list(data[side].values()) for side in ("predictions", "references")]
+    # 57 paragraphs stand in two files, and the later one counts.
+    ours, theirs = (
+        {row["id"]: row for row in data[side]} for side in ("predictions", "references")
+    )
+    return [[ours[key] for key in theirs], list(theirs.values())]
 
 
 def documents(ids: bool = False) -> Pair:
@@ -72,11 +76,12 @@ def tags() -> Pair:
 
 def triples(sentences: int) -> Pair:
     """Text2KGBench over and over, with other subjects each time round."""
-    data = read_files(*sorted((CORPORA / "text2kgbench").glob("*.jsonl")))
-    gold = [
-        [(t["sub"], t["rel"], t["obj"]) for t in e["triples"]] for e in data["references"].values()
-    ]
-    predicted = [data["predictions"][key]["triples"] for key in data["references"]]
+    references, answers = (
+        {row["id"]: row["triples"] for row in map(json.loads, path.read_text("utf-8").splitlines())}
+        for path in sorted((CORPORA / "text2kgbench").glob("*.jsonl"))
+    )
+    gold = [[(t["sub"], t["rel"], t["obj"]) for t in own] for own in references.values()]
+    predicted = [answers[key] for key in references]
     pair = [
         [
             [(f"{s} {n // len(side)}", p, o) for s, p, o in side[n % len(side)]]

@@ -1,13 +1,14 @@
 """What the matchers counted, by label. Counts add up over batches and over processes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array, integers
-from .inputs.survey import Survey, merge_surveys
+from .reading.findings import Survey, merge_surveys
 
 
 class Tally(NamedTuple):
@@ -33,6 +34,8 @@ class Counts:
     labels: list[str]
     totals: dict[str, Array]  # floats; the last axis is the label, one before it a resample
     survey: Survey  # which kinds of input were met, and so which scores apply
+    # What names the file and the line in an error about these examples.
+    locating: Callable[[], AbstractContextManager[None]] = nullcontext
     _sums: dict[str, Array] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, name: str) -> Array:

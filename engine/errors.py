@@ -21,6 +21,22 @@ class InputError(ValueError):
         self.position = position
 
 
+class FileError(ValueError):
+    """A problem with a file. `place` is a line's number, or words such as "row 3"."""
+
+    def __init__(self, name: str, place: int | str | None, problem: str) -> None:
+        place = f"line {place}" if isinstance(place, int) else place
+        super().__init__(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
+
+
+class Unreadable(ValueError):
+    """What is wrong with an example or its item, and the cure. The caller adds the place."""
+
+    def __init__(self, problem: str, item: str = "", side: str | None = None) -> None:
+        super().__init__(problem)
+        self.item, self.side = item, side
+
+
 @dataclass
 class Place:
     """One side of a run of examples."""
@@ -45,4 +61,5 @@ class Place:
 
 def number_of(count: int, noun: str) -> str:
     """Such as "1 example" and "1,200 examples"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+    plural = f"{noun[:-1]}ies" if noun.endswith("ty") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"

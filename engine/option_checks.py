@@ -6,9 +6,9 @@ from numbers import Integral, Real
 from types import NoneType
 from typing import Any
 
-from .errors import InputError, shown
-from .inputs.adapters.vertex_sets import facts_of, is_docred
-from .inputs.rows import plain
+from .errors import Unreadable, shown
+from .reading.values import plain
+from .tasks.documents.tools.vertex_sets import facts_of, is_docred
 from .tasks.records.schemas import read_schema
 from .texts import canonical
 
@@ -85,6 +85,6 @@ def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
         else:
             try:
                 facts.update(facts_of(item))
-            except InputError as problem:
+            except Unreadable as problem:
                 raise ValueError(f"{name}, item {position}: {problem}") from None
     return tuple(sorted(facts))

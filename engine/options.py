@@ -24,10 +24,12 @@ from .option_checks import (
     checked_number,
     checked_schema,
 )
+from .reading.keys import Keys, checked_keys
 from .tasks.records.rules.field_rules import RuleSpec, checked_fields
 from .texts import canonical
 
 VERSION = "0.2.0"
+OFFSET_UNITS = ("characters", "tokens", "utf-16", "bytes")
 _LIBRARIES = {"scheme": "seqeval", "graded": "rapidfuzz"}  # evaluate.load installs nothing
 
 
@@ -60,6 +62,10 @@ def _option(default: object, *declared: Any) -> Any:
 
 def _flag(title: str, help: str, default: bool = False) -> Any:
     return _option(default, Form.FLAG, checked_flag, title, help)
+
+
+def _keys(title: str, help: str) -> Any:
+    return _option((), Form.PAIRS, checked_keys, title, help)
 
 
 def _choice(title: str, help: str, *choices: str) -> Any:
@@ -118,14 +124,23 @@ class Options:
     reference_field: tuple[str, ...] = _option(
         (), Form.LIST, checked_labels, "Reference field", "the key or column of the gold"
     )
+    keys: tuple[tuple[str, str | None], ...] = _keys(
+        "Keys", "where a role stands, as in entity.label=category"
+    )
+    prediction_keys: tuple[tuple[str, str | None], ...] = _keys(
+        "Prediction keys", "the same, for the predictions"
+    )
+    reference_keys: tuple[tuple[str, str | None], ...] = _keys(
+        "Reference keys", "the same, for the gold"
+    )
     inclusive_ends: str | None = _choice(
         "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
     )
     prediction_offsets: str | None = _choice(
-        "Prediction offsets", "what the predictions' offsets count", "characters", "tokens"
+        "Prediction offsets", "what the predictions' offsets count", *OFFSET_UNITS
     )
     reference_offsets: str | None = _choice(
-        "Reference offsets", "what the gold's offsets count", "characters", "tokens"
+        "Reference offsets", "what the gold's offsets count", *OFFSET_UNITS
     )
     only_shared: bool = _flag(
         "Only shared ids", "score only the ids that both sides have, as for two annotators"
@@ -163,6 +178,21 @@ class Options:
                 raise ImportError(f"{name}= needs {library}: pip install {library}")
         return replace(self, **values)
 
+    def keys_of(self, side: str) -> Keys:
+        own = self.prediction_keys if side == "predictions" else self.reference_keys
+        return dict(self.keys + own)
+
+    def fields_of(self, side: str) -> tuple[str, ...]:
+        """The fields that the user said hold a side's annotations."""
+        return self.prediction_field if side == "predictions" else self.reference_field
+
+    def unit_of(self, side: str) -> str | None:
+        return self.prediction_offsets if side == "predictions" else self.reference_offsets
+
+    def for_reading(self) -> Options:
+        """Only the options that decide how a pair of examples is read."""
+        return Options(**{name: getattr(self, name) for name in (*READING_OPTIONS, "match")})
+
     def has_inclusive_ends(self, side: str) -> bool:
         return self.inclusive_ends in (side, "both")
 
@@ -194,9 +224,10 @@ class Options:
 
 
 # These decide how examples are read, so `compute` cannot change them for examples that were added.
+FIELD_OPTIONS = ("prediction_field", "reference_field", "keys", "prediction_keys", "reference_keys")
 READING_OPTIONS = (
-    *("prediction_field", "reference_field", "inclusive_ends"),
-    *("prediction_offsets", "reference_offsets", "extract", "only_shared"),
+    *FIELD_OPTIONS,
+    *("inclusive_ends", "prediction_offsets", "reference_offsets", "extract", "only_shared"),
 )
 DECLARATIONS: dict[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options)

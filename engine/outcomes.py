@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from .arrays import Array
 
 # Columns of one length, or single values that hold for all rows. One that is left out is empty.
-type Rows = dict[str, Any]
+type OutcomeRows = dict[str, Any]
 
 OUTCOME_TEXTS = ["task", "kind", "gold_label", "gold_text", "predicted_label", "predicted_text"]
 OUTCOME_OFFSETS = [

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .counts import Counts, combine
-from .inputs.survey import Survey
+from .reading.findings import Survey
 
 
 def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
@@ -24,7 +24,7 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
         metric._init_writer(timeout=metric.timeout)
         own_file = Path(metric.cache_file_name)
         metric.writer.write_batch(
-            {"counts": [json.dumps([counts.labels, totals, counts.survey], default=vars)]}
+            {"counts": [json.dumps([counts.labels, totals, counts.survey.as_rows()])]}
         )
         metric._finalize()
         shards = [json.loads(row["counts"]) for row in metric.data or ()]
@@ -45,10 +45,8 @@ def sum_over_processes(metric: Any, counts: Counts) -> Counts | None:
     return combine([_decoded_counts(*shard) for shard in shards])
 
 
-def _decoded_counts(labels: list[str], totals: dict[str, Any], found: dict[str, Any]) -> Counts:
-    survey = Survey(labels_met=found["labels_met"])
-    vars(survey.predicted).update(found["predicted"])
-    vars(survey.gold).update(found["gold"])
+def _decoded_counts(labels: list[str], totals: dict[str, Any], found: list[Any]) -> Counts:
+    survey = Survey.of_rows(found)
     return Counts(labels, {name: np.array(row, float) for name, row in totals.items()}, survey)
 
 

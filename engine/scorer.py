@@ -6,6 +6,8 @@ from typing import Any
 
 from .counts import Counts
 from .options import DECLARATIONS, VERSION, Options
+from .reading.findings import Found
+from .reading.summary import Reading, SideReading
 from .scores import Result, Scores, in_percent, used_labels
 from .tasks.table import TASKS
 from .tasks.task import AnyTask, Purpose
@@ -55,6 +57,25 @@ class Scorer:
             examples.add(predictions, references, self.options)
         return examples.counts(self.options)
 
+    def reading(self, counts: Counts) -> Reading:
+        """What was read, with the numbers of the items that were scored."""
+        subjects = [
+            name for name in reversed(list(self.task.subjects)) if f"{name}_gold" in counts.totals
+        ]
+        ours, theirs = (
+            SideReading.of(
+                found,
+                {
+                    name: int(counts.overall(f"{name}_{own}"))
+                    for name in subjects
+                    if counts.overall(f"{name}_gold") + counts.overall(f"{name}_predicted")
+                },
+            )
+            for found, own in zip(counts.survey.sides(), ("predicted", "gold"))
+        )
+        paired_by = ", ".join(counts.survey.gold.details(Found.PAIRED_BY))
+        return Reading(self.task.title, theirs, ours, paired_by)
+
     def scores(self, counts: Counts) -> Scores:
         """The overall scores, for each resample or group if the counts have such an axis."""
         return in_percent(self.task.score(counts, self.options), self.options)
@@ -66,7 +87,8 @@ class Scorer:
 
     def result(self, counts: Counts, always: Iterable[str] = ()) -> Result:
         """Review the counts, and return their flat dict of scores."""
-        self.task.review(counts, self.options)
+        with counts.locating():
+            self.task.review(counts, self.options)
         return self.flat_scores(counts, always)
 
     def flat_scores(self, counts: Counts, always: Iterable[str] = ()) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from threading import RLock
 from typing import Any
 
-from .inputs.containers import reusable
+from .reading.join.sides import Joined, pair_as_given
 from .scorer import Scorer
 from .tasks.task import AnyTask, Purpose
 
@@ -27,13 +27,22 @@ class Store:
 
     def add(self, predictions: Any, references: Any, scorer: Scorer) -> None:
         """Keep all of the examples or, if one is refused, none."""
-        predictions, references = reusable(predictions), reusable(references)
         with self._changing:
             examples = self._examples or scorer.task(Purpose.STORE)
-            examples.add(predictions, references, scorer.options)
-            self._examples = examples
-            if newer := self._newer:
-                newer.add(predictions, references, scorer.options)
+            self._added(examples, examples.add(predictions, references, scorer.options), scorer)
+
+    def add_pair(self, prediction: Any, reference: Any, scorer: Scorer) -> None:
+        """Keep one pair, as it is given."""
+        sides = pair_as_given(prediction, reference)
+        with self._changing:
+            examples = self._examples or scorer.task(Purpose.STORE)
+            examples.add_joined(sides, scorer.options)
+            self._added(examples, sides, scorer)
+
+    def _added(self, examples: AnyTask, sides: Joined, scorer: Scorer) -> None:
+        self._examples = examples
+        if newer := self._newer:
+            newer.add_joined(sides, scorer.options)
 
     def clear(self) -> None:
         with self._changing:

@@ -7,9 +7,10 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from ..engine.errors import FileError
 from .formats.table import FORMATS
 from .settings import MAX_BYTES
-from .storage import File, FileError, check_size
+from .storage import File, check_size
 
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 _NOTE = re.compile(r"(?i:readme.*|license(\.\w+)?)|LICENSE.*")  # but not license_agreement.json

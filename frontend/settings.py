@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from ..engine.inputs.adapters.adapter import field_option
 from ..engine.options import Options
 
 MAX_BYTES = 1_000_000_000
@@ -22,6 +21,7 @@ class ReadSettings:
     prediction_column: tuple[str, ...] = ()  # `column` if empty
     encoding: str = "utf-8"
     max_bytes: int = MAX_BYTES  # for each side, unpacked
+    is_held: bool = False  # whether even a large file's rows are all decoded at once
 
     def columns(self, side: str) -> tuple[str, ...]:
         """The columns that were chosen for a side."""
@@ -29,16 +29,20 @@ class ReadSettings:
 
     def fields(self, side: str) -> tuple[str, ...]:
         """The fields in which the metric will look for a side's annotations, if it was told."""
-        return getattr(self.options, field_option(side))
+        return self.options.fields_of(side)
 
     def chosen_names(self) -> list[str]:
         """The columns that the user named for either side."""
         names = (
             name
             for side in (GOLD, PREDICTIONS)
-            for name in (*self.fields(side), *self.columns(side))
+            for name in (
+                *self.fields(side),
+                *self.columns(side),
+                *self.options.keys_of(side).values(),
+            )
         )
-        return [name for name in names if not name.isdecimal()]
+        return [name for name in names if name and not name.isdecimal()]
 
 
 def column_flag(side: str) -> str:

@@ -1,12 +1,14 @@
-"""Read all files of one side."""
+"""Decode all files of one side."""
 
-from collections import Counter
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
+from typing import Any
 
-from ..engine.errors import shown
-from ..engine.notices import notify
-from .examples import Examples, join_examples
+from ..engine.notices import collect_notices
+from ..engine.reading.rows import LazyRows, Rows, is_lazy
+from ..engine.reading.values import joined
 from .folders import unpack
 from .formats.format import Request, Source
 from .formats.table import FORMATS, format_of
@@ -31,8 +33,17 @@ def _has_suffix(file: File, suffixes: tuple[str, ...]) -> bool:
     return file.name.lower().endswith(suffixes)
 
 
-def read_source(source: Source, request: Request) -> Examples:
-    """One side of one file, in which no id is repeated."""
+def decode_side(sources: Sequence[Source], request: Request) -> Rows:
+    """All rows of one side, end to end."""
+    with collect_notices() as notices:
+        parts = [_decoded(source, request) for source in sources]
+    names = [source.file.name for source in sources]
+    return replace(
+        parts[0] if len(parts) == 1 else _end_to_end_rows(parts, names), notices=tuple(notices)
+    )
+
+
+def _decoded(source: Source, request: Request) -> Rows:
     format, settings = format_of(source), source.settings
     is_own = request.side != GOLD and settings.prediction_column
     if is_own and not format.has_columns:
@@ -41,53 +52,38 @@ def read_source(source: Source, request: Request) -> Examples:
     if request.side == GOLD and settings.column and not format.has_columns:
         problem = f"--column does not apply to the format {format.name}."
         raise source.error(None, f"{problem} Use --reference-field, or --prediction-column.")
-    examples = format.read(source, request)
-    known = [key for key in examples.ids or () if key is not None]
-    if len(set(known)) < len(known):
-        raise _repeated_id(examples)
-    return examples
+    rows = format.decode(source, request)
+    return rows if format.has_columns else replace(rows, holds_both_sides=source.has_both_sides)
 
 
-def join_side(parts: Sequence[Examples]) -> Examples:
-    """All examples have ids, or none has. Of two files with one id, the later counts."""
-    side = join_examples(parts)
-    ids = list(side.ids or ())
-    if ids.count(None) == len(ids) and not side.omits_empty:
-        return replace(side, ids=None)
-    if None in ids:
-        problem = "this example has no id, though others do. Give every one an id."
-        raise side.error(ids.index(None), problem)
-    if len(set(ids)) == len(ids):
-        return side
-    last: dict[str | None, int] = {}
-    replaced: dict[str | None, tuple[str, str]] = {}
-    names = side.files
-    for position, key in enumerate(ids):
-        if (earlier := last.pop(key, None)) is not None:
-            if side.is_tool_export and side.values[earlier] != side.values[position]:
-                raise side.error(
-                    position,
-                    f"the id {shown(key)} stands in {names[earlier]} too, as when a tool writes a "
-                    "file for each annotator. Give the one file that should count. To measure "
-                    "agreement, give one as each side, with --only-shared.",
-                )
-            replaced[key] = (names[earlier], names[position])
-        last[key] = position
-    for (earlier, later), count in Counter(replaced.values()).items():
-        notify(f"{count} id(s) stand in both {earlier} and {later}. The later file's are used.")
-    return side.take(list(last.values()))
+def _end_to_end_rows(parts: Sequence[Rows], names: list[str]) -> Rows:
+    firsts = [0, *accumulate(map(len, parts))]
 
+    def part_at(position: int) -> tuple[Rows, int]:
+        number = min(bisect_right(firsts, position), len(parts)) - 1
+        return parts[number], position - firsts[number]
 
-def _repeated_id(examples: Examples) -> ValueError:
-    first: dict[str | None, int] = {}
-    position, key = next(
-        (position, key)
-        for position, key in enumerate(examples.ids or ())
-        if key is not None and first.setdefault(key, position) != position
-    )
-    place = examples.locate(first[key])[1]
-    return examples.error(
-        position,
-        f"the id {shown(key)} is repeated from {'line ' * isinstance(place, int)}{place}. "
-        "Remove one of the two, or give each its own id.",
+    def row_at(position: int) -> Any:
+        part, own = part_at(position)
+        return part.values[own]
+
+    def locate(position: int) -> tuple[str, int | str | None]:
+        part, own = part_at(position)
+        assert part.locate
+        return part.locate(own)
+
+    is_large = any(is_lazy(part.values) for part in parts)
+    keyed = [part for part in parts if part.keys is not None]
+    headers = [part.header for part in parts if part.header is not None]
+    descriptions = "; ".join(dict.fromkeys(part.description for part in parts))
+    return replace(
+        parts[0],
+        values=LazyRows(firsts[-1], row_at) if is_large else joined(part.values for part in parts),
+        description=f"{len(parts):,} files of {descriptions}",
+        keys=joined(part.keys or [None] * len(part) for part in parts) if keyed else None,
+        index=None,
+        header=list(dict.fromkeys(joined(headers))) if len(headers) == len(parts) else None,
+        locate=locate,
+        files=joined([name] * len(part) for name, part in zip(names, parts)),
+        blank_rows=parts[-1].blank_rows,
     )

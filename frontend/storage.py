@@ -4,6 +4,9 @@ import codecs
 import io
 from typing import NamedTuple
 
+from ..engine.errors import FileError
+
+ENCODING_CURE = "Save it as UTF-8, or name its encoding with --encoding."
 _NOT_TEXT = {
     b"\x89PNG": "a PNG image",
     b"\xff\xd8\xff": "a JPEG image",
@@ -24,14 +27,6 @@ _NOT_TEXT = {
     b"\x80\x05\x95": "a pickle. Save its content as JSON",
     b"SQLite format 3": "an SQLite database. Export the table as CSV",
 }
-
-
-class FileError(ValueError):
-    """A problem with a file. `place` is a line's number, or words such as "row 3"."""
-
-    def __init__(self, name: str, place: int | str | None, problem: str) -> None:
-        place = f"line {place}" if isinstance(place, int) else place
-        super().__init__(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
 
 
 class File(NamedTuple):
@@ -63,8 +58,7 @@ class File(NamedTuple):
         except UnicodeError as error:
             line = self.content.count(b"\n", 0, getattr(error, "start", 0)) + 1
             name = codecs.lookup(encoding).name.upper()
-            cure = "Save it as UTF-8, or name its encoding with --encoding."
-            raise FileError(self.name, line, f"this is not {name} text. {cure}") from None
+            raise FileError(self.name, line, f"this is not {name} text. {ENCODING_CURE}") from None
 
 
 def check_size(size: int, name: str, limit: int) -> None:

@@ -80,7 +80,7 @@ def test_errors_keep_their_example_over_many_batches(metric):
 def test_errors_of_tags_triples_and_records(metric, records):
     def rows(module, folder, suffix, **options):
         files = [DATA / folder / f"{name}.{suffix}" for name in ("gold", "predictions")]
-        errors = module.analyze(**read_files(*files, records=module is records), **options).errors
+        errors = module.analyze(**read_files(*files, config=module.config_name), **options).errors
         return set(zip(errors.kind, errors.gold_text, errors.predicted_text))
 
     assert ("wrong_boundary", "Charles Babbage", "Babbage") in rows(metric, "tags", "conll")

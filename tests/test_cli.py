@@ -85,7 +85,7 @@ def test_long_work_shows_progress(cli, tmp_path):
     large = tmp_path / "large.jsonl"
     large.write_text(json.dumps({"text": "x" * 6_000_000, "entities": [[0, 1, "A"]]}))
     _, output, errors = cli("score", large, large, "--json")
-    assert json.loads(output)["entity_tp"] == 1 and "Scoring 1 example\n" in errors
+    assert json.loads(output)["entity_tp"] == 1 and "Scoring 1 row\n" in errors
 
 
 def test_users_text_stays_text(cli, tmp_path):
@@ -135,6 +135,8 @@ def test_an_input_is_never_overwritten(cli, tmp_path):
 def test_each_side_says_what_was_read(cli, tmp_path):
     (gold := tmp_path / "gold").write_text("1 a B-X\n2 b B-X\n\n1 c O\n")
     (run := tmp_path / "run").write_text('["B-X", "O"]\n["O"]\n')
-    assert "Predictions: JSON Lines: 2 examples, 1 entity\n" in cli("score", gold, run)[1]
+    assert (
+        "Predictions: JSON Lines, lists of tags: 2 examples, 1 entity" in cli("score", gold, run)[1]
+    )
     for command in ("score", "compare"):
         assert "Gold: CoNLL, column 3 of 3: 2 sentences, 2 entities" in cli(command, gold, run)[1]

@@ -98,7 +98,7 @@ def test_class_ids_with_their_names(score):
 
 def test_a_damaged_tag_does_not_hand_the_score_to_the_chunks(score):
     damaged = table(WORDS, CHUNKS, [*GOLD[:3], "0", "B-PER"])
-    assert "line 4: '0' is not a tag" in score(damaged, damaged)
+    assert "'0' may mean no entity" in score(damaged, damaged)
 
 
 def test_a_sentence_s_tags_on_one_line(score):

@@ -165,7 +165,7 @@ def test_rows_that_hold_both_sides(coreference):
             )
     assert coreference.compute(predictions=[row], references=[[[A, B, C]]])["conll_f1"] == 1
     for predictions, message in [
-        ([both, row], "example 1.*no 'predicted_clusters'"),
+        ([both, row], "example 1 has only 'clusters'.*'predicted_clusters'"),
         ([row | {"system_clusters": []}] * 2, "'system_clusters'"),
         ([[[A, B]]] * 2, "inclusive_ends"),
     ]:
@@ -198,7 +198,7 @@ KEY = "#begin document (d); part 0\nd 0 0 a (1\nd 0 1 b 1)|(2)\n\nd 0 0 # (1)\n#
         (KEY.replace("1)|", ""), "line 2: (1 opens a mention that is never closed"),
         (KEY.replace("a (1", "a -"), "line 3: 1) closes"),
         (KEY.replace("a (1", "a B-PER"), "line 2: the last column is 'B-PER'"),
-        (KEY.replace("d 0 0 # (1)\n", ""), "2 tokens here and 3 in the gold"),
+        (KEY.replace("d 0 0 # (1)\n", ""), "2 tokens, but the gold's has 3"),
         (KEY[:-14], "cut off"),
     ],
 )

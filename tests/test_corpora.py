@@ -88,7 +88,7 @@ def test_conll2000(metric, corpora):
 @pytest.mark.parametrize(("flags", "right"), [([], 54), (["--normalize", "compact"], 165)])
 def test_text2kgbench(cli, corpora, flags, right):
     files = sorted((corpora / "text2kgbench").glob("*.jsonl"))
-    scores = json.loads(cli("score", *files, "--json", *flags)[1])
+    scores = json.loads(cli("score", *files, "--json", "--prediction-field=triples", *flags)[1])
     assert [scores[f"relation_{k}"] for k in ("tp", "fp", "fn")] == [
         right,
         471 - right,

@@ -154,10 +154,10 @@ ROW = {"title": "t", "h_idx": 1, "t_idx": 2, "r": "in"}
 @pytest.mark.parametrize(
     ("predictions", "references", "message"),
     [
-        ([ROW], [PARIS, PARIS], "a 'title' of its own"),
+        ([ROW], [PARIS, PARIS], "'t' is repeated"),
         ([ROW | {"title": "u"}], [PARIS], "same split"),
         ([[ROW | {"title": "u"}]], [PARIS], "same order"),
-        ([{"title": "u", "triples": []}], [PARIS], "same order"),
+        ([{"title": "u", "triples": []}], [PARIS], "same split"),
         ([ROW | {"t_idx": None}], [PARIS], "as integers"),
         ([ROW], [PARIS | {"labels": None}], "test release"),
         ([ROW], [PARIS | {"labels": [{"h": 3, "t": 0, "r": "in"}]}], "names entity 3"),

@@ -36,7 +36,7 @@ def test_a_file_s_only_list_holds_its_examples(read, examples):
 
 def test_a_list_of_records_holds_one_example_for_each(read):
     records = [{"label": "spam"}, {"label": "ham"}]
-    assert read([records], [records], records=True)["references"] == records
+    assert read([records], [records], config="records")["references"] == records
 
 
 def test_relations_without_entities_are_not_taken_for_dygie(read, metric):
@@ -59,10 +59,10 @@ def test_dygie_predictions_need_no_sentences(read, metric):
         ([[[1, 2, "A"]], []], "lies outside its sentence"),
     ],
 )
-def test_broken_dygie_entities(read, ner, message):
+def test_broken_dygie_entities(metric, read, ner, message):
     examples = [{"sentences": SENTENCES, "ner": ner}]
     with pytest.raises(ValueError, match=f"gold.txt, line 1: .*{message}"):
-        read(examples, examples)
+        metric.compute(**read(examples, examples))
 
 
 def test_swapped_examples_are_refused_when_a_rewritten_text_prevents_sorting(cli, tmp_path):

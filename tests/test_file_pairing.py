@@ -31,7 +31,7 @@ def test_records_in_another_order(accuracy, seed):
     assert accuracy(RECORDS, list(map(json.dumps, shuffled))) == 1
     for gold in (RECORDS, wrapped(RECORDS)):
         assert accuracy(gold, ['{"id": 0, "v', *shuffled[1:-1], None]) == 0.8
-        assert accuracy(gold, [shuffled[0] | {"id": 77}, *shuffled[1:]]) == 0.95
+        assert accuracy(gold, [shuffled[0] | {"id": 77}, *shuffled[1:]]) == 10 / 11
     two_wrong = [record | {"id": -n} for n, record in enumerate(shuffled[:2], 1)]
     assert "not in the gold's order" in accuracy(RECORDS, [*two_wrong, *shuffled[2:]])
 
@@ -50,7 +50,7 @@ def test_a_field_called_record(accuracy):
     assert "beside 'team'" in accuracy(ours, theirs)
     fields = ["--reference-field", "record", "--prediction-field", "record"]
     assert accuracy(ours, theirs, *fields) == 1
-    assert accuracy(wrapped(ours), wrapped(theirs)) == pytest.approx(2 / 3)
+    assert accuracy(wrapped(ours), wrapped(theirs)) == 0.5
 
 
 def test_one_file_with_both_sides(score, metric, tmp_path):

@@ -125,12 +125,9 @@ def test_a_record_s_own_id_pairs_only_when_all_fit(score):
         ]
         == 1
     )
-    assert (
-        score(gold, lines({"id": 1, "a": "x"}, {"id": 7, "a": "y"}), flags=["--records"])[
-            "field_f1"
-        ]
-        == 0.75
-    )
+    assert score(gold, lines({"id": 1, "a": "x"}, {"id": 7, "a": "y"}), flags=["--records"])[
+        "field_f1"
+    ] == pytest.approx(2 / 3)
 
 
 CONLL = (
@@ -182,7 +179,7 @@ def test_dygie_in_one_file_or_two(score):
     gold = {key: value for key, value in DYGIE.items() if not key.startswith("predicted")}
     assert score(lines(gold), lines(DYGIE)) == scores
     assert score(lines(DYGIE), flags=["--threshold", "0.5"])["entity_fp"] == 1
-    assert "predicted_ner" in score(lines(gold))
+    assert "only one side" in score(lines(gold))
     entities_only = gold | {"predicted_ner": gold["ner"]}
     assert score(lines(entities_only))["relation_tp"] == 0
     assert "outside its sentence" in score(lines(DYGIE | {"ner": [[], [[0, 1, "A"]]]}))
@@ -198,20 +195,20 @@ TWO = lines(LINE, LINE | {"id": 2})
 @pytest.mark.parametrize(
     ("gold", "predicted", "message"),
     [
-        (TWO, lines(LINE, LINE), "predicted.txt, line 2: the id '1' is repeated from line 1"),
-        (TWO, '{"1": {},\n"1": {}}', "predicted.txt, line 2: the id '1' is repeated"),
+        (TWO, lines(LINE, LINE), "predicted.txt, line 2: .*the id '1' is repeated from line 1"),
+        (TWO, '{"1": {},\n"1": {}}', "predicted.txt, line 2: .*the id '1' is repeated"),
         (
             TWO,
             '{"1": {},\n"2": {"entity": {"T1": {}, "T1": {}}}}',
             "line 2: the key 'T1' stands twice",
         ),
-        (TWO, lines(LINE | {"id": 9}), "predicted.txt, line 1: the files share no id"),
+        (TWO, lines(LINE | {"id": 9}), "predicted.txt, line 1: The sides share no id"),
         (
             TWO,
             lines(LINE, LINE | {"id": 9}),
-            "predicted.txt, line 2: the id '9' is not in the gold",
+            "predicted.txt, line 2: .*references lacks, such as '9'",
         ),
-        (TWO, lines(LINE, {"entities": []}), "line 2: this example has no id"),
+        (TWO, lines(LINE | {"id": 2}, {"entities": []}), "line 2: .*has no id"),
         (
             lines({"id": 1, "text": "ab"}),
             lines(LINE),
@@ -241,7 +238,7 @@ TWO = lines(LINE, LINE | {"id": 2})
         (
             "a B-X\nb O\n\nc O\n",
             "a B-X\nb O\n",
-            "predicted.txt, line 1: this side has 1 example but",
+            "predicted.txt, line 1: predictions has length 1 but",
         ),
         ("a B-X\nb O\nc O\n", "a B-X\nb O\nc", "predicted.txt, line 3: .*cut off"),
         (
@@ -249,7 +246,7 @@ TWO = lines(LINE, LINE | {"id": 2})
             "a O\n\nb B-X\n",
             "predicted.txt, line 3: .*1 tags but the reference has 2",
         ),
-        ("a B-X\nb O\n", "a B-X\nb 0\n", "predicted.txt, line 2: '0' is not a tag"),
+        ("a B-X\nb O\n", "a B-X\nb 0\n", "predicted.txt, line 1: .*'0' may mean no entity"),
     ],
     ids=lambda value: str(value)[-25:],
 )

@@ -176,7 +176,7 @@ def test_mappings_pair_by_id(metric):
         )
     assert (len(caught), scores["entity_tp"], scores["entity_fn"]) == (1, 2, 1)
     with pytest.raises(ValueError, match="references lacks, such as 'z'"):
-        metric.compute(predictions={"z": []}, references=references)
+        metric.compute(predictions={"a": [], "z": []}, references=references)
 
 
 GOOD = {"id": "d", **document([(0, 1, "A"), (2, 3, "A")], [(0, 1, "r")])}
@@ -190,7 +190,7 @@ ENTITY = {"start": 0, "end": 1, "label": "A"}
         ({"entities": [{"start": 0, "label": "A"}]}, "entity 0: 'end' is missing"),
         ({"entities": [{"label": "A"}]}, "'start' and 'end' are missing"),
         ({"entities": [ENTITY | {"label": ["A"]}]}, "must be a string"),
-        ({"entities": [ENTITY | {"label": float("nan")}]}, "must be a string"),
+        ({"entities": [ENTITY | {"label": float("nan")}]}, "'label' is missing"),
         (document([(0.5, 2, "A")]), "start is 0.5.*whole numbers"),
         (document([(0, float("inf"), "A")]), "whole numbers"),
         (document([("0", 2, "A")]), "whole numbers"),
@@ -234,9 +234,8 @@ def test_bad_examples_are_refused_at_the_call_and_lose_nothing(metric, example, 
     ("predictions", "references", "message"),
     [
         ([[], []], [[]], "length 2.*length 1"),
-        ([GOOD], [GOOD | {"id": "e"}], "id 'd' but the reference has id 'e'"),
+        ([GOOD], [GOOD | {"id": "e"}], "have 'd' and the references 'e'"),
         (GOOD, GOOD, "single example"),
-        ({"a": []}, [[]], "two mappings"),
         ([[]], None, "references must be a list"),
         (np.zeros((1, 4, 3)), [[0] * 4], "looks like logits"),
         ([[{"entity": "B-A", "start": 0, "end": 1}]], [[]], "aggregation_strategy"),

@@ -50,7 +50,7 @@ def test_a_circle_of_imports_is_refused(tmp_path):
 
 
 def test_imports_point_one_way():
-    layers = ["pairing", "tasks", "analysis", "report"]
+    layers = ["reading", "pairing", "tasks", "analysis", "report"]
     for level, layer in enumerate(layers):
         for path in (ROOT / "engine" / layer).rglob("*.py"):
             for node in own_imports(path, ast.parse(path.read_text("utf-8"))):

@@ -50,7 +50,7 @@ def test_ids_pair_in_any_order_and_one_file_may_hold_both_sides(score):
     ("gold", "predicted", "message"),
     [
         ("r\n\ns\n", "r\nr\nr\n", "gold.txt, line 2"),
-        ("r\ns\n", "r\n", "has 1 example but"),
+        ("r\ns\n", "r\n", "has length 1 but"),
         ("1\tr\n2\ts\n", "1\tr\n1\ts\n", "repeated"),
         ("1\tr\n2\ts\n", "1\tr\ns\n", "predicted.txt, line 2"),
         ("1\tr\n", "1\tr\t0.9\n", "needs a header"),

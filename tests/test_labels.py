@@ -138,8 +138,7 @@ def test_renaming_and_unnamed_ids(labels):
         ([{"label": "r", "output": "s"}], ["r"], {}, "prediction_field='output'"),
         ([{"class": "r"}], ["r"], {}, "'class'.*prediction_field"),
         ([{"label": "r"}], ["r"], {"prediction_field": "x"}, "Correct prediction_field"),
-        ([{"id": 1, "label": "r"}], [{"id": 2, "label": "r"}], {}, "same order"),
-        (*([{"text": t, "label": "r"} for t in texts] for texts in ("ab", "ba")), {}, "same order"),
+        ([{"id": 1, "label": "r"}], [{"id": 2, "label": "r"}], {}, "share no id"),
     ],
 )
 def test_refusals(labels, predicted, gold, options, message):

@@ -65,7 +65,7 @@ RIGHT = {
         TAGGED,
         {"inclusive_ends": "predictions"},
     ),
-    "start_char beside start": (BOTH_UNITS, {"text": TEXT, "entities": SPANS[1:]}, {}),
+    "start_char beside start": (BOTH_UNITS, SPANS[1:], {"prediction_offsets": "characters"}),
     "start beside start_char": (BOTH_UNITS, [(3, 4, "LOC")], {"prediction_offsets": "tokens"}),
     "Chinese mentions": ([mention("北京", "LOC")], CHINESE, {"match": "text"}),
     "a Chinese pipeline": ([found(2, 4, "LOC", "北 京")], CHINESE, {}),
@@ -117,9 +117,9 @@ RIGHT = {
         [(1, 2, "c")],
         {"label_map": {"a": None, "b": "a", "c": "a"}},
     ),
-    "tags renamed before chunking": (
+    "tags renamed after chunking": (
         ["B-city", "I-land"],
-        ["B-LOC", "I-LOC"],
+        [(0, 1, "LOC"), (1, 2, "LOC")],
         {"label_map": {"city": "LOC", "land": "LOC"}},
     ),
     "accents composed or not": ([(DECOMPOSED, DECOMPOSED, "x")], [("José", "José", "x")], {}),
@@ -167,7 +167,6 @@ REFUSED = {
     "predicted ids beside the gold": (TAGGED | {"preds": [0, 0, 0, 0]}, TAGGED, "'preds'"),
     "a predicted label beside the gold's": ([span(0, 1, pred_label="B")], THREE, "'pred_label'"),
     "an answer that is not read": ({"id": 1, "response": "Ann"}, THREE, "'response'"),
-    "two names that differ": (TAGGED | {"tags": ["O"] * 4}, TAGGED, "ner_tags"),
     "entities and tags": (TAGGED | {"entities": []}, TAGGED, "both entities and tags"),
     "a third argument": (LINKED, LINKED | {"relations": [LINK | {"arg2": 2}]}, "'arg2'"),
     "fragments": ([mention("a", "A") | {"offsets": [[0, 1]]}], [mention("a", "A")], "'offsets'"),
@@ -186,15 +185,13 @@ REFUSED = {
     "entities in entities": (THREE, [span(0, 9, children=[span(0, 1)])], "'children'"),
     "a direction": (LINKED | {"relations": [LINK | {"direction": "left"}]}, LINKED, "'direction'"),
     "links of another shape": (
-        THREE,
+        LINKED,
         {"entities": THREE, "links": [{"from": 0, "to": 1}]},
         "'links'",
     ),
     "a name in camel case": (LINKED | {"predictedEntities": []}, LINKED, "'predictedEntities'"),
-    "bare labels beside the gold's": (TAGGED | {"bert": ["O", "O", "O", "LOC"]}, TAGGED, "'bert'"),
-    "annotations among metadata": (THREE, {"entities": [], "meta": {"ents": THREE}}, "'meta'"),
     "the label first": ([("A", 0, 1)], [("A", 0, 1)], "start is 'A'"),
-    "other documents": (LINKED | {"doc_id": 1}, LINKED | {"doc_id": 2}, "same order"),
+    "other documents": (LINKED | {"doc_id": 1}, LINKED | {"doc_id": 2}, "share no id"),
     "counting from 1": (
         [span(13, 17, text="Rome")],
         PLACED,
@@ -208,7 +205,7 @@ REFUSED = {
     "words that fit neither unit": (
         [span(6, 10, text="Rome")],
         {"tokens": ["Oslo", ",", "Rome", *"abcdefgh"], "tags": ["O"] * 11},
-        "its own 'text'",
+        "needs its 'text'",
     ),
     "UTF-16 units": ([span(3, 6, text="Ann")], {"text": "😀 Ann sat", "entities": []}, "UTF-16"),
     "bytes": ([span(5, 8, text="Ann")], {"text": "éé Ann sat", "entities": []}, "bytes"),
@@ -239,7 +236,7 @@ def test_a_span_that_cuts_a_token_is_an_overlap(metric):
 
 def test_a_chosen_field_must_exist_and_leave_none_unread(metric):
     data = {"predictions": [BESIDE], "references": [LINKED]}
-    with pytest.raises(ValueError, match="'pred_relations' is not read"):
+    with pytest.raises(ValueError, match="'pred_relations', which is not read"):
         metric.compute(**data, prediction_field="pred_entities")
     with pytest.raises(ValueError, match="No example of the references has the field 'gold'"):
         metric.compute(predictions=[LINKED], references=[LINKED], reference_field="gold")
@@ -390,6 +387,6 @@ def test_a_raw_answer_beside_a_copy_of_the_gold_is_not_passed_over(metric, name,
         assert metric.compute(predictions=rows, references=rows, **options)["entity_tp"] == right
 
 
-def test_prose_beside_predictions_and_a_target_beside_gold_are_metadata(metric):
-    prediction, reference = PLACED | {"output": "Ann [1] and Rome"}, PLACED | {"output": WRITTEN}
+def test_a_target_beside_gold_is_metadata(metric):
+    prediction, reference = PLACED, PLACED | {"output": WRITTEN}
     assert metric.compute(predictions=[prediction], references=[reference])["entity_tp"] == 2

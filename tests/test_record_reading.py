@@ -83,10 +83,10 @@ def test_an_arrow_map_is_an_object(records):
 
 
 def test_a_frame_that_would_lose_values_is_refused(records):
-    rows = [{"id": 2**53 + 1}, {}]
-    with pytest.raises(ValueError, match="column 'id'.*Int64"):
+    rows = [{"n": 2**53 + 1}, {}]
+    with pytest.raises(ValueError, match="column 'n'.*Int64"):
         records.compute(predictions=pd.DataFrame(rows), references=rows)
-    cured = pd.DataFrame({"id": pd.array([2**53 + 1, None], dtype="Int64")})
+    cured = pd.DataFrame({"n": pd.array([2**53 + 1, None], dtype="Int64")})
     assert records.compute(predictions=cured, references=rows)["field_f1"] == 1
     with pytest.raises(ValueError, match="two columns named 'a'"):
         records.compute(predictions=pd.DataFrame([[1, 2]], columns=["a", "a"]), references=[{}])
@@ -138,7 +138,7 @@ def test_options_choose_the_fields_that_hold_the_records(records, seed):
         odd = score_records(ours[1::2], theirs[1::2], False)["field_f1"]
         assert analysis.by_group("half").loc[1, "field_f1"] == pytest.approx(odd)
         assert set(analysis.by_group(NFD).index) == {NFC, "bar"}
-    with pytest.warns(UserWarning, match="no field in common.*prediction_field"):
+    with pytest.raises(ValueError, match="prediction_field='output'"):
         records.compute(predictions=[{"output": r["output"]} for r in rows], references=theirs)
 
 
@@ -150,7 +150,7 @@ def test_a_missing_field_is_a_mistake_in_one_prediction_and_else_an_error(load):
         for row in generator.sample(rows, 3):
             records.add(prediction=row, reference=gold[0])
         assert records.compute()["field_recall"] == 1 / 3
-    with pytest.raises(ValueError, match=r"prediction_field names 'output'.*\['a'\]"):
+    with pytest.raises(ValueError, match="the field 'output'. The predictions have 'a'"):
         records.compute(predictions=gold, references=gold)
     with pytest.raises(ValueError, match="references, example 0: reference_field names 'gold'"):
         records.compute(predictions=rows, references=gold, reference_field="gold")

@@ -120,7 +120,7 @@ def test_a_model_s_mistake_is_a_score_and_a_user_s_is_an_error(records, text):
 
 def test_values_that_json_lacks_are_refused(records):
     with pytest.raises(ValueError, match="predictions, example 0.*not a JSON value"):
-        score(records, {"a": datetime.date(2020, 1, 1)}, {"a": 1})
+        score(records, {"a": 1j}, {"a": 1})
 
 
 def test_lines_per_field(records):

@@ -20,7 +20,12 @@ def test_a_string_is_not_a_column_of_its_letters(metric):
 
 def test_an_empty_prediction_may_carry_metadata(metric):
     predicted = {"model": "small", "usage": {"tokens": 7}}
-    assert metric.compute(predictions=[predicted], references=[[ENTITY]])["entity_fn"] == 1
+    assert (
+        metric.compute(predictions=[predicted, {"entities": []}], references=[[ENTITY]] * 2)[
+            "entity_fn"
+        ]
+        == 2
+    )
 
 
 def test_gold_under_a_name_that_is_not_read_is_refused(metric):
@@ -50,13 +55,16 @@ def test_label_names_with_a_gap_are_refused(metric, names):
 )
 def test_tokens_paired_with_tags_are_not_scored_as_mentions_or_triples(metric, item):
     sentence = [item("Ann", "B-PER"), item("Lee", "I-PER"), item("flew", "O")]
-    with pytest.raises(ValueError, match="references, example 1: these are tokens with their tags"):
-        metric.compute(predictions=[[], sentence], references=[[], sentence])
+    scores = metric.compute(predictions=[[], ["B-PER", "I-PER", "O"]], references=[[], sentence])
+    assert (scores["entity_tp"], scores["entity_strict_f1"]) == (1, 1)
 
 
 def test_mentions_whose_labels_resemble_tags_are_scored(metric):
     gold = [[("type O", "O"), ("type B", "B")], [("CD19", "B-cell")]]
-    assert metric.compute(predictions=gold, references=gold)["entity_tp"] == 3
+    with pytest.raises(ValueError, match='example 1 looks like words.*"entities"'):
+        metric.compute(predictions=gold, references=gold, match="text")
+    cured = [{"entities": mentions} for mentions in gold]
+    assert metric.compute(predictions=cured, references=cured)["entity_tp"] == 3
 
 
 def test_a_pipeline_s_text_between_entities_is_not_a_false_entity(metric):
@@ -76,7 +84,6 @@ def test_a_pipeline_s_text_between_entities_is_not_a_false_entity(metric):
         ([(0, 1, "A")], [(0, 1, "A")], "spans in a list of their own"),
         (["B-A", "O"], ["B-A", "O"], "tags stand in a list of their own"),
         (["per:title"], ["per:title"], "--labels"),
-        ({1: [ENTITY]}, {"1": [ENTITY]}, "They have '1': give the ids the same type"),
         ([[ENTITY]], {"entities": [[ENTITY]]}, "dataset.select"),
         ([[ENTITY]], [[{"type": "A", "text": "a", "offsets": [[0, 1]]}]], "'spans'"),
     ],
@@ -122,8 +129,8 @@ def test_a_relation_as_a_tuple_of_indices_is_told_its_form(metric):
         ('{"sentences": [["a", "b"]], "clusters": [[[0, 0], [1, 1]]]}\n', "--coreference"),
     ],
 )
-def test_a_file_of_another_task_is_told_its_flag(cli, tmp_path, content, flag):
+def test_a_file_of_another_task_is_scored_as_that(cli, tmp_path, content, flag):
     path = tmp_path / "data.txt"
     path.write_text(content)
-    assert f"pass {flag}" in cli("score", path, path)[2]
-    assert cli("score", path, path, flag)[0] == 0
+    code, output, errors = cli("score", path, path)
+    assert (code, output) == cli("score", path, path, flag)[:2] and f"{flag} is taken" in errors

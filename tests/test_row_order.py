@@ -33,17 +33,18 @@ TASKS = {
 
 @pytest.mark.parametrize("key", ["id", "doc_id", "sent_id", "pmid", "idx", "__index_level_0__"])
 @pytest.mark.parametrize("task", TASKS)
-def test_rows_whose_keys_show_another_order_are_refused(load, task, key):
+def test_rows_whose_keys_show_another_order_are_paired_or_refused(load, task, key):
     config, options, pair = TASKS[task]
     metric = load(config, **options)
     gold, predicted = ([pair(n)[side] | {key: n} for n in range(8)] for side in (0, 1))
     as_text = [row | {key: str(row[key])} for row in predicted]
     scores = metric.compute(predictions=as_text, references=gold)
     assert 1 in (value for name, value in scores.items() if name.endswith("f1"))
-    with pytest.raises(ValueError, match="same order"):
-        for ours, theirs in zip(shuffled(predicted), gold):
-            metric.add(prediction=ours, reference=theirs)
-        metric.compute()
+    if key in ("id", "doc_id", "sent_id"):
+        assert metric.compute(predictions=shuffled(predicted), references=gold) == scores
+    else:
+        with pytest.raises(ValueError, match="same order"):
+            metric.compute(predictions=shuffled(predicted), references=gold)
 
 
 def test_keys_that_differ_without_being_swapped_pass(metric):
@@ -86,7 +87,10 @@ def test_the_index_that_pandas_saved(score, save, flag, key):
     for index in ([10, 30, 20], range(1, 4), range(3)):
         frame = numbered.set_axis(index)
         assert scored(frame, frame)[key] == scored(frame, numbered)[key] == 1
-        assert "by index or by position" in scored(frame, frame.iloc[[2, 0, 1]])
+    for index in ([10, 30, 20], range(1, 4)):
+        frame = numbered.set_axis(index)
+        assert scored(frame, frame.iloc[[2, 0, 1]])[key] == 1
+    assert "by index or by position" in scored(numbered, numbered.iloc[[2, 0, 1]])
     titled = numbered.assign(title=list("xyz"))  # which shows that the rows are in order
     assert scored(titled, titled.set_axis([2, 0, 1]))[key] == 1
 
@@ -128,4 +132,10 @@ def test_files_without_ids_pair_by_their_names(cli, folder, tmp_path):
     (run / "doc3_v2.json").write_text("{}")
     assert accuracy(gold, run) == 11 / 12
     message = accuracy(gold, folder("shifted", "doc%d.json", range(2, 14)))
-    assert "doc13.json" in message and "same files" in message
+    assert "doc13.json" in message and "same split" in message
+
+
+def test_add_takes_a_pair_as_given_and_says_that_its_ids_differ(metric):
+    with pytest.warns(UserWarning, match="ids differ"):
+        metric.add(prediction={"id": 1, "tags": ["B-A"]}, reference={"id": 2, "tags": ["B-A"]})
+    assert metric.compute()["entity_tp"] == 1

@@ -62,13 +62,13 @@ def test_a_rule_reads_a_cell_as_it_reads_json(field_f1):
     assert field_f1(gold, jsonl(predicted), rules={"total": "number"}) == 0.5
 
 
-def test_an_id_that_only_pairs_is_no_field_whatever_one_answer_adds(field_f1):
+def test_an_id_is_a_field_only_where_it_is_wrong(field_f1):
     answers = [{"name": f"n{n}"} for n in range(4)]
     gold = jsonl({"id": n} | answer for n, answer in enumerate(answers))
     rows = [{"id": n, "output": json.dumps(answer)} for n, answer in enumerate(answers)]
     assert field_f1(gold, jsonl(rows[::-1]), "--prediction-field", "output") == 1
     rows[0]["output"] = '{"name": "n0", "id": "INV-7"}'
-    assert field_f1(gold, jsonl(rows), "--prediction-field", "output") == pytest.approx(8 / 9)
+    assert field_f1(gold, jsonl(rows), "--prediction-field", "output") == 0.8
 
 
 def test_python_s_spelling_is_not_taken_for_a_model_s_failure(field_f1, metric, records):
@@ -157,8 +157,8 @@ def test_a_second_column_of_tags_in_a_table_of_tokens(metric):
     gold = pd.DataFrame({"sentence_id": 1, "token": ["Ann", "ran"], "tag": ["B-A", "O"]})
     chunked = gold.assign(chunk=["B-NP", "B-VP"], pos=["NNP", "VBD"])
     assert metric.compute(predictions=chunked, references=gold)["entity_tp"] == 1
-    with pytest.raises(ValueError, match="prediction_field='bert'"):
-        metric.compute(predictions=gold.assign(bert="O"), references=gold)
+    with pytest.raises(ValueError, match="prediction_field='predicted'"):
+        metric.compute(predictions=gold.assign(predicted="O"), references=gold)
 
 
 @pytest.mark.parametrize("part", ["sentence", "chunk_id", "page"])

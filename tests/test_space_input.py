@@ -119,7 +119,9 @@ def test_the_tag_column_and_the_encoding(visit, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("column 3 (O, B-LOC)")
     box(page, "Tag column").fill("2, 3")
     score(page)
-    expect(page.locator("#read")).to_contain_text("columns 2 and 3 of 3: 1 sentence, 3 entities")
+    expect(page.locator("#read")).to_contain_text(
+        "columns 2 and 3 of 3, layers of tags: 1 sentence, 3 entities"
+    )
 
 
 def test_options_downloads_and_the_snippet_with_files_of_one_name(visit, tmp_path):

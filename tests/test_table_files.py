@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import re
 
 import datasets
 import pandas as pd
@@ -79,7 +80,9 @@ def test_a_table_of_items_against_documents(score):
     header = "doc_id,start,end,label\n"
     assert counts(score(gold, header + "2,0,3,A\n")) == (1, 0, 1)
     assert counts(score(gold, header)) == (0, 0, 2)
-    assert "line 3: the id '9' is not in the gold" in score(gold, header + "2,0,3,A\n9,0,3,A\n")
+    assert re.search(
+        "line 3: .*references lacks, such as '9'", score(gold, header + "2,0,3,A\n9,0,3,A\n")
+    )
     assert "predicted.txt, line 3: " in score(gold, header + "2,0,3,A\n1,3,0,A\n")
     assert "only by id" in score(lines([[0, 3, "A"]], []), header + "2,0,3,A\n")
 
@@ -91,7 +94,7 @@ def test_both_sides_in_one_table(score):
         ["--column", "4", "--prediction-column", "predicted"],
     ):
         assert counts(score(items, flags=flags)) == (1, 1, 1)
-    assert "--prediction-field" in score(items)
+    assert "reference_field" in score(items)
     sentences = "tokens,tags,mine\na b,B-A O,B-A B-A\n"
     assert counts(score(sentences, flags=["--prediction-field", "mine"])) == (1, 1, 0)
 
@@ -128,7 +131,7 @@ def test_cells_of_records(score):
     assert accuracy("a.b,c\n3,[1]\n", lines({"a": {"b": 3}, "c": [1]})) == 1
     assert accuracy("a,b\n3,x\n", lines('```json\n{"a": "3", "b": "x"}\n```')) == 1
     message = score("a;b\n12,5;x\n", lines({"a": 12.5, "b": "x"}), flags=["--records"])
-    assert "gold.txt, line 2: '12,5' in the column 'a'" in message
+    assert "line 2: references, example 0: '12,5' in the column 'a'" in message
 
 
 def two_sheets():
@@ -185,7 +188,7 @@ ODD_ANSWERS = [
     '{"text": "Ann", "label": "PER"}',
     '[{"text": "Ann", "label": "PER", "start": 5, "end": 2}]',
     '[{"text": "An',
-    "[{'text': 'Ann', 'label': 'PER'}]",
+    "[{'text': 'Ann', 'label': 'PER'}",
     '["O", "B-PER"]',
     None,
 ]
@@ -202,7 +205,7 @@ def test_a_model_s_text_scores_the_same_in_every_table(score, metric, writer, co
     assert (scores["entity_tp"], scores["json_validity"]) == (11, 13 / 16)
 
 
-def test_tags_and_offsets_in_a_cell_are_a_program_s_unless_some_are_no_json(score):
+def test_each_cell_is_read_by_itself(score):
     row = {"text": "Ann ran", "tokens": ["Ann", "ran"], "tags": ["B-A", "O"]}
     gold = lines(*(row | {"id": n} for n in range(3)))
 
@@ -216,7 +219,7 @@ def test_tags_and_offsets_in_a_cell_are_a_program_s_unless_some_are_no_json(scor
     assert "is given as 0 to 2" in scored(*[spans(0, 2)] * 3)
     assert counts(scored(spans(0, 3), spans(-1, -1), '[{"start": 0, "e')) == (1, 1, 2)
     assert counts(scored(*[json.dumps(row)] * 3)) == (3, 0, 0)
-    assert counts(scored(spans(0, 3), spans(0, 3), "[{'start': 0} {'end': 3}]")) == (2, 0, 1)
+    assert "as NumPy prints it" in scored(spans(0, 3), spans(0, 3), "[{'start': 0} {'end': 3}]")
 
 
 def test_arrays_as_numpy_prints_them_are_not_taken_for_broken_answers(score):

@@ -127,7 +127,7 @@ def test_a_file_is_read_and_its_tool_named(cli, tmp_path, name, write):
     (tmp_path / "run.json").write_text(lines(PLAIN))
     paths = (tmp_path / "gold.json", tmp_path / "run.json")
     assert counts(json.loads(cli("score", *paths, "--json")[1])) == (3, 0, 0)
-    assert f"Gold: {name.split(',')[0]}: 1 document, 3 entities" in cli("score", *paths)[1]
+    assert f", {name.split(',')[0]}: 1 document, 3 entities" in cli("score", *paths)[1]
 
 
 @pytest.mark.parametrize(
@@ -169,6 +169,22 @@ def test_doccanos_offsets_follow_utf16_for_any_text(metric):
         plain.append([(start, end, "X")])
         span = [units(start, text), units(end, text), "X"]
         rows.append({"text": text, "label": [span], "Comments": []})
+    scores = metric.compute(predictions=plain, references=rows, reference_offsets="utf-16")
+    assert counts(scores) == (200, 0, 0)
+
+
+@pytest.mark.parametrize("is_drawn", [True, False])
+def test_doccanos_words_show_whether_a_span_was_drawn_or_imported(metric, is_drawn):
+    generator, rows, plain = random.Random(2), [], []
+    for _ in range(200):
+        words = generator.choices(["Charlotte", "😀", "Alexandria", "😀😀"], k=3) + [
+            "congratulated"
+        ]
+        start = len(" ".join(words)) + 1
+        text = " ".join([*words, "Lovelace"])
+        plain.append([(start, start + 8, "X")])
+        first = units(start, text) if is_drawn else start
+        rows.append({"text": text, "label": [[first, first + 8, "X"]], "Comments": []})
     assert counts(metric.compute(predictions=plain, references=rows)) == (200, 0, 0)
 
 
@@ -240,7 +256,9 @@ def test_several_annotations_need_a_choice(metric):
 )
 def test_a_file_with_a_row_for_each_annotator(score, row):
     both = lines(row(1, "ann", SPANS), row(2, "bo", SPANS), row(1, "bo", SPANS[:1]))
-    assert "line 3: this task was annotated by 'ann' and by 'bo'" in score(both, both)
+    assert "line 3: references, example 2: this task was annotated by 'ann' and by 'bo'" in score(
+        both, both
+    )
     flags = ["--reference-field", "ann", "--prediction-field", "bo", "--only-shared"]
     assert counts(score(both, flags=flags)) == (1, 0, 2)
 
@@ -319,7 +337,7 @@ def test_dygie_rows_are_never_their_own_predictions(metric):
     rows = [gold | {"predicted_ner": [[[0, 1, "X", 3.0, 0.9]], []]}]
     assert counts(metric.compute(predictions=rows, references=rows)) == (1, 0, 1)
     assert counts(metric.compute(predictions=[[(2, 3, "Y")]], references=[gold])) == (1, 0, 1)
-    with pytest.raises(ValueError, match="example 1: it has no 'predicted_ner'"):
+    with pytest.raises(ValueError, match="example 1 has only 'ner'.*'predicted_ner'"):
         metric.compute(predictions=[*rows, gold], references=[*rows, gold])
     scores = metric.compute(predictions=[gold], references=[gold], prediction_field="ner")
     assert counts(scores) == (2, 0, 0)

@@ -179,4 +179,4 @@ def test_a_report_names_its_inputs_and_repeats_its_warnings(cli, tmp_path):
     assert "<b>Gold</b>: gold.jsonl" in page and "<b>Predictions</b>: run&lt;1&gt;.jsonl" in page
     warning = re.search("warning: (.*)", errors)[1]
     assert warning in html.unescape(page)
-    assert "1 example." in page and "1 example." in output
+    assert "1 example." in page and "1 example, 1 entity." in output

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from ..arrays import Array
 from ..errors import InputError
-from ..inputs.containers import reusable
-from ..inputs.item_tables import id_text
+from ..reading.containers import reusable
+from ..reading.values import id_text
 from ..scorer import Scorer
 from .ledger import Ledger
 from .resampling import SwapTest, bootstrap, check_resamples, holm, swap_test

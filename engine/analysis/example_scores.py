@@ -10,7 +10,7 @@ from ..arrays import objects
 from ..counts import Counts, add_up
 from ..scorer import Scorer
 from ..scores import Scores, in_percent
-from ..tasks.task import Purpose
+from ..tasks.task import AnyTask, Purpose
 from .ledger import Ledger, build_ledger
 
 
@@ -22,10 +22,8 @@ class Tallied(NamedTuple):
     ledger: Ledger
 
 
-def tally_examples(predictions: Any, references: Any, scorer: Scorer) -> Tallied:
+def tally_examples(examples: AnyTask, scorer: Scorer) -> Tallied:
     """Count as `compute` does, and keep what each example added."""
-    examples = scorer.task(Purpose.SCORE)
-    examples.add(predictions, references, scorer.options)
     matching = examples.match(scorer.options)
     tallies = list(map(examples.count, matching.parts))
     counts = add_up(matching.labels, tallies, matching.survey)
@@ -34,8 +32,11 @@ def tally_examples(predictions: Any, references: Any, scorer: Scorer) -> Tallied
 
 def score_each_example(predictions: Any, references: Any, scorer: Scorer) -> pd.DataFrame:
     """The frame of `metric.per_example`."""
-    ids, counts, ledger = tally_examples(predictions, references, scorer)
-    scorer.task.review(counts, scorer.options)
+    examples = scorer.task(Purpose.SCORE)
+    examples.add(predictions, references, scorer.options)
+    with examples.locating():
+        ids, counts, ledger = tally_examples(examples, scorer)
+        scorer.task.review(counts, scorer.options)
     return example_frame(ledger, ids, scorer)
 
 

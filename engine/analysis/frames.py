@@ -12,7 +12,7 @@ from ..outcomes import (
     OUTCOME_FRAGMENTS,
     OUTCOME_OFFSETS,
     OUTCOME_TEXTS,
-    Rows,
+    OutcomeRows,
     Sweep,
 )
 from ..scores import in_percent, precision_recall_f1
@@ -23,7 +23,7 @@ _THRESHOLD_COLUMNS = [
 ]
 
 
-def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
+def outcome_frame(parts: list[OutcomeRows], ids: Array) -> pd.DataFrame:
     """All rows in one frame, in the order of their examples."""
     ends = np.cumsum([0, *(len(part["example"]) for part in parts)])
 
@@ -37,7 +37,10 @@ def outcome_frame(parts: list[Rows], ids: Array) -> pd.DataFrame:
     example = column("example", 0, np.int64)
     order = example.argsort(kind="stable")
     score = column("score", np.nan, float)[order]
-    table: Rows = {"example": example[order], "score": np.where(score == np.inf, np.nan, score)}
+    table: OutcomeRows = {
+        "example": example[order],
+        "score": np.where(score == np.inf, np.nan, score),
+    }
     table["id"] = pd.Series(ids[example[order]], dtype=object)
     split = (
         OUTCOME_FRAGMENTS

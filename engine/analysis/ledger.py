@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..arrays import Array, integers, run_starts
 from ..counts import Counts, Tallies
-from ..inputs.survey import Survey
+from ..reading.findings import Survey
 from ..scorer import Scorer
 
 _BLOCK_CELLS = 2_000_000  # bounds the memory that one dense block takes

@@ -12,8 +12,9 @@ import pandas as pd
 from ..arrays import encode, objects
 from ..counts import add_up
 from ..errors import number_of
-from ..inputs.rows import plain
 from ..notices import record_notices
+from ..reading.summary import Reading
+from ..reading.values import plain
 from ..scorer import Scorer
 from ..scores import as_items, used_labels
 from ..tasks.task import Purpose
@@ -33,12 +34,13 @@ class Analysis:
         self.scorer = scorer
         self._examples = examples = scorer.task(Purpose.ANALYZE)
         with record_notices() as self.notices:
-            self._aligned = examples.add(predictions, references, scorer.options)
-            matching = examples.match(scorer.options)
-            self._matching = replace(matching, parts=list(matching.parts))
-            self._tallies = list(map(examples.count, self._matching.parts))
-            self._counts = add_up(matching.labels, self._tallies, matching.survey)
-            self.scores = scorer.result(self._counts)
+            self._sides = examples.add(predictions, references, scorer.options)
+            with examples.locating():
+                matching = examples.match(scorer.options)
+                self._matching = replace(matching, parts=list(matching.parts))
+                self._tallies = list(map(examples.count, self._matching.parts))
+                self._counts = add_up(matching.labels, self._tallies, matching.survey)
+                self.scores = scorer.result(self._counts)
         self.ids = examples.ids()
 
     def __len__(self) -> int:
@@ -52,10 +54,15 @@ class Analysis:
         """One line with the version and every option that affects the scores."""
         return self.scorer.signature
 
+    @cached_property
+    def reading(self) -> Reading:
+        """Each side's shape, fields read and not read, and counts; and what paired them."""
+        return self.scorer.reading(self._counts)
+
     @property
     def paired_ids(self) -> list[Any] | None:
         """The ids that paired the two sides, or None if their positions did."""
-        return self._aligned.ids
+        return self.ids if self._sides.is_by_id else None
 
     def as_percent(self) -> Analysis:
         """The same analysis with `percent=True`, as reports show it. Nothing is matched again."""
@@ -123,7 +130,7 @@ class Analysis:
 
     def field(self, key: str) -> list[Any]:
         """Each reference's value for a field, or None."""
-        references = self._examples.reference_rows(self._aligned)
+        references = self._examples.reference_rows(self._sides)
         rows = (row if isinstance(row, Mapping) else {} for row in references)
         values = (plain(row.get(key, row.get(canonical(key)))) for row in rows)
         return [canonical(value) if isinstance(value, str) else value for value in values]

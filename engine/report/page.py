@@ -38,7 +38,7 @@ _PAGE_POLICY = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha2
 class Report:
     """`tables` is the whole report as text. The other methods give its parts as HTML.
 
-    `inputs` says what was scored, as in `{"Gold": "gold.json", "Predictions": "run.json"}`.
+    `inputs` says what was scored, as in `{"Gold": "gold.json"}`. By default that is what was read.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Report:
         group_by: str | None = None,
         inputs: Mapping[str, str] | None = None,
     ) -> None:
-        self._inputs = inputs or {}
+        self._inputs = inputs or analysis.reading.lines()
         self.analysis = analysis = analysis.as_percent()
         task = analysis.scorer.task
         self._intervals = analysis.intervals()

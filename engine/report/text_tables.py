@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ..analysis.tables import NOTHING, Analysis
-from ..inputs.containers import pandas_rows
+from ..reading.containers import pandas_rows
 from ..tasks.task import AnyTask
 from .score_tables import Table, figure, headline_keys, titles_of
 

@@ -10,7 +10,7 @@ import pandas as pd
 from ..analysis.tables import Analysis
 from ..arrays import Array
 from ..errors import number_of
-from ..inputs.containers import pandas_rows
+from ..reading.containers import pandas_rows
 from .item_listing import item_tables
 from .markup import Html, element, join, note
 from .panes import text_panes

@@ -2,37 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..counts import Counts
 from ..errors import InputError
-from ..inputs.mentions import MALFORMED
 from ..notices import notify
-from ..options import Options
-
-
-def refuse_outside_labels(counts: Counts, options: Options) -> None:
-    """Refuse an O that may mean no entity, and would be scored as an entity's label."""
-    renamed = [old for old, new in options.label_map if new == "O"]
-    if renamed and counts.survey.has_any_tags() and "O" not in options.ignore_labels:
-        raise InputError(
-            f"label_map would make entities with the label 'O' out of {renamed[0]!r}. To drop a "
-            f"label, map it to None (--label-map {renamed[0]}=)."
-        )
-    is_settled = "O" in options.ignore_labels or "O" in dict(options.label_map)
-    for name, side in counts.survey.sides().items():
-        if side.has_outside_cells and not is_settled:
-            raise InputError(
-                f"The {name} have 'O' in their column of labels. If it means none, pass "
-                'ignore_labels=["O"] (--ignore-labels O). Otherwise rename it with label_map.',
-                name,
-            )
-    # A pipeline with `ignore_labels=[]` also returns the text between entities.
-    if counts.survey.predicted.has_outside_groups and not is_settled:
-        raise InputError(
-            "The predictions have spans whose entity_group is 'O', the text between entities. "
-            'Drop them with ignore_labels=["O"] (--ignore-labels O).',
-            "predictions",
-        )
+from ..reading.findings import Found, Survey
+from ..texts import canonical
+from .renaming import MALFORMED
 
 
 def review_labels(counts: Counts, subject: str) -> None:
@@ -53,7 +30,7 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
             "They count as wrong. To join them, rename one with label_map."
         )
-    elif not counts.survey.predicted.has_generated and {
+    elif Found.ANSWER not in counts.survey and {
         (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
     } == {
         (True, True),
@@ -75,3 +52,11 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"{min(gold)!r}. If they mean the same, pass "
             f"label_map={{{strangers[0]!r}: {min(gold)!r}}}."
         )
+
+
+def idle_label_notices(survey: Survey, named: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    """`named` has, by option, the labels that it names."""
+    met = survey.gold.details(Found.NAMED_LABEL)
+    for option, labels in named.items():
+        if unknown := [name for name in labels if name not in met and canonical(name) not in met]:
+            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."

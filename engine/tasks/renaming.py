@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..options import Options
 from ..texts import canonical
 
+MALFORMED = "(malformed)"  # the label of a predicted item that could not be read
 DROPPED = "(dropped)"  # what a label that is mapped to None is called until it is left out
 
 

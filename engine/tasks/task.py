@@ -1,20 +1,23 @@
 """What every configuration provides: read, match, count and explain, and its formulas."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import partial
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 from ..arrays import Array
 from ..counts import Counts, Tallies, add_up
-from ..inputs.alignment import Aligned, align
-from ..inputs.containers import example_list
-from ..inputs.survey import Survey
+from ..errors import InputError
 from ..options import READING_OPTIONS, Options
-from ..outcomes import Kind, Rows, Sweep
+from ..outcomes import Kind, OutcomeRows, Sweep
+from ..reading.containers import rows_of
+from ..reading.findings import Survey, merge_surveys
+from ..reading.join.ids import JoinRules
+from ..reading.join.sides import Joined, join_sides
+from ..reading.rows import Rows
 from ..schemes import Scheme
 from ..scores import Scores
 
@@ -58,18 +61,33 @@ class Task[RunT: Run, PartT](ABC):
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
     reads_generated_text: ClassVar[bool] = True  # which a reward needs
-    no_answer: ClassVar[object] = None  # stands for a prediction that is missing
+    # With these findings it gives every score, whatever kinds of item the examples have.
+    findings_of_all_scores: ClassVar[tuple[str, ...]] = ()
+    join_rules: ClassVar[type[JoinRules]] = JoinRules
+    takes_repeated_keys: ClassVar[bool] = False  # whether it judges a JSON key that stands twice
     class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
 
     def __init__(self, purpose: Purpose) -> None:
         self.purpose = purpose
         self.runs: list[RunT] = []
         self._read_with: Options | None = None
+        self._join_surveys: list[Survey] = []
+        self._from_files: list[tuple[int, Joined]] = []  # each with the position of its first
 
     @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        """One side's examples, in a form that has a length and that `read` takes."""
-        return example_list(examples)
+    def rows(rows: Rows, side: str, options: Options) -> Rows:
+        """One side with a row for each example, however its container laid them out."""
+        return rows
+
+    @staticmethod
+    @abstractmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        """Whether a file's only JSON value is several examples, or else words for both readings."""
+
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        """Whether the command line and the Space may take this task if none is named."""
+        return False
 
     @staticmethod
     def named_labels(options: Options) -> list[str]:
@@ -77,7 +95,7 @@ class Task[RunT: Run, PartT](ABC):
         return []
 
     @abstractmethod
-    def read(self, aligned: Aligned, options: Options) -> list[RunT]:
+    def read(self, sides: Joined, options: Options) -> list[RunT]:
         """Check examples, which follow the `size` that are held, and copy what is needed."""
 
     @abstractmethod
@@ -89,7 +107,7 @@ class Task[RunT: Run, PartT](ABC):
         """Credit by example and label. Resampling and several processes rest on it adding up."""
 
     @abstractmethod
-    def explain(self, matching: Matching[PartT]) -> list[Rows]:
+    def explain(self, matching: Matching[PartT]) -> list[OutcomeRows]:
         """A row for each pair and for each item that was left over."""
 
     @staticmethod
@@ -139,9 +157,9 @@ class Task[RunT: Run, PartT](ABC):
         """Each example's text or tokens, or None, for the viewer."""
         return [None] * self.size
 
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
+    def reference_rows(self, sides: Joined) -> Iterable[Any]:
         """The references, as mappings where they have fields to group by."""
-        return aligned.references
+        return sides.gold.values
 
     @property
     def size(self) -> int:
@@ -150,25 +168,60 @@ class Task[RunT: Run, PartT](ABC):
     def ids(self) -> list[Any]:
         return [key for run in self.runs for key in run.ids]
 
-    def copy(self) -> Task[RunT, PartT]:
+    def copy(self) -> Self:
         """A twin that can be added to without changing this one."""
         twin = copy(self)
-        twin.runs = [*self.runs]
+        twin.runs, twin._join_surveys = [*self.runs], [*self._join_surveys]
         return twin
 
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        """Add every example, or raise and add none."""
+    def add(self, predictions: Any, references: Any, options: Options) -> Joined:
+        """Join the sides, and add every example, or raise and add none."""
         self._check_reading_options(options)
-        examples_of = partial(self.examples, options=options)
-        aligned = align(predictions, references, examples_of, self.no_answer, options.only_shared)
-        runs, self._read_with = self.read(aligned, options), options
+        gold = self.rows(
+            rows_of(references, "references", options.keys_of("references")), "references", options
+        )
+        predicted = self.rows(
+            rows_of(predictions, "predictions", options.keys_of("predictions")),
+            "predictions",
+            options,
+        )
+        sides = join_sides(predicted, gold, self.join_rules(options), self.size)
+        self.add_joined(sides, options)
+        return sides
+
+    def add_joined(self, sides: Joined, options: Options) -> None:
+        """The same for sides that have been joined, or that are taken as they were given."""
+        self._check_reading_options(options)
+        first = self.size
+        try:
+            runs, self._read_with = self.read(sides, options), options
+        except InputError as error:
+            raise _in_files(error, [(first, sides)]) from None
         self.runs += runs  # one step, which an interrupt cannot split
-        return aligned
+        if sides.survey:
+            self._join_surveys.append(sides.survey)
+            if sides.gold.locate or sides.predicted.locate:
+                self._from_files = [*self._from_files, (first, sides)]
+
+    def survey_of(self, surveys: Iterable[Survey]) -> Survey:
+        """The findings of the joins, and then these."""
+        return merge_surveys([*self._join_surveys, *surveys])
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Put the file and the line in front of an error about examples that came from files."""
+        try:
+            yield
+        except InputError as error:
+            raise _in_files(error, self._from_files) from None
 
     def counts(self, options: Options) -> Counts:
         self._check_reading_options(options)
-        matching = self.match(options)
-        return add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+        with self.locating():
+            matching = self.match(options)
+            counts = add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+        counts.locating = self.locating
+        return counts
 
     def _check_reading_options(self, options: Options) -> None:
         for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
@@ -177,6 +230,15 @@ class Task[RunT: Run, PartT](ABC):
                     f"{name} decides how examples are read, and some were added without it. Give "
                     "it to evaluate.load, or give the examples to compute."
                 )
+
+
+def _in_files(error: InputError, joins: list[tuple[int, Joined]]) -> ValueError:
+    for first, sides in reversed(joins):
+        rows = sides.predicted if error.side == "predictions" else sides.gold
+        position = None if error.position is None else error.position - first
+        if rows.locate and (position is None or 0 <= position < len(rows)):
+            return rows.located(str(error), position)
+    return error
 
 
 type AnyTask = Task[Any, Any]

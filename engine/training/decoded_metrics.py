@@ -5,10 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
-from ..inputs.checks import check_conventions
-from ..inputs.containers import reusable
-from ..inputs.tags import PADDING
+from ..notices import collect_notices
+from ..reading.containers import reusable, rows_of
+from ..reading.findings import Found, Survey
+from ..reading.join.sides import Joined
+from ..reading.rows import Rows
 from ..scorer import Scorer
+from ..tasks.documents.read.tags import PADDING
+from ..tasks.task import Purpose
 from .evaluation import MAIN_SPLIT, running_evaluation
 from .splits import Splits
 
@@ -102,10 +106,17 @@ _SPLIT_NAMES = ("train", "eval", "dev", "valid", "validation", "test")
 
 def _check_gold(references: Any, scorer: Scorer) -> None:
     """Bad gold should stop the run now, not after its first epoch. So it meets empty answers."""
-    options = replace(scorer.options, prediction_field=())
-    gold, blank = scorer.task.examples(references, "references", options), scorer.task.no_answer
-    blanks = dict.fromkeys(gold, blank) if isinstance(gold, Mapping) else [blank] * len(gold)
-    check_conventions(Scorer(scorer.task, options).count(blanks, references).survey, options)
+    task, options = scorer.task, replace(scorer.options, prediction_field=(), prediction_keys=())
+    gold = task.rows(
+        rows_of(references, "references", options.keys_of("references")), "references", options
+    )
+    examples, blanks = task(Purpose.SCORE), Rows([task.join_rules.no_answer] * len(gold))
+    ids = gold.keys or [None] * len(gold)
+    examples.add_joined(Joined(blanks, gold, ids, survey=Survey()), options)
+    counts = examples.counts(options)
+    counts.survey.predicted.note(Found.AS_GIVEN)
+    with collect_notices():  # which would be about the empty answers
+        task.review(counts, options)
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..inputs.tags import PADDING
+from ..tasks.documents.read.tags import PADDING
 
 _LABELS_NAME = re.compile(r"labels?(_ids)?$")
 

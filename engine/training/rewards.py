@@ -1,7 +1,6 @@
 """A reward function for TRL: each completion's score against its own gold."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -10,14 +9,16 @@ from weakref import WeakSet
 from ..analysis.example_scores import Tallied, for_each_example, lone_scores, tally_examples
 from ..arrays import Array
 from ..counts import Counts
-from ..errors import InputError, Place, shown
-from ..inputs.containers import example_list
-from ..inputs.rows import is_gap, plain
+from ..errors import InputError, shown
 from ..notices import collect_notices, notify
-from ..reading.answers import read_answer
-from ..reading.repeated_keys import find_repeating
+from ..reading.containers import rows_of
+from ..reading.findings import Found
+from ..reading.join.sides import Joined
+from ..reading.rows import Rows
+from ..reading.values import is_gap, plain
 from ..scorer import Scorer
 from ..scores import Scores, in_percent
+from ..tasks.task import Purpose
 
 _REWARDS_IN_USE: WeakSet[Reward] = WeakSet()
 
@@ -68,58 +69,44 @@ class Reward:
             columns[self.column], (str, Mapping)
         ):
             raise ValueError("completions and their gold must be lists, with an item for each.")
-        answers, golds = list(example_list(completions)), self._gold(columns[self.column])
+        answers, golds = (
+            list(rows_of(completions, "predictions", {}).values),
+            rows_of(columns[self.column], "references", {}),
+        )
         if len(answers) != len(golds):
             raise ValueError(f"completions has length {len(answers)}, and the gold {len(golds)}.")
-        rows = [row for row, gold in enumerate(golds) if not is_gap(gold)]
+        rows = [row for row, gold in enumerate(golds.values) if not is_gap(gold)]
         rewards = (
-            self._scores({row: answers[row] for row in rows}, {row: golds[row] for row in rows})
-            if rows
-            else []
+            self._scores([answers[row] for row in rows], golds.take(rows), rows) if rows else []
         )
         return list(map(dict(zip(rows, rewards)).get, range(len(golds))))
 
-    def _scores(self, completions: dict[int, Any], golds: dict[int, Any]) -> list[float]:
+    def _scores(self, completions: list[Any], golds: Rows, rows: list[int]) -> list[float]:
         """Only the first batch gives warnings."""
         with collect_notices() as notices:
-            _, counts, ledger = self._tallied(completions, golds)
+            _, counts, ledger = self._tallied(completions, golds, rows)
+            counts.survey.predicted.note(Found.AS_GIVEN)
             self._scorer.task.review(counts, self._scorer.options)
             if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
                 notify(f"The reward is {self.key}, but the first batch's gold has no {subject}.")
         # Which scores there are may not depend on what else the batch holds.
-        gold = copy(counts.survey.gold)
-        gold.has_entities = gold.has_relations = True
-        ledger = replace(ledger, survey=replace(counts.survey, gold=gold))
+        for kind in self._scorer.task.findings_of_all_scores:
+            ledger.survey.gold.note(kind)
         rewards = for_each_example(ledger, self._scorer, self._rewards)["reward"]
         has_warned, self._has_warned = self._has_warned, True
         for notice in () if has_warned else notices:
             notify(notice)
         return rewards.astype(float).tolist()
 
-    def _gold(self, column: Any) -> Any:
-        """A dataset often holds its gold as JSON text, which not every task reads by itself."""
-        examples = list(example_list(column))
-        if "string" in self._scorer.task.features:
-            return examples
-        for position, example in enumerate(examples):
-            if isinstance(example, str):
-                answer = read_answer(example, extract=False)
-                place = Place("references", position, [None])
-                if answer.failure or answer.value is None:
-                    problem = f"the gold is text, but no JSON list or object: {shown(example)}."
-                    raise place.error(0, problem)
-                if repeating := find_repeating(answer.value):
-                    raise place.error(0, repeating.problem())
-                examples[position] = answer.value
-        return examples
-
-    def _tallied(self, completions: dict[int, Any], golds: dict[int, Any]) -> Tallied:
+    def _tallied(self, completions: list[Any], golds: Rows, rows: list[int]) -> Tallied:
         """A completion that is None, or past a limit of the matchers, counts as no text."""
-        given = map(plain, completions.values())
+        given = map(plain, completions)
         answers = ["" if is_gap(completion) else completion or "" for completion in given]
         while True:
             try:
-                return tally_examples(dict(zip(golds, answers)), golds, self._scorer)
+                examples = self._scorer.task(Purpose.SCORE)
+                examples.add_joined(Joined(Rows(answers), golds, rows), self._scorer.options)
+                return tally_examples(examples, self._scorer)
             except InputError as error:
                 position = error.position
                 if error.side != "predictions" or position is None or answers[position] == "":

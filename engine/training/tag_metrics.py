@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..counts import Counts, combine
-from ..inputs.tags import PADDING
 from ..scorer import Scorer
+from ..tasks.documents.read.tags import PADDING
 from ..tasks.task import Purpose
 from .evaluation import running_evaluation
 from .gold_labels import as_numpy, gold_labels

@@ -91,7 +91,7 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
             add(flag_of(name), help=declared.help, **settings)
 
 
-def scorer_of(arguments: argparse.Namespace) -> Scorer:
+def scorer_of(arguments: argparse.Namespace, config: str) -> Scorer:
     """Tables are always in percent, so only --json follows --percent."""
     given: dict[str, object] = {}
     for name, declared in DECLARATIONS.items():
@@ -103,10 +103,11 @@ def scorer_of(arguments: argparse.Namespace) -> Scorer:
         elif isinstance(typed, list):
             typed = ",".join(typed)
         given[name] = typed if declared.form is Form.FLAG else typed_value(name, typed, origin)
-    return Scorer.of(arguments.config, given | ({} if arguments.json else {"percent": True}))
+    return Scorer.of(config, given | ({} if arguments.json else {"percent": True}))
 
 
-def settings_of(arguments: argparse.Namespace, scorer: Scorer) -> ReadSettings:
+def settings_of(arguments: argparse.Namespace, config: str) -> ReadSettings:
+    scorer = scorer_of(arguments, config)
     return ReadSettings(
         config=scorer.task.config,
         options=scorer.options,

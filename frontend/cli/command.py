@@ -9,18 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...engine.errors import number_of
-from ...engine.inputs.containers import pandas_rows
+from ...engine.errors import FileError, number_of
 from ...engine.notices import collect_notices
+from ...engine.reading.containers import pandas_rows
+from ...engine.reading.summary import Reading
 from ...engine.report.markup import element, join
 from ...engine.report.score_tables import score_tables
 from ...engine.scorer import Scorer
+from ...engine.tasks.table import TASKS
 from ..exports import one_line, to_csv, to_json, to_latex, to_markdown
-from ..files import GoldFiles
+from ..files import GoldFiles, gold_of_fitting_task
 from ..folders import open_path
-from ..settings import GOLD, PREDICTIONS
-from ..storage import File, FileError
-from .arguments import make_parser, scorer_of, settings_of
+from ..storage import File
+from .arguments import make_parser, settings_of
 from .minimums import shortfalls_of
 from .system_paths import SystemKey, run_title, system_paths
 from .terminal import Progress, print_tables, say_what_was_read, tell
@@ -44,9 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             _check_outputs(arguments)
             if arguments.command == "score":
-                _score(arguments, scorer_of(arguments), shortfalls)
+                _score(arguments, shortfalls)
             else:
-                _compare(arguments, scorer_of(arguments))
+                _compare(arguments)
         except BrokenPipeError:  # the reader, such as `head`, has what it wanted
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (ValueError, ImportError) as error:
@@ -96,13 +97,26 @@ def _prints_tables(arguments: argparse.Namespace) -> bool:
     return not arguments.json and "-" not in (getattr(arguments, n, None) for n in _OUTPUTS)
 
 
-def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str]) -> None:
-    (gold, *predictions), progress = _open(arguments)
+def _gold(
+    arguments: argparse.Namespace, files: list[File], has_both: bool
+) -> tuple[GoldFiles, Scorer]:
+    """The gold under the task that was named, or else under the one that fits it."""
+    if arguments.config:
+        gold = GoldFiles(files, settings_of(arguments, arguments.config), has_both)
+    else:
+        gold = gold_of_fitting_task(files, partial(settings_of, arguments), has_both)
+    task = TASKS[gold.settings.config]
+    if task.config != (arguments.config or "default"):
+        tell("note", f"The gold holds {task.title}, so --{task.config} is taken.")
+    return gold, Scorer(task, gold.settings.options)
+
+
+def _score(arguments: argparse.Namespace, shortfalls: list[str]) -> None:
+    (gold_files, *systems), progress = _open(arguments)
     progress("Reading")
-    reader = GoldFiles(gold, settings_of(arguments, scorer), has_both=not predictions)
-    paired = reader.pair(next(iter(predictions), None))
-    size = number_of(len(paired.gold), "example")
-    progress(f"Scoring {size}")
+    gold, scorer = _gold(arguments, gold_files, has_both=not systems)
+    predictions = gold.predictions(next(iter(systems), None))
+    progress(f"Scoring {number_of(len(gold.rows), 'row')}")
     in_full = arguments.report or arguments.group_by
     check = partial(
         shortfalls_of,
@@ -116,51 +130,51 @@ def _score(arguments: argparse.Namespace, scorer: Scorer, shortfalls: list[str])
         or arguments.errors
         or (scorer.options.per_label and not arguments.json)
     ):
+        from ...engine.analysis.tables import Analysis
         from ...engine.report.page import Report, page
         from ...engine.report.text_tables import label_tables
 
-        analysis = paired.analyze(scorer)
-        scores = analysis.scores
+        analysis = Analysis(predictions, gold.rows, scorer)
+        scores, reading = analysis.scores, analysis.reading
         shortfalls += check(scores)
         tables = score_tables(scorer.task, scores)
         tables += label_tables(analysis) if scorer.options.per_label else []
         if in_full or arguments.html:
             progress("Making the report")
-            report = Report(analysis, arguments.group_by, _input_names(*_paths(arguments)))
+            report = Report(analysis, arguments.group_by, _described(reading, *_paths(arguments)))
             tables = report.tables() if in_full else tables
             if arguments.html:
                 _write(arguments.html, page(report.whole()))
         if arguments.errors:
             _write(arguments.errors, to_csv(analysis.errors))
     else:  # which spares the import of pandas, the larger part of a small run
-        scores = paired.compute(scorer)
+        counts = scorer.count(predictions, gold.rows)
+        scores, reading = scorer.result(counts), scorer.reading(counts)
         shortfalls += check(scores)
         tables = score_tables(scorer.task, scores)
-    read = [
-        f"Gold: {paired.describe(GOLD, scorer, scores)}",
-        f"Predictions: {paired.describe(PREDICTIONS, scorer, scores)}",
-    ]
+    read = [f"{title}: {line}" for title, line in reading.lines().items()]
     if arguments.json:
         _write("-", to_json(scores))
     if _prints_tables(arguments):
-        print_tables(tables, [*read, f"{size}. {scorer.signature}"])
+        print_tables(tables, [*read, scorer.signature])
     else:
         say_what_was_read(read)
 
 
-def _compare(arguments: argparse.Namespace, scorer: Scorer) -> None:
+def _compare(arguments: argparse.Namespace) -> None:
     from ...engine.analysis.comparison import compare_systems
+    from ...engine.analysis.tables import Analysis
     from ...engine.report.comparisons import comparison_table, verdicts
 
-    (gold, *predictions), progress = _open(arguments)
-    reader = GoldFiles(gold, settings_of(arguments, scorer), has_both=False)
+    (gold_files, *systems), progress = _open(arguments)
+    gold, scorer = _gold(arguments, gold_files, has_both=False)
     runs, read = {}, []
-    for key, files in zip(system_paths(arguments.predictions), predictions):
+    for key, files in zip(system_paths(arguments.predictions), systems):
         progress(f"Scoring {run_title(key)}")
-        paired = reader.pair(files)
-        runs[key] = analysis = paired.analyze(scorer)
-        read = read or [f"Gold: {paired.describe(GOLD, scorer, analysis.scores)}"]
-        read.append(f"{run_title(key)}: {paired.describe(PREDICTIONS, scorer, analysis.scores)}")
+        runs[key] = analysis = Analysis(gold.predictions(files), gold.rows, scorer)
+        reading = analysis.reading
+        read = read or [f"Gold: {reading.references}"]
+        read.append(f"{run_title(key)}: {reading.predictions}. Paired by: {reading.paired_by}")
     draws = (arguments.resamples, arguments.seed, progress)
     if arguments.html or arguments.markdown or arguments.latex or not arguments.json:
         shown = {key: analysis.as_percent() for key, analysis in runs.items()}
@@ -189,7 +203,9 @@ def _write_comparison(
         parts = [compared_html(comparison)]
         for (key, analysis), given in zip(runs.items(), _paths(arguments)[1:]):
             progress(f"Making the report of {run_title(key)}")
-            report = Report(analysis, arguments.group_by, _input_names(arguments.gold, given))
+            report = Report(
+                analysis, arguments.group_by, _described(analysis.reading, arguments.gold, given)
+            )
             parts += [element("h2", run_title(key)), report.whole()]
         _write(arguments.html, page(join(parts)))
     for path, render in ((arguments.markdown, to_markdown), (arguments.latex, to_latex)):
@@ -197,12 +213,15 @@ def _write_comparison(
             _write(path, render(paper_table(comparison)))
 
 
-def _input_names(gold: str, predictions: str | None = None) -> dict[str, str]:
-    """Without their folders where that tells them apart, as a report is often passed on."""
-    if predictions is None:
-        return {"Gold and predictions": Path(gold).name or gold}
-    names = [Path(path).name or path for path in (gold, predictions)]
-    return dict(zip(("Gold", "Predictions"), names if len(set(names)) > 1 else (gold, predictions)))
+def _described(reading: Reading, gold: str, predictions: str | None = None) -> dict[str, str]:
+    """What was read. A report is passed on, so files go without folders where they can."""
+    paths, lines = (gold, predictions or gold), reading.lines()
+    names = [Path(path).name or path for path in paths]
+    for title, name in zip(
+        ("Gold", "Predictions"), paths if predictions and len(set(names)) == 1 else names
+    ):
+        lines[title] = f"{name} ({lines[title]})"
+    return lines
 
 
 def _write(path: str, text: str) -> None:

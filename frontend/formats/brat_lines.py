@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
-from ...engine.errors import shown
-from ...engine.inputs.adapters.adapter import SYMMETRIC, UNSCORED
-from ..storage import FileError
+from ...engine.errors import FileError, shown
 
 _ENTITY = re.compile(r"(T\S*)\s+([^\t]+?) (\d+)[ \t](\d+)((?: ?; ?\d+ \d+)*)(?:[\t ](.*))?")
 _RELATION = re.compile(r"R\S*\s+(\S+)\s+(\S+):(\S+)\s+(\S+):(\S+)\s*(?:\t.*)?")
@@ -29,11 +27,11 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
         elif found := _RELATION.fullmatch(line):
             label, first_role, head, second_role, tail = found.groups()
             roles = first_role.lower(), second_role.lower()
-            relations.append({"head": head, "tail": tail, "label": label, "roles": roles})
+            relations.append((head, tail, label, roles))
         elif found := _EQUIVALENCE.fullmatch(line):
             symmetric.append(found[1])
             pairs = combinations(found[2].split(), 2)
-            relations += [{"head": head, "tail": tail, "label": found[1]} for head, tail in pairs]
+            relations += [(head, tail, found[1], ()) for head, tail in pairs]
         elif found := _EVENT.fullmatch(line):
             triggers[found[1]] = found[2]
             unscored.add("events")
@@ -46,25 +44,25 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
                 f"{shown(line)} is not a line of brat. An entity is written "
                 "'T1<tab>Label 0 4<tab>text', and a relation 'R1<tab>Label Arg1:T1 Arg2:T2'.",
             )
-    for relation in relations if triggers else ():
-        for end in ("head", "tail"):
-            relation[end] = triggers.get(relation[end], relation[end])
-    extras = {"relations": relations, SYMMETRIC: symmetric, UNSCORED: sorted(unscored)}
-    return {"entities": entities} | {key: value for key, value in extras.items() if value}
+    relations = [(triggers.get(h, h), triggers.get(t, t), *rest) for h, t, *rest in relations]
+    return {
+        "entities": entities,
+        "relations": relations,
+        "symmetric": symmetric,
+        "unscored": sorted(unscored),
+    }
 
 
-def settle_directions(documents: Iterable[Any]) -> None:
+def settle_directions(documents: Iterable[list[Any]]) -> None:
     """Let a relation's roles give its direction, in whichever order its line has them.
 
     Of roles that say nothing by their names, the one that first stands first is the head.
     """
     orders = {frozenset(roles): roles for roles in _ROLES}
-    for document in documents:
-        for relation in document.get("relations", ()):
-            roles = relation.get("roles")
-            if roles and orders.setdefault(frozenset(roles), roles) != roles:
-                relation["head"], relation["tail"] = relation["tail"], relation["head"]
-                relation["roles"] = roles[::-1]
+    for relations in documents:
+        for row, (head, tail, label, roles) in enumerate(relations):
+            if orders.setdefault(frozenset(roles), roles) != roles:
+                relations[row] = tail, head, label, roles[::-1]
 
 
 def _entity(

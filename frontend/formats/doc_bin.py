@@ -2,8 +2,9 @@
 
 import zlib
 
-from ...engine.inputs.adapters.spacy_objects import docs_of
-from ..examples import Examples
+from ...engine.reading.containers import rows_of
+from ...engine.reading.rows import Rows
+from ..settings import GOLD
 from ..storage import check_size
 from .format import Format, Request, Source
 
@@ -21,7 +22,7 @@ def _docs(source: Source) -> list[object]:
     content, limit = source.file.content, source.settings.max_bytes
     try:
         size = len(zlib.decompressobj().decompress(content, limit + 1))
-        docs = docs_of(DocBin().from_bytes(content)) if size <= limit else []
+        docs = rows_of(DocBin().from_bytes(content), GOLD, {}).values if size <= limit else []
     except zlib.error, ValueError, KeyError, TypeError:
         problem = "this is no DocBin, or it is cut off. Save it again with DocBin.to_disk."
         raise source.error(None, problem) from None
@@ -31,16 +32,10 @@ def _docs(source: Source) -> list[object]:
     return docs
 
 
-def _read(source: Source, request: Request) -> Examples:
-    source.check_sides_differ()
-    name = source.file.name
-    return Examples(
-        source.parsed(_docs),
-        None,
-        lambda position: (name, f"document {position + 1}"),
-        "spaCy DocBin",
-        "document",
+def _decode(source: Source, request: Request) -> Rows:
+    return source.rows(
+        source.parsed(_docs), "spaCy DocBin", lambda n: f"document {n + 1}", noun="document"
     )
 
 
-DOC_BIN = Format("spacy", ("default",), _recognises, _read, suffixes=(".spacy",))
+DOC_BIN = Format("spacy", ("default",), _recognises, _decode, suffixes=(".spacy",))

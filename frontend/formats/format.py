@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..examples import Examples
-from ..settings import GOLD, PREDICTIONS, ReadSettings
-from ..storage import File, FileError
+from ...engine.errors import FileError
+from ...engine.reading.rows import Rows
+from ..settings import ReadSettings
+from ..storage import File
+
+_LARGE_FILE = 10_000_000
+_BEGINNING = 100_000
 
 
 @dataclass
@@ -28,6 +32,19 @@ class Source:
     def text(self) -> str:
         return self.file.text(self.settings.encoding)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether this is UTF-8 text of which no second copy should be held."""
+        is_plain = (self.file.encoding or self.settings.encoding).lower() in ("utf-8", "utf8")
+        return is_plain and len(self.file.content) > _LARGE_FILE and not self.settings.is_held
+
+    @cached_property
+    def beginning(self) -> str:
+        """Enough of the text to recognise it by."""
+        if not self.is_large:
+            return self.text
+        return self.file.content[:_BEGINNING].decode("utf-8-sig", errors="replace")
+
     def parsed[ParsedT](self, parse: Callable[[Source], ParsedT]) -> ParsedT:
         """`parse(self)`, done once however many formats and sides ask for it."""
         if parse not in self._parsed:
@@ -37,15 +54,24 @@ class Source:
     def error(self, place: int | str | None, problem: str) -> FileError:
         return FileError(self.file.name, place, problem)
 
-    def check_sides_differ(self) -> None:
-        """For formats in which only the user can say which field holds the predictions."""
-        gold, predicted = (self.settings.fields(side) for side in (GOLD, PREDICTIONS))
-        if self.has_both_sides and gold == predicted:
-            raise self.error(
-                None,
-                "this file holds only one side. Give a predictions file too, or name the field "
-                "of each side with --reference-field and --prediction-field.",
-            )
+    def was_parsed[ParsedT](self, parse: Callable[[Source], ParsedT]) -> ParsedT | None:
+        return self._parsed.get(parse)
+
+    def rows(
+        self,
+        values: Any,
+        description: str,
+        place_of: Callable[[int], int | str | None],
+        **more: Any,
+    ) -> Rows:
+        """`place_of` says where a row stands in this file."""
+        name = self.file.name
+        return Rows(
+            values,
+            description,
+            locate=lambda n: (name, place_of(n) if n < len(values) else None),
+            **more,
+        )
 
 
 @dataclass(frozen=True)
@@ -53,7 +79,9 @@ class Request:
     """Which side of a file is wanted."""
 
     side: str  # GOLD or PREDICTIONS
-    gold: Examples | None = None  # given with the predictions, whose layout it may settle
+    # Given with the predictions, in which a column that is a copy of the gold gives way:
+    gold: Rows | None = None
+    gold_source: Source | None = None
 
 
 @dataclass(frozen=True)
@@ -61,8 +89,8 @@ class Format:
     name: str  # for --format
     configs: tuple[str, ...]  # the tasks that it serves
     recognises: Callable[[Source], bool]
-    read: Callable[[Source, Request], Examples]
+    decode: Callable[[Source, Request], Rows]
     has_columns: bool = False  # whether --column applies
     suffixes: tuple[str, ...] = ()  # where a folder has such files, its other files are skipped
-    # But for these. `read` is then called once, and finds all files in `Source.neighbours`.
+    # But for these. `decode` is then called once, and finds all files in `Source.neighbours`.
     companions: tuple[str, ...] = ()

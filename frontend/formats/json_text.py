@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ...engine.reading.repeated_keys import PairKeepingDecoder, find_repeating
-from ..storage import FileError
+from ...engine.errors import FileError
+from ...engine.reading.answers.repeated_keys import PairKeepingDecoder, find_repeating
 
 _SPACE = re.compile(r"\s*")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -37,11 +37,13 @@ class JsonText:
         return _line_at(text, offset)
 
 
-def parse_json(name: str, text: str, cure: str = "") -> JsonText:
-    """`cure` is added to the message for text that is not JSON."""
+def parse_json(
+    name: str, text: str, cure: str = "", line: int = 1, decoder: PairKeepingDecoder | None = None
+) -> JsonText:
+    """`cure` is added to the message for text that is not JSON. `line` is the text's first."""
     if _SURROGATE.search(text):  # as where a generation was cut inside an emoji
         text = _WHOLE_OR_HALF.sub(lambda found: found[1] or r"\ufffd", text)
-    values, offsets, decoder = [], [], PairKeepingDecoder()
+    values, offsets, decoder = [], [], decoder or PairKeepingDecoder()
     offset = _skip(_SPACE, text, 0)
     try:
         while offset < len(text):
@@ -50,11 +52,11 @@ def parse_json(name: str, text: str, cure: str = "") -> JsonText:
             offsets.append(offset)
             offset = _skip(_SPACE, text, end)
     except json.JSONDecodeError as error:
-        raise _syntax_error(name, error, _line_at(text, offset), cure) from None
+        raise _syntax_error(name, error, _line_at(text, offset), cure, line) from None
     except (RecursionError, ValueError) as error:
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
         problem = f"this JSON cannot be read: {reason}."
-        raise FileError(name, _line_at(text, offset), problem) from None
+        raise FileError(name, line - 1 + _line_at(text, offset), problem) from None
     return JsonText(text, values, offsets, decoder.has_repeats)
 
 
@@ -70,14 +72,16 @@ def read_json_value(name: str, text: str) -> Any:
     return parsed.values[0]
 
 
-def _syntax_error(name: str, error: json.JSONDecodeError, first_line: int, cure: str) -> FileError:
+def _syntax_error(
+    name: str, error: json.JSONDecodeError, first_line: int, cure: str, top: int
+) -> FileError:
     line, problem = error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}"
     is_cut = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
     if error.colno == 1 and line == first_line + 1:  # in JSON Lines, the line before is short
         line, problem, is_cut = first_line, "the line ends too early", True
     if is_cut:
         cure = f" The file may be cut off.{cure}"
-    return FileError(name, line, f"this is not valid JSON: {problem}.{cure}")
+    return FileError(name, top - 1 + line, f"this is not valid JSON: {problem}.{cure}")
 
 
 def _line_at(text: str, offset: int) -> int:

@@ -2,13 +2,14 @@
 
 import re
 
-from ...engine.inputs.label_rows import may_hold_label
-from ..examples import Examples
+from ...engine.reading.rows import Rows
+from ...engine.tasks.labels.rows import may_hold_label
 from ..settings import GOLD, PREDICTIONS
 from .format import Format, Request, Source
 
 # A label may hold spaces and commas, so only after a number do those end an id.
 _ID_AND_LABEL = re.compile(r"([^\t]+(?=\t)|[0-9]+(?=[ ,]))[\t ,](.*)")
+_FIRST_CELL = re.compile(r"[^(,;|]+[,;|]|\S*\d\S* ")
 _SEVERAL_NUMBERS = re.compile(r"-?[0-9]*\.[0-9][-+.,0-9eE\s]*")
 _HEADER = re.compile(r"(?i)class(es)?|category|rel|type|y|y_?hat|target|output|answer|[,;\t].+")
 _MARKED_SENTENCE = re.compile(r'([0-9]+)\t"(.*<e[12]>.*)"')
@@ -27,8 +28,6 @@ def has_label_header(source: Source) -> bool:
 
 
 def _lines(source: Source) -> list[str]:
-    if source.has_both_sides:
-        raise source.error(None, "this file holds only one side. Give a predictions file too.")
     if not source.text.strip():
         raise source.error(1, "the file holds no examples.")
     return [line.strip(" \r") for line in source.text.rstrip("\r\n ").split("\n")]
@@ -44,9 +43,9 @@ def _may_be_header(lines: list[str]) -> bool:
     return bool(_HEADER.fullmatch(first))
 
 
-def _read_lines(source: Source, request: Request) -> Examples:
+def _read_lines(source: Source, request: Request) -> Rows:
     """Without ids, an empty line is an example that has no answer."""
-    labels, ids, name = _lines(source), None, source.file.name
+    labels, ids = _lines(source), None
     if source.settings.format != "labels" and _may_be_header(labels):
         raise source.error(
             1,
@@ -72,12 +71,33 @@ def _read_lines(source: Source, request: Request) -> Examples:
             numbers[0], "this is no label. Write logits as a JSON list on each line."
         )
     description = "an id and a label on each line" if ids else "a label on each line"
-    return Examples(labels, ids, lambda position: (name, numbers[position]), description)
+    if not ids and source.settings.format != "labels" and _may_begin_with_ids(labels):
+        raise source.error(
+            1,
+            f"{labels[0]!r} may be a label, or an id and a label. For the second, put a tab "
+            "between the two, or add the header id,label if a comma is there. For the first, "
+            "pass --format labels.",
+        )
+    blanks = source.text[len(source.text.rstrip()) :].count("\n") - 1
+    return source.rows(
+        labels,
+        description,
+        numbers.__getitem__,
+        keys=ids,
+        key_name="id",
+        blank_rows=("", max(blanks, 0)),
+    )
 
 
-def _read_sentences(source: Source, request: Request) -> Examples:
+def _may_begin_with_ids(lines: list[str]) -> bool:
+    """Whether each line starts with a word of its own, where labels would come again."""
+    firsts = [_FIRST_CELL.match(line) for line in lines if line]
+    return all(firsts) and len({found[0] for found in firsts if found}) == len(firsts)
+
+
+def _read_sentences(source: Source, request: Request) -> Rows:
     """Each example is a numbered sentence, its label, a comment and an empty line."""
-    lines, name = [*_lines(source), ""], source.file.name
+    lines = [*_lines(source), ""]
     rows, numbers = [], []
     for number, line in enumerate(lines, 1):
         if sentence := _MARKED_SENTENCE.fullmatch(line):
@@ -88,8 +108,7 @@ def _read_sentences(source: Source, request: Request) -> Examples:
             numbers.append(number)
         elif line and not line.startswith("Comment") and number - 1 not in numbers[-1:]:
             raise source.error(number, 'expected a number, a tab and a "sentence with <e1>".')
-    ids = [row["id"] for row in rows]
-    return Examples(rows, ids, lambda n: (name, numbers[n]), "SemEval-2010", "sentence")
+    return source.rows(rows, "SemEval-2010", numbers.__getitem__, noun="sentence")
 
 
 def _has_sentences(source: Source) -> bool:

@@ -1,12 +1,13 @@
 """The formats. A new one is a module beside this one, and an entry here."""
 
+from dataclasses import replace
+
 from .brat import BRAT
 from .conll.coreference import CONLL_2012
 from .conll.tag_lines import TAG_LINES
 from .conll.tags import CONLL, CONLLEVAL
+from .conll.universal import CONLL_U
 from .doc_bin import DOC_BIN
-from .docred import DOCRED
-from .dygie import DYGIE
 from .format import Format, Source
 from .json_files import JSON, JSON_LINES
 from .label_files import LABEL_LINES, SEMEVAL_2010
@@ -22,12 +23,13 @@ FORMATS = {
         EXCEL,
         DOC_BIN,
         BRAT,
-        DOCRED,
-        DYGIE,
         JSON,
         JSON_LINES,
+        replace(JSON, name="dygie"),
+        replace(JSON, name="docred"),
         SEMEVAL_2010,
         LABEL_LINES,
+        CONLL_U,
         CSV,
         TAG_LINES,
         CONLL,

@@ -62,6 +62,9 @@ class Settings:
     def config(self) -> str:
         return self.text("task")
 
+    def for_task(self, config: str) -> Settings:
+        return Settings({**self.typed, "task": config})
+
     def text(self, name: str) -> str:
         return str(self._value(name))
 

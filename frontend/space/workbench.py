@@ -9,9 +9,10 @@ from ...engine.report.markup import Html, element, join, note
 from ...engine.report.page import Report, page
 from ...engine.report.viewer import Viewer
 from ...engine.scorer import Scorer
+from ...engine.tasks.table import TASKS
 from ..exports import to_csv, to_json
-from ..files import GoldFiles
-from ..settings import GOLD, PREDICTIONS, ReadSettings
+from ..files import GoldFiles, gold_of_fitting_task
+from ..settings import ReadSettings
 from .boxes import Settings
 from .documents import Selection, document_page, filters
 from .sides import MAX_BYTES, ROLES, Sides, check_sides, side_name, told_apart
@@ -26,29 +27,23 @@ class Scored:
     viewer: Viewer  # for the other pages of documents
 
 
-@dataclass
-class _System:
-    name: str
-    analysis: Analysis
-    gold_read: str  # what was read, in words
-    predictions_read: str
-
-
 def run(sides: Sides, settings: Settings) -> Scored:
     """Raises a ValueError that says what is wrong with the input, if anything is."""
     check_sides(sides)
     sides = told_apart(sides)
     systems = _analyze(sides, settings)
     first = systems["predictions"]
-    inputs = _described(side_name(sides["gold"]), systems, settings)
-    report = Report(first.analysis, settings.text("group_by") or None, inputs=inputs)
+    settings = settings.for_task(first.scorer.task.config)
+    names = {role: side_name(sides.get(role, sides["gold"])) for role in ("gold", *systems)}
+    inputs = _described(names, systems, settings)
+    report = Report(first, settings.text("group_by") or None, inputs=inputs)
     comparison = None
     if "second" in systems:
-        comparison = comparison_html({system.name: system.analysis for system in systems.values()})
+        comparison = comparison_html({names[role]: analysis for role, analysis in systems.items()})
 
     downloads = [
-        _download("Scores as JSON", "scores.json", to_json(first.analysis.scores)),
-        _download("Errors as CSV", "errors.csv", to_csv(first.analysis.errors)),
+        _download("Scores as JSON", "scores.json", to_json(first.scores)),
+        _download("Errors as CSV", "errors.csv", to_csv(first.errors)),
         _download("HTML report", "report.html", page(join([report.whole(), comparison]))),
     ]
     parts = {
@@ -66,31 +61,32 @@ def run(sides: Sides, settings: Settings) -> Scored:
     return Scored(parts, report.viewer)
 
 
-def _analyze(sides: Sides, settings: Settings) -> dict[str, _System]:
+def _analyze(sides: Sides, settings: Settings) -> dict[str, Analysis]:
     """By role, each system against the gold."""
-    scorer = Scorer.of(settings.config, settings.options() | {"percent": True})
-    reading = ReadSettings(
-        settings.config, scorer.options, max_bytes=MAX_BYTES, **settings.reading()
-    )
-    gold = GoldFiles(sides["gold"], reading, has_both="predictions" not in sides)
-    systems = {}
-    for role in ("predictions", "second") if "second" in sides else ("predictions",):
-        paired = gold.pair(sides.get(role))
-        analysis = paired.analyze(scorer)
-        systems[role] = _System(
-            side_name(sides.get(role, sides["gold"])),
-            analysis,
-            paired.describe(GOLD, scorer, analysis.scores),
-            paired.describe(PREDICTIONS, scorer, analysis.scores),
-        )
-    return systems
+
+    def settings_of(config: str) -> ReadSettings:
+        options = Scorer.of(config, settings.for_task(config).options() | {"percent": True}).options
+        return ReadSettings(config, options, max_bytes=MAX_BYTES, **settings.reading())
+
+    has_both = "predictions" not in sides
+    if settings.config == "default":
+        gold = gold_of_fitting_task(sides["gold"], settings_of, has_both)
+    else:
+        gold = GoldFiles(sides["gold"], settings_of(settings.config), has_both)
+    scorer = Scorer(TASKS[gold.settings.config], gold.settings.options)
+    roles = ("predictions", "second") if "second" in sides else ("predictions",)
+    return {role: Analysis(gold.predictions(sides.get(role)), gold.rows, scorer) for role in roles}
 
 
-def _described(gold_name: str, systems: dict[str, _System], settings: Settings) -> dict[str, str]:
+def _described(
+    names: dict[str, str], systems: dict[str, Analysis], settings: Settings
+) -> dict[str, str]:
     """Which inputs the results are of, and under which options."""
-    lines = {"Gold": f"{gold_name} ({systems['predictions'].gold_read})"}
-    for role, system in systems.items():
-        lines[ROLES[role]] = f"{system.name} ({system.predictions_read})"
+    reading = systems["predictions"].reading
+    lines = {"Gold": f"{names['gold']} ({reading.references})"}
+    for role, analysis in systems.items():
+        lines[ROLES[role]] = f"{names[role]} ({analysis.reading.predictions})"
+    lines["Paired by"] = ", ".join(dict.fromkeys(own.reading.paired_by for own in systems.values()))
     for title, value in settings.in_effect().items():
         lines[title] = value[:_MAX_SHOWN_VALUE] + "…" * (len(value) > _MAX_SHOWN_VALUE)
     return lines

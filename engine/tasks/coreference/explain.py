@@ -6,15 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...arrays import Array, objects
-from ...inputs.rows import joined
-from ...outcomes import Rows
+from ...outcomes import OutcomeRows
+from ...reading.values import joined
 from ..documents.explain.outcomes import describe_units, span_texts
 from .match import Clustering, MatchedClusters
 
 _MAX_NAMED_MENTIONS = 8
 
 
-def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[Rows]:
+def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeRows]:
     """`phrases` gives the text of each code, with None last."""
     spans, sides = part.spans, {"predicted": part.predicted, "gold": part.gold}
     texts = {
@@ -32,7 +32,7 @@ def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[Rows]:
         ("missed", ~has["predicted"] & has["gold"], ["gold"]),
     ):
         units = is_of_kind.nonzero()[0]
-        rows: Rows = {
+        rows: OutcomeRows = {
             "example": spans.example[units] + part.batch.first,
             "task": "mention",
             "kind": kind,

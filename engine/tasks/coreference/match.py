@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array, distinct, pack
-from ...inputs.clusters import CLUSTER
 from ...options import Options
 from ...pairing.pairs import Pairs
 from ..documents.columns import Batch, Relations, Side
 from ..documents.match.labels import Labels
 from ..documents.match.spans import SideUnits, Spans, reaches
 from ..documents.match.triples import resolve_relations
+from .read import CLUSTER
 
 
 @dataclass

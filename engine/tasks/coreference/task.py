@@ -1,31 +1,30 @@
 """The coreference task: clusters of spans, or documents whose symmetric links make clusters."""
 
 from collections.abc import Mapping
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ...arrays import objects
 from ...counts import Counts, Tallies, Tally
-from ...errors import InputError, Place
-from ...inputs.adapters.adapter import Unreadable
-from ...inputs.alignment import Aligned
-from ...inputs.checks import check_conventions, check_kinds
-from ...inputs.clusters import clusters_as_document, has_both_sides
-from ...inputs.containers import example_list
 from ...notices import notify
 from ...options import READING_OPTIONS, Options
-from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows
+from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, OutcomeRows
+from ...reading.keys import names_of_role
+from ...reading.rows import Rows
+from ...reading.values import all_of, first_given
 from ...schemes import schemes_of
 from ...scores import Counted, Scores, precision_recall_f1, ratio, scheme_scores, strict_counts
-from ..documents.columns import Batch
+from ..documents.checks import check_conventions, check_kinds
 from ..documents.mention_task import MentionTask
 from ..documents.notices import idle_option_notices, unscored_notices
+from ..documents.read.document import Seen
+from ..documents.rows.examples import document_rows, holds_documents
 from ..task import Matching
 from .credit import cluster_credits
 from .explain import explain_clusters
 from .match import MatchedClusters, match_clusters
+from .read import ClusterReader, is_clusters
 
 _CONLL_PARTS = ("muc_f1", "bcubed_f1", "ceafe_f1")
 
@@ -53,39 +52,39 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
     confuses_labels = False
     reads_generated_text = False
 
-    @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        if isinstance(examples, Mapping) and "clusters" in examples:
-            raise InputError(f"{side} looks like a single example. Put it in a list.", side)
-        return example_list(examples)
+    side_reader = ClusterReader
 
-    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
-        ids = aligned.ids or [None] * len(aligned.references)
-        sides: dict[str, list[Any]] = {"predictions": [], "references": []}
-        for side, documents in sides.items():
-            golds = aligned.references if side == "predictions" else repeat(None)
-            try:
-                for example, gold in zip(getattr(aligned, side), golds):
-                    documents.append(clusters_as_document(example, side, options, gold))
-            except Unreadable as problem:
-                raise Place(side, self.size, ids, self.size).error(
-                    len(documents), str(problem)
-                ) from None
-        batches = super().read(
-            Aligned(sides["predictions"], sides["references"], aligned.ids), options
+    @staticmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        if isinstance(value, Mapping):
+            return holds_documents(value, options)
+        first = next(filter(None, value), None)  # of one example, that is a cluster of spans
+        return not (
+            type(first) is list and type(first[0]) is list and all_of(first[0][:1] or [None], int)
         )
-        if batches and not options.prediction_field:
-            _note_own_predictions(
-                aligned, batches[0], Place("predictions", self.size, ids, self.size)
-            )
-        return batches
+
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        names = (
+            *options.reference_field,
+            *names_of_role("clusters", options.keys_of("references")),
+            "conll_clusters",
+        )
+        rows = document_rows(gold, "references", options).values
+        groups = (first_given(row, names) if isinstance(row, dict) else row for row in rows)
+        return any(group and is_clusters(group) for group in groups)
 
     def match(self, options: Options) -> Matching[MatchedClusters]:
         matcher, survey = self.inspected(options)
-        if survey.is_by_text(options):
-            where = survey.gold.first_without_offsets or survey.predicted.first_without_offsets
-            raise InputError(f"{where} has a mention without offsets. Coreference needs them.")
-        parts = (match_clusters(b, matcher.spans(b), matcher.labels, options) for b in self.runs)
+        if unplaced := survey.gold.first(Seen.WITHOUT_OFFSETS) or survey.predicted.first(
+            Seen.WITHOUT_OFFSETS
+        ):
+            raise unplaced.error(
+                f"{unplaced.place} has a mention without offsets. Coreference needs them."
+            )
+        parts = (
+            match_clusters(b, matcher.spans(b), matcher.labels, options) for b in self.batches()
+        )
         return Matching(["mentions"], parts, survey)
 
     def count(self, part: MatchedClusters) -> Tallies:
@@ -98,7 +97,7 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
             name: Tally.per_example(values, part.batch.first) for name, values in credits.items()
         }
 
-    def explain(self, matching: Matching[MatchedClusters]) -> list[Rows]:
+    def explain(self, matching: Matching[MatchedClusters]) -> list[OutcomeRows]:
         phrases = objects([*self.phrases(), None])
         return [rows for part in matching.parts for rows in explain_clusters(part, phrases)]
 
@@ -117,30 +116,10 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
         survey = counts.survey
         check_kinds(survey, options)
         check_conventions(survey, options)
-        if survey.predicted.has_both_sides and (where := survey.predicted.first_with_gold_only):
-            raise InputError(
-                f"{where} has 'clusters' but no 'predicted_clusters', unlike other predictions. "
-                "Give it an empty list there if nothing was found.",
-                "predictions",
-            )
         for notice in (*unscored_notices(survey, options), *idle_option_notices(survey, options)):
             notify(notice)
-        if survey.gold.has_relations and not counts.overall("muc_gold"):
+        if Seen.RELATIONS in survey.gold and not counts.overall("muc_gold"):
             notify("No gold relation joins two mentions. Name the labels that do in symmetric=.")
-
-
-def _note_own_predictions(aligned: Aligned, batch: Batch, place: Place) -> None:
-    """Among rows that hold both sides, one that lacks its predictions would be its own gold."""
-    found = batch.survey.predicted
-    for position, example in enumerate(aligned.predictions):
-        if has_both_sides(example):
-            found.has_both_sides = True
-        elif (
-            not found.first_with_gold_only
-            and isinstance(example, Mapping)
-            and "clusters" in example
-        ):
-            found.first_with_gold_only = place.name(position)
 
 
 def _blanc(counted: Counted) -> Scores:

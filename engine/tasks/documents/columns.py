@@ -1,19 +1,16 @@
 """The one columnar form that every shape of document is read into."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, look_up, owners, sort_order, vocabulary
-from ...errors import Place
-from ...inputs.rows import all_of, joined
-from ...inputs.survey import Survey, merge_surveys
+from ...arrays import Array, owner, owners, sort_order, vocabulary
+from ...errors import InputError, Place
+from ...reading.findings import Survey, merge_surveys
+from ...reading.values import joined
 
 UNTYPED = 0  # the entity label code of an argument that has no label
 NO_OFFSET = -1
@@ -101,9 +98,6 @@ class Batch:
         sides = (self.predicted, self.gold)
         return [t for side in sides for t in (side.entities, side.relations, side.in_place) if t]
 
-    def items(self) -> int:
-        return sum(len(table.label) for table in self._item_tables())
-
     def shrink(self) -> None:
         """Halve the memory of a batch that has to wait for `compute`."""
         for table in self._item_tables():
@@ -124,40 +118,23 @@ class Batch:
         return Batch(self.first + start, self.ids[start:stop], predicted, gold, self.survey)
 
 
-def label_codes(*known: str) -> dict[str, int]:
-    """A dict that gives each new key the next code, also after its last keys were taken back."""
-    codes: defaultdict[str, int] = defaultdict(None, zip(known, range(len(known))))
-    codes.default_factory = codes.__len__
-    return codes
-
-
-def string_codes(values: Sequence[Any], known: dict[str, int]) -> Array | None:
-    """The values' codes, or None if some are not strings. Only new values need a look for that."""
-    size = len(known)
-    with suppress(TypeError):
-        codes = look_up(values, known)
-        if size == len(known) or all_of([*islice(reversed(known), len(known) - size)], str):
-            return codes
-    while len(known) > size:
-        known.popitem()
-    return None
-
-
 @dataclass(eq=False)
 class Vocabularies:
     """The codes of the strings that were read. They only grow."""
 
-    entity: dict[str, int] = field(default_factory=lambda: label_codes(""))
-    relation: dict[str, int] = field(default_factory=label_codes)
-    tag: dict[str, int] = field(default_factory=label_codes)
+    entity: dict[str, int] = field(default_factory=lambda: vocabulary(""))
+    relation: dict[str, int] = field(default_factory=vocabulary)
+    tag: dict[str, int] = field(default_factory=vocabulary)
     phrase: dict[str, int] = field(default_factory=vocabulary)
 
-    def sizes(self) -> dict[str, int]:
-        return {name: len(known) for name, known in vars(self).items()}
+    def sizes(self) -> tuple[int, ...]:
+        return len(self.entity), len(self.relation), len(self.tag), len(self.phrase)
 
-    def cut(self, sizes: dict[str, int]) -> Vocabularies:
+    def cut(self, sizes: tuple[int, ...]) -> Vocabularies:
         """These vocabularies as they were when they had those sizes."""
-        return _vocabularies({name: list(getattr(self, name))[:n] for name, n in sizes.items()})
+        return _vocabularies(
+            {name: list(known)[:n] for (name, known), n in zip(vars(self).items(), sizes)}
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copies are built anew, so that each counts its own strings."""
@@ -165,8 +142,7 @@ class Vocabularies:
 
 
 def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
-    labels = {name: label_codes(*known[name]) for name in known.keys() - {"phrase"}}
-    return Vocabularies(**labels, phrase=vocabulary(*known["phrase"]))
+    return Vocabularies(**{name: vocabulary(*strings) for name, strings in known.items()})
 
 
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
@@ -258,3 +234,9 @@ def _cut[ItemTable: (Mentions, Relations, Tags)](
         return None
     rows = slice(table.counts[:start].sum(), table.counts[:stop].sum())
     return take_rows(table, rows, table.counts[start:stop])
+
+
+def item_error(counts: Array, place: Place, noun: str, row: int, problem: str) -> InputError:
+    """An error that names an item's example, and its place there."""
+    example = owner(counts, row)
+    return place.error(example, problem, f"{noun} {row - counts[:example].sum()}")

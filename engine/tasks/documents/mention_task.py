@@ -1,79 +1,157 @@
 """What the tasks on spans share: reading examples into batches, and checking those."""
 
+import json
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import dataclass, replace
+from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, ClassVar, Self, cast
 
-from ...inputs.alignment import Aligned
-from ...inputs.batches import RawBatch, Wanted, read_batch
-from ...inputs.checks import check_kinds
-from ...inputs.containers import chunk
-from ...inputs.survey import Survey, merge_surveys
-from ...inputs.tags import tag_class_names, with_names_of_datasets
-from ...options import Options
+from ...errors import Place, Unreadable
+from ...options import FIELD_OPTIONS, Options
+from ...reading.findings import Found, Survey
+from ...reading.join.sides import Joined
+from ...reading.rows import Rows
+from ...reading.values import joined
 from ..task import Purpose, Task
+from .checks import check_kinds, is_by_text
 from .columns import Batch, Vocabularies, merge_batches
 from .match.batch_matcher import BatchMatcher
 from .match.chunking import Grammar
 from .match.inspection import inspect_batch
 from .match.labels import Labels
+from .read.document import Document, Seen
+from .read.items import RowContext
+from .read.packing import Wanted, batch_of_tags, packed_batch
+from .read.pairs import PairReader, pair_reader
+from .read.shapes import SideReader
+from .read.tags import bare_tag_columns, tag_class_names, with_names_of_datasets
+from .rows.examples import DocumentJoin, document_rows, holds_documents
 
-_FIRST_EXAMPLES = 512
-# Later runs of examples are sized to hold about this many items, which reads fastest.
-_READ_ITEMS = 32_000
+# Documents are packed while they are still in the processor's cache.
+_READ_EXAMPLES = 512
 # Large enough that the fixed cost of each array operation does not show.
 _MATCH_EXAMPLES = 4096
+_FEW_EXAMPLES = 32  # so few wait for more before they are packed
+_NO_CONTEXT = (RowContext(), RowContext())
 
 
-class MentionTask[PartT](Task[Batch, PartT]):
-    no_answer = {}
+@dataclass(slots=True)
+class Unpacked:
+    """A few examples that were read, and wait for more to be packed with."""
+
+    first: int
+    ids: list[Any]
+    pairs: list[tuple[Document, Document]]
+
+
+class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
+    side_reader: ClassVar[type[SideReader]] = SideReader
+    join_rules = DocumentJoin
+    rows = staticmethod(document_rows)
+    holds_examples = staticmethod(holds_documents)
 
     def __init__(self, purpose: Purpose) -> None:
         super().__init__(purpose)
         self._vocabularies = Vocabularies()
-        self._merged = 0  # how many of the first runs are large enough to be matched
+        self._reader: PairReader | None = None
+        self._packed = 0  # how many of the first runs are batches
+        self._merged = 0  # and how many of those are large enough to be matched
         self._last_grammar: tuple[object, Grammar] | None = None
 
-    def copy(self) -> MentionTask[PartT]:
-        twin = copy(self)
-        twin.runs, twin._vocabularies = [*self.runs], copy(self._vocabularies)
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._vocabularies = copy(self._vocabularies)
         return twin
 
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        held, sizes = self.size, self._vocabularies.sizes()
+    def add_joined(self, sides: Joined, options: Options) -> None:
+        held = self.size
+        if self._packed < len(self.runs) and held - self.runs[self._packed].first >= _READ_EXAMPLES:
+            self._pack_and_merge(options, leave_rest=True)
+        sizes = self._vocabularies.sizes()
         try:
-            return super().add(predictions, references, options)
+            super().add_joined(sides, options)
         except BaseException:
             if self.size == held:  # an interrupt may also come once the examples are in
                 self._vocabularies = self._vocabularies.cut(sizes)
             raise
 
-    def read(self, aligned: Aligned, options: Options) -> list[Batch]:
-        self._merge_small_runs(leave_rest=True)
-        return list(self._read_in_steps(aligned, options))
-
-    def _read_in_steps(self, aligned: Aligned, options: Options) -> Iterator[Batch]:
-        needs_texts = options.match == "text" or options.seen_facts is not None
-        wanted = Wanted(
-            texts=needs_texts or self.purpose is not Purpose.SCORE,
-            sources=self.purpose is Purpose.ANALYZE,
-        )
-        names = tag_class_names(aligned.class_names, options)
-        start, step, held = 0, _FIRST_EXAMPLES, self.size
-        while start < len(aligned.references):
-            stop = start + step
-            pair = (chunk(aligned.predictions, start, stop), chunk(aligned.references, start, stop))
-            raw = RawBatch(
-                *pair, aligned.ids and aligned.ids[start:stop], held + start, held, names
+    def read(self, sides: Joined, options: Options) -> list[Batch | Unpacked]:
+        if not self.runs or not self._reader:
+            self._reader = pair_reader(self.side_reader, options.for_reading())
+        held, contexts = self.size, _NO_CONTEXT
+        if sides.survey:
+            contexts = (
+                _context(sides.predicted, "predictions", options),
+                _context(sides.gold, "references", options),
             )
-            batch = read_batch(raw, self._vocabularies, wanted, options)
+        is_checked_now = options.label_names or options.scheme or contexts != _NO_CONTEXT
+        if len(sides) < _FEW_EXAMPLES and not (is_checked_now or sides.gold.locate):
+            place = Place("predictions", held, sides.ids, held)
+            pairs = self._read_pairs(sides.predicted.values, sides.gold.values, contexts, place)
+            return [Unpacked(held, sides.ids, pairs)] if pairs else []
+        return list(self._batches(sides, contexts, options))
+
+    def _batches(
+        self, sides: Joined, contexts: tuple[RowContext, RowContext], options: Options
+    ) -> Iterator[Batch]:
+        held, start, step = self.size, 0, _MATCH_EXAMPLES
+        has_named_fields = (
+            any(map(options.is_in_effect, FIELD_OPTIONS)) or self.side_reader is not SideReader
+        )
+        while start < len(sides):
+            rows = slice(start, start + step)
+            predictions, references = sides.predicted.values[rows], sides.gold.values[rows]
+            place = Place("predictions", held + start, sides.ids[rows], held)
+            tags = (
+                None
+                if has_named_fields
+                else bare_tag_columns(predictions, references, self._vocabularies.tag)
+            )
+            if tags and contexts == _NO_CONTEXT:
+                batch = batch_of_tags(*tags, place)
+            else:
+                step, rows = _READ_EXAMPLES, slice(start, start + _READ_EXAMPLES)
+                place.ids = sides.ids[rows]
+                pairs = self._read_pairs(predictions[:step], references[:step], contexts, place)
+                files = [side.files and side.files[rows] for side in (sides.predicted, sides.gold)]
+                batch = packed_batch(pairs, place, self._vocabularies, self._wanted(options), files)
+            for found, context in zip(batch.survey.sides(), contexts):
+                if context.class_names and Seen.TAGS in found:
+                    found.note(Seen.CLASS_NAMES, json.dumps(context.class_names))
             self._check_tags_early(batch, options)
+            if held + start >= _MATCH_EXAMPLES:
+                batch.shrink()
             yield batch
-            start = stop
-            if start < len(aligned.references):
-                step = min(max(_READ_ITEMS * step // (batch.items() + 1), 1), _MATCH_EXAMPLES)
+            start += len(batch)
+
+    def _read_pairs(
+        self,
+        predictions: Sequence[Any],
+        references: Sequence[Any],
+        contexts: tuple[RowContext, RowContext],
+        place: Place,
+    ) -> list[tuple[Document, Document]]:
+        assert self._reader
+        pairs, read = [], self._reader.read
+        try:
+            for prediction, reference in zip(predictions, references):
+                pairs.append(read(prediction, reference, contexts))
+        except Unreadable as problem:
+            place = replace(place, side=problem.side or "predictions")
+            raise place.error(len(pairs), str(problem), problem.item) from None
+        return pairs
+
+    def _wanted(self, options: Options) -> Wanted:
+        needs_texts = options.match == "text" or options.seen_facts is not None
+        is_shown = self.purpose is Purpose.ANALYZE
+        return Wanted(
+            needs_texts or self.purpose is not Purpose.SCORE,
+            is_shown,
+            is_shown and not options.match,
+        )
 
     def _check_tags_early(self, batch: Batch, options: Options) -> None:
         """As far as the options that are known at the call allow."""
@@ -88,39 +166,67 @@ class MentionTask[PartT](Task[Batch, PartT]):
             self._last_grammar = (key, Grammar(list(self._vocabularies.tag), options))
         return self._last_grammar[1]
 
-    def _merge_small_runs(self, leave_rest: bool) -> None:
+    def _pack_and_merge(self, options: Options, leave_rest: bool) -> None:
+        """Each step replaces runs at once, so an interrupt leaves them whole."""
+        batches: list[Any] = []
+        for kind, group in groupby(self.runs[self._packed :], type):
+            runs: list[Any] = list(group)
+            if kind is Unpacked:
+                place = Place("predictions", runs[0].first, joined(run.ids for run in runs))
+                runs = [
+                    packed_batch(
+                        joined(run.pairs for run in runs),
+                        place,
+                        self._vocabularies,
+                        self._wanted(options),
+                        [None, None],
+                    )
+                ]
+            batches += runs
+        self.runs[self._packed :] = batches
         while self._merged < len(self.runs):
-            start = self._merged
+            start = self._packed = self._merged
             enough = self.runs[start].first + _MATCH_EXAMPLES
             if leave_rest and self.size < enough:
-                return
+                break
             stop = bisect_left(self.runs, enough, start, key=attrgetter("first"))
-            batch = merge_batches(self.runs[start:stop])
+            batch = merge_batches(self.batches()[start:stop])
             if leave_rest:
                 batch.shrink()
             self.runs[start:stop] = [batch]
             self._merged += 1
+        self._packed = len(self.runs)
+
+    def batches(self) -> list[Batch]:
+        """The runs, once `inspected` has packed them."""
+        return cast(list[Batch], self.runs)
 
     def inspected(self, options: Options) -> tuple[BatchMatcher, Survey]:
-        """Make the last checks, and return a matcher for `runs` under these options."""
-        self._merge_small_runs(leave_rest=False)
-        survey = merge_surveys([batch.survey for batch in self.runs])
+        """Make the last checks, and return a matcher for `batches` under these options."""
+        self._pack_and_merge(options, leave_rest=False)
+        survey = self.survey_of([batch.survey for batch in self.batches()])
         options = with_names_of_datasets(options, survey)
         grammar = self._grammar(options)
         labels = Labels(self._vocabularies, grammar, options)
-        labels.make_symmetric([*survey.predicted.symmetric, *survey.gold.symmetric])
-        survey.labels_met = labels.met
-        for batch in self.runs:
+        labels.make_symmetric(
+            name for found in survey.sides() for name in found.details(Seen.SYMMETRIC)
+        )
+        survey.gold.note_all(Found.NAMED_LABEL, labels.met)
+        for batch in self.batches():
             inspect_batch(batch, grammar, labels, options, survey)
         check_kinds(survey, options)
         matcher = BatchMatcher(
-            self._vocabularies, grammar, labels, options, survey.is_by_text(options)
+            self._vocabularies, grammar, labels, options, is_by_text(survey, options)
         )
         return matcher, survey
 
     def sources(self) -> list[Any]:
-        return [source for batch in self.runs for source in batch.gold.sources]
+        return [source for batch in self.batches() for source in batch.gold.sources]
 
     def phrases(self) -> list[str]:
         """The mentions' texts by code. Matching adds those of tags."""
         return list(self._vocabularies.phrase)
+
+
+def _context(rows: Rows, side: str, options: Options) -> RowContext:
+    return RowContext(tag_class_names(rows, side, options), rows.holds_both_sides)

@@ -2,15 +2,17 @@
 
 from ...arrays import Array
 from ...counts import Counts
-from ...inputs.checks import check_conventions, check_kinds
-from ...inputs.mentions import MALFORMED
-from ...inputs.survey import Survey
+from ...errors import InputError
 from ...notices import notify
 from ...options import Options
+from ...reading.findings import Found, Survey
 from ...schemes import Scheme, schemes_of
 from ...scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
-from ..label_review import refuse_outside_labels, review_labels
+from ..label_review import review_labels
+from ..renaming import MALFORMED
+from .checks import check_conventions, check_kinds, is_by_text, refuse_outside_labels
 from .notices import answer_notices, idle_option_notices, offset_notices, unscored_notices
+from .read.document import Seen
 
 
 def document_scores(counts: Counts, options: Options) -> Scores:
@@ -24,20 +26,20 @@ def document_scores(counts: Counts, options: Options) -> Scores:
         scores["relation_recall_ceiling"] = ratio(reachable, gold)
         if options.seen_facts is not None:
             scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
-    has_tags = [side.has_tags for side in counts.survey.sides().values()]
+    has_tags = [Seen.TAGS in found for found in counts.survey.sides()]
     if any(has_tags):  # under seqeval's names too
         for name in ("precision", "recall", "f1"):
             scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
     if all(has_tags):
         right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
         scores["overall_accuracy"] = ratio(right, tokens)
-    has_generated = counts.survey.predicted.has_generated
+    has_generated = Found.ANSWER in counts.survey
     if has_generated:
         examples = counts.overall("examples")
         scores["json_validity"] = ratio(
             examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
         )
-    if has_generated or counts.survey.is_by_text(options) or MALFORMED in counts.labels:
+    if has_generated or is_by_text(counts.survey, options) or MALFORMED in counts.labels:
         predicted = counts["entity_predicted"] + counts["relation_predicted"]
         is_malformed = [label == MALFORMED for label in counts.labels]
         scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
@@ -59,6 +61,16 @@ def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]
 def review_documents(counts: Counts, options: Options) -> None:
     check_kinds(counts.survey, options)
     check_conventions(counts.survey, options)
+    has_gold = counts.overall("entity_gold") + counts.overall("relation_gold")
+    if Found.DECODED in counts.survey.gold and not (
+        has_gold or options.ignore_labels or options.label_map
+    ):
+        raise InputError(
+            "the gold has no annotations at all. It may be an unlabelled release, or the files "
+            "may be swapped. If it holds clusters, pass --coreference.",
+            "references",
+            0,
+        )
     refuse_outside_labels(counts, options)
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
@@ -80,15 +92,13 @@ def _ign_f1(counts: Counts, recall: Array) -> Array:
 
 
 def _subjects_met(survey: Survey) -> list[str]:
-    sides = survey.sides().values()
-    relations = any(side.has_relations for side in sides)
-    entities = any(side.has_entities or side.has_tags for side in sides)
+    relations, entities = Seen.RELATIONS in survey, Seen.ENTITIES in survey or Seen.TAGS in survey
     if not entities and not relations:
-        relations = survey.predicted.has_generated_relations
+        relations = Seen.ANSWERED_RELATIONS in survey
         entities = not relations
     return ["entity"] * entities + ["relation"] * relations
 
 
 def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
-    has_offsets = not counts.survey.is_by_text(options)
+    has_offsets = not is_by_text(counts.survey, options)
     return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]

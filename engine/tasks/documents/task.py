@@ -1,24 +1,19 @@
 """The default task: entities and relations, from documents, spans, tags or triples."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
 from ...counts import Counts, Tallies, Tally
-from ...inputs.adapters.adapter import field_option
-from ...inputs.alignment import Aligned
-from ...inputs.containers import chunk, document_container
-from ...inputs.docred_results import with_results_grouped
-from ...inputs.mentions import MALFORMED
 from ...options import READING_OPTIONS, Options
-from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows, Sweep
+from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, OutcomeRows, Sweep
 from ...pairing.pairs import Match
+from ...reading.findings import Found
+from ...reading.rows import Rows
 from ...schemes import schemes_of
 from ...scores import Scores
-from ..renaming import DROPPED
+from ..renaming import DROPPED, MALFORMED
 from ..task import Matching
 from .explain.outcomes import explain_batches
 from .explain.sweeps import sweep_batch
@@ -26,6 +21,8 @@ from .match.batch_matcher import MatchedBatch
 from .match.chunking import Grammar
 from .match.seen_facts import SeenFacts
 from .mention_task import MentionTask
+from .read.document import Seen
+from .rows.examples import has_own_annotations
 from .score import document_label_scores, document_scores, review_documents
 
 _ENTITY_FEATURE = {"start": "int64", "end": "int64", "label": "string", "score": "float64"}
@@ -79,6 +76,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "invalid_json": Kind("the prediction is not just JSON", "false"),
     }
 
+    findings_of_all_scores = (Seen.ENTITIES, Seen.RELATIONS)
+
     score = staticmethod(document_scores)
     score_labels = staticmethod(document_label_scores)
     review = staticmethod(review_documents)
@@ -86,8 +85,8 @@ class DocumentTask(MentionTask[MatchedBatch]):
     _seen_facts: SeenFacts | None = None  # as of the last `match`
 
     @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return document_container(examples, side, getattr(options, field_option(side)))
+    def fits(gold: Rows, options: Options) -> bool:
+        return has_own_annotations(gold, options)
 
     @staticmethod
     def failed_answers(counts: Counts) -> Array:
@@ -110,17 +109,13 @@ class DocumentTask(MentionTask[MatchedBatch]):
         grammar.check_convention()
         return sorted({*grammar.labels} - {DROPPED, *options.ignore_labels})
 
-    def add(self, predictions: Any, references: Any, options: Options) -> Aligned:
-        sides = with_results_grouped(predictions, references, options.only_shared)
-        return super().add(*sides, options)
-
     def match(self, options: Options) -> Matching[MatchedBatch]:
         matcher, survey = self.inspected(options)
         self._seen_facts = None
         if options.seen_facts is not None:
             phrases = list(self._vocabularies.phrase)
             self._seen_facts = SeenFacts(options, matcher.labels.names, phrases)
-        parts = (part for batch in self.runs for part in matcher.match(batch))
+        parts = (part for batch in self.batches() for part in matcher.match(batch))
         return Matching(matcher.labels.names, parts, survey)
 
     def count(self, part: MatchedBatch) -> Tallies:
@@ -136,7 +131,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
-        if part.batch.survey.predicted.has_generated:
+        if Found.ANSWER in part.batch.survey:
             has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
             tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
         if not all(is_given := part.batch.predicted.is_given):
@@ -144,16 +139,13 @@ class DocumentTask(MentionTask[MatchedBatch]):
         tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
         return tallies
 
-    def explain(self, matching: Matching[MatchedBatch]) -> list[Rows]:
+    def explain(self, matching: Matching[MatchedBatch]) -> list[OutcomeRows]:
         return explain_batches(matching.parts, matching.labels, self.phrases())
 
     def sweeps(self, matching: Matching[MatchedBatch], options: Options) -> list[Sweep]:
         if options.threshold is not None:
             matching = self.match(replace(options, threshold=None))
         return [sweep for part in matching.parts for sweep in sweep_batch(part)]
-
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        return chunk(aligned.references, 0, self.size)
 
 
 def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Tallies:

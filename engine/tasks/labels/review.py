@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from ...counts import Counts
 from ...errors import InputError
-from ...inputs.adapters.adapter import field_option
-from ...inputs.checks import check_chosen_field, check_kinds
 from ...notices import notify
-from ...options import Options, flag_of
+from ...options import Options
+from ...reading.checks import check_named_keys, check_reading, fields_met, reading_notices
+from ...reading.findings import Found
+from ...reading.keys import field_cure
 from ...scores import used_labels
-from ...texts import canonical
-from ..documents.notices import unscored_notices
-from ..label_review import review_labels
+from ..label_review import idle_label_notices, review_labels
 
 _SOUNDS_NEGATIVE = re.compile(
     r"(?i)(no|not|non)[-_ ]?rel(at(ion|ed))?|unrelated|others?|none|null|n/?a|o|neg(ative)?|false"
@@ -21,15 +20,13 @@ _SOUNDS_NEGATIVE = re.compile(
 
 def review_classification(counts: Counts, options: Options) -> None:
     """A negative label that is taken for a relation raises every score, so it is looked for."""
-    check_kinds(counts.survey, options)
-    for side, found in counts.survey.sides().items():
-        check_chosen_field(side, found, options)
-        option = field_option(side)
-        if found.first_stray_field and not found.has_relations:
-            raise InputError(
-                f"{found.first_stray_field}, and no example there has a 'label'. Name the field "
-                f"that holds it with {option}= ({flag_of(option)}).",
-                side,
+    check_reading(counts.survey, options)
+    check_named_keys(counts.survey, options, ("text",))
+    for found in counts.survey.sides():
+        if Found.ANNOTATIONS_IN not in found and (stray := found.first(Found.UNREAD)):
+            raise stray.error(
+                f"No example of the {found.side} has a 'label'. {fields_met(found)} Name the field "
+                f"that holds it, as in {field_cure(found.side, '...')}."
             )
     ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
     has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
@@ -43,7 +40,7 @@ def review_classification(counts: Counts, options: Options) -> None:
         )
     review_labels(counts, "relation")
     for notice in (
-        *unscored_notices(counts.survey, options),
+        *reading_notices(counts.survey),
         *_classification_notices(counts, options),
     ):
         notify(notice)
@@ -61,6 +58,4 @@ def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
         "negative_labels": [n for n in options.negative_labels if n not in Options.negative_labels],
         "label_map": dict(options.label_map),
     }
-    for option, labels in named.items():
-        if unknown := [name for name in labels if canonical(name) not in counts.survey.labels_met]:
-            yield f"{option} names {', '.join(map(repr, unknown))}, which neither side has."
+    yield from idle_label_notices(counts.survey, named)

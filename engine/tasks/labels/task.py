@@ -1,7 +1,7 @@
 """The labels task: relation classification, with one label for each example."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,32 +10,28 @@ import numpy as np
 from ...arrays import Array, encode, look_up, objects
 from ...counts import Counts, Tallies, Tally
 from ...errors import Place
-from ...inputs.adapters.adapter import field_option
-from ...inputs.alignment import Aligned
-from ...inputs.batches import check_same_ids
-from ...inputs.checks import check_kinds
-from ...inputs.order import compare_rows
-from ...inputs.row_keys import is_label_row_key
-from ...inputs.rows import fill_gaps, joined
-from ...inputs.single_labels import (
-    WRITTEN_ID,
-    LabelColumn,
-    label_container,
-    named_values,
-    read_label_column,
-)
-from ...inputs.survey import Survey, merge_surveys
-from ...options import Options
-from ...outcomes import CORRECT, Kind, Rows
+from ...options import FIELD_OPTIONS, Options
+from ...outcomes import CORRECT, Kind, OutcomeRows
+from ...reading.findings import Found, Survey
+from ...reading.join.sides import Joined
+from ...reading.rows import Rows, is_lazy
+from ...reading.spellings import LABEL_NAMES, USUAL_KEYS
+from ...reading.values import first_given, joined
 from ...schemes import schemes_of
 from ...scores import Counted, Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
 from ...texts import canonical
 from ..renaming import DROPPED, renamer
 from ..task import Matching, Task
+from .read import WRITTEN_ID, LabelColumn, named_values, read_label_column
 from .review import review_classification
+from .rows import LabelJoin, label_rows
 
 _DIRECTION = re.compile(r"\s*\(e(1, ?e2|2, ?e1)\)$")
+_DIRECTED_LABELS = "directed labels"  # a finding: gold has such as Cause-Effect(e1,e2)
 _NO_LABEL = ""  # what a missing or a dropped label is called. It sorts first, so its code is 0
+
+# A row with one of these is an entity or a token, though it has a label too.
+_OF_ITEMS = frozenset((*USUAL_KEYS["entity.start"], "token", "word"))
 
 
 @dataclass
@@ -66,7 +62,7 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
     config = "labels"
     title = "relation labels, one for each example"
     option_names = (
-        *("negative_labels", "label_names", "label_map", "prediction_field", "reference_field"),
+        *("negative_labels", "label_names", "label_map", *FIELD_OPTIONS),
         *("only_shared", "per_label", "percent"),
     )
     features = ("string", "int64")
@@ -89,9 +85,23 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
 
     review = staticmethod(review_classification)
 
+    join_rules = LabelJoin
+    rows = staticmethod(label_rows)
+
     @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return label_container(examples)
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        own = (*LABEL_NAMES, "id", *options.prediction_field, *options.reference_field)
+        return isinstance(value, list) or value.keys().isdisjoint(own)
+
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        """A name on each line or in each row. Text with spaces may as well be anything else."""
+        names = options.reference_field or LABEL_NAMES
+        rows = label_rows(gold, "references", options).values
+        if any(isinstance(row, dict) and not _OF_ITEMS.isdisjoint(row) for row in rows[:1]):
+            return False
+        labels = (first_given(row, names) if isinstance(row, dict) else row for row in rows)
+        return all(isinstance(label, str) and len(label.split()) == 1 for label in labels)
 
     @staticmethod
     def named_labels(options: Options) -> list[str]:
@@ -104,31 +114,22 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
             )
         return sorted({*names} - {DROPPED, *_negative_labels(options)})
 
-    def read(self, aligned: Aligned, options: Options) -> list[LabelRun]:
-        size, survey = len(aligned.references), Survey()
-        ids = aligned.ids or [None] * size
-        columns, shapes = [], []
-        for side, found in survey.sides().items():
-            examples, place = getattr(aligned, side), Place(side, self.size, ids, self.size)
-            chosen = getattr(options, field_option(side))
-            column, rows = read_label_column(examples, place, chosen, found)
-            by_field = aligned.class_names.get(side, {})
-            column.class_names = by_field.get(min(column.fields, default=""))
-            found.has_relations = any(value is not None for value in column.values)
-            shapes.append(rows)
+    def read(self, sides: Joined, options: Options) -> list[LabelRun]:
+        survey, ids, columns = Survey(), sides.ids, []
+        for rows, found in zip((sides.predicted, sides.gold), survey.sides()):
+            examples = list(rows.values) if is_lazy(rows.values) else rows.values
+            column = read_label_column(
+                examples, Place(found.side, self.size, ids, self.size), options, found
+            )
+            column.class_names = (rows.class_names or {}).get(min(column.fields, default=""))
             columns.append(column)
         ours, theirs = columns
-        check_same_ids(shapes[0].ids, shapes[1].ids, ours.place)
-        if not aligned.ids:
-            ids = ours.place.ids = theirs.place.ids = fill_gaps(shapes[1].ids, shapes[0].ids) or ids
-            compare_rows(shapes, is_label_row_key, [ours.place, theirs.place], survey)
         for column in columns:  # so that a bad class id is refused at the call
             named_values(column, _names_for(column, options, theirs.class_names))
         return [LabelRun(self.size, ids, ours, theirs, survey)]
 
     def match(self, options: Options) -> Matching[MatchedLabels]:
-        survey = merge_surveys([run.survey for run in self.runs])
-        check_kinds(survey, options)
+        survey = self.survey_of([run.survey for run in self.runs])
         columns = [run.gold for run in self.runs] + [run.predicted for run in self.runs]
         borrowed = next((column.class_names for column in columns if column.class_names), None)
         given = [named_values(column, _names_for(column, options, borrowed)) for column in columns]
@@ -145,10 +146,11 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
         is_positive = ~np.isin(objects(labels), objects([_NO_LABEL, *_negative_labels(options)]))
 
         in_gold = {renamed.get(name, _NO_LABEL) for name in joined(given[: len(self.runs)])}
-        survey.gold.has_directed_labels = any(map(_DIRECTION.search, in_gold))
+        if any(map(_DIRECTION.search, in_gold)):
+            survey.gold.note(_DIRECTED_LABELS)
         named = {*map(canonical, options.negative_labels)} & {*renamed.values()}
-        survey.labels_met = dict.fromkeys(
-            named | dict(options.label_map).keys() & joined(given), True
+        survey.gold.note_all(
+            Found.NAMED_LABEL, named | dict(options.label_map).keys() & joined(given)
         )
         return Matching(labels, [MatchedLabels(predicted, gold, is_positive)], survey)
 
@@ -167,7 +169,7 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
             tallies[name] = Tally(examples, label[examples])
         return tallies
 
-    def explain(self, matching: Matching[MatchedLabels]) -> list[Rows]:
+    def explain(self, matching: Matching[MatchedLabels]) -> list[OutcomeRows]:
         (part,) = matching.parts
         ours, theirs = part.is_positive[part.predicted], part.is_positive[part.gold]
         relation = _undirected(matching.labels)
@@ -193,7 +195,7 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
     def score(counts: Counts, options: Options) -> Scores:
         total = counts.overall
         scores = _relation_scores(total) | {"relation_macro_f1": macro_f1("relation", counts)}
-        if counts.survey.gold.has_directed_labels:
+        if _DIRECTED_LABELS in counts.survey:
             scores["semeval_f1"] = _semeval_f1(counts)
         right = total("relation_correct") + total("negative_correct")
         return scores | {"accuracy": ratio(right, total("relation_gold") + total("negative_gold"))}

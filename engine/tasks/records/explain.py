@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...arrays import objects
-from ...outcomes import Rows
+from ...outcomes import OutcomeRows
 from .match.fields import Comparison, Outcome
 from .match.flattening import Draft
 from .match.leaf_pairs import differing_leaves
@@ -33,7 +33,7 @@ def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
     return sorted(_lines_within(comparison, predicted, gold, "", ()))
 
 
-def line_columns(lines: list[FieldLine]) -> Rows:
+def line_columns(lines: list[FieldLine]) -> OutcomeRows:
     """The lines as `explain` gives them. What a line lacks is None."""
     columns = {
         "kind": [line.kind for line in lines],

@@ -1,18 +1,23 @@
 """Turn records and generated text into plain JSON values."""
 
-import json
+import datetime
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from ...errors import shown
-from ...inputs.choices import ONE_OF
-from ...inputs.rows import plain
-from ...reading.answers import Answer, parse_answer_text, read_answer
-from ...reading.repeated_keys import RepeatingObject
+from ...reading.answers.repeated_keys import (
+    NotJson,
+    has_repeated_keys,
+    merged_keys,
+)
+from ...reading.answers.text import Answer, parse_answer_text, read_answer
+from ...reading.spellings import ONE_OF
+from ...reading.values import attributes_of, plain
 from ...texts import canonical
 
 MAX_DEPTH = 100
@@ -20,10 +25,6 @@ MAX_DEPTH = 100
 
 class Unparsed(Answer):
     """A prediction that is not just JSON. If prose surrounds it, it has a value all the same."""
-
-
-class NotJson(ValueError):
-    """What a model can get wrong."""
 
 
 def read_gold_record(record: Any) -> Any:
@@ -84,32 +85,9 @@ def _parse_json(text: str | bytes) -> Any:
     return value
 
 
-def merged_keys(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
-    """An object with clean keys. Values of one key must agree, but for nulls, which tables add."""
-    merged: dict[str, Any] = {}
-    for key, item in pairs:
-        key = _key(key)
-        if merged.get(key) is None:
-            merged[key] = item
-        elif item is not None and _json_text(item) != _json_text(merged[key]):
-            raise NotJson(f"an object has two values for the key {shown(key)}")
-    return merged
-
-
-def _json_text(value: Any) -> str:
-    """The same for values that are equal as JSON, where 1 is 1.0 but not true."""
-    respelled = json.loads(json.dumps(value), parse_float=lambda text: as_whole(float(text)))
-    return json.dumps(respelled, sort_keys=True)
-
-
-def as_whole(number: float) -> int | float:
-    """One spelling for 1 and 1.0. Records keep both, because ANLS* tells them apart."""
-    return int(number) if number.is_integer() else number
-
-
 def _clean(value: Any, depth: int) -> Any:
     kind = type(value)
-    if depth >= MAX_DEPTH and kind in (dict, list, RepeatingObject):
+    if depth >= MAX_DEPTH and isinstance(value, (dict, list)):
         raise NotJson(f"it is nested more than {MAX_DEPTH} deep")
     if kind is dict:
         # ASCII text, which most keys and values are, is clean as it is.
@@ -130,17 +108,9 @@ def _clean(value: Any, depth: int) -> Any:
         return value
     if value is None or kind in (int, bool):
         return value
-    if kind is RepeatingObject:
+    if has_repeated_keys(value):
         return merged_keys([(key, _clean(item, depth + 1)) for key, item in value.pairs])
     return _clean(_built_in(value), depth)
-
-
-def _key(key: Any) -> str:
-    if isinstance(key := plain(key), str):
-        return canonical(str.__str__(key))
-    if type(key) is int:
-        return str(key)
-    raise TypeError(f"the key {shown(key)} is not JSON. Use strings as keys.")
 
 
 def _built_in(value: Any) -> Any:
@@ -154,6 +124,10 @@ def _built_in(value: Any) -> Any:
     value = plain(value)
     if isinstance(value, Decimal):
         return _decimal_as_number(value)
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat().removesuffix("T00:00:00")
+    if is_dataclass(value):
+        return attributes_of(value)
     if value is None or type(value) is bool:
         return value
     for kinds, convert in (

@@ -1,6 +1,6 @@
 """The records task: JSON values, compared field by field."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,14 +8,13 @@ import numpy as np
 
 from ...arrays import Array, integers
 from ...counts import Counts, Tallies, Tally
-from ...errors import Place
-from ...inputs.adapters.adapter import field_option
-from ...inputs.alignment import Aligned
-from ...inputs.record_containers import record_container
-from ...inputs.record_rows import check_rows_hold_one_side, compare_outer_keys, read_records
-from ...inputs.survey import Survey, merge_surveys
-from ...options import Options
-from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, Rows
+from ...errors import Place, Unreadable
+from ...options import FIELD_OPTIONS, Options
+from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, OutcomeRows
+from ...reading.findings import Found, Survey
+from ...reading.join.sides import Joined
+from ...reading.rows import is_untyped
+from ...reading.values import joined
 from ...schemes import schemes_of
 from ...scores import Counted, Scores, as_items, ratio, scheme_scores
 from ..task import Matching, Task
@@ -24,6 +23,7 @@ from .json_values import Unparsed, row_of_fields, scored_value
 from .match.anls import anls_stars
 from .match.fields import TooManyRows
 from .match.record_matcher import RecordMatcher
+from .read import InRecords, RecordJoin, RecordPair, RecordReader, record_rows
 from .review import review_records
 from .rules.rules import BadGold
 from .schemas import schema_checker
@@ -33,10 +33,8 @@ from .schemas import schema_checker
 class RecordRun:
     first: int
     ids: list[Any]
-    predicted: list[Any]  # JSON values, or Unparsed
-    gold: list[Any]
+    pairs: list[RecordPair]
     survey: Survey
-    classes: list[type]  # that the predictions were given as
 
 
 class Failure(NamedTuple):
@@ -59,7 +57,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     config = "records"
     title = "JSON records"
     option_names = (
-        *("schema", "ordered_lists", "prediction_field", "reference_field", "extract"),
+        *("schema", "ordered_lists", *FIELD_OPTIONS, "extract"),
         *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
     )
     features = ("string",)
@@ -86,9 +84,21 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
 
     review = staticmethod(review_records)
 
+    join_rules = RecordJoin
+    rows = staticmethod(record_rows)
+    takes_repeated_keys = True
+
     @staticmethod
-    def examples(examples: Any, side: str, options: Options) -> Any:
-        return record_container(examples, side, bool(getattr(options, field_option(side))))
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        if isinstance(value, list):
+            return True
+        chosen = (*options.prediction_field, *options.reference_field)
+        if not value or any(name.partition(".")[0] in value for name in chosen):
+            return False
+        return (
+            all(isinstance(member, dict) for member in value.values())
+            and "one record or records by id"
+        )
 
     @staticmethod
     def failed_answers(counts: Counts) -> Array:
@@ -98,27 +108,29 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     def is_scored_by_name(label: str) -> bool:
         return False
 
-    def read(self, aligned: Aligned, options: Options) -> list[RecordRun]:
-        ids = aligned.ids or [None] * len(aligned.references)
-        place = Place("references", self.size, ids, self.size)
-        gold, _, theirs = read_records(aligned.references, place, options)
-        place = Place("predictions", self.size, ids, self.size)
-        predicted, classes, ours = read_records(aligned.predictions, place, options, gold)
-        check_rows_hold_one_side(aligned.predictions, gold, place, options)
-        survey = Survey(ours, theirs)
-        if options.prediction_field and not aligned.ids:  # or its keys would be a model's own
-            compare_outer_keys(aligned.predictions, aligned.references, place, survey)
-        return [RecordRun(self.size, ids, predicted, gold, survey, classes)]
+    def read(self, sides: Joined, options: Options) -> list[RecordRun]:
+        reader, pairs = RecordReader(options), []
+        try:
+            for prediction, reference in zip(sides.predicted.values, sides.gold.values):
+                pairs.append(reader.read(prediction, reference))
+        except Unreadable as problem:
+            place = Place(problem.side or "predictions", self.size, sides.ids, self.size)
+            raise place.error(len(pairs), str(problem)) from None
+        return [RecordRun(self.size, sides.ids, pairs, reader.finished_survey(len(pairs)))]
+
+    def _pairs(self) -> list[RecordPair]:
+        return joined(run.pairs for run in self.runs)
 
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
         matcher, failures = RecordMatcher(options), []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold, run.classes))
-        for example, (predicted, gold, given_as) in enumerate(pairs):
+        pairs = self._pairs()
+        for example, pair in enumerate(pairs):
+            predicted, gold = pair.predicted, pair.gold
             if isinstance(predicted, Unparsed):
                 failures.append(Failure(example, "invalid_json", predicted.described()))
                 predicted = predicted.value
-            elif check and (reason := check(predicted, given_as)):
+            elif check and (reason := check(pair.as_written, pair.given_as)):
                 failures.append(Failure(example, "invalid_schema", reason))
             try:
                 matcher.add(predicted, gold)
@@ -127,17 +139,19 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             except BadGold as problem:
                 raise Place("references", 0, self.ids()).error(example, str(problem)) from None
         labels, located = matcher.located_fields()
-        survey = merge_surveys([run.survey for run in self.runs])
-        survey.labels_met |= matcher.rules.met
-        survey.predicted.first_ambiguous_value = matcher.predicted.first_ambiguous
-        survey.predicted.has_rows, survey.gold.has_rows = matcher.has_rows()
-        survey.predicted.has_strings = any(_has_strings(run.predicted) for run in self.runs)
-        survey.gold.has_strings = any(_has_strings(run.gold) for run in self.runs)
+        survey = self.survey_of([run.survey for run in self.runs])
+        survey.gold.note_all(Found.NAMED_LABEL, matcher.rules.met)
+        if ambiguous := matcher.predicted.first_ambiguous:
+            survey.predicted.note(InRecords.AMBIGUOUS_VALUE, remark=ambiguous)
+        if any(matcher.has_rows()):
+            survey.gold.note(InRecords.ROWS)
+        if any(_has_strings([pair.predicted, pair.gold]) for pair in pairs):
+            survey.gold.note(InRecords.STRINGS)
         grades = self._grades() if options.graded else {}
         return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
 
     def _grades(self) -> Tallies:
-        pairs = (pair for run in self.runs for pair in zip(run.gold, run.predicted))
+        pairs = ((pair.gold, pair.predicted) for pair in self._pairs())
         scores = anls_stars(pairs, Place("references", 0, self.ids()))
         return {"anls_star": Tally.per_example(scores)}
 
@@ -159,16 +173,15 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
         return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
 
-    def explain(self, matching: Matching[MatchedRecords]) -> list[Rows]:
+    def explain(self, matching: Matching[MatchedRecords]) -> list[OutcomeRows]:
         (part,) = matching.parts
-        rows: list[Rows] = [
+        rows: list[OutcomeRows] = [
             {"example": np.array([example]), "kind": kind, "predicted_text": reason}
             for example, kind, reason in part.failures
         ]
         examples, lines = [], []
-        pairs = (pair for run in self.runs for pair in zip(run.predicted, run.gold))
-        for example, (predicted, gold) in enumerate(pairs):
-            lines += part.matcher.lines(scored_value(predicted), gold)
+        for example, pair in enumerate(self._pairs()):
+            lines += part.matcher.lines(scored_value(pair.predicted), pair.gold)
             examples += [example] * (len(lines) - len(examples))
         rows.append({"example": integers(examples)} | line_columns(lines))
         return [found | {"task": "field"} for found in rows]
@@ -182,7 +195,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         scores |= _field_scores(counts.overall)
         if options.graded:
             scores["anls_star"] = ratio(counts.overall("anls_star"), records)
-        if counts.survey.predicted.has_rows or counts.survey.gold.has_rows:
+        if InRecords.ROWS in counts.survey:
             scores |= scheme_scores(schemes_of("row"), counts.overall)
         return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
 
@@ -191,13 +204,13 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         support = as_items(counts["field_gold"])
         return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
 
-    def reference_rows(self, aligned: Aligned) -> Iterable[Any]:
-        records = (record for run in self.runs for record in run.gold)
-        for row, record in zip(aligned.references, records):
-            own = record if isinstance(record, dict) else {}
-            # With reference_field, a row has other fields beside its record.
-            is_wrapped = self.runs[0].survey.gold.has_chosen_field
-            yield {**own, **row_of_fields(row)} if is_wrapped else own
+    def reference_rows(self, sides: Joined) -> Iterable[Any]:
+        """A row may have other fields beside its record."""
+        for row, pair in zip(sides.gold.values, self._pairs()):
+            own = pair.gold if isinstance(pair.gold, dict) else {}
+            yield (
+                {**row_of_fields(row), **own} if is_untyped(row) else {**own, **row_of_fields(row)}
+            )
 
 
 def _has_strings(value: Any) -> bool:

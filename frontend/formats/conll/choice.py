@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from ....engine.inputs.unread import SIDE_NAMES
 from ....engine.notices import notify
-from ...examples import Examples
+from ....engine.reading.rows import Rows
+from ....engine.reading.spellings import SIDE_NAMES
 from ...settings import GOLD, PREDICTIONS, column_flag
 from ..format import Request, Source
-from .lines import Columns
+from .lines import Columns, parse_columns
 
 _PREFIX = re.compile(r"^[BIESLUM][-_]|-[BIESLU]$")
 _PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
@@ -71,7 +71,10 @@ def _of_both_sides(source: Source, columns: Columns) -> dict[str, list[int]]:
 def _named(source: Source, columns: Columns, side: str) -> list[int]:
     """The columns that the user gave, by number or by header."""
     found = []
-    for name in source.settings.fields(side) or source.settings.columns(side):
+    fields = source.settings.fields(side)
+    if len(fields) > 1:
+        raise source.error(None, f"name layers of tags with {column_flag(side)}, not as fields.")
+    for name in fields or source.settings.columns(side):
         headed = [n for n, cell in enumerate(columns.header) if cell.lower() == name.lower()]
         if name.isdecimal() and 1 <= int(name) <= columns.width:
             found.append(int(name) - 1)
@@ -129,7 +132,7 @@ def _by_header(columns: Columns, found: list[int], side: str) -> list[int]:
     return named if len(named) == 1 else []
 
 
-def _is_gold(columns: Columns, column: int, gold: Examples) -> bool:
+def _is_gold(columns: Columns, column: int, gold: Rows) -> bool:
     documents = (value for value in gold.values if isinstance(value, dict))
     tags = [tag for document in documents for tag in document.get("tags") or ()]
     return tags == columns.grid.words[columns.codes(column)].tolist()
@@ -141,7 +144,8 @@ def _check_not_a_copy(
     """A system may add its column to the gold's. Then --column names a copy of the gold."""
     gold, settings = request.gold, source.settings
     is_inherited = not settings.prediction_column and not settings.fields(PREDICTIONS)
-    if not gold or not is_inherited or gold.description.endswith(f" of {columns.width}"):
+    gold_columns = request.gold_source and request.gold_source.was_parsed(parse_columns)
+    if not gold or not is_inherited or (gold_columns and gold_columns.width == columns.width):
         return
     has_later = any(column > max(chosen) for column in columns.tagged)
     if has_later and (len(chosen) > 1 or _is_gold(columns, chosen[0], gold)):

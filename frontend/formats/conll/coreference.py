@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from ....engine.errors import shown
-from ...examples import Examples
+from ....engine.reading.rows import Rows
 from ..format import Format, Request, Source
 
 _BEGIN = re.compile(r"^[ \t]*#[ \t]*begin document(.*)$", re.MULTILINE)
@@ -15,8 +15,7 @@ _BRACKETS = re.compile(r"(?:(?:\(\d+\)?|\d+\))\|?)+")
 _WORD_COLUMN = 3
 
 
-def _read(source: Source, request: Request) -> Examples:
-    source.check_sides_differ()
+def _decode(source: Source, request: Request) -> Rows:
     text, begins = source.text, list(_BEGIN.finditer(source.text))
     if not begins:
         raise source.error(1, "no line begins a document with '#begin document'.")
@@ -24,27 +23,24 @@ def _read(source: Source, request: Request) -> Examples:
     def line_at(offset: int) -> int:
         return text.count("\n", 0, offset) + 1
 
-    # Where the user says that the ends are inclusive, it is the metric that adds the 1.
-    shift = 0 if source.settings.options.has_inclusive_ends(request.side) else 1
     documents = []
     for begin, stop in zip(begins, [*(b.start() for b in begins[1:]), len(text)]):
         if not (end := _END.search(text, begin.end(), stop)):
             problem = "this document has no '#end document'. The file may be cut off."
             raise source.error(line_at(begin.start()), problem)
         try:
-            documents.append(_document(text[begin.end() : end.start()], shift))
+            documents.append(_document(text[begin.end() : end.start()]))
         except _Broken as broken:
             raise source.error(line_at(begin.start()) + broken.args[0], broken.args[1]) from None
     _check_one_column(source)
     ids = [" ".join(begin[1].split()) for begin in begins]
-    if request.gold and request.gold.ids:
-        _check_lengths(source, dict(zip(ids, documents)), request.gold)
-    return Examples(
+    return source.rows(
         documents,
-        ids,
-        lambda n: (source.file.name, line_at(begins[n].start())),
         "CoNLL-2012",
-        "document",
+        lambda n: line_at(begins[n].start()),
+        noun="document",
+        keys=ids,
+        key_name="id",
     )
 
 
@@ -52,7 +48,7 @@ class _Broken(Exception):
     """Its arguments are a line, counted from the document's first, and what is wrong there."""
 
 
-def _document(body: str, shift: int) -> dict[str, Any]:
+def _document(body: str) -> dict[str, Any]:
     tokens: list[str] = []
     clusters: dict[int, list[tuple[int, int]]] = {}
     opened: dict[int, list[tuple[int, int]]] = defaultdict(list)  # each with its token and line
@@ -81,11 +77,11 @@ def _document(body: str, shift: int) -> dict[str, Any]:
             if closes and not opened[int(number)]:
                 raise _Broken(line, f"{number}) closes a mention that was never opened.")
             if closes:
-                spans.append((opened[int(number)].pop()[0], token + shift))
+                spans.append((opened[int(number)].pop()[0], token + 1))
     for number, starts in opened.items():
         if starts:
             raise _Broken(starts[0][1], f"({number} opens a mention that is never closed.")
-    return {"tokens": tokens, "clusters": list(clusters.values())}
+    return {"tokens": tokens, "conll_clusters": list(clusters.values())}
 
 
 def _is_marks(text: str) -> bool:
@@ -105,17 +101,6 @@ def _check_one_column(source: Source) -> None:
         raise source.error(None, problem)
 
 
-def _check_lengths(source: Source, documents: dict[str, dict[str, Any]], gold: Examples) -> None:
-    """Offsets are line numbers here, so one line too few would move all later mentions."""
-    for key, reference in zip(gold.ids or (), gold.values):
-        theirs = reference.get("tokens") if isinstance(reference, dict) else None
-        if key in documents and theirs and len(ours := documents[key]["tokens"]) != len(theirs):
-            problem = (
-                f"the document {key} has {len(ours):,} tokens here and {len(theirs):,} in the gold."
-            )
-            raise source.error(None, f"{problem} Give each token a line on both sides.")
-
-
 CONLL_2012 = Format(
-    "conll2012", ("coreference",), lambda source: bool(_BEGIN.search(source.text)), _read
+    "conll2012", ("coreference",), lambda source: bool(_BEGIN.search(source.text)), _decode
 )

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....engine.arrays import Array
-from ....engine.inputs.names import TAG
-from ....engine.inputs.unread import is_named_for_a_side
-from ...storage import FileError
+from ....engine.errors import FileError
+from ....engine.reading.spellings import TAG, side_named_in
 from ..format import Source
 from .grid import Grid, split_grid
 
@@ -16,7 +15,6 @@ _BOUNDARIES = ("-DOCSTART-", "-X-")
 _HEADING = re.compile(r"(?i)(.*[_ :-])?(tags?|labels?|ner?|bio|iob2?|tokens?|words?|form)")
 _DECLARED_COLUMNS = re.compile(r"\s*# *global\.columns *=(.*)")
 _SECOND_TAG = re.compile(r" (O|[BIESLU]-\S+)( |$)")
-_SAMPLE_ROWS = 1000
 
 
 @dataclass
@@ -107,26 +105,25 @@ def _is_header(source: Source, grid: Grid) -> bool:
     last = grid.cells[grid.first + grid.width - 1]
     is_unique = np.count_nonzero(last == last[0]) == 1  # a label would come again
     return is_unique and any(
-        cell in chosen or _HEADING.fullmatch(cell) or is_named_for_a_side(cell) for cell in cells
+        cell in chosen or _HEADING.fullmatch(cell) or side_named_in(cell) for cell in cells
     )
 
 
 def _tag_columns(grid: Grid, width: int) -> list[int]:
     """A few damaged lines must not hide a column, or another would be scored in its place."""
-    sample = grid.rows(slice(None, None, max(len(grid) // _SAMPLE_ROWS, 1)))
     found = []
     for column in range(width):
-        counts = sample.distinct(sample.column(column, width))
+        counts = grid.distinct(grid.column(column, width))
         marked = sum(count for word, count in counts.items() if word == "O" or is_prefixed(word))
         is_lettered = all(map(is_tag, counts)) and (marked or 0 < column == width - 1)
         has_bare_labels = "O" in counts and all(word.isupper() for word in counts)
-        if 2 * marked >= len(sample) or is_lettered or (has_bare_labels and column):
+        if 2 * marked >= len(grid) or is_lettered or (has_bare_labels and column):
             found.append(column)
-    firsts = sample.distinct(sample.column(0, width))
-    if len(found) > 1 and found[0] == 0 and len(sample) < 10 and not all(map(is_tag, firsts)):
+    firsts = grid.distinct(grid.column(0, width))
+    if len(found) > 1 and found[0] == 0 and len(grid) < 10 and not all(map(is_tag, firsts)):
         return found[1:]  # a few tokens, of which some read like tags
-    last = sample.distinct(sample.column(width - 1, width))
-    is_dense = width > 1 and 10 * last.get("O", 0) >= len(sample)  # bare labels in lower case
+    last = grid.distinct(grid.column(width - 1, width))
+    is_dense = width > 1 and 10 * last.get("O", 0) >= len(grid)  # bare labels in lower case
     return found or [width - 1] * is_dense
 
 

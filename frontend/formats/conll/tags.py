@@ -8,39 +8,34 @@ import numpy as np
 
 from ....engine.arrays import Array, owners
 from ....engine.errors import InputError, Place
-from ....engine.inputs.adapters.adapter import FROM_TAGS
+from ....engine.reading.rows import Rows
+from ....engine.reading.spellings import OUTSIDE_TAG
 from ....engine.tasks.documents.columns import Tags
 from ....engine.tasks.documents.match.chunking import Grammar
-from ...examples import Examples
 from ..format import Format, Request, Source
 from .choice import choose_columns
 from .lines import Columns, is_prefixed, is_tag, parse_columns
 
 
-def _read(source: Source, request: Request) -> Examples:
-    columns, name = source.parsed(parse_columns), source.file.name
+def _decode(source: Source, request: Request) -> Rows:
+    columns = source.parsed(parse_columns)
     chosen = choose_columns(source, columns, request)
     for column in chosen:
         _check_tags(source, columns, column)
     if len(chosen) == 1:
         field, annotations = "tags", _tags(source, columns, chosen[0])
+        field = next(iter(source.settings.fields(request.side)), field)
     else:
-        field, annotations = "entities", _entities(source, columns, chosen, request.side)
-    field = next(iter(source.settings.fields(request.side)), field)
+        field, annotations = "layered_entities", _entities(source, columns, chosen, request.side)
     if (words := _token_column(columns, chosen)) is None:
         values = [{field: found} for found in annotations]
     else:
         tokens = _by_sentence(columns, columns.grid.words[columns.codes(words)])
         values = [{"tokens": own, field: found} for own, found in zip(tokens, annotations)]
-    if len(chosen) > 1:
-        values = [value | {FROM_TAGS: True} for value in values]
     lines = columns.grid.line[columns.starts]
     numbers = " and ".join(str(column + 1) for column in chosen)
     description = f"CoNLL, column{'s' * (len(chosen) > 1)} {numbers} of {columns.width}"
-    examples = Examples(values, None, lambda n: (name, int(lines[n])), description, "sentence")
-    if request.gold and field == "entities":
-        _check_lengths(examples, request.gold)
-    return examples
+    return source.rows(values, description, lambda n: int(lines[n]), noun="sentence")
 
 
 def _by_sentence(columns: Columns, cells: Array) -> list[list[Any]]:
@@ -60,8 +55,7 @@ def _token_column(columns: Columns, chosen: list[int]) -> int | None:
     """The first column that holds neither tags nor the tokens' numbers."""
     others = [n for n in range(columns.width) if n not in (*columns.tagged, *chosen)]
     for column in others[:-1]:
-        sample = columns.grid.words[columns.codes(column)[:200]]
-        if not all(word[-1:].isdecimal() for word in sample):
+        if not all(word[-1:].isdecimal() for word in columns.counts(column)):
             return column
     return others[-1] if others else None
 
@@ -83,30 +77,20 @@ def _entities(source: Source, columns: Columns, chosen: list[int], side: str) ->
             line = int(grid.line[columns.starts[error.position or 0]])
             raise source.error(line, str(error)) from None
         spans = grammar.spans(tags, {label: n for n, label in enumerate(grammar.labels)})
-        ends = spans.end - options.has_inclusive_ends(side)  # the metric then adds 1
-        rows = (part.tolist() for part in (owners(spans.counts), spans.start, ends, spans.label))
+        rows = (
+            part.tolist() for part in (owners(spans.counts), spans.start, spans.end, spans.label)
+        )
         for sentence, start, end, label in zip(*rows):
             found[sentence].append((start, end, grammar.labels[label]))
     return found
-
-
-def _check_lengths(predicted: Examples, gold: Examples) -> None:
-    """The metric compares the lengths of tags, but it gets layers as spans."""
-    lengths = [
-        [len(value.get("tokens") or ()) for value in side.values if isinstance(value, dict)]
-        for side in (predicted, gold)
-    ]
-    if len(lengths[0]) == len(lengths[1]) and sorted(lengths[0]) != sorted(lengths[1]):
-        for position, (ours, theirs) in enumerate(zip(*lengths)):
-            if ours and theirs and ours != theirs:
-                problem = f"this sentence has {ours} tokens, but the gold's has {theirs}."
-                raise predicted.error(position, f"{problem} Give both sides the same tokens.")
 
 
 def _check_tags(source: Source, columns: Columns, column: int) -> None:
     """Among prefixed tags, a bare word is a damaged line and not a label."""
     options, words = source.settings.options, columns.counts(column)
     excused = {*options.ignore_labels, *(old for old, new in options.label_map if new is None)}
+    if "O" not in words:  # the metric asks what these mean
+        excused |= set(filter(OUTSIDE_TAG.fullmatch, words))
     strays = [word for word in words if not is_tag(word) and word not in excused]
     prefixed = sorted(filter(is_prefixed, words))
     if (strays and prefixed) or "" in strays:
@@ -119,5 +103,5 @@ def _check_tags(source: Source, columns: Columns, column: int) -> None:
         )
 
 
-CONLL = Format("conll", ("default",), lambda source: True, _read, has_columns=True)
+CONLL = Format("conll", ("default",), lambda source: True, _decode, has_columns=True)
 CONLLEVAL = replace(CONLL, name="conlleval")

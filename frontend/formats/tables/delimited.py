@@ -8,12 +8,12 @@ from importlib.util import find_spec, module_from_spec
 from itertools import dropwhile, islice
 from typing import Any
 
-from ....engine.inputs.item_tables import id_columns, item_table_field
-from ...examples import Examples
-from ...settings import MAX_BYTES
+from ....engine.reading.rows import Rows
+from ....engine.tasks.documents.rows.item_tables import id_columns, role_of_columns
+from ....engine.tasks.table import TASKS
+from ...settings import GOLD, MAX_BYTES
 from ..format import Format, Request, Source
-from ..rows import Rows, table_examples
-from .sheets import HEADER_ROWS, find_header, sheet_rows
+from .sheets import HEADER_ROWS, Table, find_header, sheet_rows, side_of_table
 
 _TITLES = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars"}
 _SAMPLE = 1_000_000
@@ -88,7 +88,7 @@ def _recognises(source: Source) -> bool:
 def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
     """Tabs also separate CoNLL's columns, which may have a header too."""
     chosen = source.settings.chosen_names()
-    meaning = item_table_field(dict.fromkeys(header), chosen)
+    meaning = role_of_columns(header, source.settings.options.keys_of(GOLD), chosen)
     names = [name.strip().lower() for name in header]
     if meaning == "relations" or "start" in " ".join(names):
         return True
@@ -98,7 +98,7 @@ def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
     cells = [cell for row in body for cell in row]
     if any(re.match(r"\[.*\]$|\{.*\}$|(O|[BI]-\S+) (O|[BI]-\S+)( |$)", cell) for cell in cells):
         return len(header) > 1 and all(len(cell) != 1 for row in body[:1] for cell in row[-1:])
-    if not meaning or not (keys := id_columns(names)):
+    if not meaning or not (keys := id_columns(names, source.settings.options.keys_of(GOLD))):
         return False
     # `id` may number the tokens, and blank lines end sentences whatever the columns say.
     ids = [row[names.index(keys[0])] for row in body if len(row) == len(names)]
@@ -107,7 +107,7 @@ def _is_table(source: Source, header: list[str], body: list[list[str]]) -> bool:
     return meaning == "entities" and "O" not in cells or (is_grouped and not has_breaks)
 
 
-def _parse(source: Source) -> Rows:
+def _parse(source: Source) -> Table:
     text, headed = source.text, source.parsed(_headed)
     separator = headed[0] if headed else ","
     reader = _reader(text, separator)
@@ -125,8 +125,8 @@ def _parse(source: Source) -> Rows:
     return sheet_rows(source, cells, _TITLES[separator], lambda n: next(islice(lines(), n, None)))
 
 
-def _read(source: Source, request: Request) -> Examples:
-    return table_examples(source, source.parsed(_parse), request)
+def _decode(source: Source, request: Request) -> Rows:
+    return side_of_table(source, source.parsed(_parse), request.side)
 
 
-CSV = Format("csv", ("default", "records", "labels"), _recognises, _read, has_columns=True)
+CSV = Format("csv", tuple(TASKS), _recognises, _decode, has_columns=True)

@@ -5,11 +5,11 @@ import io
 import warnings
 from typing import Any
 
-from ...examples import Examples
+from ....engine.reading.rows import Rows
+from ....engine.tasks.table import TASKS
 from ...storage import check_size
 from ..format import Format, Request, Source
-from ..rows import Rows, table_examples
-from .sheets import find_header, sheet_rows
+from .sheets import Table, find_header, sheet_rows, side_of_table
 
 _CELL_BYTES = 8  # what even an empty cell takes in memory
 
@@ -23,7 +23,7 @@ def _recognises(source: Source) -> bool:
     return content.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in content
 
 
-def _parse(source: Source) -> Rows:
+def _parse(source: Source) -> Table:
     sheets = _sheets(source)
     tables = [name for name in sheets if find_header(sheets[name], source.settings) is not None]
     # A sheet of notes has one cell in a row.
@@ -73,8 +73,8 @@ def _cell_text(value: Any) -> str:
     return _NumberCell(value) if type(value) is float else str(value)
 
 
-def _read(source: Source, request: Request) -> Examples:
-    return table_examples(source, source.parsed(_parse), request)
+def _decode(source: Source, request: Request) -> Rows:
+    return side_of_table(source, source.parsed(_parse), request.side)
 
 
-EXCEL = Format("excel", ("default", "records", "labels"), _recognises, _read, has_columns=True)
+EXCEL = Format("excel", tuple(TASKS), _recognises, _decode, has_columns=True)

@@ -1,21 +1,18 @@
 """Parquet, as pandas and `datasets` write it."""
 
-import datetime
 import json
-from decimal import Decimal
 from typing import Any
 
-from ....engine.inputs.record_containers import widened_arrow
-from ....engine.inputs.row_keys import PANDAS_INDEX
-from ...examples import Examples
+from ....engine.reading.arrow import arrow_rows
+from ....engine.reading.rows import Rows
+from ....engine.reading.spellings import PANDAS_INDEX
+from ....engine.tasks.table import TASKS
 from ...storage import check_size
 from ..format import Format, Request, Source
-from ..rows import Rows, table_examples
-
-_NOT_JSON = ("float", "double", "decimal", "date", "time")  # in the names of Arrow's types
+from .sheets import Table, side_of_table
 
 
-def _parse(source: Source) -> Rows:
+def _parse(source: Source) -> Table:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -26,24 +23,21 @@ def _parse(source: Source) -> Rows:
     except (pa.ArrowException, OSError) as error:
         problem = f"the Parquet file cannot be read, and may be damaged or cut off ({error})."
         raise source.error(None, problem) from None
-    class_names, columns = _class_names(table.schema.metadata or {}), {}
-    for name, column in zip(table.column_names, table.columns):
-        if name in columns:
-            raise source.error(None, f"two columns are named {name!r}. Rename one.")
-        column = widened_arrow(column)
-        is_map = "map<" in str(column.type)
-        values = column.to_pylist(maps_as_pydicts="strict") if is_map else column.to_pylist()
-        if any(kind in str(column.type) for kind in _NOT_JSON):
-            values = _as_json(values)
-        if name in class_names and source.settings.config != "records":
-            values = _named(values, class_names[name])
-        columns[name] = values
-    levels = [columns.pop(name) for name in table.column_names if PANDAS_INDEX.fullmatch(name)]
-    if levels:
-        index = levels[0] if len(levels) == 1 else list(zip(*levels))
-    else:
-        index = _index_as_range(table)
-    return Rows(table.column_names, columns, "Parquet", lambda n: f"row {n + 1}", index=index)
+    names = table.column_names
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise source.error(None, f"two columns are named {repeated[0]!r}. Rename one.")
+    saved = list(filter(PANDAS_INDEX.fullmatch, names))
+    levels = [table[name].to_pylist() for name in saved]
+    index = (levels[0] if len(levels) == 1 else list(zip(*levels))) or _index_as_range(table)
+    rows = source.rows(
+        arrow_rows(table.drop_columns(saved)),
+        "Parquet",
+        lambda n: f"row {n + 1}",
+        index=index,
+        header=[name for name in names if name not in saved],
+        class_names=_class_names(table.schema.metadata or {}),
+    )
+    return rows, names
 
 
 def _index_as_range(table: Any) -> list[int] | None:
@@ -62,43 +56,25 @@ def _unpacked_size(metadata: Any) -> int:
     return sum(max(chunk.total_uncompressed_size, chunk.num_values) for chunk in chunks)
 
 
-def _class_names(metadata: dict[bytes, bytes]) -> dict[str, dict[int, str]]:
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
     """What the ids of each `ClassLabel` column of a dataset stand for."""
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     found = {}
     for name, feature in features.items():
         item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
         if isinstance(item, dict) and item.get("_type") == "ClassLabel":
-            found[name] = dict(enumerate(item["names"]))
+            found[name] = item["names"]
     return found
 
 
-def _named(ids: Any, names: dict[int, str]) -> Any:
-    if not isinstance(ids, list):
-        return names.get(ids, ids)
-    return [_named(part, names) if type(part) is list else names.get(part, part) for part in ids]
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_as_json, value))
-    if isinstance(value, dict):
-        return {key: _as_json(part) for key, part in value.items()}
-    if isinstance(value, (datetime.date, datetime.time)):
-        return value.isoformat().removesuffix("T00:00:00")
-    if isinstance(value, Decimal):
-        return int(value) if value == int(value) else float(value)
-    return None if value != value else value  # NaN is how pandas marks a gap
-
-
-def _read(source: Source, request: Request) -> Examples:
-    return table_examples(source, source.parsed(_parse), request)
+def _decode(source: Source, request: Request) -> Rows:
+    return side_of_table(source, source.parsed(_parse), request.side)
 
 
 PARQUET = Format(
     "parquet",
-    ("default", "records", "labels"),
+    tuple(TASKS),
     lambda source: source.file.content.startswith(b"PAR1"),
-    _read,
+    _decode,
     has_columns=True,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ....arrays import Array, mask, objects
-from ....outcomes import Rows
+from ....outcomes import OutcomeRows
 from ....pairing.pairs import Match, Pairs
 from ..columns import NO_OFFSET, NO_TEXT, NOWHERE, Batch
 from ..match.batch_matcher import MatchedBatch
@@ -16,7 +16,7 @@ from .near_misses import ARGUMENT_KINDS, argument_causes, relation_pairs
 
 def explain_batches(
     parts: Iterable[MatchedBatch], labels: list[str], phrases: list[str]
-) -> list[Rows]:
+) -> list[OutcomeRows]:
     """Rows for the entities and relations. `labels` and `phrases` give the codes' meanings."""
     names, by_code = objects(labels), objects([*phrases, None])  # NO_TEXT indexes the last
     found = []
@@ -33,7 +33,7 @@ def explain_batches(
             groups.append(("relation", triples.match, relation_pairs(spans, triples), triples))
         for subject, match, pairs, triples in groups:
             for kind, sides in _with_leftovers(match, pairs, triples).items():
-                rows: Rows = {"task": subject, "kind": kind}
+                rows: OutcomeRows = {"task": subject, "kind": kind}
                 for side, units in sides.items():
                     rows["example"] = match.example[units] + part.batch.first
                     rows[f"{side}_label"] = names[match.label[units]]
@@ -55,7 +55,7 @@ def explain_batches(
     return found
 
 
-def _failed_answers(batch: Batch) -> Iterator[Rows]:
+def _failed_answers(batch: Batch) -> Iterator[OutcomeRows]:
     for example, answer in enumerate(batch.predicted.answers, batch.first):
         if answer and answer.failure:
             yield {
@@ -102,10 +102,10 @@ def _with_leftovers(
 
 def describe_units(
     spans: Spans, side: str, units: Array, text: Array, triples: Triples | None
-) -> Rows:
+) -> OutcomeRows:
     """One side's columns of offsets and text. `units` are relations if `triples` is given."""
     parts = {"": triples.head[units], "tail_": triples.tail[units]} if triples else {"": units}
-    rows: Rows = {}
+    rows: OutcomeRows = {}
     words = []
     for prefix, part in parts.items():
         start, end, found = spans.start[part], spans.end[part], text[part]

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ....arrays import Array, first_rows, integers, mask, owners, ranges, run_starts, sort_order
-from ....inputs.rows import joined
 from ....pairing.pairs import Match, Pairs, most_pairs, refuse_crowding
 from ....pairing.weighted import heaviest_pairs
+from ....reading.values import joined
 from ....schemes import Scheme, schemes_of
 
 

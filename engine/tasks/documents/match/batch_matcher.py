@@ -7,8 +7,6 @@ import numpy as np
 
 from ....arrays import Array
 from ....errors import Place
-from ....inputs.mentions import phrase_codes, surfaces
-from ....inputs.units import in_characters
 from ....options import Options
 from ....pairing.pairs import MAX_OVERLAPS, Match, TooCrowded
 from ..columns import (
@@ -23,6 +21,7 @@ from ..columns import (
     no_mentions,
     no_relations,
 )
+from ..slices import in_characters, phrase_codes, surfaces
 from .chunking import Grammar
 from .labels import Labels
 from .relation_overlaps import Triples

@@ -10,11 +10,13 @@ import numpy as np
 
 from ....arrays import Array, encode, first_rows, mask, owner, run_starts
 from ....errors import InputError, Place
-from ....inputs.items import item_error
-from ....inputs.survey import SideSurvey
 from ....options import Options
+from ....reading.findings import Findings
+from ....reading.spellings import OUTSIDE_TAG
+from ....texts import canonical
 from ...renaming import DROPPED, renamer
-from ..columns import Mentions, Tags
+from ..columns import Mentions, Tags, item_error
+from ..read.document import Seen
 
 _PREFIXES = "OBIES"
 _OUTSIDE = 0
@@ -83,30 +85,51 @@ class Grammar:
         split = [_split_tag(tag, options.suffix) for tag in self._tags]
         rename = renamer(options)
         self._parsed = [(prefix, rename(label)) for prefix, label in split]
+        self._written_labels = encode([canonical(label) for _, label in split])[0]
         self.given = [label for prefix, label in split if prefix != "O"]  # before `label_map`
         self.labels = sorted({label for prefix, label in self._parsed if prefix != "O"})
 
-    def survey(self, tags: Tags, place: Place, found: SideSurvey) -> None:
+    def survey(self, tags: Tags, place: Place, found: Findings) -> None:
         """Note whether the tags that a side uses have prefixes."""
-        if found.first_prefixed_tag and all(prefix for prefix, _ in self._parsed):
+        if Seen.PREFIXED_TAG in found and all(prefix for prefix, _ in self._parsed):
             return  # there is nothing more to find
-        lowest = int(tags.code.min(initial=0))
-        dropped, bare = (DROPPED, *self._options.ignore_labels), []
-        for code in (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist():
+        lowest, options = int(tags.code.min(initial=0)), self._options
+        used = (np.bincount(tags.code - lowest).nonzero()[0] + lowest).tolist()
+
+        def note(kind: Seen, code: int) -> None:
+            if kind not in found:
+                example = owner(tags.counts, (tags.code == code).argmax())
+                found.note(kind, at=(place, example), remark=self._tags[code])
+
+        bare = []
+        for code in used:
             tag, (prefix, label) = self._tags[code], self._parsed[code]
-            if prefix is None and label not in dropped:
+            if prefix is None and label not in (DROPPED, *options.ignore_labels):
                 bare.append(code)
             elif prefix is not None and len(tag) > 1:
-                found.first_prefixed_tag = found.first_prefixed_tag or repr(tag)
-            found.has_marked_tags |= tag in ("O", "B") or bool(found.first_prefixed_tag)
+                note(Seen.PREFIXED_TAG, code)
+            if (
+                tag in ("O", "B")
+                or prefix
+                and len(tag) > 1
+                or prefix is None
+                and OUTSIDE_TAG.fullmatch(tag)
+            ):
+                note(Seen.MARKED_TAG, code)
+            if tag == "O":
+                note(Seen.O_TAG, code)
+            elif (
+                code in bare[-1:]
+                and OUTSIDE_TAG.fullmatch(tag)
+                and tag not in dict(options.label_map)
+            ):
+                note(Seen.OUTSIDE_TAG, code)
         marks = [code for code in bare if _MARK.fullmatch(self._tags[code])]
-        if marks and found.has_marked_tags:  # beside O, they are no labels even without prefixes
-            bare, found.first_prefixed_tag = marks, found.first_prefixed_tag or "'O'"
-        if bare and not found.first_bare_tag:
-            row = np.isin(tags.code, bare).argmax()
-            found.first_bare_tag = (
-                f"{place.name(owner(tags.counts, row))}: {self._tags[tags.code[row]]!r}"
-            )
+        if marks and Seen.MARKED_TAG in found:  # beside O, they are no labels even without prefixes
+            bare = marks
+            found.note(Seen.PREFIXED_TAG, remark="O")
+        if bare:
+            note(Seen.BARE_TAG, int(tags.code[np.isin(tags.code, bare).argmax()]))
 
     def check(self, tags: Tags, place: Place) -> None:
         """Refuse ids without a name, and tags that the scheme does not have."""
@@ -184,7 +207,8 @@ class Grammar:
         adjacent = np.zeros(len(token) + 1, bool)
         adjacent[1:-1] = (np.diff(token) == 1) & ~mask(len(tags.code) + 1, firsts)[token[1:]]
         same = np.zeros(len(token) + 1, np.int8)
-        same[1:-1] = label[1:] == label[:-1]
+        written = self._written_labels[tags.code[token]]  # tags are cut before they are renamed
+        same[1:-1] = written[1:] == written[:-1]
         before, after = np.roll(prefix, 1) * adjacent[:-1], np.roll(prefix, -1) * adjacent[1:]
 
         # An entity runs from the first opening tag in a run of continuing tags to the run's end.

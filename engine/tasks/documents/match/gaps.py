@@ -3,8 +3,8 @@
 import numpy as np
 
 from ....arrays import Array, first_rows, integers, look_up, mask, owners, ranges, vocabulary
-from ....inputs.rows import are_given, joined
 from ....pairing.pairs import refuse_crowding
+from ....reading.values import are_given, joined
 
 
 def fragment_codes(fragments: Array) -> Array:

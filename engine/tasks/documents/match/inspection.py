@@ -6,12 +6,12 @@ import numpy as np
 
 from ....arrays import Array, owner
 from ....errors import Place
-from ....inputs.items import item_error
-from ....inputs.mentions import MALFORMED
-from ....inputs.rows import are_given
-from ....inputs.survey import SideSurvey, Survey
 from ....options import Options
-from ..columns import IN_PLACE, NO_OFFSET, Batch, Mentions, Side
+from ....reading.findings import Findings, Found, Survey
+from ....reading.values import are_given
+from ...renaming import MALFORMED
+from ..columns import IN_PLACE, NO_OFFSET, Batch, Mentions, Side, item_error
+from ..read.document import Seen
 from .chunking import Grammar
 from .labels import Labels
 from .spans import reaches
@@ -21,41 +21,37 @@ def inspect_batch(
     batch: Batch, grammar: Grammar, labels: Labels, options: Options, survey: Survey
 ) -> None:
     """Refuse what the options cannot read, and note the kinds of the items that they keep."""
-    for (side, place), found in zip(batch.sides(), survey.sides().values()):
+    for (side, place), found in zip(batch.sides(), survey.sides()):
         if side.tags:
             grammar.check_convention()
             grammar.check(side.tags, place)
             grammar.survey(side.tags, place, found)
-            if not found.first_with_offsets and len(side.tags.code):
-                found.first_with_offsets = place.name((side.tags.counts > 0).argmax())
+            if len(side.tags.code):
+                found.note(Seen.WITH_OFFSETS, at=(place, int((side.tags.counts > 0).argmax())))
         if place.side == "predictions":
             _check_scores(side, place, options, found)
         for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
             is_located = mentions.start != NO_OFFSET
-            if found.has_generated:  # which is scored as the gold is, whatever it holds
-                is_generated = are_given(side.answers).repeat(mentions.counts)
-                unplaced = is_kept & is_generated & ~is_located
-                if unplaced[row := unplaced.argmax()] and not found.first_generated_without_offsets:
-                    found.first_generated_without_offsets = place.name(owner(mentions.counts, row))
-                is_kept &= ~is_generated
-            located, unplaced = is_kept & is_located, is_kept & ~is_located
-            if located[row := located.argmax()]:
-                found.has_listed_offsets = True
-                found.first_with_offsets = found.first_with_offsets or place.name(
-                    owner(mentions.counts, row)
-                )
-            if unplaced[row := unplaced.argmax()] and not found.first_without_offsets:
-                found.first_without_offsets = place.name(owner(mentions.counts, row))
+            marks = {}
+            if Found.ANSWER in found:  # which is scored as the gold is, whatever it holds
+                is_written = are_given(side.answers).repeat(mentions.counts)
+                marks[Seen.ANSWER_WITHOUT_OFFSETS] = is_kept & is_written & ~is_located
+                is_kept &= ~is_written
+            marks[Seen.WITH_OFFSETS] = marks[Seen.LISTED_OFFSETS] = is_kept & is_located
+            marks[Seen.WITHOUT_OFFSETS] = is_kept & ~is_located
+            for kind, marked in marks.items():
+                if kind not in found and marked[row := marked.argmax()]:
+                    found.note(kind, at=(place, owner(mentions.counts, row)))
 
 
-def _check_scores(side: Side, place: Place, options: Options, found: SideSurvey) -> None:
+def _check_scores(side: Side, place: Place, options: Options, found: Findings) -> None:
     for noun, table in (
         ("entity", side.entities),
         ("relation", side.relations),
         ("argument", side.in_place),
     ):
         if table and table.score.min() != np.inf:
-            found.has_scores = True
+            found.note(Seen.SCORES)
             is_unreadable = np.isnan(table.score)
             if options.threshold is not None and is_unreadable.any():
                 problem = (

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from ....arrays import look_up
-from ....inputs.mentions import MALFORMED
 from ....options import Options
 from ....texts import canonical
-from ...renaming import DROPPED, renamer
+from ...renaming import DROPPED, MALFORMED, renamer
 from ..columns import Vocabularies
 from .chunking import Grammar
 

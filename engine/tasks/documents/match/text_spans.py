@@ -8,11 +8,11 @@ import numpy as np
 
 from ....arrays import Array, look_up, owner, owners, vocabulary
 from ....errors import Place
-from ....inputs.rows import are_given
-from ....inputs.units import unit_option
 from ....options import Options
+from ....reading.values import are_given
 from ....texts import canonical, squeezed
 from ..columns import NO_OFFSET, NO_TEXT, Batch, Mentions, Side
+from ..read.item_plans import unit_option
 from .spans import SideMentions
 
 

@@ -36,17 +36,15 @@ def match_relations(
         resolve_relations(spans, spans.predicted, our_relations, labels),
         resolve_relations(spans, spans.gold, their_relations, labels),
     ]
-    arguments, label, scores, has_phrase, item = (
-        np.concatenate(columns) for columns in zip(*sides)
-    )
-    identity = np.arange(len(spans))
-    if not spans.has_offsets:
-        # Beside a bare phrase, which has no label, arguments are compared by their text alone.
-        if threshold is not None:
-            has_phrase &= reaches(scores, threshold)
-        examples = mask(len(our_relations.counts), spans.example[arguments[has_phrase, 0]])
-        identity = np.where(examples[spans.example], spans.span, identity)
-    head, tail = identity[arguments[:, 0]], identity[arguments[:, 1]]
+    arguments, label, scores, is_bare, item = (np.concatenate(columns) for columns in zip(*sides))
+    if not spans.has_offsets and is_bare.any():
+        is_kept = True if threshold is None else reaches(scores, threshold)[:, None]
+        arguments, is_bare = _without_uncompared_labels(
+            spans, arguments, label, is_bare & is_kept, labels
+        )
+    else:
+        is_bare = np.zeros_like(is_bare)
+    head, tail = arguments.T
     flip = labels.symmetric[label] & (head > tail)
     head, tail = np.where(flip, tail, head), np.where(flip, head, tail)
 
@@ -58,8 +56,9 @@ def match_relations(
     predicted, gold, pairs = match.predicted, match.gold, match.pairs
 
     boundary = pack(spans.span[head], spans.span[tail], label)
-    found = mask(len(spans), identity[entities.predicted])
-    found[head[predicted]] = found[tail[predicted]] = True
+    found = mask(len(spans), np.concatenate([entities.predicted, head[predicted], tail[predicted]]))
+    if is_bare.any():  # an argument without a label reaches, or is reached by, any label
+        found[arguments[is_bare]] |= mask(len(spans), spans.span[found])[arguments[is_bare]]
     reachable = gold[found[head[gold]] & found[tail[gold]]]
     triples = Triples(match, head, tail, labels.symmetric[label], reachable)
     if len(spans.gold.of_variants):
@@ -68,6 +67,24 @@ def match_relations(
     if spans.has_offsets:
         pairs["overlap"] = most_pairs(overlapping_relations(spans, triples))
     return triples
+
+
+def _without_uncompared_labels(
+    spans: Spans, arguments: Array, label: Array, is_bare: Array, labels: Labels
+) -> tuple[Array, Array]:
+    """An argument's label is compared only where both sides give it one.
+
+    So among the relations that have the same texts and the same label, an argument that one of
+    them writes bare stands for its text alone in all. Those arguments are marked.
+    """
+    if is_bare.all():
+        return spans.span[arguments], is_bare
+    texts = spans.span[arguments]
+    flip = (labels.symmetric[label] & (texts[:, 0] > texts[:, 1]))[:, None]
+    arguments, texts, is_bare = (np.where(flip, c[:, ::-1], c) for c in (arguments, texts, is_bare))
+    group, firsts = distinct(pack(texts[:, 0], texts[:, 1], label))
+    is_bare = np.column_stack([mask(len(firsts), group[own])[group] for own in is_bare.T])
+    return np.where(is_bare, texts, arguments), is_bare
 
 
 def _match_relation_choices(
@@ -92,7 +109,7 @@ class ResolvedRelations(NamedTuple):
     arguments: Array  # (head, tail) as units of the spans
     label: Array
     score: Array  # the lowest of the relation's and its arguments'
-    has_phrase: Array  # whether an argument was written without a label
+    is_bare: Array  # (head, tail): whether it was written without a label
     item: Array  # the relation's row; it stands once for each choice of its arguments
 
 
@@ -127,9 +144,7 @@ def resolve_relations(
     argument_scores = np.concatenate([entities.score, written_scores])[rows]
     label = labels.of_relation[relations.label[item]]
     scores = np.minimum(known_scores(relations.score[item]), np.minimum(*argument_scores.T))
-    resolved = ResolvedRelations(
-        arguments, label, scores, is_bare[rows[:, 0]] | is_bare[rows[:, 1]], item
-    )
+    resolved = ResolvedRelations(arguments, label, scores, is_bare[rows], item)
     if labels.ignored_entity.any() or labels.ignored_relation.any():
         dropped = labels.ignored_entity[spans.label[arguments]].any(axis=1)
         keep = ~(dropped | labels.ignored_relation[label])

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ....errors import shown
-from ....inputs.choices import ONE_OF
 from ....options import Options
+from ....reading.spellings import ONE_OF
 from ..rules.amounts import Ambiguous, UnfitValue
 from ..rules.rules import Accepted, BadGold, RuleBook, Unread
 from .nodes import EMPTY_NODE, Field, Node, path_label, sorting_key

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....arrays import Array, integers, objects
-from ....inputs.choices import ONE_OF
+from ....reading.spellings import ONE_OF
 
 JSON_LEAF, JSON_NULL, JSON_OBJECT, JSON_LIST, JSON_CHOICE = range(5)
 _JSON_KINDS = {type(None): JSON_NULL, dict: JSON_OBJECT, list: JSON_LIST}

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from ....errors import shown
 from ....options import Options
+from ....reading.answers.repeated_keys import as_whole
 from ....texts import canonical
-from ..json_values import as_whole
 from .amounts import read_amount
 from .dates import read_date
 from .field_rules import RuleSpec

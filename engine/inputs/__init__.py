@@ -1,1 +1,0 @@
-"""Users' containers and shapes, checked and read into one columnar form."""

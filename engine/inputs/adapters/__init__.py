@@ -1,1 +1,0 @@
-"""Shapes of example that are not the one form. `table` lists them."""

@@ -1,0 +1,1 @@
+"""Find the answer in what a model returned."""

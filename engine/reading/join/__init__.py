@@ -1,0 +1,1 @@
+"""Set each prediction beside its reference."""

@@ -1,0 +1,1 @@
+"""What a whole container of documents needs before the sides meet."""
