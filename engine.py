@@ -3922,10 +3922,7 @@ def probe_offsets(document: Document, is_inclusive: bool) -> None:
     if start is None or (source is None and word is None):
         return
     document.notes.append(PROBED)
-    if source and word == source[start:end]:
-        return
-    shift = -1 if is_inclusive else 1
-    sign = _sign_of(last, source, shift)
+    shift, sign = -1 if is_inclusive else 1, shown_sign(last, source, is_inclusive)
     if not sign or (document.answer and sign is Sign.MISPLACED):  # language models count badly
         return
     alike = sum(_sign_of(mention, source, shift) is sign for mention in document.entities)
@@ -3939,6 +3936,12 @@ def probe_offsets(document: Document, is_inclusive: bool) -> None:
         )
         document.notes.append(noted(Seen.SIGN, sign, f"{said} {start} to {end - is_inclusive}"))
         document.notes.append(noted(Seen.EVIDENCE, sign, weight=weight))
+
+
+def shown_sign(mention: Mention, source: Any, is_inclusive: bool) -> Sign | None:
+    if source and mention[4] == source[mention[0] : mention[1]]:
+        return None
+    return _sign_of(mention, source, -1 if is_inclusive else 1)
 
 
 def _sign_of(mention: Mention, source: Any, shift: int) -> Sign | None:
@@ -6438,14 +6441,15 @@ _ARGUMENT_NAMES = frozenset((*USUAL_KEYS["relation.head"], *USUAL_KEYS["relation
     "source"
 }
 _WORD_NAMES = ("word", "token", "text")
-_WORD_TAG = re.compile(r"O|[BIESLU]-.+")
+WORD_TAG = re.compile(r"O|[BIESLU]-.+")
 _PLACE_NAMES = frozenset((*USUAL_KEYS["entity.start"], "spans"))
 
 
 def listed_items(group: Any, noun: str) -> tuple[list[Any], list[Any] | None]:
     """The items of a list, a mapping from id to item or a dict of lists, and the mapping's ids."""
-    group = plain(group)
-    if not isinstance(group, Mapping):
+    if type(group) is list:
+        return group, None
+    if type(group) is not dict and not isinstance(group := plain(group), Mapping):
         if isinstance(group, Iterable) and not isinstance(group, (str, bytes)):
             return list(group), None
         problem = f"expected a list, not {shown(group)}."
@@ -6465,6 +6469,13 @@ def listed_items(group: Any, noun: str) -> tuple[list[Any], list[Any] | None]:
     # `datasets` pads keyed items with None so that all examples have the same keys.
     ids = [key for key, item in group.items() if item is not None]
     return [group[key] for key in ids], ids
+
+
+def holds_items(value: Any) -> bool:
+    """Whether this is a list of objects or of lists."""
+    if type(value) is str or type(value := plain(value)) not in (list, tuple) or not value:
+        return False
+    return type(value[0]) is not str and is_structured(value[0])
 
 
 def is_items_by_columns(group: Mapping[Any, Any]) -> bool:
@@ -6506,7 +6517,7 @@ def tagged_words(items: list[Any]) -> tuple[list[str], list[str]] | None:
         if type(item) not in (tuple, list) or len(item) < 2:
             return None
         word, tag = item[0], item[-1]
-        if type(word) is not str or type(tag) is not str or not _WORD_TAG.fullmatch(tag):
+        if type(word) is not str or type(tag) is not str or not WORD_TAG.fullmatch(tag):
             return None
         words.append(word)
         tags.append(tag)
@@ -8161,6 +8172,131 @@ def _sliced_from_tokens(mentions: SideMentions, side: Side) -> Array:
     return found
 
 
+# ---- engine/tasks/documents/read/as_written.py ----
+"""Take items whose values need no converting or mending, as is usual, a column at a time.
+
+Each function takes the items of one example or of many. It never refuses: it returns None for
+anything else, and the items are then read one by one.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
+from operator import getitem
+from typing import Any
+
+import numpy as np
+
+
+PHRASE_NAMES = ("subject", "sub", "object", "obj")  # which are text, and never name an entity
+_NO_NAMES: frozenset[Any] = frozenset()
+
+type ItemColumns = list[list[Any]]  # a list for each part of a `Mention` or a `Relation`
+type RowsById = Mapping[Any, int]
+
+
+def values_under(items: list[Any], key: Any) -> list[Any]:
+    return [None] * len(items) if key is ABSENT else [item.get(key) for item in items]
+
+
+def _parts(
+    items: list[Any], plans: ItemPlans, size: int
+) -> tuple[ItemColumns, ItemPlan | None] | None:
+    """The first `size` roles of dicts that have one key for each, or the parts of triples."""
+    if type(items[0]) is dict:
+        try:
+            plan = plans[_NO_NAMES.union(*items)]
+            columns = [values_under(items, key) for key in plan.keys[:size]]
+        except AttributeError, TypeError:  # an item of another kind
+            return None
+        return (columns, plan) if plan.is_plain else None
+    if plans.positions or not (all_of(items, tuple) or all_of(items, list)):
+        return None
+    if set(map(len, items)) != {3}:
+        return None
+    flat = joined(items)
+    absent = [[None] * len(items) for _ in range(size - 3)]
+    return [flat[0::3], flat[1::3], flat[2::3], *absent], None
+
+
+def mention_columns(
+    items: list[Any], plans: ItemPlans, is_inclusive: bool, needs_label: bool = True
+) -> tuple[ItemColumns, ItemPlan | None] | None:
+    """All of the mentions have offsets, or all have only a text."""
+    if (found := _parts(items, plans, 5)) is None:
+        return None
+    (starts, ends, labels, scores, texts), plan = found
+    if not needs_label and labels.count(None) == len(labels):
+        labels = [""] * len(labels)
+    if starts[0] is None:
+        for start, end, label, text in zip(starts, ends, labels, texts):
+            if not (start is end is None and type(label) is type(text) is str):
+                return None
+        return [starts, ends, labels, scores, texts, [None] * len(items)], plan
+    if type(starts[0]) is np.int64 and all_of(starts, np.int64) and all_of(ends, np.int64):
+        starts, ends = list(map(int, starts)), list(map(int, ends))
+    if is_inclusive:
+        ends = [end + 1 if type(end) is int else None for end in ends]
+    for start, end, label in zip(starts, ends, labels):
+        if not (
+            type(start) is type(end) is int
+            and 0 <= start < end <= MAX_OFFSET
+            and type(label) is str
+        ):
+            return None
+    return [starts, ends, labels, scores, texts, [None] * len(items)], plan
+
+
+def relation_columns(
+    items: list[Any], plans: ItemPlans
+) -> tuple[ItemColumns, ItemPlan | None, bool] | None:
+    """The arguments are yet to be checked. The last value says that they can only be phrases."""
+    if (found := _parts(items, plans, 4)) is None:
+        return None
+    columns, plan = found
+    if plan is None:
+        columns[1], columns[2] = columns[2], columns[1]  # a triple has its label in the middle
+        are_phrases = True
+    elif (are_phrases := plan.keys[0] in PHRASE_NAMES) != (plan.keys[1] in PHRASE_NAMES):
+        return None
+    return (columns, plan, are_phrases) if all_of(columns[2], str) else None
+
+
+def entity_rows(
+    arguments: list[Any], counts: Sequence[int], targets: Sequence[RowsById] | Sequence[int]
+) -> list[int] | None:
+    """The entity that each argument names, where `counts` says how many each example has.
+
+    `targets` has each example's rows by id or, where arguments are indexes, its number of entities.
+    """
+    own: Any = (
+        repeat(targets[0])
+        if len(counts) == 1
+        else chain.from_iterable(map(repeat, targets, counts))
+    )
+    if type(targets[0]) is int:
+        for argument, size in zip(arguments, own):
+            if type(argument) is not int or not 0 <= argument < size:
+                return None
+        return arguments
+    try:
+        return list(map(getitem, own, arguments))
+    except KeyError, TypeError:
+        return None
+
+
+def says_more(plan: ItemPlan | None) -> bool:
+    """Whether the names of a mention's keys say what its offsets count, or who wrote its text."""
+    return plan is not None and (counts_characters(plan) or has_pipeline_words(plan))
+
+
+def counts_characters(plan: ItemPlan) -> bool:
+    return plan.keys[0] == "start_char" or plan.keys[2] == "entity_group"
+
+
+def has_pipeline_words(plan: ItemPlan) -> bool:
+    return plan.keys[4] == "word"
+
+
 # ---- engine/tasks/documents/read/plans.py ----
 """From the keys of a row and the options: where each role stands, and what is left unread."""
 
@@ -8578,6 +8714,7 @@ def refuse_gaps_and_repeats(rows: Rows, ids: Ids, side: str) -> None:
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -8630,16 +8767,20 @@ def id_columns(names: Iterable[Any], keys: Keys) -> list[Any]:
 
 def is_item_row(row: Any, keys: Keys, chosen: Sequence[str]) -> bool:
     """Whether a dict outside a table is an item. There, a plain `id` is the item's own."""
-    if type(row) is not dict or id_columns(row, keys) in ([], ["id"]) and not keys.get("id"):
+    if type(row) is not dict or not _are_item_keys(tuple(row), tuple(keys.items()), tuple(chosen)):
         return False
-    role = role_of_columns(row, keys, chosen)
-    is_placed = not row.keys().isdisjoint(names_of_role("entity.start", keys))
-    is_item = role in ("relations", "tags") or (
-        role and (is_placed or "text" not in row or "label" not in row or keys.get("entity.text"))
-    )
-    return bool(is_item) and not _holds_examples_in(
-        {name: [cell] for name, cell in row.items()}, keys, chosen
-    )
+    return not _holds_examples_in({name: [cell] for name, cell in row.items()}, keys, chosen)
+
+
+@lru_cache(maxsize=256)
+def _are_item_keys(names: tuple[Any, ...], named: tuple[Any, ...], chosen: tuple[str, ...]) -> bool:
+    keys = dict(named)
+    if id_columns(names, keys) in ([], ["id"]) and not keys.get("id"):
+        return False
+    role = role_of_columns(names, keys, chosen)
+    is_placed = not set(names).isdisjoint(names_of_role("entity.start", keys))
+    is_text_with_class = "text" in names and "label" in names and not keys.get("entity.text")
+    return role in ("relations", "tags") or bool(role and (is_placed or not is_text_with_class))
 
 
 def _holds_examples_in(columns: Mapping[Any, list[Any]], keys: Keys, chosen: Sequence[str]) -> bool:
@@ -9861,6 +10002,8 @@ def idle_label_notices(survey: Survey, named: Mapping[str, Iterable[str]]) -> It
 # ---- engine/tasks/documents/tools/table.py ----
 """The layouts. The first that fits a row reads it."""
 
+from functools import lru_cache
+
 
 LAYOUTS = (
     # What the decoders of files write:
@@ -9922,7 +10065,104 @@ def layout_of_row(row: object) -> Layout:
     """For code that has no plan of the row."""
     if not isinstance(row, dict):
         return PLAIN
-    return layout_of(row, tuple(layout for layout in LAYOUTS if layout.may_fit(row)))
+    return layout_of(row, _layouts_for(tuple(row)))
+
+
+@lru_cache(maxsize=256)
+def _layouts_for(names: tuple[object, ...]) -> tuple[Layout, ...]:
+    return tuple(layout for layout in LAYOUTS if layout.may_fit(names))
+
+
+# ---- engine/tasks/documents/gather/side_lists.py ----
+"""One side of several examples in Python's lists, which cost little to make and to join."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count, repeat
+from operator import attrgetter, itemgetter
+from typing import Any
+
+
+_BLANK = Document([])
+_PARTS_OF_EXAMPLE = (
+    *("tags", "source", "bounds", "variants", "answer"),
+    *("is_given", "lists_relations", "has_words", "is_source_guessed"),
+)
+
+
+@dataclass(slots=True)
+class ItemLists:
+    counts: list[int]  # by example
+    columns: ItemColumns  # empty if there are no items
+
+
+@dataclass(slots=True)
+class SideLists:
+    entities: ItemLists
+    relations: ItemLists
+    notes: list[tuple[Note, int, int]] = field(default_factory=list)  # how often, and where first
+    parts: dict[str, list[Any]] = field(default_factory=dict)  # of `Document`, by example
+
+    def __len__(self) -> int:
+        return len(self.entities.counts)
+
+    def part(self, name: str) -> list[Any]:
+        return self.parts.get(name) or [getattr(_BLANK, name)] * len(self)
+
+
+def item_lists(groups: Sequence[Sequence[tuple[Any, ...]]]) -> ItemLists:
+    """From each example's mentions or relations."""
+    items = joined(groups)
+    columns = [list(map(itemgetter(n), items)) for n in range(len(items[0]))] if items else []
+    return ItemLists(list(map(len, groups)), columns)
+
+
+def lists_of_documents(
+    documents: Sequence[Document], files: Sequence[str] | None = None
+) -> SideLists:
+    """`files` has each example's file, if they come from several."""
+
+    def column(name: str) -> list[Any]:
+        return list(map(attrgetter(name), documents))
+
+    by_example = column("notes")
+    notes = joined(by_example)
+    examples = list(chain.from_iterable(map(repeat, count(), map(len, by_example))))
+    first_example = dict(zip(reversed(notes), reversed(examples)))
+    counted = [(note, size, first_example[note]) for note, size in Counter(notes).items()]
+    for note, example in zip(notes, examples) if files else ():
+        if files and (note is PROBED or note.found == ((Seen.SIGN, Sign.ENDS),)):
+            kind = Seen.PROBED_IN_FILE if note is PROBED else Seen.ENDS_IN_FILE
+            counted.append((noted(kind, files[example], note.remark), 1, example))
+    parts = {name: column(name) for name in _PARTS_OF_EXAMPLE}
+    return SideLists(
+        item_lists(column("entities")), item_lists(column("relations")), counted, parts
+    )
+
+
+def joined_lists(runs: Sequence[SideLists]) -> SideLists:
+    if len(runs) == 1:
+        return runs[0]
+    notes: dict[Note, tuple[Note, int, int]] = {}
+    start = 0
+    for run in runs:
+        for note, size, example in run.notes:
+            _, earlier, first = notes.get(note) or (note, 0, start + example)
+            notes[note] = note, earlier + size, first
+        start += len(run)
+    names = {name for run in runs for name in run.parts}
+    return SideLists(
+        _joined_items([run.entities for run in runs]),
+        _joined_items([run.relations for run in runs]),
+        list(notes.values()),
+        {name: joined(run.part(name) for run in runs) for name in names},
+    )
+
+
+def _joined_items(runs: list[ItemLists]) -> ItemLists:
+    columns = zip(*(run.columns for run in runs if run.columns))
+    return ItemLists(joined(run.counts for run in runs), list(map(joined, columns)))
 
 
 # ---- engine/reading/checks.py ----
@@ -11267,8 +11507,6 @@ from collections.abc import Mapping
 from typing import Any
 
 
-NO_NAMES: frozenset[Any] = frozenset()
-
 
 class EntityReader:
     """One side's entities, under the keys and conventions of one layout."""
@@ -11279,64 +11517,26 @@ class EntityReader:
 
     def read(self, group: Any, document: Document) -> list[Any] | None:
         """Give the document its entities. Return their ids, or None if none has one."""
-        items, ids = (group, None) if type(group) is list else listed_items(group, "entity")
+        items, ids = listed_items(group, "entity")
         if not items:
             return None
-        mentions, plan = self._as_written(items)
-        if mentions is None or not self._accept(mentions, document):
+        if not (found := mention_columns(items, self.plans, self.is_inclusive)):
             return self._read_each(items, ids, document)
+        columns, plan = found
+        document.entities = list(zip(*columns))
+        document.has_spans |= columns[0][0] is not None
         if plan:
             self._heed(plan, items, document)
             if ids is None and (key := plan.key_of["id"]) is not ABSENT:
-                return [item.get(key) for item in items]
+                return values_under(items, key)
         return ids
-
-    def _as_written(self, items: list[Any]) -> tuple[list[Mention] | None, ItemPlan | None]:
-        """The items' values, if all are dicts with one key for each role, or all are triples."""
-        try:
-            if type(items[0]) is dict:
-                plan = self.plans[NO_NAMES.union(*items)]
-                start, end, label, score, text, _, _ = plan.keys
-                if plan.is_plain:
-                    return [
-                        (i.get(start), i.get(end), i.get(label), i.get(score), i.get(text), None)
-                        for i in items
-                    ], plan
-            elif (all_of(items, tuple) or all_of(items, list)) and not self.plans.positions:
-                return [(start, end, label, None, None, None) for start, end, label in items], None
-        except AttributeError, TypeError, ValueError:  # an item of another kind
-            pass
-        return None, None
-
-    def _accept(self, mentions: list[Mention], document: Document) -> bool:
-        """Take the mentions if nothing in them needs converting or mending, as is usual."""
-        if mentions[0][0] is None:
-            for start, end, label, _, text, _ in mentions:
-                if not (start is end is None and type(label) is type(text) is str):
-                    return False
-        else:
-            if self.is_inclusive:
-                if not all(type(mention[1]) is int for mention in mentions):
-                    return False
-                mentions = [(start, end + 1, *rest) for start, end, *rest in mentions]  # pyright: ignore
-            for start, end, label, _, _, _ in mentions:
-                if not (
-                    type(start) is type(end) is int
-                    and 0 <= start < end <= MAX_OFFSET
-                    and type(label) is str
-                ):
-                    return False
-            document.has_spans = True
-        document.entities = mentions
-        return True
 
     def _heed(self, plan: ItemPlan, items: list[Any], document: Document) -> None:
         """What the names of the keys say."""
         document.notes.append(plan.note)
-        start, _, label, _, text, _, _ = plan.keys
-        if text == "word":
+        if has_pipeline_words(plan):
             document.has_words = True
-        if start == "start_char" or label == "entity_group":
+        if counts_characters(plan):
             document.unit = document.unit or "characters"
             if any(item.get("entity_group") == "O" for item in items):
                 document.notes.append(noted(Seen.OUTSIDE_GROUP))
@@ -11412,15 +11612,14 @@ def blame(fault: Fault, item: str, side: str, document: Document) -> None:
         document.fault = Unreadable(str(fault), item, side)
 
 
-# ---- engine/tasks/documents/read/packing.py ----
-"""Pack documents that were read one by one into columns."""
+# ---- engine/tasks/documents/gather/packing.py ----
+"""Pack Python's lists into the columns that are matched."""
 
 import struct
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count, repeat
-from operator import attrgetter, countOf, itemgetter
+from itertools import accumulate, pairwise
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -11436,70 +11635,43 @@ class Wanted:
     may_guess: bool  # whether a source that is only shown may be taken for the text
 
 
-def _column(rows: Sequence[Any], part: int | str) -> list[Any]:
-    """One position of each tuple, or one attribute of each document."""
-    return list(map(itemgetter(part) if isinstance(part, int) else attrgetter(part), rows))
-
-
-def _note_documents(
-    documents: Sequence[Document], place: Place, found: Findings, files: Sequence[str] | None
-) -> None:
-    """Add up the documents' notes, each with the first example that has it."""
-    by_example = _column(documents, "notes")
-    notes = joined(by_example)
-    examples = list(chain.from_iterable(map(repeat, count(), map(len, by_example))))
-    first_example = dict(zip(reversed(notes), reversed(examples)))
-    for note, size in Counter(notes).items():
-        for kind, detail in note.found:
-            found.note(kind, detail, size * note.weight, (place, first_example[note]), note.remark)
-    for note, example in zip(notes, examples) if files else ():
-        if files and (note is PROBED or note.found == ((Seen.SIGN, Sign.ENDS),)):
-            kind = Seen.PROBED_IN_FILE if note is PROBED else Seen.ENDS_IN_FILE
-            found.note(kind, files[example], at=(place, example), remark=note.remark)
-
-
-def _packed_side(
-    documents: Sequence[Document], known: Vocabularies, wanted: Wanted, is_predicted: bool
-) -> Side:
-    sources, bounds = _column(documents, "source"), _column(documents, "bounds")
+def _packed_side(lists: SideLists, known: Vocabularies, wanted: Wanted, is_predicted: bool) -> Side:
+    sources, bounds, tags = map(lists.part, ("source", "bounds", "tags"))
     if not wanted.texts:
-        sources = [None] * len(documents)
-    elif not wanted.may_guess:
-        sources = [None if d.is_source_guessed else d.source for d in documents]
+        sources = [None] * len(lists)
+    elif not wanted.may_guess and any(are_guessed := lists.part("is_source_guessed")):
+        sources = [None if guessed else own for own, guessed in zip(sources, are_guessed)]
 
-    def mentions(groups: Sequence[Sequence[Any]]) -> Mentions | None:
-        if (table := _packed_mentions(groups, known, wanted.texts, is_predicted)) is None:
+    def mentions(items: ItemLists) -> Mentions | None:
+        if not items.columns:
             return None
-        table = in_characters(table, bounds)
+        table = in_characters(_packed_mentions(items, known, wanted.texts, is_predicted), bounds)
         if wanted.texts and any(sources):
-            _add_surfaces(table, sources, _column(documents, "has_words"), known.phrase)
+            _add_surfaces(table, sources, lists.part("has_words"), known.phrase)
         return table
 
-    relations, in_place, variants = _packed_relations(documents, known, is_predicted)
-    tags = _column(documents, "tags")
+    given = lists.part("variants")
+    variants: list[Any] = [list(own or ()) for own in given] if any(given) else []
+    relations, in_place = _packed_relations(lists.relations, variants, known, is_predicted)
+    has_tags = tags.count(None) < len(tags)
     side = Side(
-        mentions(_column(documents, "entities")),
+        mentions(lists.entities),
         relations,
-        in_place if isinstance(in_place, Mentions) else mentions(in_place),
-        mentions([[mention for _, mention in own] for own in variants]),
-        coded_tags([own or [] for own in tags], known.tag)
-        if countOf(tags, None) < len(tags)
-        else None,
+        mentions(in_place) if isinstance(in_place, ItemLists) else in_place,
+        mentions(item_lists([[mention for _, mention in own] for own in variants])),
+        coded_tags([own or [] for own in tags], known.tag) if has_tags else None,
         sources,
         bounds,
-        *(_column(documents, name) for name in ("answer", "is_given", "lists_relations")),
+        *map(lists.part, ("answer", "is_given", "lists_relations")),
     )
     if side.variants:
-        side.variants.variant_of = integers(_column(joined(variants), 0))
-    for table in (
-        filter(None, (side.entities, side.relations, side.in_place)) if any(side.answers) else ()
-    ):
-        # A model's score that is no number counts as none.
-        is_written = are_given(side.answers).repeat(table.counts)
-        table.score = np.where(is_written, known_scores(table.score), table.score)
-    if not wanted.sources and any(
-        sources
-    ):  # tokens, and what tags are sliced from, are still needed
+        side.variants.variant_of = integers([row for row, _ in joined(variants)])
+    for table in (side.entities, side.relations, side.in_place) if any(side.answers) else ():
+        if table:  # a model's score that is no number counts as none
+            is_written = are_given(side.answers).repeat(table.counts)
+            table.score = np.where(is_written, known_scores(table.score), table.score)
+    if not wanted.sources and any(sources):
+        # Tokens, and what tags are sliced from, are still needed.
         side.sources = [
             s if type(s) is list or b is not None else None for s, b in zip(sources, bounds)
         ]
@@ -11507,11 +11679,9 @@ def _packed_side(
 
 
 def _packed_mentions(
-    groups: Sequence[Sequence[Mention]], known: Vocabularies, wants_texts: bool, is_predicted: bool
-) -> Mentions | None:
-    if not (rows := joined(groups)):
-        return None
-    starts, ends = _column(rows, 0), _column(rows, 1)
+    items: ItemLists, known: Vocabularies, wants_texts: bool, is_predicted: bool
+) -> Mentions:
+    starts, ends, labels, scores, texts, fragments = items.columns
     try:
         start, end = integers(starts), integers(ends)
     except struct.error:  # some have only a text
@@ -11520,29 +11690,26 @@ def _packed_mentions(
         )
         wants_texts = True
     return Mentions(
-        integers(list(map(len, groups))),
+        integers(items.counts),
         start,
         end,
-        look_up(_column(rows, 2), known.entity),
-        _packed_scores(rows, is_predicted),
-        phrase_codes(_column(rows, 4), known.phrase) if wants_texts else None,
-        objects(_column(rows, 5)) if any(map(itemgetter(5), rows)) else None,
+        look_up(labels, known.entity),
+        _packed_scores(scores, is_predicted),
+        phrase_codes(texts, known.phrase) if wants_texts else None,
+        objects(fragments) if any(fragments) else None,
     )
 
 
 def _packed_relations(
-    documents: Sequence[Document], known: Vocabularies, is_predicted: bool
-) -> tuple[Relations | None, Mentions | list[list[Mention]], list[list[tuple[int, Mention]]]]:
-    """The relations, and by example the arguments written in place and all further alternatives."""
-    groups = _column(documents, "relations")
-    given = _column(documents, "variants")
-    variants: list[Any] = [list(own or ()) for own in given] if any(given) else []
-    if not (rows := joined(groups)):
-        return None, [], variants
-    counts = integers(list(map(len, groups)))
-    arguments: list[Any] = [None] * (2 * len(rows))
-    arguments[0::2], arguments[1::2] = _column(rows, 0), _column(rows, 1)
-    in_place: Any = []
+    items: ItemLists, variants: list[Any], known: Vocabularies, is_predicted: bool
+) -> tuple[Relations | None, Mentions | ItemLists | None]:
+    """The relations, and the arguments written in place. Their alternatives join `variants`."""
+    if not items.columns:
+        return None, None
+    heads, tails, labels, scores = items.columns
+    counts, arguments = integers(items.counts), heads + tails
+    arguments[0::2], arguments[1::2] = heads, tails
+    in_place: Mentions | ItemLists | None = None
     if all_of(arguments, int):
         targets = integers(arguments)
     elif all_of(arguments, str):
@@ -11552,43 +11719,36 @@ def _packed_relations(
             2 * counts, nowhere, nowhere, no_label, no_score, phrase_codes(arguments, known.phrase)
         )
     else:
-        targets = integers(
-            [argument if type(argument) is int else IN_PLACE for argument in arguments]
-        )
-        variants = variants or [[] for _ in documents]
-        in_place = list(map(_written_in_place, groups, variants))
-    label = look_up(_column(rows, 2), known.relation)
-    return (
-        Relations(counts, targets.reshape(-1, 2), label, _packed_scores(rows, is_predicted)),
-        in_place,
-        variants,
-    )
+        targets = integers([own if type(own) is int else IN_PLACE for own in arguments])
+        variants += [] if variants else [[] for _ in items.counts]
+        edges = pairwise(accumulate(items.counts, initial=0))
+        by_example = (arguments[2 * start : 2 * stop] for start, stop in edges)
+        in_place = item_lists(list(map(_written_in_place, by_example, variants)))
+    label, score = look_up(labels, known.relation), _packed_scores(scores, is_predicted)
+    return Relations(counts, targets.reshape(-1, 2), label, score), in_place
 
 
 def _written_in_place(
-    relations: Sequence[Relation], variants: list[tuple[int, Mention]]
+    arguments: list[Argument], variants: list[tuple[int, Mention]]
 ) -> list[Mention]:
     """One example's arguments that name no entity. Their alternatives are added to `variants`."""
     found: list[Mention] = []
-    for relation in relations:
-        for argument in relation[:2]:
-            if isinstance(argument, tuple):
-                found.append(argument)
-            elif isinstance(argument, str):
-                found.append((None, None, "", None, argument, None))
-            elif isinstance(argument, list):
-                variants += [(~len(found), other) for other in argument[1:]]
-                found.append(argument[0])
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            found.append(argument)
+        elif isinstance(argument, str):
+            found.append((None, None, "", None, argument, None))
+        elif isinstance(argument, list):
+            variants += [(~len(found), other) for other in argument[1:]]
+            found.append(argument[0])
     return found
 
 
-def _packed_scores(rows: Sequence[Any], is_predicted: bool) -> Array:
+def _packed_scores(values: list[Any], is_predicted: bool) -> Array:
     """Each prediction's confidence: infinite if it has none, and NaN if it is not a number."""
-    values = _column(rows, 3) if is_predicted else []
-    kinds = set(map(type, values))
-    if kinds <= {type(None)}:
-        return filled(len(rows), np.inf)
-    is_plain = kinds <= {float, np.float32, np.float64}
+    if not is_predicted or all_of(values, NoneType):
+        return filled(len(values), np.inf)
+    is_plain = set(map(type, values)) <= {float, np.float32, np.float64}
     return np.array(values if is_plain else list(map(as_confidence, values)), np.float64)
 
 
@@ -11604,20 +11764,18 @@ def _add_surfaces(
 
 
 def packed_batch(
-    pairs: Sequence[tuple[Document, Document]],
-    place: Place,
-    known: Vocabularies,
-    wanted: Wanted,
-    files: Sequence[Sequence[str] | None],
+    both: Sequence[SideLists], place: Place, known: Vocabularies, wanted: Wanted
 ) -> Batch:
-    """`files` has, for each side that comes from several, each example's file."""
+    """`both` are the predictions and the references."""
     survey, sides = Survey(), []
-    both = [_column(pairs, 0), _column(pairs, 1)]
-    if any(map(attrgetter("answer"), both[0])):
+    if any(both[0].part("answer")):
         wanted = replace(wanted, texts=True)  # the gold will say whether offsets or texts count
-    for documents, found, own_files in zip(both, survey.sides(), files):
-        _note_documents(documents, replace(place, side=found.side), found, own_files)
-        sides.append(_packed_side(documents, known, wanted, found is survey.predicted))
+    for lists, found in zip(both, survey.sides()):
+        own = replace(place, side=found.side)
+        for note, size, example in lists.notes:
+            for kind, detail in note.found:
+                found.note(kind, detail, size * note.weight, (own, example), note.remark)
+        sides.append(_packed_side(lists, known, wanted, found is survey.predicted))
     return Batch(place.first, list(place.ids), sides[0], sides[1], survey)
 
 
@@ -12539,10 +12697,7 @@ from typing import Any
 
 
 RELATION_CURE = 'Write {"head", "tail", "label"} or (subject, predicate, object).'
-_PHRASE_NAMES = ("subject", "sub", "object", "obj")  # which are text, and never name an entity
 _TRIPLE = ("subject", "predicate", "object")
-
-type RowsById = Mapping[Any, int]
 
 
 class RelationReader:
@@ -12553,13 +12708,17 @@ class RelationReader:
         self.plans = ItemPlans("relation", self.side, keys, None)
 
     def read(self, group: Any, entity_ids: list[Any] | None, document: Document) -> None:
-        items, ids = (group, None) if type(group) is list else listed_items(group, "relation")
+        items, ids = listed_items(group, "relation")
         if not items:
             return
         rows = self._rows_by_id(entity_ids, document) if entity_ids else None
         # In such an example a string is an entity's id, and never a phrase.
         has_names = bool(rows) or ids is not None or document.has_spans
-        if (relations := self._as_written(items, rows, has_names, document)) is None:
+        targets: list[Any] = [rows or len(document.entities)]
+        if columns := self.as_written(items, [len(items)], targets, has_names, document.notes):
+            relations = list(zip(*columns))
+            document.has_spans |= type(columns[0][0]) is tuple
+        else:
             relations = []
             for row, item in enumerate(items):
                 try:
@@ -12571,40 +12730,39 @@ class RelationReader:
                     relations.append((broken, broken, MALFORMED, None))
         document.relations = relations
 
-    def _as_written(
-        self, items: list[Any], rows: RowsById | None, has_names: bool, document: Document
-    ) -> list[Relation] | None:
-        """The relations if nothing in them needs converting or mending, as is usual."""
-        relations: list[Relation]
-        try:
-            if type(items[0]) is not dict:
-                if self.plans.positions or not (all_of(items, tuple) or all_of(items, list)):
-                    return None
-                relations, kind = [(head, tail, label, None) for head, label, tail in items], str
-            else:
-                plan = self.plans[NO_NAMES.union(*items)]
-                head, tail, label, score = plan.keys
-                if not plan.is_plain or (head in _PHRASE_NAMES) != (tail in _PHRASE_NAMES):
-                    return None
-                kind = int if document.entities and head not in _PHRASE_NAMES else str
-                if rows and kind is int:
-                    relations = [
-                        (rows[i[head]], rows[i[tail]], i[label], i.get(score)) for i in items
-                    ]
-                elif has_names and kind is str and head not in _PHRASE_NAMES:
-                    return None
-                else:
-                    relations = [(i[head], i[tail], i[label], i.get(score)) for i in items]
-                document.notes.append(plan.note)
-        except AttributeError, KeyError, TypeError, ValueError:  # an item of another kind
+    def as_written(
+        self,
+        items: list[Any],
+        counts: list[int],
+        targets: list[Any],
+        has_names: bool,
+        notes: list[Note],
+    ) -> ItemColumns | None:
+        """The relations of one example or many, if none needs mending. See `entity_rows`."""
+        if not (found := relation_columns(items, self.plans)):
             return None
-        size = len(document.entities)
-        for head, tail, label, _ in relations:
-            if not (type(head) is type(tail) is kind and type(label) is str):
+        columns, plan, are_phrases = found
+        for role in (0, 1):
+            arguments = columns[role]
+            if are_phrases or (type(columns[0][0]) is str and not has_names):
+                checked = arguments if all_of(arguments, str) else None
+            elif type(columns[1][0]) is dict:
+                checked = self._placed_as_written(arguments, notes)
+            else:
+                checked = entity_rows(arguments, counts, targets)
+            if checked is None:
                 return None
-            if kind is int and not (0 <= head < size and 0 <= tail < size):  # pyright: ignore
-                return None
-        return relations
+            columns[role] = checked
+        notes += [plan.note] if plan else []
+        return columns
+
+    def _placed_as_written(self, arguments: list[Any], notes: list[Note]) -> list[Mention] | None:
+        plans, is_inclusive = self._entities.plans, self._entities.is_inclusive
+        found = mention_columns(arguments, plans, is_inclusive, needs_label=False)
+        if not found or not found[1] or says_more(found[1]) or found[0][0][0] is None:
+            return None
+        notes.append(found[1].note)
+        return list(zip(*found[0]))
 
     def _rows_by_id(self, ids: list[Any], document: Document) -> RowsById:
         """Only exact repeats may share an id, which then names the one with the highest score."""
@@ -12637,7 +12795,7 @@ class RelationReader:
         if missing := [role for role, value in ends.items() if value is None]:
             # One empty argument makes a wrong answer, and a well-formed one.
             other = "tail" if missing == ["head"] else "head"
-            is_text = plan.key_of[other] in _PHRASE_NAMES or (
+            is_text = plan.key_of[other] in PHRASE_NAMES or (
                 isinstance(ends[other], str) and not has_names
             )
             if self.side == "references" or not is_text or (plan.unread and not document.answer):
@@ -12648,7 +12806,7 @@ class RelationReader:
         arguments = []
         for role, value in ends.items():
             try:
-                if value is None or plan.key_of[role] in _PHRASE_NAMES:
+                if value is None or plan.key_of[role] in PHRASE_NAMES:
                     arguments.append(self._phrase(value, document))
                     continue
                 argument = self._named_or_placed(value, rows, document)
@@ -13294,14 +13452,14 @@ from dataclasses import dataclass
 from typing import Any
 
 
-_HAS_ROLE = {
+HAS_ROLE = {
     "entities": noted(Seen.ENTITIES),
     "relations": noted(Seen.RELATIONS),
     "tags": noted(Seen.TAGS),
 }
 _TAGGED_WORDS = noted(Seen.TAGGED_WORDS)
-_HAS_TOKENS = noted(Seen.TOKENS)
-_AS_LIST = {
+HAS_TOKENS = noted(Seen.TOKENS)
+AS_LIST = {
     role: Note(((Found.SHAPE, f"lists of {role}"), (Found.ANNOTATIONS_IN, "")))
     for role in ANNOTATION_ROLES
 }
@@ -13322,7 +13480,7 @@ class ItemsReader:
     def __init__(self, side: str, options: Options) -> None:
         self.side, self.options = side, options
         self._keys, self._unit = options.keys_of(side), options.unit_of(side)
-        self._item_readers = {PLAIN: self._readers_for(PLAIN)}
+        self._item_readers: dict[Layout, tuple[EntityReader, RelationReader]] = {}
 
     def _read_items(
         self,
@@ -13333,32 +13491,32 @@ class ItemsReader:
         layout: Layout,
         context: RowContext,
     ) -> None:
-        readers = self._item_readers.get(layout) or self._readers_for(layout)
+        readers = self.readers_for(layout)
         ids, notes, is_own = None, document.notes, document.answer is None
         if entities is not None:
             ids = readers[0].read(
                 self._parsed(entities) if type(entities) is str else entities, document
             )
             if is_own:  # what a model happens to write does not decide which scores there are
-                notes.append(_HAS_ROLE["entities"])
+                notes.append(HAS_ROLE["entities"])
         if relations is not None:
             readers[1].read(
                 self._parsed(relations) if type(relations) is str else relations, ids, document
             )
-            notes.append(_HAS_ROLE["relations"] if is_own else noted(Seen.ANSWERED_RELATIONS))
+            notes.append(HAS_ROLE["relations"] if is_own else noted(Seen.ANSWERED_RELATIONS))
             document.lists_relations = True
         if tags is not None:
             document.tags = checked_tags(tags, context.class_names)
-            notes += (_HAS_ROLE["tags"], _HAS_TOKENS) if document.tokens else (_HAS_ROLE["tags"],)
+            notes += (HAS_ROLE["tags"], HAS_TOKENS) if document.tokens else (HAS_ROLE["tags"],)
 
-    def _readers_for(self, layout: Layout) -> tuple[EntityReader, RelationReader]:
+    def readers_for(self, layout: Layout) -> tuple[EntityReader, RelationReader]:
+        if readers := self._item_readers.get(layout):
+            return readers
         keys, is_inclusive = {**layout.keys, **self._keys}, layout.has_inclusive_ends
         if is_inclusive is None:
             is_inclusive = self.options.has_inclusive_ends(self.side)
         entities = EntityReader(self.side, keys, self._unit, is_inclusive)
-        readers = entities, RelationReader(entities, keys)
-        if layout is not PLAIN:
-            self._item_readers[layout] = readers
+        readers = self._item_readers[layout] = entities, RelationReader(entities, keys)
         return readers
 
     def _parsed(self, text: str) -> Any:
@@ -13389,7 +13547,7 @@ class ItemsReader:
         if role != "tags" and (tagged := tagged_words(items)):
             (document.tokens, items), role = tagged, "tags"
             document.notes.append(_TAGGED_WORDS)
-        document.notes.append(_AS_LIST[role])
+        document.notes.append(AS_LIST[role])
         entities, relations, tags = (items if role == own else None for own in ANNOTATION_ROLES)
         self._read_items(document, entities, relations, tags, PLAIN, context)
 
@@ -13911,6 +14069,10 @@ class SideReader(ItemsReader):
         named = (path for role, path in self._keys.items() if path and "." not in role)
         self._paths = [path for path in (*named, *self._chosen) if "." in path]
         self._is_settled = bool(self._chosen) or any(map(self._keys.get, ANNOTATION_ROLES))
+        # Whether no option makes a row mean something else than its own keys say:
+        self.is_as_usual = not (
+            self._chosen or self._paths or self._unit or any("." in role for role in self._keys)
+        )
         self._plans: dict[Any, RowPlan] = {}
         self._inner = type(self)(side, options, True) if self._chosen else self
 
@@ -13935,9 +14097,7 @@ class SideReader(ItemsReader):
     ) -> None:
         if self._paths:
             row = with_paths_as_keys(row, self._paths)
-        plan = self._plans.get(names := tuple(row)) or self._new_plan(
-            names, names, {}, self._chosen
-        )
+        plan = self.plan_of(tuple(row))
         layout = layout_of(row, plan.layouts) if plan.layouts else PLAIN
         if layout is PLAIN and plan.is_plain:
             self._read_planned(document, row, plan, PLAIN, context)
@@ -13945,6 +14105,9 @@ class SideReader(ItemsReader):
             document, row, plan, gold, context
         ):
             self._read_by_values(document, row, layout, gold, context)
+
+    def plan_of(self, names: tuple[Any, ...]) -> RowPlan:
+        return self._plans.get(names) or self._new_plan(names, names, {}, self._chosen)
 
     def _new_plan(
         self, key: Any, names: tuple[Any, ...], keys: Keys, chosen: tuple[str, ...]
@@ -13975,10 +14138,7 @@ class SideReader(ItemsReader):
         if tokens is not None and type(tokens := plain(tokens)) in (list, tuple):
             document.tokens = list(tokens) if tokens and type(tokens[0]) is str else None
         if plan.listed and (relations is None or entities is tags is None):
-            for name, note in plan.listed:
-                value = plain(row[name])
-                if type(value) in (list, tuple) and value and is_structured(value[0]):
-                    document.notes.append(note)
+            document.notes += [note for name, note in plan.listed if holds_items(row[name])]
         self._read_items(document, entities, relations, tags, layout, context)
 
     def _read_without_fields(
@@ -14388,6 +14548,245 @@ def _labelled(span: Any, label: str) -> Any:
     return fields | {"label": label}
 
 
+# ---- engine/tasks/documents/gather/uniform.py ----
+"""Gather a run of examples that share one plan and need no mending, without a `Document` for each.
+
+The plans and the checks of items are those of `read`, applied to the whole run. Nothing is refused
+here. A run with anything unusual in it gives None, and is read example by example.
+"""
+
+from itertools import accumulate, count, pairwise
+from typing import Any
+
+
+
+class _Unusual(Exception):
+    """The run must be read example by example."""
+
+
+def uniform_lists(
+    sides: tuple[Any, Any],
+    readers: tuple[SideReader, SideReader],
+    contexts: tuple[RowContext, RowContext],
+) -> tuple[SideLists, SideLists] | None:
+    """`sides` are the predictions and the references."""
+    try:
+        theirs = _Run(sides[1], readers[1], contexts[1])
+        ours = _Run(sides[0], readers[0], contexts[0])
+    except _Unusual, Unreadable:
+        return None
+    if ours.tags or theirs.tags:
+        return (ours.lists, theirs.lists) if _settle_tags(ours, theirs) else None
+    if ours.tokens or theirs.tokens:  # so offsets may count either
+        return None
+    for run, other in ((ours, theirs), (theirs, ours)):
+        if run.texts or other.texts:
+            run.lists.parts["source"] = _first_given(run.texts, other.texts)
+    for run in (ours, theirs):
+        run.probe()
+    if ours.texts and theirs.texts and ours.has_spans and not readers[0].options.match:
+        _respace(ours, theirs)
+    return ours.lists, theirs.lists
+
+
+class _Run:
+    """One side of the run."""
+
+    def __init__(self, rows: Any, reader: SideReader, context: RowContext) -> None:
+        if type(reader) is not SideReader or not reader.is_as_usual or type(rows) is not list:
+            raise _Unusual
+        self._reader, self._size = reader, len(rows)
+        self._entity_reader, self._relation_reader = reader.readers_for(PLAIN)
+        self.lists = SideLists(ItemLists([0] * len(rows), []), ItemLists([0] * len(rows), []))
+        self.texts = self.tokens = self.tags = None
+        self.has_spans = False
+        if all_of(rows, dict):
+            self._read_rows(rows, context)
+        elif all_of(rows, list):
+            self._read_lists(rows, context)
+        else:
+            raise _Unusual
+
+    def _note(self, note: Note, example: int = 0, size: int | None = None) -> None:
+        self.lists.notes.append((note, self._size if size is None else size, example))
+
+    def _read_rows(self, rows: list[dict[Any, Any]], context: RowContext) -> None:
+        names = tuple(rows[0])
+        plan = self._reader.plan_of(names)
+        if not plan.is_plain or list(map(tuple, rows)).count(names) < len(rows):
+            raise _Unusual
+        if plan.layouts and any(layout_of(row, plan.layouts) is not PLAIN for row in rows):
+            raise _Unusual
+        entities, relations, tags, texts, tokens = (
+            None if key is ABSENT else values_under(rows, key) for key in plan.keys
+        )
+        if (texts and not all_of(texts, str)) or (tokens and not all_of(tokens, list)):
+            raise _Unusual
+        self.texts, self.tokens = texts, tokens
+        self._note(plan.note)
+        for name, note in plan.listed if not relations or not (entities or tags) else ():
+            if any(holding := [holds_items(row[name]) for row in rows]):
+                self._note(note, holding.index(True), sum(holding))
+        ids = self._read_entities(entities) if entities else None
+        if relations:
+            self._read_relations(relations, ids)
+            self.lists.parts["lists_relations"] = [True] * len(rows)
+        if tags:
+            self._read_tags(tags, context)
+
+    def _read_lists(self, groups: list[list[Any]], context: RowContext) -> None:
+        """A list's role shows in its first item."""
+        firsts = [group[0] for group in groups if group]
+        if not firsts:
+            return
+        role = role_of_item(firsts[0], {})
+        if role == "entities":
+            self._read_entities(groups)
+            if not self.has_spans:  # these may be words with their tags
+                raise _Unusual
+        elif role == "relations" and type(firsts[0]) is not dict:
+            self._read_relations(groups, None)
+            _, _, labels, _ = self.lists.relations.columns
+            are_tagged = any(map(WORD_TAG.fullmatch, {first[2] for first in firsts}))
+            if are_tagged or any(map(str.isdigit, set(labels))):  # or offsets that are text
+                raise _Unusual
+            self.lists.parts["lists_relations"] = list(map(bool, groups))
+        elif (
+            len(firsts) == len(groups)
+            and all_of(firsts, type(firsts[0]))
+            and type(firsts[0]) in (str, int)
+        ):
+            self._read_tags(groups, context)
+        else:
+            raise _Unusual
+        self._note(AS_LIST[role or "tags"], size=len(firsts))
+
+    def _read_entities(self, groups: list[Any]) -> list[Any] | None:
+        """Return each example's ids, if the entities have any."""
+        self._note(HAS_ROLE["entities"])
+        counts, items, are_keyed = _flattened(groups)
+        if not items:
+            return None
+        reader = self._entity_reader
+        if not (found := mention_columns(items, reader.plans, reader.is_inclusive)) or says_more(
+            found[1]
+        ):
+            raise _Unusual
+        columns, plan = found
+        self.lists.entities, self.has_spans = ItemLists(counts, columns), columns[0][0] is not None
+        if plan:
+            self._note(plan.note, counts.index(next(filter(None, counts))))
+        if are_keyed or not plan or plan.key_of["id"] is ABSENT:
+            return groups if are_keyed else None
+        ids = values_under(items, plan.key_of["id"])
+        if None in ids:
+            raise _Unusual
+        return [ids[start:stop] for start, stop in pairwise(accumulate(counts, initial=0))]
+
+    def _read_relations(self, groups: list[Any], entity_ids: list[Any] | None) -> None:
+        self._note(HAS_ROLE["relations"])
+        counts, items, are_keyed = _flattened(groups)
+        if not items:
+            return
+        reader, targets = self._relation_reader, self.lists.entities.counts
+        if entity_ids:
+            try:
+                targets = [dict(zip(ids, count())) for ids in entity_ids]
+            except TypeError:
+                raise _Unusual from None
+            if list(map(len, targets)) != self.lists.entities.counts:  # an id repeats
+                raise _Unusual
+        has_names = bool(entity_ids or are_keyed or self.has_spans)
+        notes: list[Note] = []
+        if not (columns := reader.as_written(items, counts, targets, has_names, notes)):
+            raise _Unusual
+        if type(columns[0][0]) is tuple and not self.has_spans:  # only the arguments have offsets
+            raise _Unusual
+        self.lists.relations = ItemLists(counts, columns)
+        for note in notes:
+            self._note(note, counts.index(next(filter(None, counts))))
+
+    def _read_tags(self, groups: list[Any], context: RowContext) -> None:
+        self.tags = self.lists.parts["tags"] = [
+            checked_tags(g, context.class_names) for g in groups
+        ]
+        self._note(HAS_ROLE["tags"])
+        if self.tokens:
+            if not all(self.tokens) or not all_of([tokens[0] for tokens in self.tokens], str):
+                raise _Unusual
+            self._note(HAS_TOKENS)
+
+    def has_offsets(self, example: int) -> bool:
+        relations = self.lists.relations
+        is_placed = relations.counts[example] and type(relations.columns[0][0]) is tuple
+        return bool(self.lists.entities.counts[example] or is_placed)
+
+    def probe(self) -> None:
+        """Only an example whose last entity shows a sign gets a closer look."""
+        entities, sources = self.lists.entities, self.lists.parts.get("source")
+        if not self.has_spans:
+            return
+        starts, ends, _, _, words, _ = entities.columns
+        if not sources and words.count(None) == len(words):
+            return
+        probed, is_inclusive = 0, self._entity_reader.is_inclusive
+        stops = accumulate(entities.counts)
+        for example, size, stop, source in zip(
+            count(), entities.counts, stops, self.lists.part("source")
+        ):
+            if not size or (source is None and words[stop - 1] is None):
+                continue
+            probed += 1
+            last = stop - 1
+            if shown_sign(
+                (starts[last], ends[last], "", None, words[last], None), source, is_inclusive
+            ):
+                own = list(zip(*(column[stop - size : stop] for column in entities.columns)))
+                probe_offsets(document := Document([], own, source=source), is_inclusive)
+                self.lists.notes += [(n, 1, example) for n in document.notes if n is not PROBED]
+        if probed:
+            self._note(PROBED, size=probed)
+
+
+def _flattened(groups: list[Any]) -> tuple[list[int], list[Any], bool]:
+    """How many items each example has, all items, and whether they stand in mappings by id."""
+    if all_of(groups, list):
+        return list(map(len, groups)), joined(groups), False
+    if all_of(groups, dict) and all_of(items := joined(map(dict.values, groups)), dict):
+        return list(map(len, groups)), items, True
+    raise _Unusual
+
+
+def _first_given(ours: list[Any] | None, theirs: list[Any] | None) -> list[Any]:
+    if ours and theirs:
+        return [own or other or None for own, other in zip(ours, theirs)]
+    return [own or None for own in ours or theirs or ()]
+
+
+def _settle_tags(ours: _Run, theirs: _Run) -> bool:
+    """Whether both sides have a tag for each token, and no padding."""
+    if not (ours.tags and theirs.tags) or list(map(len, ours.tags)) != list(map(len, theirs.tags)):
+        return False
+    for run, other in ((ours, theirs), (theirs, ours)):
+        if not all(run.tags or ()) or PADDING in set(joined(run.tags or ())):
+            return False
+        if tokens := run.tokens or other.tokens:
+            run.lists.parts["source"] = list(map(list, tokens))
+    return True
+
+
+def _respace(ours: _Run, theirs: _Run) -> None:
+    bounds = ours.lists.parts["bounds"] = ours.lists.part("bounds")
+    for example, own, gold in zip(count(), ours.texts or (), theirs.texts or ()):
+        if own != gold and ours.has_offsets(example):
+            document = Document([], text=own, source=own or gold)
+            respace(document, Document([], text=gold))
+            ours.lists.notes += [(note, 1, example) for note in document.notes]
+            if document.bounds is not None:
+                bounds[example] = document.bounds
+                ours.lists.parts["source"][example] = document.source
+
+
 # ---- engine/tasks/documents/read/pairs.py ----
 """Read a prediction and its reference, and bring their offsets into one unit."""
 
@@ -14408,6 +14807,9 @@ class PairReader:
     def __reduce__(self) -> tuple[Any, ...]:
         """Plans are not copied or pickled, but made again."""
         return pair_reader, (type(self._ours), self._options)
+
+    def side_readers(self) -> tuple[SideReader, SideReader]:
+        return self._ours, self._theirs
 
     def read(
         self, prediction: Any, reference: Any, contexts: tuple[RowContext, RowContext]
@@ -14784,7 +15186,8 @@ class Unpacked:
 
     first: int
     ids: list[Any]
-    pairs: list[tuple[Document, Document]]
+    pairs: list[tuple[Document, Document]]  # if they were read one by one
+    lists: tuple[SideLists, SideLists] | None = None  # if they were read together
 
 
 class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
@@ -14830,7 +15233,12 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
         is_checked_now = options.label_names or options.scheme or contexts != _NO_CONTEXT
         if len(sides) < _FEW_EXAMPLES and not (is_checked_now or sides.gold.locate):
             place = Place("predictions", held, sides.ids, held)
-            pairs = self._read_pairs(sides.predicted.values, sides.gold.values, contexts, place)
+            values = sides.predicted.values, sides.gold.values
+            if len(sides) > 1 and (
+                lists := uniform_lists(values, self._reader.side_readers(), contexts)
+            ):
+                return [Unpacked(held, sides.ids, [], lists)]
+            pairs = self._read_pairs(*values, contexts, place)
             return [Unpacked(held, sides.ids, pairs)] if pairs else []
         return list(self._batches(sides, contexts, options))
 
@@ -14855,9 +15263,11 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
             else:
                 step, rows = _READ_EXAMPLES, slice(start, start + _READ_EXAMPLES)
                 place.ids = sides.ids[rows]
-                pairs = self._read_pairs(predictions[:step], references[:step], contexts, place)
                 files = [side.files and side.files[rows] for side in (sides.predicted, sides.gold)]
-                batch = packed_batch(pairs, place, self._vocabularies, self._wanted(options), files)
+                lists = self._read_lists(
+                    (predictions[:step], references[:step]), contexts, place, files
+                )
+                batch = packed_batch(lists, place, self._vocabularies, self._wanted(options))
             for found, context in zip(batch.survey.sides(), contexts):
                 if context.class_names and Seen.TAGS in found:
                     found.note(Seen.CLASS_NAMES, json.dumps(context.class_names))
@@ -14866,6 +15276,23 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
                 batch.shrink()
             yield batch
             start += len(batch)
+
+    def _read_lists(
+        self,
+        values: tuple[Any, Any],
+        contexts: tuple[RowContext, RowContext],
+        place: Place,
+        files: list[Any],
+    ) -> Sequence[SideLists]:
+        """`files` has, for each side that comes from several, each example's file."""
+        assert self._reader
+        if not any(files) and (
+            lists := uniform_lists(values, self._reader.side_readers(), contexts)
+        ):
+            return lists
+        return list(
+            map(lists_of_documents, zip(*self._read_pairs(*values, contexts, place)), files)
+        )
 
     def _read_pairs(
         self,
@@ -14915,11 +15342,7 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
                 place = Place("predictions", runs[0].first, joined(run.ids for run in runs))
                 runs = [
                     packed_batch(
-                        joined(run.pairs for run in runs),
-                        place,
-                        self._vocabularies,
-                        self._wanted(options),
-                        [None, None],
+                        _lists_of_runs(runs), place, self._vocabularies, self._wanted(options)
                     )
                 ]
             batches += runs
@@ -14970,6 +15393,16 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
 
 def _context(rows: Rows, side: str, options: Options) -> RowContext:
     return RowContext(tag_class_names(rows, side, options), rows.holds_both_sides)
+
+
+def _lists_of_runs(runs: list[Unpacked]) -> list[SideLists]:
+    both: list[Sequence[SideLists]] = []
+    for are_pairs, group in groupby(runs, lambda run: run.lists is None):
+        if are_pairs:
+            both.append(list(map(lists_of_documents, zip(*joined(run.pairs for run in group)))))
+        else:
+            both += [run.lists for run in group if run.lists]
+    return list(map(joined_lists, zip(*both)))
 
 
 # ---- engine/tasks/coreference/credit.py ----

@@ -18,13 +18,15 @@ from ...reading.values import joined
 from ..task import Purpose, Task
 from .checks import check_kinds, is_by_text
 from .columns import Batch, Vocabularies, merge_batches
+from .gather.packing import Wanted, batch_of_tags, packed_batch
+from .gather.side_lists import SideLists, joined_lists, lists_of_documents
+from .gather.uniform import uniform_lists
 from .match.batch_matcher import BatchMatcher
 from .match.chunking import Grammar
 from .match.inspection import inspect_batch
 from .match.labels import Labels
 from .read.document import Document, Seen
 from .read.items import RowContext
-from .read.packing import Wanted, batch_of_tags, packed_batch
 from .read.pairs import PairReader, pair_reader
 from .read.shapes import SideReader
 from .read.tags import bare_tag_columns, tag_class_names, with_names_of_datasets
@@ -44,7 +46,8 @@ class Unpacked:
 
     first: int
     ids: list[Any]
-    pairs: list[tuple[Document, Document]]
+    pairs: list[tuple[Document, Document]]  # if they were read one by one
+    lists: tuple[SideLists, SideLists] | None = None  # if they were read together
 
 
 class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
@@ -90,7 +93,12 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
         is_checked_now = options.label_names or options.scheme or contexts != _NO_CONTEXT
         if len(sides) < _FEW_EXAMPLES and not (is_checked_now or sides.gold.locate):
             place = Place("predictions", held, sides.ids, held)
-            pairs = self._read_pairs(sides.predicted.values, sides.gold.values, contexts, place)
+            values = sides.predicted.values, sides.gold.values
+            if len(sides) > 1 and (
+                lists := uniform_lists(values, self._reader.side_readers(), contexts)
+            ):
+                return [Unpacked(held, sides.ids, [], lists)]
+            pairs = self._read_pairs(*values, contexts, place)
             return [Unpacked(held, sides.ids, pairs)] if pairs else []
         return list(self._batches(sides, contexts, options))
 
@@ -115,9 +123,11 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
             else:
                 step, rows = _READ_EXAMPLES, slice(start, start + _READ_EXAMPLES)
                 place.ids = sides.ids[rows]
-                pairs = self._read_pairs(predictions[:step], references[:step], contexts, place)
                 files = [side.files and side.files[rows] for side in (sides.predicted, sides.gold)]
-                batch = packed_batch(pairs, place, self._vocabularies, self._wanted(options), files)
+                lists = self._read_lists(
+                    (predictions[:step], references[:step]), contexts, place, files
+                )
+                batch = packed_batch(lists, place, self._vocabularies, self._wanted(options))
             for found, context in zip(batch.survey.sides(), contexts):
                 if context.class_names and Seen.TAGS in found:
                     found.note(Seen.CLASS_NAMES, json.dumps(context.class_names))
@@ -126,6 +136,23 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
                 batch.shrink()
             yield batch
             start += len(batch)
+
+    def _read_lists(
+        self,
+        values: tuple[Any, Any],
+        contexts: tuple[RowContext, RowContext],
+        place: Place,
+        files: list[Any],
+    ) -> Sequence[SideLists]:
+        """`files` has, for each side that comes from several, each example's file."""
+        assert self._reader
+        if not any(files) and (
+            lists := uniform_lists(values, self._reader.side_readers(), contexts)
+        ):
+            return lists
+        return list(
+            map(lists_of_documents, zip(*self._read_pairs(*values, contexts, place)), files)
+        )
 
     def _read_pairs(
         self,
@@ -175,11 +202,7 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
                 place = Place("predictions", runs[0].first, joined(run.ids for run in runs))
                 runs = [
                     packed_batch(
-                        joined(run.pairs for run in runs),
-                        place,
-                        self._vocabularies,
-                        self._wanted(options),
-                        [None, None],
+                        _lists_of_runs(runs), place, self._vocabularies, self._wanted(options)
                     )
                 ]
             batches += runs
@@ -230,3 +253,13 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
 
 def _context(rows: Rows, side: str, options: Options) -> RowContext:
     return RowContext(tag_class_names(rows, side, options), rows.holds_both_sides)
+
+
+def _lists_of_runs(runs: list[Unpacked]) -> list[SideLists]:
+    both: list[Sequence[SideLists]] = []
+    for are_pairs, group in groupby(runs, lambda run: run.lists is None):
+        if are_pairs:
+            both.append(list(map(lists_of_documents, zip(*joined(run.pairs for run in group)))))
+        else:
+            both += [run.lists for run in group if run.lists]
+    return list(map(joined_lists, zip(*both)))

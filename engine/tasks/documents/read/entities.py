@@ -6,8 +6,8 @@ from typing import Any
 from ....errors import Unreadable, shown
 from ....reading.keys import Keys
 from ....reading.spellings import ONE_OF
-from ....reading.values import all_of, first_given, plain
-from ..columns import MAX_OFFSET
+from ....reading.values import first_given, plain
+from .as_written import counts_characters, has_pipeline_words, mention_columns, values_under
 from .document import Document, Mention, Seen, noted
 from .groups import listed_items
 from .item_plans import ABSENT, Fault, ItemPlan, ItemPlans
@@ -19,8 +19,6 @@ from .mentions import (
     mention_fields,
 )
 
-NO_NAMES: frozenset[Any] = frozenset()
-
 
 class EntityReader:
     """One side's entities, under the keys and conventions of one layout."""
@@ -31,64 +29,26 @@ class EntityReader:
 
     def read(self, group: Any, document: Document) -> list[Any] | None:
         """Give the document its entities. Return their ids, or None if none has one."""
-        items, ids = (group, None) if type(group) is list else listed_items(group, "entity")
+        items, ids = listed_items(group, "entity")
         if not items:
             return None
-        mentions, plan = self._as_written(items)
-        if mentions is None or not self._accept(mentions, document):
+        if not (found := mention_columns(items, self.plans, self.is_inclusive)):
             return self._read_each(items, ids, document)
+        columns, plan = found
+        document.entities = list(zip(*columns))
+        document.has_spans |= columns[0][0] is not None
         if plan:
             self._heed(plan, items, document)
             if ids is None and (key := plan.key_of["id"]) is not ABSENT:
-                return [item.get(key) for item in items]
+                return values_under(items, key)
         return ids
-
-    def _as_written(self, items: list[Any]) -> tuple[list[Mention] | None, ItemPlan | None]:
-        """The items' values, if all are dicts with one key for each role, or all are triples."""
-        try:
-            if type(items[0]) is dict:
-                plan = self.plans[NO_NAMES.union(*items)]
-                start, end, label, score, text, _, _ = plan.keys
-                if plan.is_plain:
-                    return [
-                        (i.get(start), i.get(end), i.get(label), i.get(score), i.get(text), None)
-                        for i in items
-                    ], plan
-            elif (all_of(items, tuple) or all_of(items, list)) and not self.plans.positions:
-                return [(start, end, label, None, None, None) for start, end, label in items], None
-        except AttributeError, TypeError, ValueError:  # an item of another kind
-            pass
-        return None, None
-
-    def _accept(self, mentions: list[Mention], document: Document) -> bool:
-        """Take the mentions if nothing in them needs converting or mending, as is usual."""
-        if mentions[0][0] is None:
-            for start, end, label, _, text, _ in mentions:
-                if not (start is end is None and type(label) is type(text) is str):
-                    return False
-        else:
-            if self.is_inclusive:
-                if not all(type(mention[1]) is int for mention in mentions):
-                    return False
-                mentions = [(start, end + 1, *rest) for start, end, *rest in mentions]  # pyright: ignore
-            for start, end, label, _, _, _ in mentions:
-                if not (
-                    type(start) is type(end) is int
-                    and 0 <= start < end <= MAX_OFFSET
-                    and type(label) is str
-                ):
-                    return False
-            document.has_spans = True
-        document.entities = mentions
-        return True
 
     def _heed(self, plan: ItemPlan, items: list[Any], document: Document) -> None:
         """What the names of the keys say."""
         document.notes.append(plan.note)
-        start, _, label, _, text, _, _ = plan.keys
-        if text == "word":
+        if has_pipeline_words(plan):
             document.has_words = True
-        if start == "start_char" or label == "entity_group":
+        if counts_characters(plan):
             document.unit = document.unit or "characters"
             if any(item.get("entity_group") == "O" for item in items):
                 document.notes.append(noted(Seen.OUTSIDE_GROUP))

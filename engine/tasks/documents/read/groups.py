@@ -11,6 +11,7 @@ from ....reading.values import (
     all_of,
     attributes_of,
     first_given,
+    is_structured,
     library_of,
     plain,
     rows_of_columns,
@@ -20,14 +21,15 @@ _ARGUMENT_NAMES = frozenset((*USUAL_KEYS["relation.head"], *USUAL_KEYS["relation
     "source"
 }
 _WORD_NAMES = ("word", "token", "text")
-_WORD_TAG = re.compile(r"O|[BIESLU]-.+")
+WORD_TAG = re.compile(r"O|[BIESLU]-.+")
 _PLACE_NAMES = frozenset((*USUAL_KEYS["entity.start"], "spans"))
 
 
 def listed_items(group: Any, noun: str) -> tuple[list[Any], list[Any] | None]:
     """The items of a list, a mapping from id to item or a dict of lists, and the mapping's ids."""
-    group = plain(group)
-    if not isinstance(group, Mapping):
+    if type(group) is list:
+        return group, None
+    if type(group) is not dict and not isinstance(group := plain(group), Mapping):
         if isinstance(group, Iterable) and not isinstance(group, (str, bytes)):
             return list(group), None
         problem = f"expected a list, not {shown(group)}."
@@ -47,6 +49,13 @@ def listed_items(group: Any, noun: str) -> tuple[list[Any], list[Any] | None]:
     # `datasets` pads keyed items with None so that all examples have the same keys.
     ids = [key for key, item in group.items() if item is not None]
     return [group[key] for key in ids], ids
+
+
+def holds_items(value: Any) -> bool:
+    """Whether this is a list of objects or of lists."""
+    if type(value) is str or type(value := plain(value)) not in (list, tuple) or not value:
+        return False
+    return type(value[0]) is not str and is_structured(value[0])
 
 
 def is_items_by_columns(group: Mapping[Any, Any]) -> bool:
@@ -88,7 +97,7 @@ def tagged_words(items: list[Any]) -> tuple[list[str], list[str]] | None:
         if type(item) not in (tuple, list) or len(item) < 2:
             return None
         word, tag = item[0], item[-1]
-        if type(word) is not str or type(tag) is not str or not _WORD_TAG.fullmatch(tag):
+        if type(word) is not str or type(tag) is not str or not WORD_TAG.fullmatch(tag):
             return None
         words.append(word)
         tags.append(tag)

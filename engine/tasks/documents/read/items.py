@@ -24,14 +24,14 @@ from .groups import (
 from .relations import RelationReader
 from .tags import checked_tags
 
-_HAS_ROLE = {
+HAS_ROLE = {
     "entities": noted(Seen.ENTITIES),
     "relations": noted(Seen.RELATIONS),
     "tags": noted(Seen.TAGS),
 }
 _TAGGED_WORDS = noted(Seen.TAGGED_WORDS)
-_HAS_TOKENS = noted(Seen.TOKENS)
-_AS_LIST = {
+HAS_TOKENS = noted(Seen.TOKENS)
+AS_LIST = {
     role: Note(((Found.SHAPE, f"lists of {role}"), (Found.ANNOTATIONS_IN, "")))
     for role in ANNOTATION_ROLES
 }
@@ -52,7 +52,7 @@ class ItemsReader:
     def __init__(self, side: str, options: Options) -> None:
         self.side, self.options = side, options
         self._keys, self._unit = options.keys_of(side), options.unit_of(side)
-        self._item_readers = {PLAIN: self._readers_for(PLAIN)}
+        self._item_readers: dict[Layout, tuple[EntityReader, RelationReader]] = {}
 
     def _read_items(
         self,
@@ -63,32 +63,32 @@ class ItemsReader:
         layout: Layout,
         context: RowContext,
     ) -> None:
-        readers = self._item_readers.get(layout) or self._readers_for(layout)
+        readers = self.readers_for(layout)
         ids, notes, is_own = None, document.notes, document.answer is None
         if entities is not None:
             ids = readers[0].read(
                 self._parsed(entities) if type(entities) is str else entities, document
             )
             if is_own:  # what a model happens to write does not decide which scores there are
-                notes.append(_HAS_ROLE["entities"])
+                notes.append(HAS_ROLE["entities"])
         if relations is not None:
             readers[1].read(
                 self._parsed(relations) if type(relations) is str else relations, ids, document
             )
-            notes.append(_HAS_ROLE["relations"] if is_own else noted(Seen.ANSWERED_RELATIONS))
+            notes.append(HAS_ROLE["relations"] if is_own else noted(Seen.ANSWERED_RELATIONS))
             document.lists_relations = True
         if tags is not None:
             document.tags = checked_tags(tags, context.class_names)
-            notes += (_HAS_ROLE["tags"], _HAS_TOKENS) if document.tokens else (_HAS_ROLE["tags"],)
+            notes += (HAS_ROLE["tags"], HAS_TOKENS) if document.tokens else (HAS_ROLE["tags"],)
 
-    def _readers_for(self, layout: Layout) -> tuple[EntityReader, RelationReader]:
+    def readers_for(self, layout: Layout) -> tuple[EntityReader, RelationReader]:
+        if readers := self._item_readers.get(layout):
+            return readers
         keys, is_inclusive = {**layout.keys, **self._keys}, layout.has_inclusive_ends
         if is_inclusive is None:
             is_inclusive = self.options.has_inclusive_ends(self.side)
         entities = EntityReader(self.side, keys, self._unit, is_inclusive)
-        readers = entities, RelationReader(entities, keys)
-        if layout is not PLAIN:
-            self._item_readers[layout] = readers
+        readers = self._item_readers[layout] = entities, RelationReader(entities, keys)
         return readers
 
     def _parsed(self, text: str) -> Any:
@@ -119,7 +119,7 @@ class ItemsReader:
         if role != "tags" and (tagged := tagged_words(items)):
             (document.tokens, items), role = tagged, "tags"
             document.notes.append(_TAGGED_WORDS)
-        document.notes.append(_AS_LIST[role])
+        document.notes.append(AS_LIST[role])
         entities, relations, tags = (items if role == own else None for own in ANNOTATION_ROLES)
         self._read_items(document, entities, relations, tags, PLAIN, context)
 

@@ -29,6 +29,9 @@ class PairReader:
         """Plans are not copied or pickled, but made again."""
         return pair_reader, (type(self._ours), self._options)
 
+    def side_readers(self) -> tuple[SideReader, SideReader]:
+        return self._ours, self._theirs
+
     def read(
         self, prediction: Any, reference: Any, contexts: tuple[RowContext, RowContext]
     ) -> tuple[Document, Document]:

@@ -26,10 +26,7 @@ def probe_offsets(document: Document, is_inclusive: bool) -> None:
     if start is None or (source is None and word is None):
         return
     document.notes.append(PROBED)
-    if source and word == source[start:end]:
-        return
-    shift = -1 if is_inclusive else 1
-    sign = _sign_of(last, source, shift)
+    shift, sign = -1 if is_inclusive else 1, shown_sign(last, source, is_inclusive)
     if not sign or (document.answer and sign is Sign.MISPLACED):  # language models count badly
         return
     alike = sum(_sign_of(mention, source, shift) is sign for mention in document.entities)
@@ -43,6 +40,12 @@ def probe_offsets(document: Document, is_inclusive: bool) -> None:
         )
         document.notes.append(noted(Seen.SIGN, sign, f"{said} {start} to {end - is_inclusive}"))
         document.notes.append(noted(Seen.EVIDENCE, sign, weight=weight))
+
+
+def shown_sign(mention: Mention, source: Any, is_inclusive: bool) -> Sign | None:
+    if source and mention[4] == source[mention[0] : mention[1]]:
+        return None
+    return _sign_of(mention, source, -1 if is_inclusive else 1)
 
 
 def _sign_of(mention: Mention, source: Any, shift: int) -> Sign | None:

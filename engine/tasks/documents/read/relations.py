@@ -8,17 +8,23 @@ from ....errors import shown
 from ....reading.keys import Keys
 from ....reading.values import all_of, attributes_of, plain
 from ...renaming import MALFORMED
-from .document import Argument, Document, Mention, Relation
-from .entities import NO_NAMES, EntityReader, blame
+from .as_written import (
+    PHRASE_NAMES,
+    ItemColumns,
+    RowsById,
+    entity_rows,
+    mention_columns,
+    relation_columns,
+    says_more,
+)
+from .document import Argument, Document, Mention, Note, Relation
+from .entities import EntityReader, blame
 from .groups import listed_items, role_of_item
 from .item_plans import Fault, ItemPlans
 from .mentions import as_confidence, checked_label, choices_in, malformed_mention
 
 RELATION_CURE = 'Write {"head", "tail", "label"} or (subject, predicate, object).'
-_PHRASE_NAMES = ("subject", "sub", "object", "obj")  # which are text, and never name an entity
 _TRIPLE = ("subject", "predicate", "object")
-
-type RowsById = Mapping[Any, int]
 
 
 class RelationReader:
@@ -29,13 +35,17 @@ class RelationReader:
         self.plans = ItemPlans("relation", self.side, keys, None)
 
     def read(self, group: Any, entity_ids: list[Any] | None, document: Document) -> None:
-        items, ids = (group, None) if type(group) is list else listed_items(group, "relation")
+        items, ids = listed_items(group, "relation")
         if not items:
             return
         rows = self._rows_by_id(entity_ids, document) if entity_ids else None
         # In such an example a string is an entity's id, and never a phrase.
         has_names = bool(rows) or ids is not None or document.has_spans
-        if (relations := self._as_written(items, rows, has_names, document)) is None:
+        targets: list[Any] = [rows or len(document.entities)]
+        if columns := self.as_written(items, [len(items)], targets, has_names, document.notes):
+            relations = list(zip(*columns))
+            document.has_spans |= type(columns[0][0]) is tuple
+        else:
             relations = []
             for row, item in enumerate(items):
                 try:
@@ -47,40 +57,39 @@ class RelationReader:
                     relations.append((broken, broken, MALFORMED, None))
         document.relations = relations
 
-    def _as_written(
-        self, items: list[Any], rows: RowsById | None, has_names: bool, document: Document
-    ) -> list[Relation] | None:
-        """The relations if nothing in them needs converting or mending, as is usual."""
-        relations: list[Relation]
-        try:
-            if type(items[0]) is not dict:
-                if self.plans.positions or not (all_of(items, tuple) or all_of(items, list)):
-                    return None
-                relations, kind = [(head, tail, label, None) for head, label, tail in items], str
-            else:
-                plan = self.plans[NO_NAMES.union(*items)]
-                head, tail, label, score = plan.keys
-                if not plan.is_plain or (head in _PHRASE_NAMES) != (tail in _PHRASE_NAMES):
-                    return None
-                kind = int if document.entities and head not in _PHRASE_NAMES else str
-                if rows and kind is int:
-                    relations = [
-                        (rows[i[head]], rows[i[tail]], i[label], i.get(score)) for i in items
-                    ]
-                elif has_names and kind is str and head not in _PHRASE_NAMES:
-                    return None
-                else:
-                    relations = [(i[head], i[tail], i[label], i.get(score)) for i in items]
-                document.notes.append(plan.note)
-        except AttributeError, KeyError, TypeError, ValueError:  # an item of another kind
+    def as_written(
+        self,
+        items: list[Any],
+        counts: list[int],
+        targets: list[Any],
+        has_names: bool,
+        notes: list[Note],
+    ) -> ItemColumns | None:
+        """The relations of one example or many, if none needs mending. See `entity_rows`."""
+        if not (found := relation_columns(items, self.plans)):
             return None
-        size = len(document.entities)
-        for head, tail, label, _ in relations:
-            if not (type(head) is type(tail) is kind and type(label) is str):
+        columns, plan, are_phrases = found
+        for role in (0, 1):
+            arguments = columns[role]
+            if are_phrases or (type(columns[0][0]) is str and not has_names):
+                checked = arguments if all_of(arguments, str) else None
+            elif type(columns[1][0]) is dict:
+                checked = self._placed_as_written(arguments, notes)
+            else:
+                checked = entity_rows(arguments, counts, targets)
+            if checked is None:
                 return None
-            if kind is int and not (0 <= head < size and 0 <= tail < size):  # pyright: ignore
-                return None
-        return relations
+            columns[role] = checked
+        notes += [plan.note] if plan else []
+        return columns
+
+    def _placed_as_written(self, arguments: list[Any], notes: list[Note]) -> list[Mention] | None:
+        plans, is_inclusive = self._entities.plans, self._entities.is_inclusive
+        found = mention_columns(arguments, plans, is_inclusive, needs_label=False)
+        if not found or not found[1] or says_more(found[1]) or found[0][0][0] is None:
+            return None
+        notes.append(found[1].note)
+        return list(zip(*found[0]))
 
     def _rows_by_id(self, ids: list[Any], document: Document) -> RowsById:
         """Only exact repeats may share an id, which then names the one with the highest score."""
@@ -113,7 +122,7 @@ class RelationReader:
         if missing := [role for role, value in ends.items() if value is None]:
             # One empty argument makes a wrong answer, and a well-formed one.
             other = "tail" if missing == ["head"] else "head"
-            is_text = plan.key_of[other] in _PHRASE_NAMES or (
+            is_text = plan.key_of[other] in PHRASE_NAMES or (
                 isinstance(ends[other], str) and not has_names
             )
             if self.side == "references" or not is_text or (plan.unread and not document.answer):
@@ -124,7 +133,7 @@ class RelationReader:
         arguments = []
         for role, value in ends.items():
             try:
-                if value is None or plan.key_of[role] in _PHRASE_NAMES:
+                if value is None or plan.key_of[role] in PHRASE_NAMES:
                     arguments.append(self._phrase(value, document))
                     continue
                 argument = self._named_or_placed(value, rows, document)

@@ -15,7 +15,7 @@ from ....reading.spellings import (
     VAGUE_NAMES,
     side_named_in,
 )
-from ....reading.values import attributes_of, first_given, is_gap, is_structured, plain, without
+from ....reading.values import attributes_of, first_given, is_gap, plain, without
 from ..tools.docred import has_indexes
 from ..tools.layout import NOTES, PLAIN, UNANSWERED, Layout, RowRequest, layout_of
 from ..tools.spacy_objects import row_of_object
@@ -24,6 +24,7 @@ from .document import Document, noted
 from .generated import is_model_output
 from .groups import (
     has_annotations,
+    holds_items,
     is_items_by_columns,
     is_mentions_by_label,
     listed_items,
@@ -49,6 +50,10 @@ class SideReader(ItemsReader):
         named = (path for role, path in self._keys.items() if path and "." not in role)
         self._paths = [path for path in (*named, *self._chosen) if "." in path]
         self._is_settled = bool(self._chosen) or any(map(self._keys.get, ANNOTATION_ROLES))
+        # Whether no option makes a row mean something else than its own keys say:
+        self.is_as_usual = not (
+            self._chosen or self._paths or self._unit or any("." in role for role in self._keys)
+        )
         self._plans: dict[Any, RowPlan] = {}
         self._inner = type(self)(side, options, True) if self._chosen else self
 
@@ -73,9 +78,7 @@ class SideReader(ItemsReader):
     ) -> None:
         if self._paths:
             row = with_paths_as_keys(row, self._paths)
-        plan = self._plans.get(names := tuple(row)) or self._new_plan(
-            names, names, {}, self._chosen
-        )
+        plan = self.plan_of(tuple(row))
         layout = layout_of(row, plan.layouts) if plan.layouts else PLAIN
         if layout is PLAIN and plan.is_plain:
             self._read_planned(document, row, plan, PLAIN, context)
@@ -83,6 +86,9 @@ class SideReader(ItemsReader):
             document, row, plan, gold, context
         ):
             self._read_by_values(document, row, layout, gold, context)
+
+    def plan_of(self, names: tuple[Any, ...]) -> RowPlan:
+        return self._plans.get(names) or self._new_plan(names, names, {}, self._chosen)
 
     def _new_plan(
         self, key: Any, names: tuple[Any, ...], keys: Keys, chosen: tuple[str, ...]
@@ -113,10 +119,7 @@ class SideReader(ItemsReader):
         if tokens is not None and type(tokens := plain(tokens)) in (list, tuple):
             document.tokens = list(tokens) if tokens and type(tokens[0]) is str else None
         if plan.listed and (relations is None or entities is tags is None):
-            for name, note in plan.listed:
-                value = plain(row[name])
-                if type(value) in (list, tuple) and value and is_structured(value[0]):
-                    document.notes.append(note)
+            document.notes += [note for name, note in plan.listed if holds_items(row[name])]
         self._read_items(document, entities, relations, tags, layout, context)
 
     def _read_without_fields(

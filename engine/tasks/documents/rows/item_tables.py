@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -71,16 +72,20 @@ def id_columns(names: Iterable[Any], keys: Keys) -> list[Any]:
 
 def is_item_row(row: Any, keys: Keys, chosen: Sequence[str]) -> bool:
     """Whether a dict outside a table is an item. There, a plain `id` is the item's own."""
-    if type(row) is not dict or id_columns(row, keys) in ([], ["id"]) and not keys.get("id"):
+    if type(row) is not dict or not _are_item_keys(tuple(row), tuple(keys.items()), tuple(chosen)):
         return False
-    role = role_of_columns(row, keys, chosen)
-    is_placed = not row.keys().isdisjoint(names_of_role("entity.start", keys))
-    is_item = role in ("relations", "tags") or (
-        role and (is_placed or "text" not in row or "label" not in row or keys.get("entity.text"))
-    )
-    return bool(is_item) and not _holds_examples_in(
-        {name: [cell] for name, cell in row.items()}, keys, chosen
-    )
+    return not _holds_examples_in({name: [cell] for name, cell in row.items()}, keys, chosen)
+
+
+@lru_cache(maxsize=256)
+def _are_item_keys(names: tuple[Any, ...], named: tuple[Any, ...], chosen: tuple[str, ...]) -> bool:
+    keys = dict(named)
+    if id_columns(names, keys) in ([], ["id"]) and not keys.get("id"):
+        return False
+    role = role_of_columns(names, keys, chosen)
+    is_placed = not set(names).isdisjoint(names_of_role("entity.start", keys))
+    is_text_with_class = "text" in names and "label" in names and not keys.get("entity.text")
+    return role in ("relations", "tags") or bool(role and (is_placed or not is_text_with_class))
 
 
 def _holds_examples_in(columns: Mapping[Any, list[Any]], keys: Keys, chosen: Sequence[str]) -> bool:

@@ -1,5 +1,7 @@
 """The layouts. The first that fits a row reads it."""
 
+from functools import lru_cache
+
 from ..read.document import Seen, noted
 from ..read.units import TOKENS
 from .benchmarks import CLUENER, FUNSD, W2NER, from_casrel, from_gliner
@@ -73,4 +75,9 @@ def layout_of_row(row: object) -> Layout:
     """For code that has no plan of the row."""
     if not isinstance(row, dict):
         return PLAIN
-    return layout_of(row, tuple(layout for layout in LAYOUTS if layout.may_fit(row)))
+    return layout_of(row, _layouts_for(tuple(row)))
+
+
+@lru_cache(maxsize=256)
+def _layouts_for(names: tuple[object, ...]) -> tuple[Layout, ...]:
+    return tuple(layout for layout in LAYOUTS if layout.may_fit(names))
