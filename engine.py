@@ -1545,12 +1545,14 @@ def rows_of_columns(group: Any) -> list[dict[Any, Any]] | None:
     """The rows of a dict of equally long lists, as `datasets` makes, or None if it is not one."""
     if not isinstance(group, Mapping):
         return None
-    columns = {name: plain(cells) for name, cells in group.items() if cells is not None}
-    if not all(isinstance(cells, (list, tuple)) for cells in columns.values()):
-        return None
+    columns = group
+    if not all_of(list(group.values()), list):
+        columns = {name: plain(cells) for name, cells in group.items() if cells is not None}
+        if not all(isinstance(cells, (list, tuple)) for cells in columns.values()):
+            return None
     if len(set(map(len, columns.values()))) > 1:
         return None
-    return [dict(zip(columns, cells)) for cells in zip(*columns.values())]
+    return list(map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values()))))
 
 
 def columns_of(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:
@@ -3004,6 +3006,8 @@ ENVELOPE_KEYS = frozenset(
 
 def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
     """What stands inside all envelopes. Of several messages or calls, only the last counts."""
+    if type(output) is str:
+        return output
     for _ in range(8):  # a response, its list of outputs, a message, its calls, and some to spare
         if (inner := _inside(output, gold_keys)) is output:
             break
@@ -4935,7 +4939,8 @@ def listed_rows(group: Any, is_required: bool = False) -> list[Any]:
 
 
 def first_row(group: Any) -> Any:
-    return next(iter(listed_rows(group)), None)
+    rows = group if type(group) is list else listed_rows(group)
+    return rows[0] if rows else None
 
 
 def side_note(request: RowRequest, name: str, is_for_predictions: bool) -> list[Note]:
@@ -6907,6 +6912,8 @@ class Ids:
     def texts(self) -> list[Any]:
         if all_of(self.given, str):
             return self.given
+        if all_of(self.given, int):
+            return list(map(str, self.given))
         return [None if is_gap(key) else id_text(key) for key in self.given]
 
     def tells_apart(self) -> bool:
@@ -7563,7 +7570,7 @@ def _shallow(value: Any, depth: int) -> Any:
     if not depth:
         return None
     if isinstance(value, list):
-        return [_shallow(part, depth - 1) for part in value]
+        return [part if type(part) is str else _shallow(part, depth - 1) for part in value]
     if isinstance(value, RepeatingObject):
         return merged_keys((key, _shallow(part, depth - 1)) for key, part in value.pairs)
     return {key: _shallow(part, depth - 1) for key, part in value.items()}
@@ -8195,7 +8202,12 @@ type RowsById = Mapping[Any, int]
 
 
 def values_under(items: list[Any], key: Any) -> list[Any]:
-    return [None] * len(items) if key is ABSENT else [item.get(key) for item in items]
+    if key is ABSENT:
+        return [None] * len(items)
+    try:
+        return [item[key] for item in items]
+    except KeyError:
+        return [item.get(key) for item in items]
 
 
 def _parts(
@@ -8316,6 +8328,7 @@ class RowPlan:
     note: Note
     layouts: tuple[Layout, ...]  # that a row with these keys may be of
     is_plain: bool  # whether the keys say all, so that no value needs a look
+    is_open: bool  # whether a name leaves its role to `roles_by_content`
     listed: tuple[tuple[str, Note], ...]  # unread keys, with the note for a list of items there
     other_tasks: tuple[str, ...]
     # Unread keys that show that the usual ones are a copy of the other side's:
@@ -8373,6 +8386,7 @@ def row_plan(
         Note(((Found.SHAPE, ""), *found) if names else ()),
         tuple(layout for layout in layouts if layout.may_fit(names)),
         is_plain,
+        bool(given["tags"]) or any(name in VAGUE_NAMES for name in unread),
         tuple((name, Note(tuple((kind, name) for kind in kinds))) for name in listed),
         other_tasks,
         tuple(rivals),
@@ -8492,8 +8506,10 @@ def _texts(rows: Rows, side: str, rules: JoinRules) -> Iterator[list[Any]]:
 def _text_in(row: Mapping[Any, Any], names: tuple[str, ...]) -> Any:
     """Some tools write each token as an object, and have the text as well."""
     for name in names:
-        text = plain(row.get(name))
-        if isinstance(text, (str, list, tuple)) and text and isinstance(text[0], str):
+        if (text := row.get(name)) is None:
+            continue
+        text = text if type(text) is list else plain(text)
+        if isinstance(text, (list, str, tuple)) and text and isinstance(text[0], str):
             return text
     return None
 
@@ -10034,7 +10050,7 @@ LAYOUTS = (
     ),
     Layout(
         "CasRel",
-        (("triple_list",), ("triple_list_gold",), ("triple_list_pred",)),
+        (("triple_list_gold",), ("triple_list_pred",)),
         rewrite=from_casrel,
     ),
     Layout(
@@ -11898,8 +11914,13 @@ def check_conventions(survey: Survey, options: Options) -> None:
 def _check_fields(found: Findings, other: Findings, options: Options) -> None:
     """Refuse annotations that stand, or probably stand, where nothing reads them."""
     side, keys = found.side, options.keys_of(found.side)
-    if (own := found.details(Seen.OWN_FIELD)) and (lacking := found.first(Seen.GOLD_FIELD)):
-        name, gold_name = next(iter(own)), next(iter(found.details(Seen.GOLD_FIELD)))
+    usual = {
+        n: at for n, at in found.details(Found.ANNOTATIONS_IN).items() if n in ROLE_OF_ANNOTATIONS
+    }
+    if (own := found.details(Seen.OWN_FIELD)) and (
+        others := found.details(Seen.GOLD_FIELD) or usual
+    ):
+        name, (gold_name, lacking) = next(iter(own)), next(iter(others.items()))
         raise lacking.error(
             f"{lacking.place} has only {gold_name!r}, though other predictions have {name!r}. Give "
             f"it an empty list there if nothing was found, or say which to score, as in "
@@ -14210,7 +14231,7 @@ class SideReader(ItemsReader):
             }
             chosen = ()
         plan = self._plan_with(row, keys, chosen)
-        if not self._is_settled:
+        if plan.rival_lists and not self._is_settled:
             check_rivals(row, plan, self.side)
         if any(value is None for value in row.values()):  # of several names, the first given counts
             document.notes += [
@@ -14220,7 +14241,7 @@ class SideReader(ItemsReader):
                 name: value for name, value in row.items() if value is not None or name in chosen
             }
             plan = self._plan_with(row, keys, chosen)
-        if not chosen and (roles := roles_by_content(row, plan, self.side)):
+        if plan.is_open and not chosen and (roles := roles_by_content(row, plan, self.side)):
             plan = self._plan_with(row, keys | roles, chosen)
         document.notes += [
             noted(Found.OTHER_TASK, name) for name in plan.other_tasks if _holds_anything(row[name])
@@ -14615,7 +14636,7 @@ class _Run:
         plan = self._reader.plan_of(names)
         if not plan.is_plain or list(map(tuple, rows)).count(names) < len(rows):
             raise _Unusual
-        if plan.layouts and any(layout_of(row, plan.layouts) is not PLAIN for row in rows):
+        if any(not layout.fits or any(map(layout.fits, rows)) for layout in plan.layouts):
             raise _Unusual
         entities, relations, tags, texts, tokens = (
             None if key is ABSENT else values_under(rows, key) for key in plan.keys
@@ -14707,9 +14728,13 @@ class _Run:
             self._note(note, counts.index(next(filter(None, counts))))
 
     def _read_tags(self, groups: list[Any], context: RowContext) -> None:
-        self.tags = self.lists.parts["tags"] = [
-            checked_tags(g, context.class_names) for g in groups
-        ]
+        if all_of(groups, list) and all_of(joined(groups), str):
+            self.tags = list(map(list, groups))
+        else:
+            self.tags = [checked_tags(group, context.class_names) for group in groups]
+            if PADDING in set(joined(self.tags)):
+                raise _Unusual
+        self.lists.parts["tags"] = self.tags
         self._note(HAS_ROLE["tags"])
         if self.tokens:
             if not all(self.tokens) or not all_of([tokens[0] for tokens in self.tokens], str):
@@ -14754,6 +14779,8 @@ def _flattened(groups: list[Any]) -> tuple[list[int], list[Any], bool]:
         return list(map(len, groups)), joined(groups), False
     if all_of(groups, dict) and all_of(items := joined(map(dict.values, groups)), dict):
         return list(map(len, groups)), items, True
+    if all_of(groups, dict) and all(is_items_by_columns(group) for group in groups if group):
+        return _flattened(list(map(rows_of_columns, groups)))
     raise _Unusual
 
 
@@ -14764,11 +14791,11 @@ def _first_given(ours: list[Any] | None, theirs: list[Any] | None) -> list[Any]:
 
 
 def _settle_tags(ours: _Run, theirs: _Run) -> bool:
-    """Whether both sides have a tag for each token, and no padding."""
+    """Whether both sides have a tag for each token."""
     if not (ours.tags and theirs.tags) or list(map(len, ours.tags)) != list(map(len, theirs.tags)):
         return False
     for run, other in ((ours, theirs), (theirs, ours)):
-        if not all(run.tags or ()) or PADDING in set(joined(run.tags or ())):
+        if not all(run.tags or ()):
             return False
         if tokens := run.tokens or other.tokens:
             run.lists.parts["source"] = list(map(list, tokens))

@@ -28,11 +28,11 @@ PEAK = (
 )
 
 
-def command(name: str, *arguments: Any) -> tuple[float, str]:
+def command(name: str, *arguments: Any, runs: int = 5) -> tuple[float, str]:
     """A command's time from start to end, and its peak memory."""
     program = os.path.join(os.path.dirname(sys.executable), name)
     whole = [program if os.path.exists(program) else name, *arguments]
-    took = seconds(partial(subprocess.run, whole, check=True, capture_output=True))
+    took = seconds(partial(subprocess.run, whole, check=True, capture_output=True), runs)
     peak = subprocess.run([sys.executable, "-c", PEAK, *whole], check=True, capture_output=True)
     return took, f"{int(peak.stdout) * 1024 / 1e6:,.0f} MB"
 
@@ -62,6 +62,24 @@ def beside_seqscore(folder: Path) -> None:
             theirs[1],
             f"{theirs[0] / ours[0]:.2g}x",
         )
+
+
+def large_files(folder: Path) -> None:
+    """Documents of about 310 bytes, each with a text, an id and three entities."""
+    header("JSON Lines", "Both files", "Time", "Memory", "100 MB plus twice the files")
+    text = "Ann flew from Rome to Oslo, and then took the night train further north with them."
+    spans = [(0, 3, "PER"), (14, 18, "LOC"), (22, 26, "LOC")]
+    entities = [{"start": s, "end": e, "label": label, "text": text[s:e]} for s, e, label in spans]
+    for size in (200_000, 1_000_000):
+        paths = [folder / "gold.jsonl", folder / "run.jsonl"]
+        for path, numbers in zip(paths, (range(size), reversed(range(size)))):
+            with path.open("w") as file:
+                for n in numbers:
+                    print(json.dumps({"id": n, "text": text, "entities": entities}), file=file)
+        megabytes = sum(path.stat().st_size for path in paths) / 1e6
+        took, peak = command("symlink-metric", "score", *paths, runs=1)
+        limit = f"{100 + 2 * megabytes:,.0f} MB"
+        row(f"{size:,} documents", f"{megabytes:,.0f} MB", duration(took), peak, limit)
 
 
 def load_json(path: Path) -> Any:
@@ -159,4 +177,5 @@ def formats(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         beside_seqscore(Path(temporary))
+        large_files(Path(temporary))
         formats(Path(temporary))

@@ -46,7 +46,9 @@ def load_paragraphs(path: str | None) -> tuple[list[Paragraph], list[Paragraph]]
     """Return paragraphs to train on, and a fifth as many to evaluate on."""
     generator = random.Random(0)
     if path:
-        paragraphs = list(read_files(path, path)["references"].values())
+        rows = read_files(path, path)["references"]  # a list where an id stands in two files
+        by_id = rows if isinstance(rows, dict) else {row["id"]: row for row in rows}
+        paragraphs = list(by_id.values())
         generator.shuffle(paragraphs)
     else:
         paragraphs = [_made_up(generator) for _ in range(300)]

@@ -68,12 +68,14 @@ def rows_of_columns(group: Any) -> list[dict[Any, Any]] | None:
     """The rows of a dict of equally long lists, as `datasets` makes, or None if it is not one."""
     if not isinstance(group, Mapping):
         return None
-    columns = {name: plain(cells) for name, cells in group.items() if cells is not None}
-    if not all(isinstance(cells, (list, tuple)) for cells in columns.values()):
-        return None
+    columns = group
+    if not all_of(list(group.values()), list):
+        columns = {name: plain(cells) for name, cells in group.items() if cells is not None}
+        if not all(isinstance(cells, (list, tuple)) for cells in columns.values()):
+            return None
     if len(set(map(len, columns.values()))) > 1:
         return None
-    return [dict(zip(columns, cells)) for cells in zip(*columns.values())]
+    return list(map(dict, map(zip, repeat(tuple(columns)), zip(*columns.values()))))
 
 
 def columns_of(rows: Sequence[Mapping[Any, Any]]) -> dict[Any, list[Any]]:

@@ -29,6 +29,8 @@ ENVELOPE_KEYS = frozenset(
 
 def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
     """What stands inside all envelopes. Of several messages or calls, only the last counts."""
+    if type(output) is str:
+        return output
     for _ in range(8):  # a response, its list of outputs, a message, its calls, and some to spare
         if (inner := _inside(output, gold_keys)) is output:
             break

@@ -83,6 +83,8 @@ class Ids:
     def texts(self) -> list[Any]:
         if all_of(self.given, str):
             return self.given
+        if all_of(self.given, int):
+            return list(map(str, self.given))
         return [None if is_gap(key) else id_text(key) for key in self.given]
 
     def tells_apart(self) -> bool:

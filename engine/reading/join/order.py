@@ -76,8 +76,10 @@ def _texts(rows: Rows, side: str, rules: JoinRules) -> Iterator[list[Any]]:
 def _text_in(row: Mapping[Any, Any], names: tuple[str, ...]) -> Any:
     """Some tools write each token as an object, and have the text as well."""
     for name in names:
-        text = plain(row.get(name))
-        if isinstance(text, (str, list, tuple)) and text and isinstance(text[0], str):
+        if (text := row.get(name)) is None:
+            continue
+        text = text if type(text) is list else plain(text)
+        if isinstance(text, (list, str, tuple)) and text and isinstance(text[0], str):
             return text
     return None
 

@@ -7,7 +7,7 @@ from ...reading.checks import check_named_keys, check_reading, fields_met
 from ...reading.findings import Finding, Findings, Found, Survey
 from ...reading.join.order import check_order
 from ...reading.keys import field_cure, keys_cure
-from ...reading.spellings import ANNOTATION_ROLES, USUAL_KEYS, is_row_key
+from ...reading.spellings import ANNOTATION_ROLES, ROLE_OF_ANNOTATIONS, USUAL_KEYS, is_row_key
 from .read.document import Seen
 from .read.item_plans import unit_option
 from .read.probes import PROOF, Sign
@@ -111,8 +111,13 @@ def check_conventions(survey: Survey, options: Options) -> None:
 def _check_fields(found: Findings, other: Findings, options: Options) -> None:
     """Refuse annotations that stand, or probably stand, where nothing reads them."""
     side, keys = found.side, options.keys_of(found.side)
-    if (own := found.details(Seen.OWN_FIELD)) and (lacking := found.first(Seen.GOLD_FIELD)):
-        name, gold_name = next(iter(own)), next(iter(found.details(Seen.GOLD_FIELD)))
+    usual = {
+        n: at for n, at in found.details(Found.ANNOTATIONS_IN).items() if n in ROLE_OF_ANNOTATIONS
+    }
+    if (own := found.details(Seen.OWN_FIELD)) and (
+        others := found.details(Seen.GOLD_FIELD) or usual
+    ):
+        name, (gold_name, lacking) = next(iter(own)), next(iter(others.items()))
         raise lacking.error(
             f"{lacking.place} has only {gold_name!r}, though other predictions have {name!r}. Give "
             f"it an empty list there if nothing was found, or say which to score, as in "

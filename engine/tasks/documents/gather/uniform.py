@@ -8,17 +8,17 @@ from itertools import accumulate, count, pairwise
 from typing import Any
 
 from ....errors import Unreadable
-from ....reading.values import all_of, joined
+from ....reading.values import all_of, joined, rows_of_columns
 from ..read.as_written import mention_columns, says_more, values_under
 from ..read.document import Document, Note
-from ..read.groups import WORD_TAG, holds_items, role_of_item
+from ..read.groups import WORD_TAG, holds_items, is_items_by_columns, role_of_item
 from ..read.item_plans import ABSENT
 from ..read.items import AS_LIST, HAS_ROLE, HAS_TOKENS, RowContext
 from ..read.probes import PROBED, probe_offsets, shown_sign
 from ..read.recounting import respace
 from ..read.shapes import SideReader
 from ..read.tags import PADDING, checked_tags
-from ..tools.layout import PLAIN, layout_of
+from ..tools.layout import PLAIN
 from .side_lists import ItemLists, SideLists
 
 
@@ -77,7 +77,7 @@ class _Run:
         plan = self._reader.plan_of(names)
         if not plan.is_plain or list(map(tuple, rows)).count(names) < len(rows):
             raise _Unusual
-        if plan.layouts and any(layout_of(row, plan.layouts) is not PLAIN for row in rows):
+        if any(not layout.fits or any(map(layout.fits, rows)) for layout in plan.layouts):
             raise _Unusual
         entities, relations, tags, texts, tokens = (
             None if key is ABSENT else values_under(rows, key) for key in plan.keys
@@ -169,9 +169,13 @@ class _Run:
             self._note(note, counts.index(next(filter(None, counts))))
 
     def _read_tags(self, groups: list[Any], context: RowContext) -> None:
-        self.tags = self.lists.parts["tags"] = [
-            checked_tags(g, context.class_names) for g in groups
-        ]
+        if all_of(groups, list) and all_of(joined(groups), str):
+            self.tags = list(map(list, groups))
+        else:
+            self.tags = [checked_tags(group, context.class_names) for group in groups]
+            if PADDING in set(joined(self.tags)):
+                raise _Unusual
+        self.lists.parts["tags"] = self.tags
         self._note(HAS_ROLE["tags"])
         if self.tokens:
             if not all(self.tokens) or not all_of([tokens[0] for tokens in self.tokens], str):
@@ -216,6 +220,8 @@ def _flattened(groups: list[Any]) -> tuple[list[int], list[Any], bool]:
         return list(map(len, groups)), joined(groups), False
     if all_of(groups, dict) and all_of(items := joined(map(dict.values, groups)), dict):
         return list(map(len, groups)), items, True
+    if all_of(groups, dict) and all(is_items_by_columns(group) for group in groups if group):
+        return _flattened(list(map(rows_of_columns, groups)))
     raise _Unusual
 
 
@@ -226,11 +232,11 @@ def _first_given(ours: list[Any] | None, theirs: list[Any] | None) -> list[Any]:
 
 
 def _settle_tags(ours: _Run, theirs: _Run) -> bool:
-    """Whether both sides have a tag for each token, and no padding."""
+    """Whether both sides have a tag for each token."""
     if not (ours.tags and theirs.tags) or list(map(len, ours.tags)) != list(map(len, theirs.tags)):
         return False
     for run, other in ((ours, theirs), (theirs, ours)):
-        if not all(run.tags or ()) or PADDING in set(joined(run.tags or ())):
+        if not all(run.tags or ()):
             return False
         if tokens := run.tokens or other.tokens:
             run.lists.parts["source"] = list(map(list, tokens))

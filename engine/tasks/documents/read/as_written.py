@@ -23,7 +23,12 @@ type RowsById = Mapping[Any, int]
 
 
 def values_under(items: list[Any], key: Any) -> list[Any]:
-    return [None] * len(items) if key is ABSENT else [item.get(key) for item in items]
+    if key is ABSENT:
+        return [None] * len(items)
+    try:
+        return [item[key] for item in items]
+    except KeyError:
+        return [item.get(key) for item in items]
 
 
 def _parts(

@@ -79,7 +79,7 @@ def _shallow(value: Any, depth: int) -> Any:
     if not depth:
         return None
     if isinstance(value, list):
-        return [_shallow(part, depth - 1) for part in value]
+        return [part if type(part) is str else _shallow(part, depth - 1) for part in value]
     if isinstance(value, RepeatingObject):
         return merged_keys((key, _shallow(part, depth - 1)) for key, part in value.pairs)
     return {key: _shallow(part, depth - 1) for key, part in value.items()}

@@ -34,6 +34,7 @@ class RowPlan:
     note: Note
     layouts: tuple[Layout, ...]  # that a row with these keys may be of
     is_plain: bool  # whether the keys say all, so that no value needs a look
+    is_open: bool  # whether a name leaves its role to `roles_by_content`
     listed: tuple[tuple[str, Note], ...]  # unread keys, with the note for a list of items there
     other_tasks: tuple[str, ...]
     # Unread keys that show that the usual ones are a copy of the other side's:
@@ -91,6 +92,7 @@ def row_plan(
         Note(((Found.SHAPE, ""), *found) if names else ()),
         tuple(layout for layout in layouts if layout.may_fit(names)),
         is_plain,
+        bool(given["tags"]) or any(name in VAGUE_NAMES for name in unread),
         tuple((name, Note(tuple((kind, name) for kind in kinds))) for name in listed),
         other_tasks,
         tuple(rivals),

@@ -191,7 +191,7 @@ class SideReader(ItemsReader):
             }
             chosen = ()
         plan = self._plan_with(row, keys, chosen)
-        if not self._is_settled:
+        if plan.rival_lists and not self._is_settled:
             check_rivals(row, plan, self.side)
         if any(value is None for value in row.values()):  # of several names, the first given counts
             document.notes += [
@@ -201,7 +201,7 @@ class SideReader(ItemsReader):
                 name: value for name, value in row.items() if value is not None or name in chosen
             }
             plan = self._plan_with(row, keys, chosen)
-        if not chosen and (roles := roles_by_content(row, plan, self.side)):
+        if plan.is_open and not chosen and (roles := roles_by_content(row, plan, self.side)):
             plan = self._plan_with(row, keys | roles, chosen)
         document.notes += [
             noted(Found.OTHER_TASK, name) for name in plan.other_tasks if _holds_anything(row[name])

@@ -92,7 +92,8 @@ def listed_rows(group: Any, is_required: bool = False) -> list[Any]:
 
 
 def first_row(group: Any) -> Any:
-    return next(iter(listed_rows(group)), None)
+    rows = group if type(group) is list else listed_rows(group)
+    return rows[0] if rows else None
 
 
 def side_note(request: RowRequest, name: str, is_for_predictions: bool) -> list[Note]:

@@ -44,7 +44,7 @@ LAYOUTS = (
     ),
     Layout(
         "CasRel",
-        (("triple_list",), ("triple_list_gold",), ("triple_list_pred",)),
+        (("triple_list_gold",), ("triple_list_pred",)),
         rewrite=from_casrel,
     ),
     Layout(
