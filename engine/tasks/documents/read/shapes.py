@@ -118,7 +118,7 @@ class SideReader(ItemsReader):
             document.text = str(text)
         if tokens is not None and type(tokens := plain(tokens)) in (list, tuple):
             document.tokens = list(tokens) if tokens and type(tokens[0]) is str else None
-        if plan.listed and (relations is None or entities is tags is None):
+        if plan.listed and document.is_given and (relations is None or entities is tags is None):
             document.notes += [note for name, note in plan.listed if holds_items(row[name])]
         self._read_items(document, entities, relations, tags, layout, context)
 
