@@ -717,6 +717,7 @@ class Seen(StrEnum):
     ENDS_IN_FILE = auto()
 
     # What is left once the options have dropped items:
+    SHORT_BY_ONE = auto()  # spans that end just before their partners, where none is exact
     WITH_OFFSETS = auto()
     WITHOUT_OFFSETS = auto()
     ANSWER_WITHOUT_OFFSETS = auto()
@@ -1616,6 +1617,7 @@ class Found(StrEnum):
     PAIRED_BY = auto()
     OTHER_TEXT = auto()  # by a digest of a text that its partner does not share
     OTHER_KEY = auto()  # likewise, by the name and the value of a field such as `pmid`
+    REORDERED = auto()  # by a field that is not read: the examples whose order it belies
     SHAPE = auto()  # of the examples
     READ = auto()  # by field
     UNREAD = auto()
@@ -5202,9 +5204,9 @@ def field_cure(side: str, name: object) -> str:
     return f"{option}={shown(name)} (--{option.replace('_', '-')} {name})"
 
 
-def keys_cure(side: str, keys: Mapping[str, object]) -> str:
+def keys_cure(side: str | None, keys: Mapping[str, object]) -> str:
     """The same for keys. A role whose key the user has to fill in is given as "..."."""
-    option = keys_option(side)
+    option = keys_option(side) if side else "keys"
     typed = ",".join(f"{role}={'' if path is None else path}" for role, path in keys.items())
     return f"{option}={dict(keys)!r} (--{option.replace('_', '-')} {typed})"
 
@@ -6460,6 +6462,8 @@ def listed_items(group: Any, noun: str) -> tuple[list[Any], list[Any] | None]:
         problem = f"expected a list, not {shown(group)}."
         if isinstance(group, str):
             problem += " To score a model's text, name its field with prediction_field."
+        if isinstance(group, str) and noun == "relation":
+            problem += ' For one label an example, use evaluate.load(path, "labels") or --labels.'
         raise Unreadable(problem, f"{noun} field")
     items = list(group.values())
     if all_of(items, dict):
@@ -6613,7 +6617,9 @@ _FURTHER_PARTS = {
     "relation": ("arg2", "arg3", "args", "arguments"),
 }
 _OFFSET_NAME = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
-_ARGUMENT_LABEL = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
+_ARGUMENT_PART = re.compile(
+    r"(?i)(head|tail|sub|obj|subj|subject|object)_(.*_)?(type|label|span|start|end|offsets?|pos)"
+)
 _SECOND_LABEL = {
     side: re.compile(rf"(?i)(?!is_)(.*_)?({words})(_(type|tag|class|label))?")
     for side, words in (
@@ -6673,7 +6679,7 @@ class ItemPlans(dict[frozenset[Any], ItemPlan]):
         is_plain = not (doubtful or self.paths or given.get("length") or {"spans", ONE_OF} & names)
         found = [(Found.READ, f"{self.noun}.{name}") for name in read]
         found += [(Found.UNREAD, f"{self.noun}.{name}") for name in unread]
-        found += [(Seen.UNCOMPARED, name) for name in unread if _ARGUMENT_LABEL.fullmatch(name)]
+        found += [(Seen.UNCOMPARED, name) for name in unread if _ARGUMENT_PART.fullmatch(name)]
         self[names] = plan = ItemPlan(
             key_of,
             tuple(key_of.values()),
@@ -6882,6 +6888,11 @@ class JoinRules:
     def is_pair_member(self, name: Any) -> bool:
         """Whether a field tells apart the rows that share a text."""
         return False
+
+    def may_show_order(self, name: Any) -> bool:
+        """Whether a field holds no answer, so that a right pair agrees in it."""
+        chosen = (*self.options.prediction_field, *self.options.reference_field)
+        return name not in (*chosen, *LABEL_NAMES, *ROLE_OF_ANNOTATIONS)
 
     def may_miswrite_ids(self, predicted: Rows) -> bool:
         """Whether the predictions' ids are part of what a model wrote."""
@@ -7960,7 +7971,8 @@ def _prodigy_relation(relation: Any) -> Any:
     """`head` and `child` are tokens. The spans beside them are the arguments."""
     if not _is_between_spans(relation):
         return relation
-    return relation | {"head": relation["head_span"], "tail": relation.get("child_span")}
+    arguments = {"head": relation["head_span"], "tail": relation.get("child_span")}
+    return without(relation, "head_span", "child_span") | arguments
 
 
 PRODIGY = Layout(
@@ -8247,7 +8259,7 @@ def mention_columns(
     if type(starts[0]) is np.int64 and all_of(starts, np.int64) and all_of(ends, np.int64):
         starts, ends = list(map(int, starts)), list(map(int, ends))
     if is_inclusive:
-        ends = [end + 1 if type(end) is int else None for end in ends]
+        ends = [end + 1 if type(end) is int else end for end in ends]
     for start, end, label in zip(starts, ends, labels):
         if not (
             type(start) is type(end) is int
@@ -8398,9 +8410,11 @@ def check_rivals(row: Mapping[Any, Any], plan: RowPlan, side: str) -> None:
     """Refuse a row that has an unread field which is named for this very side."""
     holding = (n for n in plan.rival_lists if isinstance(plain(row[n]), (list, tuple, Mapping)))
     for name in (*plan.rivals, *holding):
+        usual = [key for key in plan.keys[:3] if key is not ABSENT]
+        other = f" If it is no copy, name {' and '.join(map(repr, usual))} there." if usual else ""
         raise Unreadable(
             f"it has the field {name!r}, which is not read, so what is read may be a copy of the "
-            f"other side. Say which field holds the {side}, as in {field_cure(side, name)}."
+            f"other side. Say which field holds the {side}, as in {field_cure(side, name)}.{other}"
         )
 
 
@@ -8724,14 +8738,69 @@ def refuse_gaps_and_repeats(rows: Rows, ids: Ids, side: str) -> None:
             )
 
 
+# ---- engine/reading/join/unread_order.py ----
+"""Notice rows that pair by position, though a field that is not read shows another order."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+_SAMPLE = 32
+
+
+def note_reordered_fields(
+    predicted: Rows, gold: Rows, rules: JoinRules, survey: Survey, place: Place
+) -> None:
+    """Note each field whose values all differ, and that both sides have in different orders."""
+    if hasattr(predicted.values, "ndim") or hasattr(gold.values, "ndim") or len(gold) < 2:
+        return
+    step = max(1, len(gold) // _SAMPLE)
+    if not (theirs := rules.fields(gold.values[::step], "references")):
+        return
+    names = [name for name, value in theirs[0].items() if type(value) in (str, int)]
+    if not (names := list(filter(rules.may_show_order, names))):
+        return
+    ours = rules.fields(predicted.values[::step], "predictions") or [{}]
+    for name in filter(ours[0].__contains__, names):
+        if _values(ours, name) != _values(theirs, name):
+            own, other = (
+                _column(predicted, "predictions", name, rules),
+                _column(gold, "references", name, rules),
+            )
+            if len(set(other)) == len(other) and set(own) == set(other):
+                example = next(n for n, pair in enumerate(zip(own, other)) if pair[0] != pair[1])
+                survey.predicted.note(Found.REORDERED, str(name), len(gold), (place, example))
+
+
+def _values(rows: Sequence[Mapping[Any, Any]], name: Any) -> list[str]:
+    return [str(row.get(name)) for row in rows]
+
+
+def _column(rows: Rows, side: str, name: Any, rules: JoinRules) -> list[int]:
+    """Hashes, since the values may be long texts."""
+    return [hash(str((rules.fields([row], side) or [{}])[0].get(name))) for row in rows.values]
+
+
+def check_reordered_fields(survey: Survey) -> None:
+    """In a small batch, a field that the model predicts may be in another order by chance."""
+    for name, finding in survey.predicted.details(Found.REORDERED).items():
+        if finding.count > max(2, survey.gold.count(Found.CONTAINER) / 2):
+            raise finding.error(
+                f"By their field {shown(name)}, the sides stand in different orders, as at "
+                f"{finding.place}. To pair by that field, pass {keys_cure(None, {'id': name})}. "
+                f"To pair by position, {keys_cure(None, {'id': None})}."
+            )
+
+
 # ---- engine/tasks/documents/rows/item_tables.py ----
 """Tables that have a row for each entity, triple or token, and a column that names its document."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 
@@ -8857,7 +8926,8 @@ def _grouped(
     if len(rows) and not id_names:
         raise Unreadable(
             "it has a row for each item, but no column says which document a row belongs to. "
-            "Call that column 'doc_id', or name it with keys={'id': '...'} (--keys id=...)."
+            "Call that column 'doc_id', or name it with keys={'id': '...'} (--keys id=...). "
+            "If each row is an example with one label, pass --labels."
         )
     if column and column not in columns:
         raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(columns)}.")
@@ -8886,8 +8956,9 @@ def _grouped(
         _check_not_token_numbers(ids, id_names)
         documents = {key: _tagged(group, column, keys, name) for key, group in groups.items()}
     else:
-        for part in filter(_PART_OF_DOCUMENT.fullmatch, columns):
-            _check_offsets_run_through(groups, part)
+        for part in columns:
+            if _PART_OF_DOCUMENT.fullmatch(part) or DOCUMENT_ID.fullmatch(part):
+                _check_offsets_run_through(groups, part, keys)
         text = _document_text_column(groups.values(), keys) if role == "entities" else None
         documents = {
             key: _itemised(group, column, text, keys, name) for key, group in groups.items()
@@ -8918,22 +8989,23 @@ def _check_not_token_numbers(ids: list[str | None], id_names: list[str]) -> None
         )
 
 
-def _check_offsets_run_through(groups: Mapping[Any, list[Row]], part: str) -> None:
-    """Spans of two sentences cannot start at one place, unless offsets count anew in each."""
+def _check_offsets_run_through(groups: Mapping[Any, list[Row]], part: str, keys: Keys) -> None:
+    """The spans of two sentences cannot lie among each other, unless offsets count anew in each."""
+    start_names, end_names = (names_of_role(f"entity.{role}", keys) for role in ("start", "end"))
     for key, rows in groups.items():
-        part_at: dict[Any, str] = {}
+        offsets: dict[str, list[Any]] = defaultdict(list)
         for row in rows:
-            name, start = row[part], first_given(row, USUAL_KEYS["entity.start"])
-            if (
-                name is not None
-                and start is not None
-                and part_at.setdefault(start, id_text(name)) != id_text(name)
-            ):
-                raise Unreadable(
-                    f"in the document {key!r}, offsets seem to count anew for each {part!r}. "
-                    "If they do, rename that column to 'sentence_id' on both sides. If not, "
-                    "remove it."
-                )
+            start, end = first_given(row, start_names), first_given(row, end_names)
+            if row[part] is not None and isinstance(start, (int, float)):
+                last = end - 1 if isinstance(end, (int, float)) else start
+                offsets[id_text(row[part])] += start, max(start, last)
+        stretches = sorted((min(own), max(own)) for own in offsets.values())
+        if any(later[0] <= earlier[1] for earlier, later in pairwise(stretches)):
+            raise Unreadable(
+                f"in the document {key!r}, offsets seem to count anew for each {part!r}. If they "
+                "do, call the two columns 'doc_id' and 'sentence_id' on both sides, and name no "
+                "id. If not, remove that column."
+            )
 
 
 def _tagged(rows: list[Row], column: str | None, keys: Keys, name: str) -> Row:
@@ -10191,6 +10263,7 @@ from collections.abc import Iterator
 def check_reading(survey: Survey, options: Options) -> None:
     """Refuse sides in another order, a named field that is nowhere, and gold against itself."""
     check_order(survey)
+    check_reordered_fields(survey)
     for found in reversed(survey.sides()):
         _check_chosen_field(found, options)
     ours, theirs = (
@@ -10505,6 +10578,8 @@ def _by_position(
             found.note(Found.OTHER_TEXT, digest, at=(place, example), remark="text")
     if is_free and ours.marks.keys() & theirs.marks.keys():
         note_other_keys((ours.marks, theirs.marks), has_texts(), rules, survey, places)
+    if is_free and paired_by == "position":
+        note_reordered_fields(predicted, gold, rules, survey, places[0])
     return Joined(predicted, gold, ids), paired_by
 
 
@@ -10829,6 +10904,9 @@ class RecordJoin(JoinRules):
             and not is_row_key(name)
             and bool(_OWN_ID.fullmatch(str(name)))
         )
+
+    def may_show_order(self, name: Any) -> bool:
+        return bool(self.options.prediction_field) and super().may_show_order(name)
 
     def may_miswrite_ids(self, predicted: Rows) -> bool:
         return not self.options.prediction_field and not any(map(_is_wrapped, predicted.values))
@@ -11530,6 +11608,7 @@ class EntityReader:
     def __init__(self, side: str, keys: Keys, unit: str | None, is_inclusive: bool) -> None:
         self.side, self.is_inclusive = side, is_inclusive
         self.plans = ItemPlans("entity", side, keys, unit)
+        self._keyless_plans = ItemPlans("entity", side, {}, unit)
 
     def read(self, group: Any, document: Document) -> list[Any] | None:
         """Give the document its entities. Return their ids, or None if none has one."""
@@ -11594,7 +11673,9 @@ class EntityReader:
 
     def _mention(self, item: Any, document: Document, needs_label: bool) -> tuple[Mention, Any]:
         fields = mention_fields(item, self.plans, needs_label)
-        values, plan = self.plans.values_of(fields, document.notes)
+        is_keyless = isinstance(plain(item), (tuple, list)) or library_of(item) == "spacy"
+        plans = self._keyless_plans if is_keyless and not self.plans.positions else self.plans
+        values, plan = plans.values_of(fields, document.notes)
         text = values["text"]
         try:
             start, end, pieces = checked_offsets(
@@ -12712,7 +12793,7 @@ def _every_choice(rows: Array, side: SideUnits) -> tuple[Array, Array]:
 # ---- engine/tasks/documents/read/relations.py ----
 """Read one example's relations, and find the entity that each argument names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
 
@@ -12727,6 +12808,7 @@ class RelationReader:
     def __init__(self, entities: EntityReader, keys: Keys) -> None:
         self.side, self._entities = entities.side, entities
         self.plans = ItemPlans("relation", self.side, keys, None)
+        self._keyless_plans = ItemPlans("relation", self.side, {}, None)
 
     def read(self, group: Any, entity_ids: list[Any] | None, document: Document) -> None:
         items, ids = listed_items(group, "relation")
@@ -12811,7 +12893,9 @@ class RelationReader:
     def _relation(
         self, item: Any, rows: RowsById | None, has_names: bool, document: Document
     ) -> Relation:
-        values, plan = self.plans.values_of(self._fields(item), document.notes)
+        is_keyless = isinstance(plain(item), (tuple, list)) and not self.plans.positions
+        plans = self._keyless_plans if is_keyless else self.plans
+        values, plan = plans.values_of(self._fields(item), document.notes)
         ends = {role: plain(values[role]) for role in ("head", "tail")}
         if missing := [role for role, value in ends.items() if value is None]:
             # One empty argument makes a wrong answer, and a well-formed one.
@@ -12828,12 +12912,14 @@ class RelationReader:
         for role, value in ends.items():
             try:
                 if value is None or plan.key_of[role] in PHRASE_NAMES:
-                    arguments.append(self._phrase(value, document))
+                    arguments.append(self._phrase(value, document, role, plan.key_of[role]))
                     continue
                 argument = self._named_or_placed(value, rows, document)
             except Fault as fault:
                 raise Fault(f"in the {role}, {fault}", fault.is_users) from None
             is_worded = any(isinstance(end, str) for end in ends.values())  # beside it, 1970 is too
+            if argument is None and _are_listed_texts(ends.values(), document):
+                argument = value
             if argument is None and (
                 has_names or not is_worded or not isinstance(value, (str, int, float))
             ):
@@ -12857,9 +12943,12 @@ class RelationReader:
             raise Fault(f"cannot read {shown(item)}. {RELATION_CURE}")
         return named
 
-    def _phrase(self, value: Any, document: Document) -> Argument:
+    def _phrase(self, value: Any, document: Document, role: str, key: Any) -> Argument:
         if choices_in(value) is not None:
             return self._in_place({"text": value}, document)
+        if isinstance(value, Mapping) and value:
+            cure = keys_cure(self.side, {f"relation.{role}": f"{key}.{next(iter(value))}"})
+            raise Fault(f"{shown(value)} is not text. Name the path of its text, as in {cure}.")
         if isinstance(value, (Mapping, list, tuple)):
             raise Fault(f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
         return "" if value is None else str(value)
@@ -12881,6 +12970,11 @@ class RelationReader:
     def _in_place(self, item: Any, document: Document) -> Argument:
         mentions, _ = self._entities.mentions(item, document, needs_label=False)
         return mentions if len(mentions) > 1 else mentions[0]
+
+
+def _are_listed_texts(arguments: Iterable[Any], document: Document) -> bool:
+    texts = [mention[4] for mention in document.entities]
+    return all(isinstance(argument, str) and argument in texts for argument in arguments)
 
 
 def _identity(mention: Mention) -> tuple[Any, ...]:
@@ -13058,6 +13152,8 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
         """A name on each line or in each row. Text with spaces may as well be anything else."""
         names = options.reference_field or LABEL_NAMES
         rows = label_rows(gold, "references", options).values
+        if any("." in role for role in options.keys_of("references")):  # which only items have
+            return False
         if any(isinstance(row, dict) and not _OF_ITEMS.isdisjoint(row) for row in rows[:1]):
             return False
         labels = (first_given(row, names) if isinstance(row, dict) else row for row in rows)
@@ -13379,7 +13475,11 @@ def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
     for name in sorted(
         {name for found in survey.sides() for name in found.details(Seen.UNCOMPARED)}
     ):
-        yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
+        yield (
+            f"{name!r} is not compared. For that, write the argument as a mention such as "
+            '{"text", "label"}, or name the key of its span as the role relation.head or '
+            "relation.tail in keys."
+        )
     if size := survey.gold.count(Seen.UNANSWERED):
         yield (
             f"{size} reference(s) were rejected, cancelled or never annotated. They are left "
@@ -13977,98 +14077,39 @@ def _sweep(subject: str, match: Match, group: Array, way: Array) -> Sweep:
     return Sweep(subject, match.score[units], hit, added, len(match.gold))
 
 
-# ---- engine/tasks/documents/score.py ----
-"""The default task's scores. Which of them are given depends on the kinds of input."""
+# ---- engine/tasks/documents/match/short_spans.py ----
+"""Without any text to go by, inclusive ends still show in how the spans pair."""
 
 
-
-def document_scores(counts: Counts, options: Options) -> Scores:
-    scores = {}
-    for subject in _subjects_met(counts.survey):
-        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
-        scores |= strict_counts(subject, counts.overall)
-        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
-    if "relation_f1" in scores:
-        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
-        scores["relation_recall_ceiling"] = ratio(reachable, gold)
-        if options.seen_facts is not None:
-            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
-    has_tags = [Seen.TAGS in found for found in counts.survey.sides()]
-    if any(has_tags):  # under seqeval's names too
-        for name in ("precision", "recall", "f1"):
-            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
-    if all(has_tags):
-        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
-        scores["overall_accuracy"] = ratio(right, tokens)
-    has_generated = Found.ANSWER in counts.survey
-    if has_generated:
-        examples = counts.overall("examples")
-        scores["json_validity"] = ratio(
-            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
-        )
-    if has_generated or is_by_text(counts.survey, options) or MALFORMED in counts.labels:
-        predicted = counts["entity_predicted"] + counts["relation_predicted"]
-        is_malformed = [label == MALFORMED for label in counts.labels]
-        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores
+_ENOUGH_SPANS = 5
 
 
-def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
-    found = {}
-    for subject in _subjects_met(counts.survey):
-        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
-        found[subject] = {
-            **scheme_scores(schemes, counts.__getitem__),
-            **strict_counts(subject, counts.__getitem__),
-            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
-        }
-    return found
+def note_short_spans(part: MatchedBatch, survey: Survey) -> MatchedBatch:
+    """One exact pair in the whole run clears both sides, so a part that has one is skipped."""
+    pairs, spans = part.entities.pairs, part.spans
+    if "wrong_boundary" in pairs and not len(pairs["correct"].predicted):
+        ours, theirs = pairs["wrong_boundary"]
+        excess = (spans.end[ours] - spans.end[theirs])[spans.start[ours] == spans.start[theirs]]
+        for found, shift in zip(survey.sides(), (-1, 1)):
+            found.note(Seen.SHORT_BY_ONE, count=int((excess == shift).sum()))
+    return part
 
 
-def review_documents(counts: Counts, options: Options) -> None:
-    check_kinds(counts.survey, options)
-    check_conventions(counts.survey, options)
-    has_gold = counts.overall("entity_gold") + counts.overall("relation_gold")
-    if Found.DECODED in counts.survey.gold and not (
-        has_gold or options.ignore_labels or options.label_map
-    ):
-        raise InputError(
-            "the gold has no annotations at all. It may be an unlabelled release, or the files "
-            "may be swapped. If it holds clusters, pass --coreference.",
-            "references",
-            0,
-        )
-    refuse_outside_labels(counts, options)
-    for subject in _subjects_met(counts.survey):
-        review_labels(counts, subject)
-    for notice in (
-        *unscored_notices(counts.survey, options),
-        *offset_notices(counts),
-        *answer_notices(counts, options),
-        *idle_option_notices(counts.survey, options),
-    ):
-        notify(notice)
-
-
-def _ign_f1(counts: Counts, recall: Array) -> Array:
-    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
-    seen = counts.overall("relation_seen")
-    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
-    precision = ratio(correct - seen, predicted - seen)
-    return ratio(2 * precision * recall, precision + recall)
-
-
-def _subjects_met(survey: Survey) -> list[str]:
-    relations, entities = Seen.RELATIONS in survey, Seen.ENTITIES in survey or Seen.TAGS in survey
-    if not entities and not relations:
-        relations = Seen.ANSWERED_RELATIONS in survey
-        entities = not relations
-    return ["entity"] * entities + ["relation"] * relations
-
-
-def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
-    has_offsets = not is_by_text(counts.survey, options)
-    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
+def check_short_spans(counts: Counts, options: Options) -> None:
+    """A stated unit is taken on trust."""
+    if counts.overall("entity_correct"):
+        return
+    for found in counts.survey.sides():
+        side, short = found.side, found.count(Seen.SHORT_BY_ONE)
+        is_common = short >= _ENOUGH_SPANS and 2 * short > counts.overall("entity_wrong_boundary")
+        is_listed = Seen.LISTED_OFFSETS in found and Found.AS_GIVEN not in counts.survey
+        if is_common and is_listed and not options.unit_of(side) and not options.inclusive_ends:
+            raise InputError(
+                f"No span is right, and {short:,} of the {side} end one short of their partners. "
+                f'If their ends are inclusive, pass inclusive_ends="{side}" (--inclusive-ends '
+                f'{side}). If not, pass {unit_option(side)}="characters" or "tokens".',
+                side,
+            )
 
 
 # ---- engine/tasks/documents/read/shapes.py ----
@@ -14404,6 +14445,101 @@ class SeenFacts:
         return (first, second, name) in self._facts or (
             is_symmetric and (second, first, name) in self._facts
         )
+
+
+# ---- engine/tasks/documents/score.py ----
+"""The default task's scores. Which of them are given depends on the kinds of input."""
+
+
+
+def document_scores(counts: Counts, options: Options) -> Scores:
+    scores = {}
+    for subject in _subjects_met(counts.survey):
+        scores |= scheme_scores(_usable_schemes(subject, counts, options), counts.overall)
+        scores |= strict_counts(subject, counts.overall)
+        scores[f"{subject}_macro_f1"] = macro_f1(subject, counts)
+    if "relation_f1" in scores:
+        reachable, gold = counts.overall("relation_reachable"), counts.overall("relation_gold")
+        scores["relation_recall_ceiling"] = ratio(reachable, gold)
+        if options.seen_facts is not None:
+            scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
+    has_tags = [Seen.TAGS in found for found in counts.survey.sides()]
+    if any(has_tags):  # under seqeval's names too
+        for name in ("precision", "recall", "f1"):
+            scores[f"overall_{name}"] = scores[f"entity_strict_{name}"]
+    if all(has_tags):
+        right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
+        scores["overall_accuracy"] = ratio(right, tokens)
+    has_generated = Found.ANSWER in counts.survey
+    if has_generated:
+        examples = counts.overall("examples")
+        scores["json_validity"] = ratio(
+            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
+        )
+    if has_generated or is_by_text(counts.survey, options) or MALFORMED in counts.labels:
+        predicted = counts["entity_predicted"] + counts["relation_predicted"]
+        is_malformed = [label == MALFORMED for label in counts.labels]
+        scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
+    return scores
+
+
+def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
+    found = {}
+    for subject in _subjects_met(counts.survey):
+        schemes = [s for s in _usable_schemes(subject, counts, options) if s.uses_labels]
+        found[subject] = {
+            **scheme_scores(schemes, counts.__getitem__),
+            **strict_counts(subject, counts.__getitem__),
+            f"{subject}_support": as_items(counts[f"{subject}_gold"]),
+        }
+    return found
+
+
+def review_documents(counts: Counts, options: Options) -> None:
+    check_kinds(counts.survey, options)
+    check_conventions(counts.survey, options)
+    has_gold = counts.overall("entity_gold") + counts.overall("relation_gold")
+    if Found.DECODED in counts.survey.gold and not (
+        has_gold or options.ignore_labels or options.label_map
+    ):
+        raise InputError(
+            "the gold has no annotations at all. It may be an unlabelled release, or the files "
+            "may be swapped. If it holds clusters, pass --coreference.",
+            "references",
+            0,
+        )
+    refuse_outside_labels(counts, options)
+    check_short_spans(counts, options)
+    for subject in _subjects_met(counts.survey):
+        review_labels(counts, subject)
+    for notice in (
+        *unscored_notices(counts.survey, options),
+        *offset_notices(counts),
+        *answer_notices(counts, options),
+        *idle_option_notices(counts.survey, options),
+    ):
+        notify(notice)
+
+
+def _ign_f1(counts: Counts, recall: Array) -> Array:
+    """As DocRED's script has it, facts of the training data leave precision but stay in recall."""
+    seen = counts.overall("relation_seen")
+    correct, predicted = counts.overall("relation_correct"), counts.overall("relation_predicted")
+    precision = ratio(correct - seen, predicted - seen)
+    return ratio(2 * precision * recall, precision + recall)
+
+
+def _subjects_met(survey: Survey) -> list[str]:
+    relations, entities = Seen.RELATIONS in survey, Seen.ENTITIES in survey or Seen.TAGS in survey
+    if not entities and not relations:
+        relations = Seen.ANSWERED_RELATIONS in survey
+        entities = not relations
+    return ["entity"] * entities + ["relation"] * relations
+
+
+def _usable_schemes(subject: str, counts: Counts, options: Options) -> list[Scheme]:
+    has_offsets = not is_by_text(counts.survey, options)
+    return [scheme for scheme in schemes_of(subject) if has_offsets or not scheme.needs_offsets]
 
 
 # ---- engine/tasks/coreference/read.py ----
@@ -15072,7 +15208,11 @@ def holds_documents(value: list[Any] | Mapping[Any, Any], options: Options) -> b
 def has_own_annotations(gold: Rows, options: Options) -> bool:
     """Whether some reference has entities, relations or tags."""
     reader = SideReader("references", options)
-    for row in document_rows(gold, "references", options).values:
+    try:
+        rows = document_rows(gold, "references", options)
+    except ValueError:  # a table of items with a fault, which scoring will name
+        return True
+    for row in rows.values:
         try:
             document = reader.read(row, None, RowContext())
         except Unreadable:  # scoring will say what is wrong, if no other task fits
@@ -15680,7 +15820,11 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if options.seen_facts is not None:
             phrases = list(self._vocabularies.phrase)
             self._seen_facts = SeenFacts(options, matcher.labels.names, phrases)
-        parts = (part for batch in self.batches() for part in matcher.match(batch))
+        parts = (
+            note_short_spans(part, survey)
+            for batch in self.batches()
+            for part in matcher.match(batch)
+        )
         return Matching(matcher.labels.names, parts, survey)
 
     def count(self, part: MatchedBatch) -> Tallies:

@@ -13,6 +13,9 @@ PLACED = {"text": TEXT, "entities": SPANS}
 LINKS = [{"head": 0, "tail": 1, "label": "r"}]
 LINKED = {"entities": SPANS, "relations": LINKS}
 TAGGED = {"tokens": TEXT.split(), "tags": ["B-PER", "O", "O", "B-LOC"]}
+DOCUMENTS = [
+    {"content": text, "entities": [span]} for text, span in zip("abc", [*SPANS, [4, 8, "X"]])
+]
 _OPTION = re.compile(r"""\b(\w+)=(\{.*?\}|\[.*?\]|"[^"]*"|'[^']*')(?: \((--[^)]*)\))?""")
 
 
@@ -143,6 +146,41 @@ CASES = {
         *([{"idx": n, "entities": SPANS} for n in order] for order in ((0, 1), (1, 0))),
         [],
         {"entity_tp": 4},
+    ),
+    "a text of another name in another order": (
+        "default",
+        DOCUMENTS[::-1],
+        DOCUMENTS,
+        [],
+        {"entity_tp": 3},
+    ),
+    "inclusive ends that no text shows": (
+        "default",
+        [{"entities": [[n, n + 3, "A"] for n in range(0, 50, 10)]}],
+        [{"entities": [[n, n + 2, "A"] for n in range(0, 50, 10)]}],
+        [],
+        {"entity_tp": 5},
+    ),
+    "arguments named by their text": (
+        "default",
+        *[
+            [
+                {
+                    "entities": ann(text="Ann") + ann(start=5, end=7, text="Bo"),
+                    "relations": [{"head": "Ann", "tail": "Bo", "label": "r"}],
+                }
+            ]
+        ]
+        * 2,
+        [],
+        {"relation_tp": 1},
+    ),
+    "an object around a text": (
+        "default",
+        [{"triples": [["a", "r", "b"]]}],
+        [{"triples": [{"subject": "a", "predicate": "r", "object": {"@value": "b"}}]}],
+        [],
+        {"relation_tp": 1},
     ),
     "a wrapped record": (
         "records",

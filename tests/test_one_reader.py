@@ -141,3 +141,54 @@ def test_a_large_file_is_read_line_by_line(score):
     assert score(lines(rows), lines(rows[:0:-1]))["entity_tp"] == 119
     rows[7]["entities"] = [[1, 1, "A"]]
     assert "gold.txt, line 8" in score(lines(rows), lines(rows[8:]))
+
+
+@pytest.mark.parametrize("named_id", ["File", "Line"])
+def test_offsets_that_count_anew_are_refused_under_any_keys(score, named_id):
+    rows = "{},{},b,e,label\nd,0,0,3,PER\nd,1,1,3,PER\ne,0,0,2,PER\n"
+    keys = "entity.start=b,entity.end=e"
+    table = rows.format("File", "Line")
+    assert "count anew" in score(table, table, flags=["--keys", f"{keys},id={named_id}"])
+    cured = rows.format("doc_id", "sentence_id")
+    assert score(cured, cured, flags=["--keys", keys])["entity_tp"] == 3
+
+
+def test_named_keys_leave_tuples_as_they_are(metric):
+    entities = [{"span": [0, 3], "type": "P"}, {"span": [8, 10], "type": "P"}]
+    gold = {"entities": entities, "relations": [{"s": [0, 3], "o": [8, 10], "predicate": "met"}]}
+    keys = {
+        "entity.start": "span.0",
+        "entity.end": "span.1",
+        "relation.head": "s",
+        "relation.tail": "o",
+    }
+    assert f1(metric, [gold], [gold], "relation_tp", keys=keys) == 1
+
+
+def test_an_argument_s_unread_span_is_pointed_out(metric):
+    def met(span):
+        return [
+            {
+                "relations": [
+                    {
+                        "subject": "a",
+                        "object": "b",
+                        "predicate": "r",
+                        "subj_span": [0, 1],
+                        "obj_span": span,
+                    }
+                ]
+            }
+        ]
+
+    with pytest.warns(UserWarning, match="_span' is not compared"):
+        assert f1(metric, met([2, 3]), met([4, 5]), "relation_tp") == 1
+    keys = {"relation.head": "subj_span", "relation.tail": "obj_span"}
+    assert f1(metric, met([2, 3]), met([4, 5]), "relation_tp", keys=keys) == 0
+
+
+def test_a_predicted_field_in_another_order_by_chance_stops_no_run(metric):
+    for intents in ("cba", "abc", "abc"):
+        ours, theirs = ([{"intent": i, "entities": ONE} for i in own] for own in (intents, "abc"))
+        metric.add_batch(predictions=ours, references=theirs)
+    assert metric.compute()["entity_tp"] == 9

@@ -257,7 +257,7 @@ def test_an_option_of_reading_cannot_come_after_the_examples(load):
     ("prediction", "reference", "message"),
     [
         (
-            [(n, n + 2, "A") for n in range(0, 25, 5)],
+            [(n, n + 1, "A") for n in range(0, 25, 5)],
             [(n, n + 3, "A") for n in range(0, 25, 5)],
             "inclusive_ends",
         ),

@@ -167,7 +167,7 @@ def test_offsets_that_count_within_a_part_of_the_document(metric, part):
     table = pd.DataFrame(rows, columns=[*SPAN, part])
     with pytest.raises(ValueError, match=f"anew for each '{part}'.*sentence_id"):
         metric.compute(predictions=table, references=table)
-    table.loc[1, ["start", "end"]] = 2, 6
+    table.loc[1, ["start", "end"]] = 3, 6
     assert metric.compute(predictions=table, references=table)["entity_tp"] == 2
 
 

@@ -112,7 +112,7 @@ def test_a_small_lead_on_many_examples_could_be_chance(compare):
 
 
 def test_differences_that_leave_the_primary_score_alone_are_no_evidence(compare):
-    near, far = [(0, 2, "A")], [(5, 6, "A")]
+    near, far = [(0, 3, "A")], [(5, 6, "A")]
     output = compare([near] * 60, [ENTITY] * 2 + [far] * 58)
     assert "b is 3.33 points better" in output and "sample is too small" in output
     # The system that is behind leads by far on a side score, which gets no star.

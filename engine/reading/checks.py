@@ -7,12 +7,14 @@ from ..options import Options
 from .answers.text import PYTHON_NOTICE
 from .findings import Findings, Found, Survey
 from .join.order import check_order
+from .join.unread_order import check_reordered_fields
 from .keys import field_option, keys_option
 
 
 def check_reading(survey: Survey, options: Options) -> None:
     """Refuse sides in another order, a named field that is nowhere, and gold against itself."""
     check_order(survey)
+    check_reordered_fields(survey)
     for found in reversed(survey.sides()):
         _check_chosen_field(found, options)
     ours, theirs = (

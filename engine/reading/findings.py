@@ -18,6 +18,7 @@ class Found(StrEnum):
     PAIRED_BY = auto()
     OTHER_TEXT = auto()  # by a digest of a text that its partner does not share
     OTHER_KEY = auto()  # likewise, by the name and the value of a field such as `pmid`
+    REORDERED = auto()  # by a field that is not read: the examples whose order it belies
     SHAPE = auto()  # of the examples
     READ = auto()  # by field
     UNREAD = auto()

@@ -80,8 +80,8 @@ def field_cure(side: str, name: object) -> str:
     return f"{option}={shown(name)} (--{option.replace('_', '-')} {name})"
 
 
-def keys_cure(side: str, keys: Mapping[str, object]) -> str:
+def keys_cure(side: str | None, keys: Mapping[str, object]) -> str:
     """The same for keys. A role whose key the user has to fill in is given as "..."."""
-    option = keys_option(side)
+    option = keys_option(side) if side else "keys"
     typed = ",".join(f"{role}={'' if path is None else path}" for role, path in keys.items())
     return f"{option}={dict(keys)!r} (--{option.replace('_', '-')} {typed})"

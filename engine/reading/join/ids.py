@@ -12,7 +12,14 @@ from ...options import Options
 from ..answers.envelopes import is_response
 from ..keys import value_at
 from ..rows import NAME_OF_FILE, Rows
-from ..spellings import DOCUMENT_ID, FILE_NAME, OTHER_IDS, is_row_key
+from ..spellings import (
+    DOCUMENT_ID,
+    FILE_NAME,
+    LABEL_NAMES,
+    OTHER_IDS,
+    ROLE_OF_ANNOTATIONS,
+    is_row_key,
+)
 from ..values import all_of, attributes_of, id_text, is_gap, library_of
 
 type KeyColumns = dict[
@@ -53,6 +60,11 @@ class JoinRules:
     def is_pair_member(self, name: Any) -> bool:
         """Whether a field tells apart the rows that share a text."""
         return False
+
+    def may_show_order(self, name: Any) -> bool:
+        """Whether a field holds no answer, so that a right pair agrees in it."""
+        chosen = (*self.options.prediction_field, *self.options.reference_field)
+        return name not in (*chosen, *LABEL_NAMES, *ROLE_OF_ANNOTATIONS)
 
     def may_miswrite_ids(self, predicted: Rows) -> bool:
         """Whether the predictions' ids are part of what a model wrote."""

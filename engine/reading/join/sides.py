@@ -21,6 +21,7 @@ from .order import (
     refuse_other_lengths,
 )
 from .repeats import refuse_gaps_and_repeats, without_replaced_rows
+from .unread_order import note_reordered_fields
 
 _SAME_SPLIT = "Check that both come from the same split."
 
@@ -261,6 +262,8 @@ def _by_position(
             found.note(Found.OTHER_TEXT, digest, at=(place, example), remark="text")
     if is_free and ours.marks.keys() & theirs.marks.keys():
         note_other_keys((ours.marks, theirs.marks), has_texts(), rules, survey, places)
+    if is_free and paired_by == "position":
+        note_reordered_fields(predicted, gold, rules, survey, places[0])
     return Joined(predicted, gold, ids), paired_by
 
 

@@ -19,7 +19,11 @@ def unscored_notices(survey: Survey, options: Options) -> Iterator[str]:
     for name in sorted(
         {name for found in survey.sides() for name in found.details(Seen.UNCOMPARED)}
     ):
-        yield f'{name!r} is not compared. For that, write the argument as {{"text", "label"}}.'
+        yield (
+            f"{name!r} is not compared. For that, write the argument as a mention such as "
+            '{"text", "label"}, or name the key of its span as the role relation.head or '
+            "relation.tail in keys."
+        )
     if size := survey.gold.count(Seen.UNANSWERED):
         yield (
             f"{size} reference(s) were rejected, cancelled or never annotated. They are left "

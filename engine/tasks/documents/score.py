@@ -11,6 +11,7 @@ from ...scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_c
 from ..label_review import review_labels
 from ..renaming import MALFORMED
 from .checks import check_conventions, check_kinds, is_by_text, refuse_outside_labels
+from .match.short_spans import check_short_spans
 from .notices import answer_notices, idle_option_notices, offset_notices, unscored_notices
 from .read.document import Seen
 
@@ -72,6 +73,7 @@ def review_documents(counts: Counts, options: Options) -> None:
             0,
         )
     refuse_outside_labels(counts, options)
+    check_short_spans(counts, options)
     for subject in _subjects_met(counts.survey):
         review_labels(counts, subject)
     for notice in (

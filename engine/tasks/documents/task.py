@@ -20,6 +20,7 @@ from .explain.sweeps import sweep_batch
 from .match.batch_matcher import MatchedBatch
 from .match.chunking import Grammar
 from .match.seen_facts import SeenFacts
+from .match.short_spans import note_short_spans
 from .mention_task import MentionTask
 from .read.document import Seen
 from .rows.examples import has_own_annotations
@@ -115,7 +116,11 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if options.seen_facts is not None:
             phrases = list(self._vocabularies.phrase)
             self._seen_facts = SeenFacts(options, matcher.labels.names, phrases)
-        parts = (part for batch in self.batches() for part in matcher.match(batch))
+        parts = (
+            note_short_spans(part, survey)
+            for batch in self.batches()
+            for part in matcher.match(batch)
+        )
         return Matching(matcher.labels.names, parts, survey)
 
     def count(self, part: MatchedBatch) -> Tallies:

@@ -98,6 +98,8 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
         """A name on each line or in each row. Text with spaces may as well be anything else."""
         names = options.reference_field or LABEL_NAMES
         rows = label_rows(gold, "references", options).values
+        if any("." in role for role in options.keys_of("references")):  # which only items have
+            return False
         if any(isinstance(row, dict) and not _OF_ITEMS.isdisjoint(row) for row in rows[:1]):
             return False
         labels = (first_given(row, names) if isinstance(row, dict) else row for row in rows)

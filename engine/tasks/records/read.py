@@ -69,6 +69,9 @@ class RecordJoin(JoinRules):
             and bool(_OWN_ID.fullmatch(str(name)))
         )
 
+    def may_show_order(self, name: Any) -> bool:
+        return bool(self.options.prediction_field) and super().may_show_order(name)
+
     def may_miswrite_ids(self, predicted: Rows) -> bool:
         return not self.options.prediction_field and not any(map(_is_wrapped, predicted.values))
 

@@ -68,7 +68,7 @@ def mention_columns(
     if type(starts[0]) is np.int64 and all_of(starts, np.int64) and all_of(ends, np.int64):
         starts, ends = list(map(int, starts)), list(map(int, ends))
     if is_inclusive:
-        ends = [end + 1 if type(end) is int else None for end in ends]
+        ends = [end + 1 if type(end) is int else end for end in ends]
     for start, end, label in zip(starts, ends, labels):
         if not (
             type(start) is type(end) is int

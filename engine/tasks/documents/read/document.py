@@ -50,6 +50,7 @@ class Seen(StrEnum):
     ENDS_IN_FILE = auto()
 
     # What is left once the options have dropped items:
+    SHORT_BY_ONE = auto()  # spans that end just before their partners, where none is exact
     WITH_OFFSETS = auto()
     WITHOUT_OFFSETS = auto()
     ANSWER_WITHOUT_OFFSETS = auto()

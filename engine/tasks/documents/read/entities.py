@@ -6,7 +6,7 @@ from typing import Any
 from ....errors import Unreadable, shown
 from ....reading.keys import Keys
 from ....reading.spellings import ONE_OF
-from ....reading.values import first_given, plain
+from ....reading.values import first_given, library_of, plain
 from .as_written import counts_characters, has_pipeline_words, mention_columns, values_under
 from .document import Document, Mention, Seen, noted
 from .groups import listed_items
@@ -26,6 +26,7 @@ class EntityReader:
     def __init__(self, side: str, keys: Keys, unit: str | None, is_inclusive: bool) -> None:
         self.side, self.is_inclusive = side, is_inclusive
         self.plans = ItemPlans("entity", side, keys, unit)
+        self._keyless_plans = ItemPlans("entity", side, {}, unit)
 
     def read(self, group: Any, document: Document) -> list[Any] | None:
         """Give the document its entities. Return their ids, or None if none has one."""
@@ -90,7 +91,9 @@ class EntityReader:
 
     def _mention(self, item: Any, document: Document, needs_label: bool) -> tuple[Mention, Any]:
         fields = mention_fields(item, self.plans, needs_label)
-        values, plan = self.plans.values_of(fields, document.notes)
+        is_keyless = isinstance(plain(item), (tuple, list)) or library_of(item) == "spacy"
+        plans = self._keyless_plans if is_keyless and not self.plans.positions else self.plans
+        values, plan = plans.values_of(fields, document.notes)
         text = values["text"]
         try:
             start, end, pieces = checked_offsets(

@@ -35,6 +35,8 @@ def listed_items(group: Any, noun: str) -> tuple[list[Any], list[Any] | None]:
         problem = f"expected a list, not {shown(group)}."
         if isinstance(group, str):
             problem += " To score a model's text, name its field with prediction_field."
+        if isinstance(group, str) and noun == "relation":
+            problem += ' For one label an example, use evaluate.load(path, "labels") or --labels.'
         raise Unreadable(problem, f"{noun} field")
     items = list(group.values())
     if all_of(items, dict):

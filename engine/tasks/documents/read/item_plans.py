@@ -24,7 +24,9 @@ _FURTHER_PARTS = {
     "relation": ("arg2", "arg3", "args", "arguments"),
 }
 _OFFSET_NAME = re.compile(r"(?i)(.*_)?(start|end|begin|span|offset|interval|position|range)(_.*)?")
-_ARGUMENT_LABEL = re.compile(r"(?i)(head|tail|sub|obj|subj|subject|object)_(type|label)")
+_ARGUMENT_PART = re.compile(
+    r"(?i)(head|tail|sub|obj|subj|subject|object)_(.*_)?(type|label|span|start|end|offsets?|pos)"
+)
 _SECOND_LABEL = {
     side: re.compile(rf"(?i)(?!is_)(.*_)?({words})(_(type|tag|class|label))?")
     for side, words in (
@@ -84,7 +86,7 @@ class ItemPlans(dict[frozenset[Any], ItemPlan]):
         is_plain = not (doubtful or self.paths or given.get("length") or {"spans", ONE_OF} & names)
         found = [(Found.READ, f"{self.noun}.{name}") for name in read]
         found += [(Found.UNREAD, f"{self.noun}.{name}") for name in unread]
-        found += [(Seen.UNCOMPARED, name) for name in unread if _ARGUMENT_LABEL.fullmatch(name)]
+        found += [(Seen.UNCOMPARED, name) for name in unread if _ARGUMENT_PART.fullmatch(name)]
         self[names] = plan = ItemPlan(
             key_of,
             tuple(key_of.values()),

@@ -104,9 +104,11 @@ def check_rivals(row: Mapping[Any, Any], plan: RowPlan, side: str) -> None:
     """Refuse a row that has an unread field which is named for this very side."""
     holding = (n for n in plan.rival_lists if isinstance(plain(row[n]), (list, tuple, Mapping)))
     for name in (*plan.rivals, *holding):
+        usual = [key for key in plan.keys[:3] if key is not ABSENT]
+        other = f" If it is no copy, name {' and '.join(map(repr, usual))} there." if usual else ""
         raise Unreadable(
             f"it has the field {name!r}, which is not read, so what is read may be a copy of the "
-            f"other side. Say which field holds the {side}, as in {field_cure(side, name)}."
+            f"other side. Say which field holds the {side}, as in {field_cure(side, name)}.{other}"
         )
 
 

@@ -1,11 +1,11 @@
 """Read one example's relations, and find the entity that each argument names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
 
 from ....errors import shown
-from ....reading.keys import Keys
+from ....reading.keys import Keys, keys_cure
 from ....reading.values import all_of, attributes_of, plain
 from ...renaming import MALFORMED
 from .as_written import (
@@ -33,6 +33,7 @@ class RelationReader:
     def __init__(self, entities: EntityReader, keys: Keys) -> None:
         self.side, self._entities = entities.side, entities
         self.plans = ItemPlans("relation", self.side, keys, None)
+        self._keyless_plans = ItemPlans("relation", self.side, {}, None)
 
     def read(self, group: Any, entity_ids: list[Any] | None, document: Document) -> None:
         items, ids = listed_items(group, "relation")
@@ -117,7 +118,9 @@ class RelationReader:
     def _relation(
         self, item: Any, rows: RowsById | None, has_names: bool, document: Document
     ) -> Relation:
-        values, plan = self.plans.values_of(self._fields(item), document.notes)
+        is_keyless = isinstance(plain(item), (tuple, list)) and not self.plans.positions
+        plans = self._keyless_plans if is_keyless else self.plans
+        values, plan = plans.values_of(self._fields(item), document.notes)
         ends = {role: plain(values[role]) for role in ("head", "tail")}
         if missing := [role for role, value in ends.items() if value is None]:
             # One empty argument makes a wrong answer, and a well-formed one.
@@ -134,12 +137,14 @@ class RelationReader:
         for role, value in ends.items():
             try:
                 if value is None or plan.key_of[role] in PHRASE_NAMES:
-                    arguments.append(self._phrase(value, document))
+                    arguments.append(self._phrase(value, document, role, plan.key_of[role]))
                     continue
                 argument = self._named_or_placed(value, rows, document)
             except Fault as fault:
                 raise Fault(f"in the {role}, {fault}", fault.is_users) from None
             is_worded = any(isinstance(end, str) for end in ends.values())  # beside it, 1970 is too
+            if argument is None and _are_listed_texts(ends.values(), document):
+                argument = value
             if argument is None and (
                 has_names or not is_worded or not isinstance(value, (str, int, float))
             ):
@@ -163,9 +168,12 @@ class RelationReader:
             raise Fault(f"cannot read {shown(item)}. {RELATION_CURE}")
         return named
 
-    def _phrase(self, value: Any, document: Document) -> Argument:
+    def _phrase(self, value: Any, document: Document, role: str, key: Any) -> Argument:
         if choices_in(value) is not None:
             return self._in_place({"text": value}, document)
+        if isinstance(value, Mapping) and value:
+            cure = keys_cure(self.side, {f"relation.{role}": f"{key}.{next(iter(value))}"})
+            raise Fault(f"{shown(value)} is not text. Name the path of its text, as in {cure}.")
         if isinstance(value, (Mapping, list, tuple)):
             raise Fault(f"{shown(value)} is not text. Write spans under 'head' and 'tail'.")
         return "" if value is None else str(value)
@@ -187,6 +195,11 @@ class RelationReader:
     def _in_place(self, item: Any, document: Document) -> Argument:
         mentions, _ = self._entities.mentions(item, document, needs_label=False)
         return mentions if len(mentions) > 1 else mentions[0]
+
+
+def _are_listed_texts(arguments: Iterable[Any], document: Document) -> bool:
+    texts = [mention[4] for mention in document.entities]
+    return all(isinstance(argument, str) and argument in texts for argument in arguments)
 
 
 def _identity(mention: Mention) -> tuple[Any, ...]:

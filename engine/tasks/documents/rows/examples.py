@@ -151,7 +151,11 @@ def holds_documents(value: list[Any] | Mapping[Any, Any], options: Options) -> b
 def has_own_annotations(gold: Rows, options: Options) -> bool:
     """Whether some reference has entities, relations or tags."""
     reader = SideReader("references", options)
-    for row in document_rows(gold, "references", options).values:
+    try:
+        rows = document_rows(gold, "references", options)
+    except ValueError:  # a table of items with a fault, which scoring will name
+        return True
+    for row in rows.values:
         try:
             document = reader.read(row, None, RowContext())
         except Unreadable:  # scoring will say what is wrong, if no other task fits

@@ -1,10 +1,11 @@
 """Tables that have a row for each entity, triple or token, and a column that names its document."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from ....errors import Unreadable
@@ -146,7 +147,8 @@ def _grouped(
     if len(rows) and not id_names:
         raise Unreadable(
             "it has a row for each item, but no column says which document a row belongs to. "
-            "Call that column 'doc_id', or name it with keys={'id': '...'} (--keys id=...)."
+            "Call that column 'doc_id', or name it with keys={'id': '...'} (--keys id=...). "
+            "If each row is an example with one label, pass --labels."
         )
     if column and column not in columns:
         raise Unreadable(f"it has no column {chosen[0]!r}, only {', '.join(columns)}.")
@@ -175,8 +177,9 @@ def _grouped(
         _check_not_token_numbers(ids, id_names)
         documents = {key: _tagged(group, column, keys, name) for key, group in groups.items()}
     else:
-        for part in filter(_PART_OF_DOCUMENT.fullmatch, columns):
-            _check_offsets_run_through(groups, part)
+        for part in columns:
+            if _PART_OF_DOCUMENT.fullmatch(part) or DOCUMENT_ID.fullmatch(part):
+                _check_offsets_run_through(groups, part, keys)
         text = _document_text_column(groups.values(), keys) if role == "entities" else None
         documents = {
             key: _itemised(group, column, text, keys, name) for key, group in groups.items()
@@ -207,22 +210,23 @@ def _check_not_token_numbers(ids: list[str | None], id_names: list[str]) -> None
         )
 
 
-def _check_offsets_run_through(groups: Mapping[Any, list[Row]], part: str) -> None:
-    """Spans of two sentences cannot start at one place, unless offsets count anew in each."""
+def _check_offsets_run_through(groups: Mapping[Any, list[Row]], part: str, keys: Keys) -> None:
+    """The spans of two sentences cannot lie among each other, unless offsets count anew in each."""
+    start_names, end_names = (names_of_role(f"entity.{role}", keys) for role in ("start", "end"))
     for key, rows in groups.items():
-        part_at: dict[Any, str] = {}
+        offsets: dict[str, list[Any]] = defaultdict(list)
         for row in rows:
-            name, start = row[part], first_given(row, USUAL_KEYS["entity.start"])
-            if (
-                name is not None
-                and start is not None
-                and part_at.setdefault(start, id_text(name)) != id_text(name)
-            ):
-                raise Unreadable(
-                    f"in the document {key!r}, offsets seem to count anew for each {part!r}. "
-                    "If they do, rename that column to 'sentence_id' on both sides. If not, "
-                    "remove it."
-                )
+            start, end = first_given(row, start_names), first_given(row, end_names)
+            if row[part] is not None and isinstance(start, (int, float)):
+                last = end - 1 if isinstance(end, (int, float)) else start
+                offsets[id_text(row[part])] += start, max(start, last)
+        stretches = sorted((min(own), max(own)) for own in offsets.values())
+        if any(later[0] <= earlier[1] for earlier, later in pairwise(stretches)):
+            raise Unreadable(
+                f"in the document {key!r}, offsets seem to count anew for each {part!r}. If they "
+                "do, call the two columns 'doc_id' and 'sentence_id' on both sides, and name no "
+                "id. If not, remove that column."
+            )
 
 
 def _tagged(rows: list[Row], column: str | None, keys: Keys, name: str) -> Row:

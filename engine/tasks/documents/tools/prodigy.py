@@ -50,7 +50,8 @@ def _prodigy_relation(relation: Any) -> Any:
     """`head` and `child` are tokens. The spans beside them are the arguments."""
     if not _is_between_spans(relation):
         return relation
-    return relation | {"head": relation["head_span"], "tail": relation.get("child_span")}
+    arguments = {"head": relation["head_span"], "tail": relation.get("child_span")}
+    return without(relation, "head_span", "child_span") | arguments
 
 
 PRODIGY = Layout(
