@@ -278,6 +278,115 @@ def squeezed(text: str) -> str:
     return "".join(canonical(text).split())
 
 
+# ---- engine/reading/answers/batches.py ----
+"""The lines of providers' batch files, and requests that failed."""
+
+from collections.abc import Callable, Container, Mapping
+from typing import Any, NamedTuple
+
+_ANTHROPIC_OUTCOMES = ("succeeded", "errored", "expired", "canceled")
+_BESIDE_AN_ERROR = frozenset(("error", "type", "id", "custom_id", "key", "request_id", "response"))
+
+
+class FailedRequest(NamedTuple):
+    """Stands where the provider sent no answer."""
+
+    reason: str
+
+
+class BatchLine(NamedTuple):
+    provider: str
+    fits: Callable[[Mapping[Any, Any]], object]
+    response: Callable[[Mapping[Any, Any]], Any]  # or a `FailedRequest`
+
+
+def _failure(error: Any, fallback: object = "error") -> FailedRequest:
+    """The error's code, since messages differ from request to request."""
+    while isinstance(error, Mapping) and isinstance(error.get("error"), Mapping):
+        error = error["error"]
+    if isinstance(error, Mapping):
+        error = next(filter(None, map(error.get, ("status", "code", "type", "message"))), None)
+    return FailedRequest(str(error or fallback)[:100])
+
+
+def _has_status_code(response: Any) -> bool:
+    return isinstance(response, Mapping) and "status_code" in response and "body" in response
+
+
+def _http_body(response: Mapping[Any, Any]) -> Any:
+    code, body = response["status_code"], response["body"]
+    if isinstance(code, (int, float)) and code >= 400:
+        return _failure(isinstance(body, Mapping) and body.get("error"), f"status {code}")
+    return body
+
+
+def _is_anthropic_line(row: Mapping[Any, Any]) -> bool:
+    result = row.get("result")
+    is_result = isinstance(result, Mapping) and result.get("type") in _ANTHROPIC_OUTCOMES
+    return is_result and "custom_id" in row
+
+
+def _anthropic_message(row: Mapping[Any, Any]) -> Any:
+    result = row["result"]
+    if result["type"] == "succeeded":
+        return result.get("message")
+    return _failure(result.get("error"), result["type"])
+
+
+def is_gemini_response(value: Any) -> bool:
+    """A prompt that was blocked has no candidates."""
+    if not isinstance(value, Mapping):
+        return False
+    candidates = value.get("candidates")
+    if isinstance(candidates, list) and candidates and isinstance(candidates[0], Mapping):
+        first = candidates[0]
+        has_parts = isinstance(first.get("content"), Mapping) and "parts" in first["content"]
+        return has_parts or "finishReason" in first or "finish_reason" in first
+    return bool(value.get("promptFeedback") or value.get("prompt_feedback"))
+
+
+def _is_error_alone(row: Mapping[Any, Any]) -> bool:
+    given = (name for name, value in row.items() if value is not None)
+    return bool(row.get("error")) and not row.get("response") and _BESIDE_AN_ERROR.issuperset(given)
+
+
+BATCH_LINES = (
+    BatchLine(
+        "OpenAI",
+        lambda row: _has_status_code(row.get("response")),
+        lambda row: _http_body(row["response"]),
+    ),
+    BatchLine("OpenAI, its field `response`", _has_status_code, _http_body),
+    BatchLine("Anthropic", _is_anthropic_line, _anthropic_message),
+    BatchLine(
+        "Gemini", lambda row: is_gemini_response(row.get("response")), lambda row: row["response"]
+    ),
+    BatchLine(
+        "Gemini on Vertex, failed",
+        lambda row: (
+            isinstance(row.get("request"), Mapping)
+            and row.get("status")
+            and not row.get("response")
+        ),
+        lambda row: _failure(row["status"]),
+    ),
+    BatchLine("any, failed", _is_error_alone, lambda row: _failure(row["error"])),
+)
+BATCH_KEYS = frozenset(("response", "status_code", "result", "request", "error"))
+
+
+def batch_line_of(row: Any, gold_keys: Container[Any] = ()) -> BatchLine | None:
+    """Which provider's line this is. A record may have such keys too, and then its gold has."""
+    if not isinstance(row, Mapping) or BATCH_KEYS.isdisjoint(row):
+        return None
+    if any(key in gold_keys for key in BATCH_KEYS if row.get(key) is not None):
+        return None
+    for line in BATCH_LINES:
+        if line.fits(row):
+            return line
+    return None
+
+
 # ---- engine/reading/spellings.py ----
 """The names that each role goes by. Of several in a row, the first that is not None counts."""
 
@@ -872,7 +981,7 @@ def sorting_key(row: Node) -> tuple[list[str], list[Any], list[Any]]:
 
 
 # ---- engine/tasks/records/rules/amounts.py ----
-"""Read an amount such as "$1,250.00", or refuse it.
+"""Read an amount such as "$1,250.00".
 
 price-parser knows the currencies and converts the digits. Left to itself it takes the first number
 of any text, drops the sign and guesses the separator, so the shape of the whole is checked here.
@@ -895,9 +1004,27 @@ _DIGITS_BY_SEPARATOR = {
     for decimal, group in (".,", ",.")
 }
 _PLAIN_SIGNS = str.maketrans("−–’", "--'")
-# After a number these may be a multiple, a fraction or a side of the ledger, and not a currency.
-_NOT_CURRENCIES = {"k", "m", "b", "t", "l", "g", "mn", "bn", "mm", "cr", "dr", "c", "p", "¢"}
-_NO_DECIMAL_COMMA = {"$", "US$", "USD", "£", "GBP", "¥", "₹"}
+# After a number these may be a unit, a multiple, a fraction or a side of the ledger.
+_NOT_CURRENCIES = {
+    "km",
+    "kgs",
+    "k",
+    "m",
+    "b",
+    "t",
+    "l",
+    "g",
+    "mn",
+    "bn",
+    "mm",
+    "cr",
+    "dr",
+    "c",
+    "p",
+    "¢",
+}
+# In lower case these are units or words, and in capitals the codes of currencies.
+_UNITS = {"kgs", "cup", "all", "pen", "top", "try", "mop", "gel", "bob", "sos", "mad", "lbs"}
 
 
 class UnfitValue(ValueError):
@@ -908,31 +1035,30 @@ class Ambiguous(UnfitValue):
     """A value has two readings, and its rule does not say which holds."""
 
 
-def read_amount(value: object, decimal_separator: str | None) -> Decimal:
-    """A JSON number, or a text that is one number with at most a sign and a currency."""
+def read_amounts(value: object, decimal_separator: str | None) -> tuple[list[Decimal], str]:
+    """The readings of a number with at most a sign and a currency, and that currency.
+
+    Only a text such as "1.250" has two, if no separator is given: 1.25 and then 1250.
+    """
     if type(value) in (int, float):
-        return Decimal(repr(value))
+        return [Decimal(repr(value))], ""
     if not isinstance(value, str) or len(value) > MAX_VALUE_LENGTH:
         raise UnfitValue("is not a number")
     text = " ".join(value.translate(_PLAIN_SIGNS).split())
     if decimal_separator != "," and _SCIENTIFIC.fullmatch(text):
-        return Decimal(text)
+        return [Decimal(text)], ""
     if not (parts := _AMOUNT.fullmatch(text)):
         raise UnfitValue("is not one number")
     before, digits, after = parts.groups()
     is_negative, currency = _sign_and_currency(before, after)
-    separators = decimal_separator or ".,"
-    readings = {
-        s: _number(digits, s) for s in separators if _DIGITS_BY_SEPARATOR[s].fullmatch(digits)
-    }
-    if len(readings) > 1 and "," in digits and currency in _NO_DECIMAL_COMMA:
-        del readings[","]
-    if not readings:
+    separators = decimal_separator if decimal_separator in (".", ",") else ".,"
+    fitting = [mark for mark in separators if _DIGITS_BY_SEPARATOR[mark].fullmatch(digits)]
+    amounts = sorted({_number(digits, mark) for mark in fitting})
+    if not amounts:
         raise UnfitValue("has a separator out of place")
-    amount, *others = set(readings.values())
-    if others:
-        raise Ambiguous('has two readings unless the rule has a "decimal_separator"')
-    return amount.copy_negate() if is_negative else amount
+    if decimal_separator == "none" or "," in digits:  # the mark groups thousands if it can
+        amounts = amounts[-1:]
+    return [amount.copy_negate() if is_negative else amount for amount in amounts], currency
 
 
 def _number(digits: str, decimal_separator: str) -> Decimal:
@@ -955,11 +1081,58 @@ def _sign_and_currency(before: str, after: str) -> tuple[bool, str]:
         raise UnfitValue("has no clear sign")
     prefix, suffix = (text.strip("-+() ") for text in (before, after))
     for name in filter(None, (prefix, suffix)):
-        spellings = (name, name.removesuffix("."), name.upper())
+        may_be_code = name == prefix or (len(name) == 3 and name not in _UNITS)
+        spellings = (name, name.removesuffix("."), name.upper() if may_be_code else name)
         is_currency = any(Price.fromstring(None, text).currency == text for text in spellings)
         if not is_currency or suffix.lower().removesuffix(".") in _NOT_CURRENCIES:
             raise UnfitValue("has more than a currency beside its number")
     return signs not in ("#", "+#"), prefix or suffix
+
+
+# ---- engine/tasks/records/rules/currencies.py ----
+"""Whether two ways of naming a currency can mean the same one."""
+
+from collections import defaultdict
+from functools import cache
+
+# Signs that price-parser reads, but that its table of currencies lacks.
+_FURTHER_SIGNS = {
+    "₽": "RUB",
+    "р": "RUB",
+    "₺": "TRY",
+    "₾": "GEL",
+    "₼": "AZN",
+    "₸": "KZT",
+    "֏": "AMD",
+    "грн": "UAH",
+}
+
+
+def may_be_one_currency(ours: str, theirs: str) -> bool:
+    """A symbol agrees with any ISO code that uses it, and no currency with any."""
+    if not ours or not theirs or ours == theirs:
+        return True
+    own, other = (_codes_by_name().get(name, {name}) for name in map(_folded, (ours, theirs)))
+    return not own.isdisjoint(other)
+
+
+def _folded(name: str) -> str:
+    return name.casefold().removesuffix(".")
+
+
+@cache
+def _codes_by_name() -> dict[str, set[str]]:
+    from price_parser._currencies import CURRENCIES
+
+    codes: dict[str, set[str]] = defaultdict(set)
+    for code, known in CURRENCIES.items():
+        names = [code, known["s"], known["sn"], *known.get("sn2", ())]
+        names += [known[form].split()[-1] for form in ("n", "np")]  # as in "dollars"
+        if not (sign := known["s"][-1]).isalpha() and sign != ".":
+            names += [sign, code[:2] + sign, code[0] + sign]  # as in $, US$ and A$
+        for name in names:
+            codes[_folded(name)].add(code)
+    return dict(codes) | {sign: {code} for sign, code in _FURTHER_SIGNS.items()}
 
 
 # ---- engine/training/evaluation.py ----
@@ -1182,6 +1355,15 @@ class Kind(NamedTuple):
 CORRECT = Kind("right", "right")
 SPURIOUS = Kind("predicted, and not in gold", "false")
 MISSED = Kind("in gold, and not predicted", "absent")
+
+
+class Advice(NamedTuple):
+    """An option under which most errors of one label would vanish."""
+
+    label: str
+    errors: int
+    share: float  # of those errors
+    setting: str  # to paste
 
 
 class Sweep(NamedTuple):
@@ -1624,6 +1806,7 @@ class Found(StrEnum):
     ANNOTATIONS_IN = auto()  # the fields that were scored
     OTHER_TASK = auto()  # by the field that holds such annotations
     ANSWER = auto()  # an example that is what a model wrote
+    REQUEST = auto()  # a line of a batch, by why it failed; "" if it did not
     PYTHON_SPELLING = auto()  # answers that are not JSON for that reason
     AS_GIVEN = auto()  # no prediction may stop the run, as in a reward
     NAMED_LABEL = auto()  # a label or path that an option names, and that some side has
@@ -1750,6 +1933,12 @@ class Cells(dict[str, Any]):
     """A row of CSV or Excel. Each cell is text or None, so 12 and "12" look alike."""
 
     is_untyped = True
+
+
+class BrokenLine(str):
+    """Stands for a line of a model's answers that is no JSON. It is empty, and has no id."""
+
+    is_broken_line = True
 
 
 class LazyRows(Sequence[Any]):
@@ -1880,12 +2069,14 @@ _RULE_SETTINGS: dict[str, dict[str, tuple[Callable[[Any], bool], str]]] = {
     "number": {
         "tolerance": (_is_size, "a number from 0 up"),
         "relative_tolerance": (_is_size, "a number from 0 up"),
-        "decimal_separator": (lambda value: value in (".", ","), '"." or ","'),
+        "decimal_separator": (lambda value: value in (".", ",", "none"), '".", "," or "none"'),
     },
     "date": {"day_first": (lambda value: type(value) is bool, "true or false")},
     "text": {"similarity": (lambda value: _is_size(value) and value <= 1, "from 0 to 1")},
+    "exact": {},
     "ignore": {},
 }
+_WEIGHT = {"weight": (_is_size, "a number from 0 up")}
 # The rules and settings that need a library: its module, and its name for pip.
 _RULE_LIBRARIES = {
     "number": ("price_parser", "price-parser"),
@@ -1908,18 +2099,19 @@ def _checked_rule(name: str, rule: Any) -> RuleSpec:
     if callable(rule):
         return rule
     settings = dict(rule) if isinstance(rule, Mapping) else {"as": rule}
-    kind = settings.pop("as", None)
+    kind = settings.pop("as", "exact" if "weight" in settings else None)
     if not isinstance(kind, str) or kind not in _RULE_SETTINGS:
         raise ValueError(
-            f'{name} must be "number", "date", "text", "ignore", a dict with one of those under '
-            f'"as", or a function of (predicted, gold), not {shown(rule)}.'
+            f'{name} must be "number", "date", "text", "exact", "ignore", a dict with one of '
+            f'those under "as", or a function of (predicted, gold), not {shown(rule)}.'
         )
     checked: dict[str, Any] = {"as": kind}
+    allowed = {} if kind == "ignore" else _RULE_SETTINGS[kind] | _WEIGHT
     for setting, value in settings.items():
-        if setting not in _RULE_SETTINGS[kind]:
-            known = ", ".join(_RULE_SETTINGS[kind]) or "none"
+        if setting not in allowed:
+            known = ", ".join(allowed) or "none"
             raise ValueError(f"{name} has the unknown setting {setting!r}. {kind} takes {known}.")
-        is_fit, wanted = _RULE_SETTINGS[kind][setting]
+        is_fit, wanted = allowed[setting]
         if value is not None and not is_fit(value):
             raise ValueError(f"{name}: {setting} must be {wanted}, not {shown(value)}.")
         if value is not None:
@@ -1934,11 +2126,9 @@ def _checked_rule(name: str, rule: Any) -> RuleSpec:
 # ---- engine/tasks/records/schemas.py ----
 """Take a JSON Schema out of an API's wrapper or a Pydantic class, and check records against it."""
 
-import datetime
 import json
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 
 _WRAPPER_KEYS = (
@@ -1956,6 +2146,7 @@ _LOWER_BOUND_KEYWORDS = (
     *("required", "dependentRequired", "dependencies", "uniqueItems"),
     *("minLength", "minItems", "minProperties"),
 )
+_KEYWORDS_AGAINST_NULL = ("type", "enum", "const", "not", "$ref", "allOf", "anyOf", "oneOf")
 _ASSERTING_KEYWORDS = (
     *("type", "enum", "const", "not", "oneOf", "contains", "format", "pattern", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -1964,58 +2155,31 @@ _ASSERTING_KEYWORDS = (
 
 
 class ModelSchema(dict[str, Any]):
-    """The JSON Schema of a Pydantic class, whose times and patterns mean what they do there."""
+    """A Pydantic class. Its JSON Schema only tells it from others in a signature."""
 
     def __init__(self, model: Any) -> None:
-        from pydantic.json_schema import GenerateJsonSchema
+        super().__init__(model.model_json_schema())
+        self.model: Any = model if isinstance(model, type) else type(model)
 
-        class WithOwnFormats(GenerateJsonSchema):
-            def datetime_schema(self, schema: Any) -> Any:
-                return _with_own_format(super().datetime_schema(schema), schema)
-
-            def time_schema(self, schema: Any) -> Any:
-                return _with_own_format(super().time_schema(schema), schema)
-
-            def timedelta_schema(self, schema: Any) -> Any:
-                return _with_own_format(super().timedelta_schema(schema), schema)
-
-        super().__init__(model.model_json_schema(schema_generator=WithOwnFormats))
-        self.model: type = model if isinstance(model, type) else type(model)
-
-
-def _with_own_format(json_schema: dict[str, Any], core_schema: Any) -> dict[str, Any]:
-    """JSON Schema's formats demand a time zone, and have no negative or fractional duration."""
-    zone = core_schema.get("tz_constraint")
-    if "format" not in json_schema or zone not in (None, "naive"):
-        return json_schema
-    naive = "naive " if zone and core_schema["type"] == "datetime" else ""
-    return json_schema | {"format": naive + core_schema["type"]}
-
-
-def _pydantic_formats() -> dict[str, Callable[[str], bool]]:
-    from pydantic import NaiveDatetime, TypeAdapter
-
-    def parses(adapter: Any, text: str) -> bool:
+    def check(self, value: Any, given_as: type) -> str | None:
+        # Pydantic has checked an instance. What it writes (aliases, computed fields) may not read.
+        if issubclass(given_as, self.model):
+            return None
         try:
-            adapter.validate_json(json.dumps(text), strict=True)
-        except ValueError:
-            return False
-        return True
-
-    kinds = {
-        "datetime": datetime.datetime,
-        "naive datetime": NaiveDatetime,
-        "time": datetime.time,
-        "timedelta": datetime.timedelta,
-    }
-    return {name: partial(parses, TypeAdapter(kind)) for name, kind in kinds.items()}
+            self.model.model_validate_json(json.dumps(value))
+        except Exception as error:  # a validator may raise anything on an odd value
+            if not hasattr(error, "errors"):
+                return f"/: {_first_line(error)}"
+            first = cast(Any, error).errors()[0]
+            return f"/{'/'.join(map(str, first['loc']))}: {first['msg'][:300]}"
+        return None
 
 
 def read_schema(given: Any) -> Any:
     """The schema that an option's value stands for. A bad one is refused, before any training."""
     schema = _without_wrappers(given)
     if hasattr(schema, "model_json_schema"):
-        schema = ModelSchema(schema)
+        return ModelSchema(schema)
     if not isinstance(schema, (dict, bool)):
         raise ValueError("schema must be a JSON Schema as a dict, or a Pydantic model class.")
     schema_checker(schema)
@@ -2064,6 +2228,8 @@ def schema_checker(schema: Any) -> Callable[[Any, type], str | None]:
 
     It takes the record as JSON, and the class of the object that it was given as.
     """
+    if isinstance(schema, ModelSchema):
+        return schema.check
     try:
         import jsonschema_rs
     except ImportError:
@@ -2072,22 +2238,14 @@ def schema_checker(schema: Any) -> Callable[[Any, type], str | None]:
     def refuse(uri: str) -> NoReturn:
         raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
 
-    dialect: dict[str, Any] = {}
-    if isinstance(schema, ModelSchema):
-        # In JSON Schema's own syntax, \w and \b know only ASCII.
-        patterns = jsonschema_rs.FancyRegexOptions(syntax="engine")
-        dialect = {"formats": _pydantic_formats(), "pattern_options": patterns}
     try:
         validator = jsonschema_rs.validator_for(
-            _canonical_schema(schema), validate_formats=True, retriever=refuse, **dialect
+            _with_nulls(_canonical_schema(schema)), validate_formats=True, retriever=refuse
         )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
 
     def check(value: Any, given_as: type) -> str | None:
-        # Pydantic has checked it. What it writes (aliases, computed fields) is not what it reads.
-        if isinstance(schema, ModelSchema) and issubclass(given_as, schema.model):
-            return None
         try:
             validator.validate(value)
         except ValueError as error:
@@ -2105,6 +2263,25 @@ def _canonical_schema(part: Any) -> Any:
     if isinstance(part, (list, tuple)):
         return list(map(_canonical_schema, part))
     return canonical(part) if isinstance(part, str) else part
+
+
+def _with_nulls(part: Any) -> Any:
+    """Spell OpenAPI's `nullable`, which JSON Schema would ignore, as a choice of null."""
+    if isinstance(part, list):
+        return list(map(_with_nulls, part))
+    if not isinstance(part, dict):
+        return part
+    own = {}
+    for key, item in part.items():
+        if key in (*_NAMED_SUBSCHEMA_KEYWORDS, "$defs", "definitions") and isinstance(item, dict):
+            own[key] = {name: _with_nulls(schema) for name, schema in item.items()}
+        else:
+            own[key] = item if key in ("const", "enum") else _with_nulls(item)
+    if own.get("nullable") is not True:
+        return own
+    # The other keywords let null pass as they are, and a `$ref` may point into them.
+    strict = {key: own.pop(key) for key in _KEYWORDS_AGAINST_NULL if key in own}
+    return own | {"anyOf": [{"type": "null"}, strict]}
 
 
 def _first_line(error: Exception) -> str:
@@ -2626,7 +2803,19 @@ import re
 
 
 _FILLERS = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 28)
+_BEFORE_SHORT_YEAR = re.compile(
+    r"(\D*\d\d?(?:st|nd|rd|th)?[-./ ]+(?:\d\d?|[A-Za-z]+)[-./, ]+|[A-Za-z., ]+\d\d?\w*[-./, ]+)"
+    r"'?(?=\d\d(?![\d:]))"
+)
 _DAY_AND_MONTH = re.compile(r"(?<![\d:])(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d{4}")
+
+
+def with_full_year(value: object) -> str | None:
+    """Turn "03/04/26" into "03/04/2026". A value without a year of two digits gives None."""
+    if type(value) is not str or len(value) > MAX_VALUE_LENGTH or re.search(r"\d{4}", value):
+        return None
+    found = _BEFORE_SHORT_YEAR.match(value)
+    return found and f"{found[1]}20{value[found.end() :]}"
 
 
 def read_date(value: object, day_first: bool | None) -> datetime.date:
@@ -2983,13 +3172,13 @@ def _assign(ours: Array, theirs: Array, weights: Array) -> Array:
 A record may look like an envelope. So each function takes `gold_keys`, and keeps what has them.
 """
 
-from collections.abc import Container, Mapping
-from typing import Any, TypeGuard
+from collections.abc import Callable, Container, Mapping
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
 
-_API_LIBRARIES = ("openai", "anthropic", "litellm", "langchain_core")
+_API_LIBRARIES = ("openai", "anthropic", "google", "ollama", "litellm", "langchain_core")
 _SPEAKERS = ("assistant", "model", "user", "system", "developer", "tool")
 _MESSAGE_KEYS = ("content", "tool_calls")
 _ARGUMENT_KEYS = ("arguments", "parameters", "input", "args")
@@ -2997,20 +3186,13 @@ _CALL_KEYS = frozenset((*_ARGUMENT_KEYS, "name", "id", "call_id", "type", "statu
 _CALL_TYPES = ("tool_use", "function_call", "tool_call", "function", "custom", "custom_tool_call")
 _TEXT_TYPES = ("text", "output_text")
 _OTHER_BLOCK_TYPES = ("thinking", "redacted_thinking", "reasoning", "refusal")
-# A dict with none of these keys is no envelope.
-ENVELOPE_KEYS = frozenset(
-    (
-        *("role", "choices", "message", "generated_text", "output"),
-        *("tool_calls", "function", "custom", *_ARGUMENT_KEYS),
-    )
-)
 
 
 def unwrapped(output: Any, gold_keys: Container[Any] = ()) -> Any:
     """What stands inside all envelopes. Of several messages or calls, only the last counts."""
     if type(output) is str:
         return output
-    for _ in range(8):  # a response, its list of outputs, a message, its calls, and some to spare
+    for _ in range(8):  # a batch's line, a response, a message, its calls, and some to spare
         if (inner := _inside(output, gold_keys)) is output:
             break
         output = inner
@@ -3025,7 +3207,7 @@ def _inside(output: Any, gold_keys: Container[Any]) -> Any:
     if isinstance(output, list):
         return _inside_list(output, gold_keys)
     if _is_api_object(output):
-        output = _dumped(output)
+        output = dumped(output)
         if _word(output, "type") in (*_TEXT_TYPES, *_OTHER_BLOCK_TYPES):
             return _inside_content([output])
         if _is_message(output):
@@ -3037,7 +3219,7 @@ def _inside_list(output: list[Any], gold_keys: Container[Any]) -> Any:
     last = output[-1] if output else None
     if not _is_api_object(last) and _inside_dict(last, gold_keys) is last:
         return output
-    parts = list(map(_dumped, output))
+    parts = list(map(dumped, output))
     replies = [part for part in parts if _word(part, "role") in (None, "assistant", "model")]
     if messages := [part for part in replies if _is_message(part)]:
         is_call_last = _word(replies[-1], "type") in _CALL_TYPES
@@ -3050,30 +3232,89 @@ def _inside_list(output: list[Any], gold_keys: Container[Any]) -> Any:
 def _inside_dict(output: Any, gold_keys: Container[Any]) -> Any:
     if not _is_dict(output) or ENVELOPE_KEYS.isdisjoint(output):
         return output
-
-    def has(key: str) -> bool:
-        return output.get(key) is not None and key not in gold_keys
-
+    if line := batch_line_of(output, gold_keys):
+        return line.response(output)
     if _is_message(output):
         # A gold with a role alone, as a person has, does not make every message a record.
         is_record = "role" in gold_keys and any(key in gold_keys for key in _MESSAGE_KEYS)
         return output if is_record else _inside_message(output)
-    if has("choices") and isinstance(output["choices"], list) and output["choices"]:
-        choice = output["choices"][0]
-        if _is_dict(choice) and _is_dict(choice.get("message")):
-            return _inside_message(choice["message"])
-        if _is_dict(choice) and "finish_reason" in choice:
-            return choice.get("text")
-    if "choices" not in gold_keys and all(key in output for key in ("choices", "created", "model")):
-        return None  # a response without any choice
-    if has("message") and _is_message(output["message"]):
-        return _inside_message(output["message"])
-    if has("output") and _word(output, "object") == "response":
-        return _inside_response(output["output"])
-    if has("generated_text"):
-        return output["generated_text"]
+    for key, fits, inside in _ENVELOPES:
+        if key in output and key not in gold_keys and fits(output):
+            return inside(output)
     arguments = call_arguments(output, gold_keys)
     return output if arguments is None else arguments
+
+
+def _first_choice(response: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    choices = response["choices"]
+    return choices[0] if isinstance(choices, list) and choices and _is_dict(choices[0]) else {}
+
+
+def _is_completion(response: Mapping[Any, Any]) -> bool:
+    choice = _first_choice(response)
+    is_marked = "created" in response and "model" in response  # it may have no choice at all
+    return is_marked or _is_dict(choice.get("message")) or "finish_reason" in choice
+
+
+def _inside_completion(response: Mapping[Any, Any]) -> Any:
+    choice = _first_choice(response)
+    message = choice.get("message")
+    return _inside_message(message) if _is_dict(message) else choice.get("text")
+
+
+def _inside_candidates(response: Mapping[Any, Any]) -> Any:
+    candidates = response.get("candidates")
+    content = (
+        candidates[0].get("content")
+        if isinstance(candidates, list) and candidates and _is_dict(candidates[0])
+        else None
+    )
+    return _inside_parts(content) if _is_dict(content) else None
+
+
+def _inside_parts(content: Mapping[Any, Any]) -> Any:
+    """Gemini's text comes in parts, of which some are thoughts or calls."""
+    parts = content.get("parts")
+    parts = list(filter(_is_dict, parts)) if isinstance(parts, (list, np.ndarray)) else []
+    calls = (part.get("functionCall") or part.get("function_call") for part in reversed(parts))
+    if call := next(filter(_is_dict, calls), None):
+        return call.get("args") or {}
+    return "".join(_word(part, "text") or "" for part in parts if not part.get("thought"))
+
+
+class _Envelope(NamedTuple):
+    key: str  # which it has. If the gold has it too, this is a record
+    fits: Callable[[Mapping[Any, Any]], object]
+    inside: Callable[[Mapping[Any, Any]], Any]
+
+
+_ENVELOPES = (
+    # OpenAI's chat completions and Responses:
+    _Envelope("choices", _is_completion, _inside_completion),
+    _Envelope(
+        "output",
+        lambda r: _word(r, "object") == "response",
+        lambda r: _inside_response(r["output"]),
+    ),
+    # Gemini:
+    _Envelope("candidates", is_gemini_response, _inside_candidates),
+    _Envelope("promptFeedback", is_gemini_response, _inside_candidates),
+    _Envelope("parts", lambda r: _word(r, "role") == "model", _inside_parts),
+    # Ollama's chat and generate:
+    _Envelope(
+        "message", lambda r: _is_message(r["message"]), lambda r: _inside_message(r["message"])
+    ),
+    _Envelope("response", lambda r: "done" in r and "model" in r, lambda r: r["response"]),
+    # A transformers pipeline:
+    _Envelope(
+        "generated_text", lambda r: r["generated_text"] is not None, lambda r: r["generated_text"]
+    ),
+)
+# A dict with none of these keys is no envelope.
+ENVELOPE_KEYS = BATCH_KEYS | {
+    *(envelope.key for envelope in _ENVELOPES),
+    *("role", "tool_calls", "function", "custom", *_ARGUMENT_KEYS),
+}
 
 
 def _inside_response(items: Any) -> Any:
@@ -3099,12 +3340,18 @@ def _inside_content(content: Any) -> Any:
     """A message's text. It may come in blocks, of which some are reasoning or calls."""
     if not isinstance(content, (list, np.ndarray)):
         return content
-    blocks = list(map(_dumped, content))
+    blocks = list(map(dumped, content))
     if not all(_word(block, "type") for block in blocks):
         return content
     if calls := [block for block in blocks if block["type"] in _CALL_TYPES]:
         return calls[-1]
-    return "".join(_word(block, "text") or "" for block in blocks if block["type"] in _TEXT_TYPES)
+    text = ""
+    for block in blocks:
+        if block["type"].endswith("_tool_result"):  # what came before announced a server's tool
+            text = ""
+        elif block["type"] in _TEXT_TYPES:
+            text += _word(block, "text") or ""
+    return text
 
 
 def call_arguments(value: Any, gold_keys: Container[Any]) -> Any:
@@ -3137,7 +3384,7 @@ def _is_api_object(value: Any) -> bool:
     return library_of(value) in _API_LIBRARIES and hasattr(value, "model_dump")
 
 
-def _dumped(value: Any) -> Any:
+def dumped(value: Any) -> Any:
     # A parsed response holds the user's own class, of which its serializer would warn.
     return value.model_dump(warnings=False) if _is_api_object(value) else value
 
@@ -4113,6 +4360,7 @@ _BEFORE_ANSWER = re.compile(
 )
 # How Python begins a list or a dict that JSON would spell otherwise.
 PYTHON_SPELLING = re.compile(r"[\[{]{1,3}(?:'|\()")
+_ANSWER_MARK = re.compile(r"</?answer>|```+|~~~+")
 _CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
 
 
@@ -4122,6 +4370,7 @@ class Answer(NamedTuple):
     value: Any  # None if there is nothing
     failure: str = ""  # why the output is not just JSON; there may be a value all the same
     text: str | None = None  # as the model wrote it, if it wrote text
+    is_failed_request: bool = False
 
     def is_python(self) -> bool:
         """Whether it failed for its spelling, as when pandas wrote it to a CSV file."""
@@ -4137,6 +4386,8 @@ def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> A
     output = unwrapped(output, gold_keys)
     if output is None:
         return Answer(None, "there is no answer")
+    if isinstance(output, FailedRequest):
+        return Answer(None, f"the request failed ({output.reason})")
     if isinstance(output, bytes):
         output = output.decode(errors="replace")
     if not isinstance(output, str):
@@ -4161,7 +4412,7 @@ def _load(text: str) -> tuple[Any, str]:
 
 
 def parse_answer_text(text: str) -> tuple[Any, str]:
-    """The last complete top-level value, and what is wrong unless it stands alone."""
+    """The value that is the answer, and what is wrong unless it stands alone."""
     value, failure = _load(text)
     if not failure:
         return value, ""
@@ -4169,10 +4420,27 @@ def parse_answer_text(text: str) -> tuple[Any, str]:
     value, failure = _load(_without_fence("".join(piece for piece, _ in pieces)))
     if not failure:
         return value, ""
-    for piece, is_bracketed in reversed(pieces):
-        if is_bracketed and not (loaded := _load(piece))[1]:
+    for candidate in _candidates(pieces):
+        if not (loaded := _load(candidate))[1]:
             return loaded[0], "there is other text around the JSON"
     return None, failure
+
+
+def _candidates(pieces: list[tuple[str, bool]]) -> list[str]:
+    """The bracketed values, the likeliest answer first: in tags, in a fence, or else the last."""
+    ranked, is_tagged, is_fenced = [], False, False
+    for position, (piece, is_bracketed) in enumerate(pieces):
+        if is_bracketed:
+            ranked.append((is_tagged, is_fenced, position, piece))
+            continue
+        for mark in _ANSWER_MARK.findall(piece):
+            if mark.startswith("<"):
+                is_tagged = mark == "<answer>"
+            else:
+                is_fenced = not is_fenced
+    ranked.sort(reverse=True)
+    has_tagged = bool(ranked) and ranked[0][0]
+    return [piece for is_own, _, _, piece in ranked if is_own or not has_tagged]
 
 
 def _without_fence(text: str) -> str:
@@ -5299,19 +5567,6 @@ from typing import Any
 
 
 
-def from_gliner(row: Row, request: RowRequest) -> Rewritten:
-    """A relation is [head, tail, label], where the arguments are positions in `ner`."""
-
-    def relation(item: Any) -> Any:
-        item = plain(item)
-        is_linked = isinstance(item, (list, tuple)) and list(map(type, item)) == [int, int, str]
-        return dict(zip(("head", "tail", "label"), item)) if is_linked else item
-
-    if row.get("relations") is None:
-        return Rewritten(row)
-    return Rewritten(row | {"relations": list(map(relation, listed_rows(row["relations"], True)))})
-
-
 def from_casrel(row: Row, request: RowRequest) -> Rewritten:
     """Its result files hold both sides. `new` and `lack` are the differences between them."""
     own = "triple_list_gold" if request.side == "references" else "triple_list_pred"
@@ -5750,6 +6005,81 @@ CROSSRE = Layout(
 )
 
 
+# ---- engine/tasks/documents/tools/gliner.py ----
+"""GLiNER's training rows, and what GLiNER2 returns."""
+
+from typing import Any
+
+
+
+def _from_gliner(row: Row, request: RowRequest) -> Rewritten:
+    """A relation is [head, tail, label], where the arguments are positions in `ner`."""
+
+    def relation(item: Any) -> Any:
+        item = plain(item)
+        is_linked = isinstance(item, (list, tuple)) and list(map(type, item)) == [int, int, str]
+        return dict(zip(("head", "tail", "label"), item)) if is_linked else item
+
+    if row.get("relations") is None:
+        return Rewritten(row)
+    return Rewritten(row | {"relations": list(map(relation, listed_rows(row["relations"], True)))})
+
+
+GLINER = Layout(
+    "GLiNER",
+    (("tokenized_text", "ner"),),
+    {"tokens": "tokenized_text", "entities": "ner"},
+    TOKENS,
+    has_inclusive_ends=True,
+    rewrite=_from_gliner,
+)
+
+
+def _is_gliner2(row: Row) -> bool:
+    """Lists of bare texts by label need no layout."""
+    if type(row.get("relation_extraction")) is dict:
+        return True
+    if type(by_label := row.get("entities")) is not dict or "label" in by_label:
+        return False
+    first = next(filter(None, map(plain, by_label.values())), None)
+    return type(first) is list and type(first[0]) is dict and "text" in first[0]
+
+
+def _from_gliner2(row: Row, request: RowRequest) -> Rewritten:
+    """Items stand under their labels, as texts or with a `confidence`, a `start` and an `end`."""
+    rewritten = Rewritten(dict(row))
+    if type(by_label := row.get("entities")) is dict:
+        rewritten.row["entities"] = [
+            (item if type(item) is dict else {"text": item}) | {"label": label}
+            for label, items in by_label.items()
+            for item in listed_rows(items, True)
+        ]
+    if type(by_label := row.get("relation_extraction")) is dict:
+        rewritten.keys["relations"] = "relation_extraction"
+        rewritten.row["relation_extraction"] = [
+            _gliner2_relation(item, label)
+            for label, items in by_label.items()
+            for item in listed_rows(items, True)
+        ]
+    return rewritten
+
+
+def _gliner2_relation(item: Any, label: str) -> Any:
+    if type(item) is dict:
+        return item | {"label": label}
+    is_pair = isinstance(item := plain(item), (list, tuple)) and len(item) == 2
+    return (item[0], label, item[1]) if is_pair else item
+
+
+GLINER2 = Layout(
+    "GLiNER2",
+    (("relation_extraction",), ("entities",)),
+    unit=CHARACTERS,
+    fits=_is_gliner2,
+    rewrite=_from_gliner2,
+)
+
+
 # ---- engine/tasks/documents/tools/label_studio_results.py ----
 """The `result` of one Label Studio annotation or prediction, as entities and relations."""
 
@@ -5990,7 +6320,7 @@ class _Grader:
         counts = self._gold.child_count[golds]
         pair, place = _places(counts)
         credit, length = self.grade(self._gold.first_child[golds][pair] + place, answers[pair])
-        best = np.lexsort((-_shares(credit, length), pair))[first_rows(counts)]
+        best = np.lexsort((length, -_shares(credit, length), pair))[first_rows(counts)]
         return credit[best], length[best]
 
     def _objects(self, golds: Array, answers: Array) -> Grades:
@@ -6185,6 +6515,10 @@ class Options:
     fields: dict[str, RuleSpec] | None = _option(
         None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
     )
+    null_values: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Null values", "texts that mean not populated, such as N/A"
+    )
+    single_as_list: bool = _flag("Single as list", "take an object for a list of one object")
     ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
     graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
     normalize: Callable[[str], str] | None = _option(
@@ -6950,8 +7284,12 @@ def marks_of(rows: Rows, side: str, rules: JoinRules, id_field: str | None) -> K
         }
         if path := keys.get("id"):
             found[path] = [value_at(row, path) for row in fields]
-        elif "id" in names and not names.isdisjoint(("role", "choices", "object", "custom_id")):
+        elif "id" in names and not names.isdisjoint(
+            ("role", "choices", "object", "custom_id", "response")
+        ):
             found["id"] = [None if is_response(row) else row.get("id") for row in fields]
+        if "key" in names and not path and any(map(batch_line_of, fields)):
+            found["key"] = [row.get("key") for row in fields]
         for name, values in found.items():
             marks.setdefault(name, [None] * len(rows))[start : start + len(values)] = values
     return {name: values for name, values in marks.items() if any(v is not None for v in values)}
@@ -6972,9 +7310,17 @@ def possible_ids(
     if id_field in marks:
         yield Ids(id_field or "", marks[id_field], True)
     lowered = {str(name).strip().lower(): values for name, values in marks.items()}
+    for name in ("custom_id", "key"):  # of a batch, in which a broken line has none
+        if name in marks and side == "predictions" and _has_batch_line(rows, marks[name]):
+            yield Ids(name, marks[name], True)
     if "id" in lowered:
         yield Ids("id", lowered["id"], True)
     yield from filter(Ids.tells_apart, _usual_ids(rows, marks, lowered, rules))
+
+
+def _has_batch_line(rows: Rows, ids: list[Any]) -> bool:
+    first = next(n for n, key in enumerate(ids) if key is not None)
+    return bool(batch_line_of(dumped(rows.values[first])))
 
 
 def _usual_ids(
@@ -7084,6 +7430,12 @@ def macro_f1(subject: str, counts: Counts) -> Array:
 def used_labels(counts: Counts, subject: str) -> Array:
     """The codes of the labels that either side has."""
     return (counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]).nonzero()[0]
+
+
+def is_better_lower(key: str) -> bool:
+    """Whether a score, or a label's, counts faults."""
+    name = key.partition("/")[0]
+    return name.endswith(("_fp", "_fn")) or name in ("malformed_items", "failed_requests")
 
 
 def as_items(count: Array) -> Array:
@@ -7256,14 +7608,72 @@ def with_names_of_datasets(options: Options, survey: Survey) -> Options:
     return replace(options, label_names=tuple(json.loads(lists.pop())))
 
 
-# ---- engine/tasks/records/rules/rules.py ----
-"""The rules by which two leaves agree, and which of them holds at a path."""
+# ---- engine/tasks/records/reshaping.py ----
+"""The options that change a record before its fields are compared."""
 
-import fnmatch
+from collections.abc import Container, Iterator
+from typing import Any
+
+
+type KeyPath = tuple[str, ...]  # the keys that lead to a value, whatever lists lie between
+
+
+def reshaped(predicted: Any, gold: Any, options: Options) -> tuple[Any, Any]:
+    if options.null_values:
+        predicted, gold = (_without_nulls(side, options.null_values) for side in (predicted, gold))
+    if options.single_as_list and (paths := single_against_list(predicted, gold)):
+        predicted, gold = (_with_lists(side, (), paths) for side in (predicted, gold))
+    return predicted, gold
+
+
+def _without_nulls(value: Any, texts: Container[str]) -> Any:
+    if type(value) is dict:
+        return {key: _without_nulls(item, texts) for key, item in value.items()}
+    if type(value) is list:
+        return [_without_nulls(item, texts) for item in value]
+    return None if type(value) is str and value.strip() in texts else value
+
+
+def single_against_list(predicted: Any, gold: Any) -> set[KeyPath]:
+    """The paths at which one side has an object, and the other objects in a list."""
+    ours, theirs = (set(_objects(side, (), False)) for side in (predicted, gold))
+    return {path for path, is_listed in ours if (path, not is_listed) in theirs}
+
+
+def _objects(value: Any, path: KeyPath, is_listed: bool) -> Iterator[tuple[KeyPath, bool]]:
+    if type(value) is list:
+        for item in value:
+            yield from _objects(item, path, True)
+    elif choices := _choices_of(value):
+        for choice in choices:
+            yield from _objects(choice, path, is_listed)
+    elif type(value) is dict and value:
+        yield path, is_listed
+        for key, item in value.items():
+            if type(item) is not str:
+                yield from _objects(item, (*path, key), False)
+
+
+def _with_lists(value: Any, path: KeyPath, paths: set[KeyPath], is_listed: bool = False) -> Any:
+    if type(value) is list:
+        return [_with_lists(item, path, paths, True) for item in value]
+    if choices := _choices_of(value):
+        return value | {ONE_OF: [_with_lists(own, path, paths, is_listed) for own in choices]}
+    if type(value) is not dict:
+        return value
+    inner = {key: _with_lists(item, (*path, key), paths) for key, item in value.items()}
+    return [inner] if path in paths and not is_listed else inner
+
+
+def _choices_of(value: Any) -> list[Any] | None:
+    return value[ONE_OF] if type(value) is dict and type(value.get(ONE_OF)) is list else None
+
+
+# ---- engine/tasks/records/rules/rules.py ----
+"""The rules by which two leaves agree."""
+
 import json
-import re
 from collections.abc import Callable
-from decimal import MAX_PREC, Context, Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -7271,8 +7681,7 @@ from typing import Any, NamedTuple
 # Python has True == 1, which JSON does not.
 _BOOLEANS = {True: b"true", False: b"false"}
 _LEAST_LARGE_INTEGER = 2**61 - 1
-_KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
-_UNROUNDED = Context(prec=MAX_PREC)
+KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
 # What a function raises when it is given a value of a kind that it does not expect.
 _VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
 
@@ -7297,7 +7706,7 @@ class Rule:
         self.options = options
 
     def key(self, value: Any) -> Any:
-        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
+        """What a value is compared as. None drops it."""
         if type(value) is str:
             return self.options.normalized(value) if self.options.normalize else value
         if type(value) is float:
@@ -7338,38 +7747,6 @@ class IgnoreRule(Rule):
         return None
 
 
-class NumberRule(Rule):
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self.decimal_separator = settings.get("decimal_separator")
-        # In decimals, so that 1.01 is within 0.01 of 1.
-        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
-        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
-        self.is_loose = bool(self.tolerance or self.relative_tolerance)
-        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
-
-    def key(self, value: Any) -> str:
-        """The amount as text, because decimals can be made to collide as integers can."""
-        return str(_UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or 0)
-
-    def agrees(self, predicted: str, gold: str) -> bool:
-        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
-        if gap <= self.tolerance:
-            return True
-        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
-
-
-class DateRule(Rule):
-    def __init__(self, day_first: bool | None) -> None:
-        self.day_first = day_first
-        self.days: dict[str, Any] = {}  # dateutil is slow, and dates repeat
-
-    def key(self, value: Any) -> Any:
-        value = as_whole(value) if type(value) is float else value
-        if (text := repr(value)) not in self.days:
-            self.days[text] = read_date(value, self.day_first)
-        return self.days[text]
-
-
 class TextRule(Rule):
     def key(self, value: Any) -> str:
         return "".join(self._words(value))
@@ -7388,7 +7765,7 @@ class SimilarTextRule(TextRule):
 
         super().__init__(options)
         self.similarity, self.distance = similarity, Levenshtein.distance
-        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
+        self.agrees = lru_cache(KEPT_VERDICTS)(self.agrees)
 
     def key(self, value: Any) -> str:
         return " ".join(self._words(value))
@@ -7412,6 +7789,8 @@ class FunctionRule(Rule):
         self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
 
     def agrees(self, predicted: Any, gold: Any) -> bool:
+        if predicted == gold:
+            return True
         if (predicted, gold) not in self.verdicts:
             self.verdicts[predicted, gold] = self._verdict(_value_of(predicted), _value_of(gold))
         return self.verdicts[predicted, gold]
@@ -7437,52 +7816,6 @@ def _value_of(key: Any) -> Any:
     if type(key) is bytes:
         return json.loads(key)
     return int(key) if type(key) is LargeInteger else key
-
-
-class RuleBook:
-    """The rules of the option `fields`."""
-
-    def __init__(self, options: Options) -> None:
-        specs = options.fields or {}
-        self.exact = Rule(options)
-        self.met: dict[str, bool] = {}  # the patterns that some path has matched
-        self._rules = {
-            pattern: _rule_of(pattern, specs[pattern], options)
-            for pattern in sorted(specs, key=_precedence)
-        }
-        self._regexes = {
-            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
-        }
-
-    def rule_at(self, label: str) -> Rule:
-        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
-        self.met |= dict.fromkeys(patterns, True)
-        return self._rules[patterns[0]] if patterns else self.exact
-
-
-def _precedence(pattern: str) -> tuple[bool, int, str]:
-    return "*" in pattern, -len(pattern.replace("*", "")), pattern
-
-
-def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
-    """Only * is special. What is ignored takes all that is inside it along."""
-    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
-    regex = fnmatch.translate(escaped)
-    if isinstance(rule, IgnoreRule):
-        regex += "|" + fnmatch.translate(escaped + "[.[]*")
-    return re.compile(regex)
-
-
-def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
-    if not isinstance(spec, dict):
-        return FunctionRule(spec, pattern)
-    if spec["as"] == "number":
-        return NumberRule(spec)
-    if spec["as"] == "date":
-        return DateRule(spec.get("day_first"))
-    if "similarity" in spec:
-        return SimilarTextRule(options, spec["similarity"])
-    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
 # ---- engine/tasks/renaming.py ----
@@ -9271,6 +9604,40 @@ def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
     return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
 
 
+# ---- engine/reading/answers/requests.py ----
+"""Count the requests of a run that failed, and say why."""
+
+from collections.abc import Container, Iterator
+from typing import Any
+
+
+FAILED_REQUESTS = "failed_requests"  # the name of the count, and of the score
+_MAX_REASONS = 5
+
+
+def request_outcome(output: Any, gold_keys: Container[Any] = ()) -> str | None:
+    """Why a request failed, "" if it did not, or None if the output does not say."""
+    if type(output) is str or not (line := batch_line_of(output := dumped(output), gold_keys)):
+        return None
+    response = line.response(output)
+    return response.reason if isinstance(response, FailedRequest) else ""
+
+
+def request_scores(counts: Counts) -> Scores:
+    if Found.REQUEST not in counts.survey:
+        return {}
+    return {FAILED_REQUESTS: as_items(counts.overall(FAILED_REQUESTS))}
+
+
+def request_notices(survey: Survey) -> Iterator[str]:
+    outcomes = survey.predicted.details(Found.REQUEST)
+    failures = sorted((-found.count, reason) for reason, found in outcomes.items() if reason)
+    if failures:
+        reasons = ", ".join(f"{reason} ({-count:,})" for count, reason in failures[:_MAX_REASONS])
+        failed = number_of(-sum(count for count, _ in failures), "request")
+        yield f"{failed} failed, which counts as no answer: {reasons}."
+
+
 # ---- engine/training/gold_labels.py ----
 """Find the gold tags among the inputs that a Trainer took for labels.
 
@@ -9320,108 +9687,6 @@ def gold_labels(label_ids: Any, names: Sequence[str] | None, axes: int) -> Array
 
 def as_numpy(values: Any) -> Array:
     return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)
-
-
-# ---- engine/tasks/records/cell_types.py ----
-"""Give the cells of a CSV or Excel record the types that the other side's record has."""
-
-import json
-import re
-from functools import cache
-from types import NoneType
-from typing import Any
-
-
-_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+][0-9]{1,2})?")
-_LOCAL_NUMBER = re.compile(r"[-+(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")
-_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
-_TRUTHS = {"true": True, "false": False}
-
-
-class CellTyper:
-    def __init__(self, options: Options) -> None:
-        self._rules = RuleBook(options)
-        self._rule_at = cache(self._rules.rule_at)
-
-    def typed_pair(self, output: Any, given: Any, predicted: Any, gold: Any) -> tuple[Any, Any]:
-        """`output` and `given` are the rows that `predicted` and `gold` were read from as text."""
-        partners = [
-            record if isinstance(record, dict) and not is_untyped(row) else {}
-            for row, record in ((output, scored_value(predicted)), (given, gold))
-        ]
-        if is_untyped(given):
-            try:
-                gold = read_gold_record(self._typed(given, partners[0], "references"))
-            except TypeError as problem:
-                raise Unreadable(str(problem), side="references") from None
-        if is_untyped(output):
-            predicted = read_predicted_record(self._typed(output, partners[1], "predictions"), gold)
-        return predicted, gold
-
-    def _typed(self, cells: dict[str, Any], partner: dict[str, Any], side: str) -> dict[str, Any]:
-        """A cell stays text where the partner has text."""
-        record: dict[str, Any] = {}
-        for name, cell in cells.items():
-            target, model, key = _nested(record, partner, name)
-            model, rule = _likeliest(model, cell), self._rule_at(name)
-            target[key] = value = (
-                cell if _counts_thousands(cell, rule) else _typed_cell(cell, model)
-            )
-            if type(model) in (int, float) and rule is self._rules.exact and _may_be_number(value):
-                raise Unreadable(
-                    f"{shown(cell)} in the column {name!r} may or may not mean the other side's "
-                    f"number, {model}. Write numbers plainly, as in 1250.5.",
-                    side=side,
-                )
-        return record
-
-
-def _nested(record: dict[str, Any], partner: Any, name: str) -> tuple[dict[str, Any], Any, str]:
-    """Where a column's value goes, the partner's value there, and its key.
-
-    The column "address.city" is a nested field if the partner has an object "address".
-    """
-    while name not in partner:
-        outer, dot, inner = name.partition(".")
-        if not dot or not isinstance(partner.get(outer), dict):
-            break
-        if not isinstance(record.get(outer), dict):
-            record[outer] = {}
-        record, partner, name = record[outer], partner[outer], inner
-    return record, partner.get(name), name
-
-
-def _likeliest(model: Any, cell: Any) -> Any:
-    """Of gold's alternatives, the text that the cell spells, or else the first that is no text."""
-    if not isinstance(model, dict) or not isinstance(choices := model.get(ONE_OF), list):
-        return model
-    if cell in choices:
-        return cell
-    return next((choice for choice in choices if not isinstance(choice, (str, NoneType))), "")
-
-
-def _counts_thousands(cell: Any, rule: Rule) -> bool:
-    """Whether this is like 1.250, and the field's rule says that its point is no decimal one."""
-    has_commas = isinstance(rule, NumberRule) and rule.decimal_separator == ","
-    # An Excel cell that holds a number is of a subclass.
-    return has_commas and type(cell) is str and bool(_THOUSANDS.fullmatch(cell.strip()))
-
-
-def _may_be_number(value: Any) -> bool:
-    """Digits that were left as text, such as 007, are a code."""
-    text = value.strip() if isinstance(value, str) else ""
-    return bool(_LOCAL_NUMBER.fullmatch(text)) and not text.isdecimal()
-
-
-def _typed_cell(cell: Any, model: Any) -> Any:
-    if not isinstance(cell, str) or isinstance(model, str):
-        return cell
-    text = cell.strip()
-    if _JSON_NUMBER.fullmatch(text):
-        return json.loads(text)
-    if text.startswith(("[", "{")):
-        return parse_structure(text)
-    return _TRUTHS.get(text.lower(), cell)
 
 
 # ---- engine/tasks/records/match/leaf_pairs.py ----
@@ -9577,57 +9842,120 @@ class LooseCosts:
         return counts.T
 
 
-# ---- engine/tasks/records/match/spots.py ----
-"""The paths of a record, each spelled out once and with the rule that holds there."""
+# ---- engine/tasks/records/rules/readings.py ----
+"""The rules that read a value before they compare it: amounts and dates.
 
-import hashlib
-import json
-import re
-from functools import cached_property
+Most values have one plain reading, which is their key. Where a record has doubts, as two currencies
+or gold that reads in two ways, it is compared again with each whole `Reading` as the key.
+"""
+
+from collections.abc import Collection
+from decimal import MAX_PREC, Context, Decimal
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 
-# Every path begins with the one above it, so a huge key would be copied for all that it holds.
-_MAX_STEM = 1_000
-_KEPT_AT_EACH_END = 300
+UNSURE = "unsure"  # marks gold that has no reading, or two
+_SHORT_YEAR = "short year"
+_UNROUNDED = Context(prec=MAX_PREC)
+TWO_READINGS = (
+    'has two readings. Give its rule a "decimal_separator": "." or ",", or "none" if amounts '
+    "have no decimals"
+)
 
 
-class Spot:
-    """A path, and those below it that were met."""
+class ValueReading(NamedTuple):
+    values: tuple[Any, ...]  # none if the rule cannot read it
+    mark: str  # its currency, or that its year is short
+    text: str  # what it is compared as then
+    doubt: str = ""  # why it has no reading, if a setting would give it one
 
-    def __init__(self, path: str, rules: RuleBook, inherited: Rule | None = None) -> None:
-        self.path, self.rules = path, rules
-        self.inherited = inherited  # the rule that drops it, if a shortened path may hide that
-        self.below: dict[str | int | None, Spot] = {}
-        self.text_fields: dict[str, Field] = {}  # what each string here became, as they repeat
 
-    def step_to(self, step: str | int | None) -> Spot:
-        """The spot below this one: by a key, a position, or None for any item of a list."""
-        if step in self.below:
-            return self.below[step]
-        if not isinstance(step, str):
-            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
-        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
-            tail = f".{step}"
-        else:
-            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
-        inherited = self.inherited
-        if self._stem is not self.path and isinstance(self.rule, IgnoreRule):
-            inherited = self.rule
-        self.below[step] = Spot(self._stem + tail, self.rules, inherited)
-        return self.below[step]
+def needs_care(ours: Collection[str], theirs: Collection[str]) -> bool:
+    """Whether, given the marks of a record's two sides, plain keys could give a wrong verdict."""
+    if UNSURE in theirs or _SHORT_YEAR in theirs or _SHORT_YEAR in ours:
+        return True
+    return not all(may_be_one_currency(own, other) for own in set(ours) for other in set(theirs))
 
-    @cached_property
-    def rule(self) -> Rule:
-        return self.inherited or self.rules.rule_at(path_label(self.path))
 
-    @cached_property
-    def _stem(self) -> str:
-        """How the paths below begin. A digest and the positions keep shortened ones apart."""
-        if len(self.path) <= _MAX_STEM or len(label := path_label(self.path)) <= _MAX_STEM:
-            return self.path
-        digest = hashlib.sha256(label.encode()).hexdigest()[:32]
-        positions = "".join(re.findall(POSITION_MARK + r"\d+", self.path))
-        return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
+class ReadingRule(Rule):
+    def __init__(self) -> None:
+        self._as_text = TextRule(Options()).key
+        self.reading = lru_cache(KEPT_VERDICTS, typed=True)(self.reading)
+
+    def reading(self, value: Any, is_gold: bool) -> ValueReading:
+        try:
+            return ValueReading(*self._read(value, is_gold), self._as_text(value))
+        except UnfitValue as reason:
+            doubt = str(reason) if isinstance(reason, Ambiguous) else ""
+            return ValueReading((), "", self._as_text(value), doubt)
+
+    def agrees(self, predicted: Any, gold: Any) -> bool:
+        if type(gold) is not ValueReading:
+            return self._are_near(predicted, gold)
+        if len(gold.values) != 1 and predicted.text == gold.text:
+            return True
+        return bool(predicted.values and gold.values) and self._readings_agree(predicted, gold)
+
+    def _read(self, value: Any, is_gold: bool) -> tuple[tuple[Any, ...], str]:
+        raise NotImplementedError
+
+    def _are_near(self, predicted: Any, gold: Any) -> bool:
+        return predicted == gold
+
+    def _readings_agree(self, predicted: ValueReading, gold: ValueReading) -> bool:
+        raise NotImplementedError
+
+
+class NumberRule(ReadingRule):
+    def __init__(self, settings: dict[str, Any]) -> None:
+        super().__init__()
+        self.decimal_separator = settings.get("decimal_separator")
+        # In decimals, so that 1.01 is within 0.01 of 1.
+        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
+        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
+        self.is_loose = bool(self.tolerance or self.relative_tolerance)
+        self.agrees = lru_cache(KEPT_VERDICTS)(self.agrees)
+
+    def _read(self, value: Any, is_gold: bool) -> tuple[tuple[Any, ...], str]:
+        """The amounts as text, because decimals can be made to collide as integers can."""
+        amounts, currency = read_amounts(value, self.decimal_separator)
+        texts = [str(_UNROUNDED.normalize(amount) or 0) for amount in amounts]
+        return tuple(texts if is_gold else texts[:1]), currency
+
+    def _are_near(self, predicted: str, gold: str) -> bool:
+        if not self.is_loose:
+            return predicted == gold
+        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
+        if gap <= self.tolerance:
+            return True
+        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
+
+    def _readings_agree(self, predicted: ValueReading, gold: ValueReading) -> bool:
+        if not may_be_one_currency(predicted.mark, gold.mark):
+            return False
+        verdicts = {self._are_near(predicted.values[0], amount) for amount in gold.values}
+        if len(verdicts) > 1:
+            raise BadGold(f"{shown(gold.text)}, against {shown(predicted.text)}, {TWO_READINGS}.")
+        return verdicts.pop()
+
+
+class DateRule(ReadingRule):
+    def __init__(self, day_first: bool | None) -> None:
+        super().__init__()
+        self.day_first = day_first
+
+    def _read(self, value: Any, is_gold: bool) -> tuple[tuple[Any, ...], str]:
+        value = as_whole(value) if type(value) is float else value
+        if self.day_first is not None and (full := with_full_year(value)):
+            return (read_date(full, self.day_first),), _SHORT_YEAR
+        return (read_date(value, self.day_first),), ""
+
+    def _readings_agree(self, predicted: ValueReading, gold: ValueReading) -> bool:
+        (own,), (other,) = predicted.values, gold.values
+        if not (predicted.mark or gold.mark):
+            return own == other
+        return (own.year % 100, own.month, own.day) == (other.year % 100, other.month, other.day)
 
 
 # ---- engine/tasks/documents/match/chunking.py ----
@@ -10055,12 +10383,15 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
             "They count as wrong. To join them, rename one with label_map."
         )
-    elif Found.ANSWER not in counts.survey and {
-        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
-    } == {
-        (True, True),
-        (False, False),
-    }:
+    elif (
+        Found.ANSWER not in counts.survey
+        and Found.AS_GIVEN not in counts.survey
+        and {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)}
+        == {
+            (True, True),
+            (False, False),
+        }
+    ):
         raise InputError(
             f"One side's {subject} labels are all numbers and the other's are all names, such as "
             f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "
@@ -10112,14 +10443,8 @@ LAYOUTS = (
     LANGEXTRACT,
     SPACY_GROUPS,
     # Benchmarks and models:
-    Layout(
-        "GLiNER",
-        (("tokenized_text", "ner"),),
-        {"tokens": "tokenized_text", "entities": "ner"},
-        TOKENS,
-        has_inclusive_ends=True,
-        rewrite=from_gliner,
-    ),
+    GLINER,
+    GLINER2,
     Layout(
         "CasRel",
         (("triple_list_gold",), ("triple_list_pred",)),
@@ -10251,83 +10576,6 @@ def joined_lists(runs: Sequence[SideLists]) -> SideLists:
 def _joined_items(runs: list[ItemLists]) -> ItemLists:
     columns = zip(*(run.columns for run in runs if run.columns))
     return ItemLists(joined(run.counts for run in runs), list(map(joined, columns)))
-
-
-# ---- engine/reading/checks.py ----
-"""The checks on findings that hold for every task."""
-
-from collections.abc import Iterator
-
-
-
-def check_reading(survey: Survey, options: Options) -> None:
-    """Refuse sides in another order, a named field that is nowhere, and gold against itself."""
-    check_order(survey)
-    check_reordered_fields(survey)
-    for found in reversed(survey.sides()):
-        _check_chosen_field(found, options)
-    ours, theirs = (
-        {*options.fields_of(found.side)} or found.details(Found.ANNOTATIONS_IN).keys()
-        for found in survey.sides()
-    )
-    if Found.SHARED_FILE in survey and (ours & theirs or not ours):
-        raise InputError(
-            "this file holds only one side. Give a predictions file too, or name the field or "
-            "annotator of each side with --reference-field and --prediction-field.",
-            "references",
-        )
-
-
-def _check_chosen_field(found: Findings, options: Options) -> None:
-    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
-    chosen = options.fields_of(found.side)
-    if Found.SHAPE not in found or Found.AS_GIVEN in found:
-        return
-    if chosen and found.details(Found.READ).keys().isdisjoint(chosen):
-        raise InputError(
-            f"No example of the {found.side} has the field {chosen[0]!r}. {fields_met(found)} "
-            f"Correct {field_option(found.side)}.",
-            found.side,
-        )
-
-
-def check_named_keys(survey: Survey, options: Options, roles: tuple[str, ...]) -> None:
-    """Refuse a path that is nowhere. One that is named for both sides must be on either."""
-    for option, sides in (
-        (keys_option("predictions"), [survey.predicted]),
-        (keys_option("references"), [survey.gold]),
-        ("keys", [survey.gold, survey.predicted]),
-    ):
-        for role, path in getattr(options, option):
-            if role not in roles or path is None or all(Found.AS_GIVEN in f for f in sides):
-                continue
-            prefix = role.removesuffix(role.rpartition(".")[2])  # "entity." or ""
-            read = [name for found in sides for name in found.details(Found.READ)]
-            met = [*read, *(name for found in sides for name in found.details(Found.UNREAD))]
-            if prefix + path not in read and any(name.startswith(prefix) for name in met):
-                problem = f"{option} names {path!r} for {role}, but nothing has that."
-                raise InputError(f"{problem} {fields_met(sides[0])}", sides[0].side)
-
-
-def fields_met(found: Findings) -> str:
-    names = [*found.details(Found.READ), *found.details(Found.UNREAD)]
-    return f"The {found.side} have {', '.join(map(shown, names[:20])) or 'no fields'}."
-
-
-def reading_notices(survey: Survey) -> Iterator[str]:
-    for name in sorted(
-        {name for found in survey.sides() for name in found.details(Found.OTHER_TASK)}
-    ):
-        yield f"The field {name!r} holds another task's annotations, which are not scored here."
-    differing = survey.predicted.count(Found.OTHER_TEXT)
-    if 2 * differing > survey.gold.count(Found.CONTAINER):
-        yield f"The text of {differing} predictions differs from gold's. They pair by position."
-
-
-def python_notices(survey: Survey, readable: float) -> Iterator[str]:
-    """`readable` is how much else the predictions gave."""
-    if (in_python := survey.predicted.count(Found.PYTHON_SPELLING)) > readable:
-        yield PYTHON_NOTICE.format(in_python)
 
 
 # ---- engine/reading/join/sides.py ----
@@ -10469,6 +10717,13 @@ def _by_id(predicted: Rows, gold: Rows, ours: Ids, theirs: Ids, rules: JoinRules
     if not rules.options.only_shared and _agree_by_position(ours.texts, theirs.texts):
         ids = [own if key is None else key for key, own in zip(shown_ids, ours.given)]
         return Joined(predicted, gold, ids, is_by_id=None not in theirs.texts)
+    if None in ours.texts:  # the reference of a broken line is left without a prediction
+        kept = [
+            n
+            for n, key in enumerate(ours.texts)
+            if key is not None or not hasattr(predicted.values[n], "is_broken_line")
+        ]
+        predicted, ours = predicted.take(kept), replace(ours, given=[ours.given[n] for n in kept])
     refuse_gaps_and_repeats(gold, theirs, "references")
     refuse_gaps_and_repeats(predicted, ours, "predictions")
     our_rows, their_rows = ({key: n for n, key in enumerate(i.texts)} for i in (ours, theirs))
@@ -10707,6 +10962,84 @@ def _number_in_cell(cell: str, digits: str, kind: type) -> Any:
     raise Unreadable(f"is not a plain number. {cure}", cell)
 
 
+# ---- engine/reading/checks.py ----
+"""The checks on findings that hold for every task."""
+
+from collections.abc import Iterator
+
+
+
+def check_reading(survey: Survey, options: Options) -> None:
+    """Refuse sides in another order, a named field that is nowhere, and gold against itself."""
+    check_order(survey)
+    check_reordered_fields(survey)
+    for found in reversed(survey.sides()):
+        _check_chosen_field(found, options)
+    ours, theirs = (
+        {*options.fields_of(found.side)} or found.details(Found.ANNOTATIONS_IN).keys()
+        for found in survey.sides()
+    )
+    if Found.SHARED_FILE in survey and (ours & theirs or not ours):
+        raise InputError(
+            "this file holds only one side. Give a predictions file too, or name the field or "
+            "annotator of each side with --reference-field and --prediction-field.",
+            "references",
+        )
+
+
+def _check_chosen_field(found: Findings, options: Options) -> None:
+    """One prediction without the chosen field is a model's mistake. If all lack it, it is not."""
+    chosen = options.fields_of(found.side)
+    if Found.SHAPE not in found or Found.AS_GIVEN in found:
+        return
+    if chosen and found.details(Found.READ).keys().isdisjoint(chosen):
+        raise InputError(
+            f"No example of the {found.side} has the field {chosen[0]!r}. {fields_met(found)} "
+            f"Correct {field_option(found.side)}.",
+            found.side,
+        )
+
+
+def check_named_keys(survey: Survey, options: Options, roles: tuple[str, ...]) -> None:
+    """Refuse a path that is nowhere. One that is named for both sides must be on either."""
+    for option, sides in (
+        (keys_option("predictions"), [survey.predicted]),
+        (keys_option("references"), [survey.gold]),
+        ("keys", [survey.gold, survey.predicted]),
+    ):
+        for role, path in getattr(options, option):
+            if role not in roles or path is None or all(Found.AS_GIVEN in f for f in sides):
+                continue
+            prefix = role.removesuffix(role.rpartition(".")[2])  # "entity." or ""
+            read = [name for found in sides for name in found.details(Found.READ)]
+            met = [*read, *(name for found in sides for name in found.details(Found.UNREAD))]
+            if prefix + path not in read and any(name.startswith(prefix) for name in met):
+                problem = f"{option} names {path!r} for {role}, but nothing has that."
+                raise InputError(f"{problem} {fields_met(sides[0])}", sides[0].side)
+
+
+def fields_met(found: Findings) -> str:
+    names = [*found.details(Found.READ), *found.details(Found.UNREAD)]
+    return f"The {found.side} have {', '.join(map(shown, names[:20])) or 'no fields'}."
+
+
+def reading_notices(survey: Survey) -> Iterator[str]:
+    yield from request_notices(survey)
+    for name in sorted(
+        {name for found in survey.sides() for name in found.details(Found.OTHER_TASK)}
+    ):
+        yield f"The field {name!r} holds another task's annotations, which are not scored here."
+    differing = survey.predicted.count(Found.OTHER_TEXT)
+    if 2 * differing > survey.gold.count(Found.CONTAINER):
+        yield f"The text of {differing} predictions differs from gold's. They pair by position."
+
+
+def python_notices(survey: Survey, readable: float) -> Iterator[str]:
+    """`readable` is how much else the predictions gave."""
+    if (in_python := survey.predicted.count(Found.PYTHON_SPELLING)) > readable:
+        yield PYTHON_NOTICE.format(in_python)
+
+
 # ---- engine/tasks/labels/read.py ----
 """Read one label for each example: a name, a class id, logits, or a row that holds one of these."""
 
@@ -10732,6 +11065,7 @@ class LabelColumn:
     values: list[GivenLabel] = field(default_factory=list)
     widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
     fields: set[str] = field(default_factory=set)  # that held the labels of rows
+    requests: dict[int, str] = field(default_factory=dict)  # by example: see `request_outcome`
     texts: list[Any] | None = None  # per example, if some are rows
     class_names: Sequence[str] | None = None  # of a `ClassLabel` column
 
@@ -10756,6 +11090,7 @@ def read_label_column(
     except Unreadable as problem:
         raise place.error((codes == len(labels)).argmax(), str(problem)) from None
     column.fields = rows.note_findings(len(examples))
+    found.note_all(Found.REQUEST, column.requests.values())
     if rows.texts:
         column.texts = list(map(rows.texts.get, codes.tolist()))
     merged, column.values = encode(labels)
@@ -10775,8 +11110,10 @@ def _label_of(
     """Rows and lists cannot be hashed, so for those `example` is their true position."""
     value = value.model_dump(mode="json") if hasattr(value, "model_dump") else plain(value)
     if column.place.side == "predictions" and isinstance(value, (dict, list)):
+        if (outcome := request_outcome(value)) is not None:
+            column.requests[example] = outcome
         value = unwrapped(value)
-    if is_gap(value):
+    if is_gap(value) or isinstance(value, FailedRequest):
         return None
     if not isinstance(value, (list, tuple, str)) and (row := attributes_of(value)) is not None:
         return _label_of(rows.label_in(row, example, is_inner), column, example, rows, True)
@@ -10853,269 +11190,6 @@ def named_values(column: LabelColumn, names: Sequence[str] | None) -> list[str |
     return named
 
 
-# ---- engine/tasks/records/read.py ----
-"""Take each record out of its row."""
-
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum, auto
-from typing import Any
-
-
-_RECORD_IDS = ("id", "doc_id", "custom_id", "filename", "file_name")
-_OWN_ID = re.compile(r"(?i:(.*[_ ])?id)|.*[a-z]I[dD]")  # such as invoice_id
-_WRAPPER_FIELDS = {"id", "record", "text", "prompt", "input", "meta", "metadata"}
-_COLUMN_NAME = re.compile(r"[^\W\d][^\d./]+")
-
-
-class InRecords(StrEnum):
-    """The kinds of finding of this task."""
-
-    ANSWER_KEY = auto()  # by a key such as `response`, which may be a wrapper's
-    ROWS = auto()  # objects in lists
-    STRINGS = auto()  # among the values
-    AMBIGUOUS_VALUE = auto()  # one that its rule could read in two ways
-
-
-@dataclass
-class RecordPair:
-    predicted: Any  # a JSON value, or `Unparsed`
-    gold: Any
-    as_written: Any  # the prediction with its id, for the schema
-    given_as: type  # the class of the prediction
-
-
-class RecordJoin(JoinRules):
-    """Without a chosen field, a row's fields are the record's own, and a model wrote them."""
-
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        self.text_names = ("text",) if options.prediction_field else ()
-
-    def fields(self, rows: Sequence[Any], side: str) -> Sequence[Mapping[Any, Any]]:
-        if self.options.fields_of(side) or side == "references":
-            return [row if type(row) is dict else row_of_fields(row) for row in rows]
-        return list(map(_answer_fields, rows))
-
-    def is_own_id(self, name: Any) -> bool:
-        return (
-            not self.options.prediction_field
-            and not is_row_key(name)
-            and bool(_OWN_ID.fullmatch(str(name)))
-        )
-
-    def may_show_order(self, name: Any) -> bool:
-        return bool(self.options.prediction_field) and super().may_show_order(name)
-
-    def may_miswrite_ids(self, predicted: Rows) -> bool:
-        return not self.options.prediction_field and not any(map(_is_wrapped, predicted.values))
-
-    def is_blank(self, prediction: Any) -> bool:
-        return not _answer_fields(prediction)
-
-
-def _answer_fields(row: Any) -> Mapping[Any, Any]:
-    if isinstance(row, dict) and ENVELOPE_KEYS.isdisjoint(row):
-        return row
-    try:
-        record = scored_value(read_predicted_record(row))
-    except TypeError:  # which reading will report, with its place
-        return {}
-    return record if isinstance(record, dict) else {}
-
-
-def _is_wrapped(row: Any) -> bool:
-    return isinstance(row, dict) and "record" in row and "id" in row
-
-
-def record_rows(rows: Rows, side: str, options: Options) -> Rows:
-    """Refuse containers whose records could not be told from something else."""
-    index = [name for name in rows.header or () if PANDAS_INDEX.fullmatch(str(name))]
-    if index and not options.fields_of(side):
-        raise InputError(
-            f"{side} has a frame's index in the column {index[0]!r}, which would be scored as a "
-            "field. Pass the frame itself, or convert it with preserve_index=False.",
-            side,
-        )
-    if (
-        side == "references"
-        and rows.keys
-        and not rows.locate
-        and _are_columns(rows.keys, rows.values)
-    ):
-        raise InputError(
-            f"{side} looks like a table's columns, as in dataset[:10], and may as well be records "
-            "by id. Pass dataset.select(range(10)), or a list with one item per record.",
-            side,
-        )
-    if rows.column:
-        raise rows.located(
-            "each row is a record, so --column does not apply. Use --reference-field."
-        )
-    return replace(rows, noun="record", values=plain(rows.values))
-
-
-def _are_columns(keys: list[Any], values: list[Any]) -> bool:
-    """Whether these are equally long lists of values, under words that are unlike ids."""
-    if not any(type(key) is str and _COLUMN_NAME.fullmatch(key) for key in keys):
-        return False
-    columns = list(map(plain, values))
-    if not all_of(columns, list) or len(set(map(len, columns))) != 1 or len(columns[0]) < 2:
-        return False
-    return any(not isinstance(column[0], (dict, list)) for column in columns)
-
-
-class RecordReader:
-    """Reads the pairs of one call."""
-
-    def __init__(self, options: Options) -> None:
-        self._options, self.survey = options, Survey()
-        self._cells = CellTyper(options)
-        self._chosen = {side: options.fields_of(side) for side in ("predictions", "references")}
-        for side, names in self._chosen.items():
-            if len(names) > 1:
-                raise ValueError(
-                    f"{field_option(side)} must name the one key or column that holds the record."
-                )
-        named = [keys["id"] for side in self._chosen if "id" in (keys := options.keys_of(side))]
-        self._ids = [] if None in named else [*_RECORD_IDS, *named]
-        self._keys_met: dict[tuple[str, tuple[Any, ...]], None] = {}
-
-    def read(self, prediction: Any, reference: Any) -> RecordPair:
-        output, given = (
-            self._inside(prediction, "predictions"),
-            self._inside(reference, "references"),
-        )
-        try:
-            gold = read_gold_record(given)
-        except TypeError as problem:
-            raise Unreadable(str(problem), side="references") from None
-        try:
-            predicted = read_predicted_record(output, gold, self._options.extract)
-        except TypeError as problem:
-            raise Unreadable(str(problem)) from None
-        if is_untyped(given) or is_untyped(output):
-            predicted, gold = self._cells.typed_pair(output, given, predicted, gold)
-        value = scored_value(predicted)
-        if value is not predicted and predicted.is_python():
-            self._refuse_python_in_cell(prediction, predicted.text)
-            self.survey.predicted.note(Found.PYTHON_SPELLING)
-        self._check_holds_one_side(prediction, gold)
-        self._note_wrappers(value, gold)
-        as_written = predicted
-        if isinstance(value, dict) or isinstance(gold, dict):
-            value, gold = self._without_ids(value, gold)
-            predicted = (
-                predicted._replace(value=value) if isinstance(predicted, Unparsed) else value
-            )
-        return RecordPair(predicted, gold, as_written, type(output))
-
-    def _inside(self, row: Any, side: str) -> Any:
-        """The record in a row: its chosen field, its `record`, or else the whole of it."""
-        if chosen := self._chosen[side]:
-            fields = row if isinstance(row, Mapping) else row_of_fields(row)
-            return self._chosen_value(row, fields, chosen[0], side)
-        if not _is_wrapped(row):
-            return row
-        if others := sorted(map(str, row.keys() - _WRAPPER_FIELDS)):
-            raise Unreadable(
-                f"'record' may hold the record, or be one of its fields beside {shown(others[0])}. "
-                f"For the first, pass {field_cure(side, 'record')}. For the second, put the whole "
-                'row inside {"id": ..., "record": ...}.',
-                side=side,
-            )
-        return self._chosen_value(row, row, "record", side)
-
-    def _chosen_value(self, row: Any, fields: Mapping[Any, Any], name: str, side: str) -> Any:
-        if has_repeated_keys(row):  # in a record that may be a model's mistake, but not around it
-            raise Unreadable(row.problem(), side=side)
-        fields = with_paths_as_keys(fields, [name]) if "." in name else fields
-        keys = (
-            [name]
-            if name in fields and name.isascii()
-            else [k for k in fields if canonical(str(k)) == canonical(name)]
-        )
-        if row is not None:
-            self._keys_met[side, tuple(name if key in keys else key for key in fields)] = None
-        if not keys and side == "references":
-            raise Unreadable(
-                f"reference_field names {name!r}, but the keys are {shown(list(fields))}.",
-                side=side,
-            )
-        values = [fields[key] for key in keys if fields[key] is not None]
-        if len(values) > 1:
-            raise Unreadable(f"two keys are spellings of {name!r}. Remove one.", side=side)
-        return values[0] if values else None
-
-    def _refuse_python_in_cell(self, row: Any, text: str) -> None:
-        if is_untyped(row) and python_in_cell(text) is not None:
-            raise Unreadable(
-                "its cell has Python's spelling. pandas may have saved a parsed record so, or a "
-                "model may have failed to write JSON. Save the table as JSON Lines or Parquet, "
-                "which keep the two apart."
-            )
-
-    def _check_holds_one_side(self, prediction: Any, gold: Any) -> None:
-        """Where only one side's field is named, the other's whole row is its record.
-
-        If that row holds both sides, the named field would be scored as a part of the record.
-        """
-        ours, theirs = self._chosen.values()
-        if bool(ours) == bool(theirs):
-            return
-        name, side, row = (
-            (ours[0], "references", gold) if ours else (theirs[0], "predictions", prediction)
-        )
-        if not isinstance(row, Mapping) or name not in row:
-            return
-        inner = scored_value(read_predicted_record(row[name], gold))
-        # A model may write any key, so in a prediction it takes a copy of the gold and more.
-        if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold:
-            raise Unreadable(
-                f"it has the key {shown(name)}, which was named for the other side. Name this "
-                f"side's key too, as in {field_cure(side, '...')}. If the whole row is the "
-                "record, give the other side's key another name.",
-                side=side,
-            )
-
-    def _note_wrappers(self, value: Any, gold: Any) -> None:
-        for found, record in zip(self.survey.sides(), (value, gold)):
-            if isinstance(record, dict) and not ANSWER_KEYS.isdisjoint(record):
-                found.note_all(InRecords.ANSWER_KEY, ANSWER_KEYS.intersection(record))
-
-    def _without_ids(self, value: Any, gold: Any) -> tuple[Any, Any]:
-        """An id earns nothing, and is a wrong field only where both sides have it and differ."""
-        ours, theirs = (record if isinstance(record, dict) else {} for record in (value, gold))
-        idle = [
-            name
-            for name in self._ids
-            if (name in ours or name in theirs)
-            and not (is_structured(ours.get(name)) or is_structured(theirs.get(name)))
-            and (
-                None in (ours.get(name), theirs.get(name))
-                or id_text(ours[name]) == id_text(theirs[name])
-            )
-        ]
-        if not idle:
-            return value, gold
-        self.survey.gold.note_all(Found.READ, idle)
-        return without(ours, *idle) if ours else value, without(theirs, *idle) if theirs else gold
-
-    def finished_survey(self, size: int) -> Survey:
-        for found in self.survey.sides():
-            chosen = self._chosen[found.side]
-            rows = [names for side, names in self._keys_met if side == found.side]
-            if rows or not chosen:
-                found.note(Found.SHAPE, "", size)
-            found.note(Found.ANNOTATIONS_IN, chosen[0] if chosen else "")
-            for name in dict.fromkeys(map(str, joined(rows))):
-                found.note(
-                    Found.READ if name in ("id", *(chosen or ["record"])) else Found.UNREAD, name
-                )
-        return self.survey
-
-
 # ---- engine/tasks/records/match/fields.py ----
 """The field matcher: compare two JSON values leaf by leaf, pairing the rows of their lists."""
 
@@ -11183,8 +11257,9 @@ class TooManyRows(Exception):
 class Comparison:
     """Compares one prediction with its reference."""
 
-    def __init__(self, reference: Node) -> None:
-        self._reference = reference
+    def __init__(self, reference: Node, weight: Callable[[str], float] | None = None) -> None:
+        """`weight` gives that of a path, if some fields have one."""
+        self._reference, self._weight = reference, weight
         self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
         self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
         self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
@@ -11281,6 +11356,10 @@ class Comparison:
     def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
         if len(ours) * len(theirs) > MAX_ROW_PAIRS and self._has_limits:
             raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
+        if (weight := self._weight) and len(
+            {weight(f[0]) for row in theirs for f in all_fields(row)}
+        ) > 1:
+            return self._best_weighted_pairs(path, ours, theirs, weight)
         if any(row.is_loose for row in theirs):
             return self._best_loose_pairs(path, ours, theirs)
 
@@ -11305,6 +11384,20 @@ class Comparison:
         self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
         table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
         return cheapest_pairs(np.array(table, float))
+
+    def _best_weighted_pairs(
+        self, path: str, ours: list[Node], theirs: list[Node], weight: Callable[[str], float]
+    ) -> list[tuple[int, int]]:
+        """All weights together are worth less than one step of cost, so they only settle ties."""
+        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
+        costs, table = LooseCosts(ours, theirs), np.zeros((len(ours), len(theirs)))
+        whole = 1 + sum(weight(field[0]) for row in theirs for field in all_fields(row))
+        for row, column in np.ndindex(table.shape):
+            outcome = self._outcome(ours[row], theirs[column])
+            right = sum(weight(field[0]) for field in outcome.correct)
+            table[row, column] = costs.cost(row, column, *outcome.sizes()) - right / whole
+        rows, columns = scipy_solver()(table)
+        return list(zip(rows.tolist(), columns.tolist()))
 
     def _proved_pairs(
         self,
@@ -11367,173 +11460,72 @@ def _too_many(path: str, ours: list[Node], theirs: list[Node], limit: str) -> To
     )
 
 
-# ---- engine/tasks/records/match/flattening.py ----
-"""Make nodes of JSON values, with the key that its rule gives each leaf."""
+# ---- engine/tasks/records/rules/rule_book.py ----
+"""Which rule holds at a path, and what the field weighs."""
 
-from typing import Any
-
-
-_NO_CHILDREN: frozenset[Field] = frozenset()
+import fnmatch
+import re
 
 
-class Draft:
-    """A node, with how and where its parts were written, which nodes leave out to be equal."""
 
-    __slots__ = ("choices", "inner_rows", "is_loose", "node", "rows", "values")
-    node: Node
+class RuleBook:
+    """The rules of the option `fields`."""
 
-    def __init__(self) -> None:
-        self.values: dict[Field, Any] = {}  # each field as it was written
-        self.rows: dict[Field, tuple[int, Draft]] = {}  # each child's position in its list
-        self.choices: dict[str, dict[Node, Draft]] = {}  # by path
-        self.is_loose = False
-        self.inner_rows = 0
+    def __init__(self, options: Options) -> None:
+        specs = options.fields or {}
+        self.exact = Rule(options)
+        self.met: dict[str, bool] = {}  # the patterns that some path has matched
+        self._rules = {
+            pattern: _rule_of(pattern, specs[pattern], options)
+            for pattern in sorted(specs, key=_precedence)
+        }
+        self._regexes = {
+            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
+        }
 
+        self._weights = {
+            p: s["weight"] for p, s in specs.items() if isinstance(s, dict) and "weight" in s
+        }
+        self.has_weights = bool(self._weights)
 
-class Flattener:
-    """Flattens the records of one side. Only in gold does `$one_of` have a meaning."""
+    def rule_at(self, label: str) -> Rule:
+        patterns = self._patterns_at(label)
+        self.met |= dict.fromkeys(patterns, True)
+        return self._rules[patterns[0]] if patterns else self.exact
 
-    def __init__(self, options: Options, rules: RuleBook, is_gold: bool) -> None:
-        self.is_ordered, self.is_gold = options.ordered_lists, is_gold
-        self.root = Spot("", rules)
-        self.first_ambiguous = ""  # a predicted value that is wrong for having two readings
-        # Where this rule holds, a string is its own key.
-        self._verbatim = None if options.normalize else rules.exact
+    def weight_at(self, label: str) -> float:
+        patterns = self._patterns_at(label)
+        return self._weights.get(patterns[0], 1.0) if patterns else 1.0
 
-    def flatten(self, value: Any) -> Draft:
-        return self._draft(value, self.root, False)
-
-    def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
-        draft = Draft()
-        self._collect(value, spot, draft, is_item)
-        fields = frozenset(draft.values)
-        children = frozenset(draft.rows) if draft.rows else _NO_CHILDREN
-        choices = _sorted_choices(draft) if draft.choices else ()
-        if not (fields or children or choices):
-            draft.node = EMPTY_NODE
-            return draft
-        is_row = is_item and type(value) is dict and spot.path not in draft.choices
-        parts = fields, children, choices, is_row, draft.is_loose, draft.inner_rows + is_row
-        draft.node = tuple.__new__(Node, parts)  # Node(*parts), in half the time
-        return draft
-
-    def _collect(self, value: Any, spot: Spot, draft: Draft, is_item: bool = False) -> None:
-        if type(value) is dict and not (self.is_gold and value.get(ONE_OF) is not None):
-            for name, item in value.items():
-                inner = spot.below.get(name) or spot.step_to(name)
-                if type(item) is list:
-                    self._collect_items(item, inner, draft)
-                elif type(item) is not str:
-                    self._collect(item, inner, draft)
-                elif inner.rule is self._verbatim:
-                    draft.values[inner.path, item, 0] = item
-                elif field := inner.text_fields.get(item) or self._text_field(item, inner, draft):
-                    draft.values[field] = item
-                    if type(field[1]) is Accepted:
-                        draft.is_loose = True
-        elif type(value) is list:
-            self._collect_items(value, spot, draft)
-        elif type(value) is not dict or self._is_plain_choice(value, spot):
-            if (key := self._key(value, spot, draft)) is not None:
-                draft.values[spot.path, key, 0] = value
-        else:
-            drafts = [self._draft(other, spot, is_item) for other in _listed_choices(value, spot)]
-            if any(other.node is not EMPTY_NODE for other in drafts):
-                draft.choices[spot.path] = {other.node: other for other in drafts}
-                draft.is_loose = True
-
-    def _collect_items(self, items: list[Any], outer: Spot, draft: Draft) -> None:
-        repeats: dict[Any, int] = {}
-        for position, item in enumerate(items):
-            step = position if self.is_ordered else None
-            spot = outer.below.get(step) or outer.step_to(step)
-            if type(item) is dict:
-                is_leaf = ONE_OF in item and self._is_plain_choice(item, spot)
-            else:
-                is_leaf = type(item) is not list
-            if is_leaf:
-                if (key := self._key(item, spot, draft)) is not None:
-                    repeats[spot.path, key] = repeat = repeats.get((spot.path, key), -1) + 1
-                    draft.values[spot.path, key, repeat] = item
-                continue
-            row = self._draft(item, spot, True)
-            if spot.path in row.choices:
-                _refuse_plain_choices(item, spot)
-            if (node := row.node) is EMPTY_NODE:
-                continue
-            placed = position, row
-            if draft.rows.setdefault((spot.path, node, 0), placed) is not placed:
-                repeats[node] = repeat = repeats.get(node, 0) + 1
-                draft.rows[spot.path, node, repeat] = placed
-            draft.is_loose |= row.is_loose
-            draft.inner_rows += node.row_count
-
-    def _text_field(self, text: str, spot: Spot, draft: Draft) -> Field | None:
-        if (key := self._key(text, spot, draft)) is None:
-            return None
-        spot.text_fields[text] = field = spot.path, key, 0
-        return field
-
-    def _is_plain_choice(self, value: Any, spot: Spot) -> bool:
-        """Whether an object is a choice of plain values, and so a leaf."""
-        if not self.is_gold or value.get(ONE_OF) is None:
-            return False
-        return all(map(_is_plain, _listed_choices(value, spot)))
-
-    def _key(self, value: Any, spot: Spot, draft: Draft) -> Any:
-        if value is None:
-            return None
-        if type(value) is dict:
-            keys = {self._read(other, spot) for other in _listed_choices(value, spot)}
-            keys = tuple(sorted(keys, key=repr))
-        else:
-            keys = (self._read(value, spot),)
-        if len(keys) == 1 and not (self.is_gold and spot.rule.is_loose):
-            return keys[0]
-        draft.is_loose = True
-        return Accepted(keys, spot.rule)
-
-    def _read(self, value: Any, spot: Spot) -> Any:
-        try:
-            return spot.rule.key(value)
-        except UnfitValue as reason:
-            problem = f"{shown(value)} in {path_label(spot.path)} {reason}"
-            if self.is_gold:
-                raise BadGold(f"{problem}. Correct the value, or its rule in fields.") from None
-            if isinstance(reason, Ambiguous):
-                self.first_ambiguous = self.first_ambiguous or problem
-            return Unread(repr(value))
+    def _patterns_at(self, label: str) -> list[str]:
+        return [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
 
 
-def _sorted_choices(draft: Draft) -> tuple[tuple[Node, ...], ...]:
-    paths = sorted(draft.choices)
-    return tuple(tuple(sorted(draft.choices[path], key=sorting_key)) for path in paths)
+def _precedence(pattern: str) -> tuple[bool, int, str]:
+    return "*" in pattern, -len(pattern.replace("*", "")), pattern
 
 
-def _is_plain(value: Any) -> bool:
-    return value is not None and type(value) not in (dict, list)
+def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
+    """Only * is special. What is ignored takes all that is inside it along."""
+    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
+    regex = fnmatch.translate(escaped)
+    if isinstance(rule, IgnoreRule):
+        regex += "|" + fnmatch.translate(escaped + "[.[]*")
+    return re.compile(regex)
 
 
-def _listed_choices(value: Any, spot: Spot) -> list[Any]:
-    """The alternatives of a `$one_of`, and of those directly within it."""
-    if type(value) is not dict or (listed := value.get(ONE_OF)) is None:
-        return [value]
-    # A table gives every object every key, so nulls may stand beside it.
-    if type(listed) is not list or not listed or sum(v is not None for v in value.values()) > 1:
-        raise BadGold(
-            f"{ONE_OF} in {path_label(spot.path)} must be the only key of its object, and list at "
-            f"least one value. It is {shown(value)}."
-        )
-    return [choice for other in listed for choice in _listed_choices(other, spot)]
-
-
-def _refuse_plain_choices(item: Any, spot: Spot) -> None:
-    """The plain values and the rows of a list are paired apart, so an item cannot be either."""
-    if any(map(_is_plain, _listed_choices(item, spot))):
-        raise BadGold(
-            f"{ONE_OF} in {path_label(spot.path)} mixes plain values with null, objects or lists, "
-            f"which an item of a list cannot. Put {ONE_OF} around the whole list."
-        )
+def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
+    if not isinstance(spec, dict):
+        return FunctionRule(spec, pattern)
+    if spec["as"] == "exact":
+        return Rule(options)
+    if spec["as"] == "number":
+        return NumberRule(spec)
+    if spec["as"] == "date":
+        return DateRule(spec.get("day_first"))
+    if "similarity" in spec:
+        return SimilarTextRule(options, spec["similarity"])
+    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
 
 
 # ---- engine/tasks/documents/match/labels.py ----
@@ -11893,6 +11885,248 @@ def batch_of_tags(predicted: Tags, gold: Tags, place: Place) -> Batch:
     return Batch(place.first, list(place.ids), ours, theirs, survey)
 
 
+# ---- engine/tasks/task.py ----
+"""What every configuration provides: read, match, count and explain, and its formulas."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, ClassVar, Protocol, Self
+
+
+
+class Purpose(Enum):
+    """Why examples are read, which decides how much of them is kept."""
+
+    SCORE = auto()  # under the options that are given now
+    STORE = auto()  # until `compute`, which may set other options
+    ANALYZE = auto()  # to be shown as well
+
+
+class Run(Protocol):
+    """Consecutive examples of both sides, checked and in a task's own form."""
+
+    first: int  # the position of the first one among all that were added
+    ids: list[Any]  # one for each example; None where it has none
+
+
+@dataclass
+class Matching[PartT]:
+    """The pairings of all examples."""
+
+    labels: list[str]  # parts and tallies name a label by its index here; never empty
+    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
+    survey: Survey = field(default_factory=Survey)
+
+
+class Task[RunT: Run, PartT](ABC):
+    """The class is a configuration. An instance holds the examples that were added to it."""
+
+    config: ClassVar[str]  # its name for `evaluate.load`
+    title: ClassVar[str]  # what it scores, in a few words
+    option_names: ClassVar[tuple[str, ...]]
+    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
+    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
+    schemes: ClassVar[tuple[Scheme, ...]]
+    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
+    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
+    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
+    label_title: ClassVar[str] = "Label"
+    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    unnamed_subjects: ClassVar[tuple[str, ...]] = ()  # whose labels hold within one example only
+    known_by_label: ClassVar[tuple[str, ...]] = ()  # subjects whose gold text varies with the run
+    reads_generated_text: ClassVar[bool] = True  # which a reward needs
+    # With these findings it gives every score, whatever kinds of item the examples have.
+    findings_of_all_scores: ClassVar[tuple[str, ...]] = ()
+    join_rules: ClassVar[type[JoinRules]] = JoinRules
+    takes_repeated_keys: ClassVar[bool] = False  # whether it judges a JSON key that stands twice
+    class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
+
+    def __init__(self, purpose: Purpose) -> None:
+        self.purpose = purpose
+        self.runs: list[RunT] = []
+        self._read_with: Options | None = None
+        self._join_surveys: list[Survey] = []
+        self._from_files: list[tuple[int, Joined]] = []  # each with the position of its first
+
+    @staticmethod
+    def rows(rows: Rows, side: str, options: Options) -> Rows:
+        """One side with a row for each example, however its container laid them out."""
+        return rows
+
+    @staticmethod
+    @abstractmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        """Whether a file's only JSON value is several examples, or else words for both readings."""
+
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        """Whether the command line and the Space may take this task if none is named."""
+        return False
+
+    @staticmethod
+    def named_labels(options: Options) -> list[str]:
+        """The labels that `label_names` can give. A Trainer logs them even if they go unused."""
+        return []
+
+    @abstractmethod
+    def read(self, sides: Joined, options: Options) -> list[RunT]:
+        """Check examples, which follow the `size` that are held, and copy what is needed."""
+
+    @abstractmethod
+    def match(self, options: Options) -> Matching[PartT]:
+        """Make the checks that need all examples or the final options, and then pair the items."""
+
+    @abstractmethod
+    def count(self, part: PartT) -> Tallies:
+        """Credit by example and label. Resampling and several processes rest on it adding up."""
+
+    @abstractmethod
+    def explain(self, matching: Matching[PartT]) -> list[OutcomeRows]:
+        """A row for each pair and for each item that was left over."""
+
+    @staticmethod
+    @abstractmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        """The overall scores. The counts may have a first axis, of resamples or of groups."""
+
+    @staticmethod
+    @abstractmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        """For each subject that the input has, the scores of each label."""
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        """Refuse, or warn of, what shows only once all processes' examples are together."""
+        return None
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        """How many predictions were None, or did not parse."""
+        return counts.overall("unanswered")
+
+    @classmethod
+    def is_right_and_empty(cls, counts: Counts) -> Array:
+        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
+        faults = cls.failed_answers(counts)
+        for subject in cls.subjects:
+            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
+            faults = faults + items
+        return faults == 0
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        """Of each example's scores, the one that its gold asks for."""
+        return scores[cls.headline[0]]
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
+        return True
+
+    @staticmethod
+    def advice(errors: Iterable[Any], options: Options) -> Iterable[Advice]:
+        """What would mend most errors of a label, given the rows of `errors`."""
+        return ()
+
+    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
+        """What a confidence threshold would do, if predictions have confidences."""
+        return []
+
+    def sources(self) -> list[Any]:
+        """Each example's text or tokens, or None, for the viewer."""
+        return [None] * self.size
+
+    def reference_rows(self, sides: Joined) -> Iterable[Any]:
+        """The references, as mappings where they have fields to group by."""
+        return sides.gold.values
+
+    @property
+    def size(self) -> int:
+        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
+
+    def ids(self) -> list[Any]:
+        return [key for run in self.runs for key in run.ids]
+
+    def copy(self) -> Self:
+        """A twin that can be added to without changing this one."""
+        twin = copy(self)
+        twin.runs, twin._join_surveys = [*self.runs], [*self._join_surveys]
+        return twin
+
+    def add(self, predictions: Any, references: Any, options: Options) -> Joined:
+        """Join the sides, and add every example, or raise and add none."""
+        self._check_reading_options(options)
+        gold = self.rows(
+            rows_of(references, "references", options.keys_of("references")), "references", options
+        )
+        predicted = self.rows(
+            rows_of(predictions, "predictions", options.keys_of("predictions")),
+            "predictions",
+            options,
+        )
+        sides = join_sides(predicted, gold, self.join_rules(options), self.size)
+        self.add_joined(sides, options)
+        return sides
+
+    def add_joined(self, sides: Joined, options: Options) -> None:
+        """The same for sides that have been joined, or that are taken as they were given."""
+        self._check_reading_options(options)
+        first = self.size
+        try:
+            runs, self._read_with = self.read(sides, options), options
+        except InputError as error:
+            raise _in_files(error, [(first, sides)]) from None
+        self.runs += runs  # one step, which an interrupt cannot split
+        if sides.survey:
+            self._join_surveys.append(sides.survey)
+            if sides.gold.locate or sides.predicted.locate:
+                self._from_files = [*self._from_files, (first, sides)]
+
+    def survey_of(self, surveys: Iterable[Survey]) -> Survey:
+        """The findings of the joins, and then these."""
+        return merge_surveys([*self._join_surveys, *surveys])
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Put the file and the line in front of an error about examples that came from files."""
+        try:
+            yield
+        except InputError as error:
+            raise _in_files(error, self._from_files) from None
+
+    def counts(self, options: Options) -> Counts:
+        self._check_reading_options(options)
+        with self.locating():
+            matching = self.match(options)
+            counts = add_up(matching.labels, map(self.count, matching.parts), matching.survey)
+        counts.locating = self.locating
+        return counts
+
+    def _check_reading_options(self, options: Options) -> None:
+        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
+            if getattr(options, name) != getattr(self._read_with, name):
+                raise ValueError(
+                    f"{name} decides how examples are read, and some were added without it. Give "
+                    "it to evaluate.load, or give the examples to compute."
+                )
+
+
+def _in_files(error: InputError, joins: list[tuple[int, Joined]]) -> ValueError:
+    for first, sides in reversed(joins):
+        rows = sides.predicted if error.side == "predictions" else sides.gold
+        position = None if error.position is None else error.position - first
+        if rows.locate and (position is None or 0 <= position < len(rows)):
+            return rows.located(str(error), position)
+    return error
+
+
+type AnyTask = Task[Any, Any]
+
+
 # ---- engine/tasks/documents/checks.py ----
 """Refuse what only a side as a whole shows to be wrong."""
 
@@ -12147,7 +12381,8 @@ def review_classification(counts: Counts, options: Options) -> None:
     check_reading(counts.survey, options)
     check_named_keys(counts.survey, options, ("text",))
     for found in counts.survey.sides():
-        if Found.ANNOTATIONS_IN not in found and (stray := found.first(Found.UNREAD)):
+        is_unread = Found.ANNOTATIONS_IN not in found and Found.AS_GIVEN not in found
+        if is_unread and (stray := found.first(Found.UNREAD)):
             raise stray.error(
                 f"No example of the {found.side} has a 'label'. {fields_met(found)} Name the field "
                 f"that holds it, as in {field_cure(found.side, '...')}."
@@ -12155,6 +12390,7 @@ def review_classification(counts: Counts, options: Options) -> None:
     ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
     has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
     has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
+    has_only_ids = has_only_ids and Found.AS_GIVEN not in counts.survey
     is_named = options.label_names or options.negative_labels != Options.negative_labels
     if (has_ids or has_only_ids) and not is_named:
         raise InputError(
@@ -12185,380 +12421,180 @@ def _classification_notices(counts: Counts, options: Options) -> Iterator[str]:
     yield from idle_label_notices(counts.survey, named)
 
 
-# ---- engine/tasks/task.py ----
-"""What every configuration provides: read, match, count and explain, and its formulas."""
-
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from copy import copy
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Any, ClassVar, Protocol, Self
-
-
-
-class Purpose(Enum):
-    """Why examples are read, which decides how much of them is kept."""
-
-    SCORE = auto()  # under the options that are given now
-    STORE = auto()  # until `compute`, which may set other options
-    ANALYZE = auto()  # to be shown as well
-
-
-class Run(Protocol):
-    """Consecutive examples of both sides, checked and in a task's own form."""
-
-    first: int  # the position of the first one among all that were added
-    ids: list[Any]  # one for each example; None where it has none
-
-
-@dataclass
-class Matching[PartT]:
-    """The pairings of all examples."""
-
-    labels: list[str]  # parts and tallies name a label by its index here; never empty
-    parts: Iterable[PartT]  # may be made as they are used, so that few are held at once
-    survey: Survey = field(default_factory=Survey)
-
-
-class Task[RunT: Run, PartT](ABC):
-    """The class is a configuration. An instance holds the examples that were added to it."""
-
-    config: ClassVar[str]  # its name for `evaluate.load`
-    title: ClassVar[str]  # what it scores, in a few words
-    option_names: ClassVar[tuple[str, ...]]
-    features: ClassVar[tuple[Any, ...]]  # an example's main shapes, with the names of Arrow types
-    subjects: ClassVar[Mapping[str, str]]  # what it counts, with titles; the primary one first
-    schemes: ClassVar[tuple[Scheme, ...]]
-    score_titles: ClassVar[Mapping[str, str]]  # of the scores that belong to no scheme
-    headline: ClassVar[tuple[str, ...]]  # the scores to show first; the primary one leads
-    kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
-    label_title: ClassVar[str] = "Label"
-    confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
-    reads_generated_text: ClassVar[bool] = True  # which a reward needs
-    # With these findings it gives every score, whatever kinds of item the examples have.
-    findings_of_all_scores: ClassVar[tuple[str, ...]] = ()
-    join_rules: ClassVar[type[JoinRules]] = JoinRules
-    takes_repeated_keys: ClassVar[bool] = False  # whether it judges a JSON key that stands twice
-    class_id_axes: ClassVar[int] = 2  # of a Trainer's gold: 2 for each token, 1 for each example
-
-    def __init__(self, purpose: Purpose) -> None:
-        self.purpose = purpose
-        self.runs: list[RunT] = []
-        self._read_with: Options | None = None
-        self._join_surveys: list[Survey] = []
-        self._from_files: list[tuple[int, Joined]] = []  # each with the position of its first
-
-    @staticmethod
-    def rows(rows: Rows, side: str, options: Options) -> Rows:
-        """One side with a row for each example, however its container laid them out."""
-        return rows
-
-    @staticmethod
-    @abstractmethod
-    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
-        """Whether a file's only JSON value is several examples, or else words for both readings."""
-
-    @staticmethod
-    def fits(gold: Rows, options: Options) -> bool:
-        """Whether the command line and the Space may take this task if none is named."""
-        return False
-
-    @staticmethod
-    def named_labels(options: Options) -> list[str]:
-        """The labels that `label_names` can give. A Trainer logs them even if they go unused."""
-        return []
-
-    @abstractmethod
-    def read(self, sides: Joined, options: Options) -> list[RunT]:
-        """Check examples, which follow the `size` that are held, and copy what is needed."""
-
-    @abstractmethod
-    def match(self, options: Options) -> Matching[PartT]:
-        """Make the checks that need all examples or the final options, and then pair the items."""
-
-    @abstractmethod
-    def count(self, part: PartT) -> Tallies:
-        """Credit by example and label. Resampling and several processes rest on it adding up."""
-
-    @abstractmethod
-    def explain(self, matching: Matching[PartT]) -> list[OutcomeRows]:
-        """A row for each pair and for each item that was left over."""
-
-    @staticmethod
-    @abstractmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        """The overall scores. The counts may have a first axis, of resamples or of groups."""
-
-    @staticmethod
-    @abstractmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        """For each subject that the input has, the scores of each label."""
-
-    @staticmethod
-    def review(counts: Counts, options: Options) -> None:
-        """Refuse, or warn of, what shows only once all processes' examples are together."""
-        return None
-
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        """How many predictions were None, or did not parse."""
-        return counts.overall("unanswered")
-
-    @classmethod
-    def is_right_and_empty(cls, counts: Counts) -> Array:
-        """Mark the examples whose gold has no items, and whose answer says so and nothing else."""
-        faults = cls.failed_answers(counts)
-        for subject in cls.subjects:
-            items = counts.overall(f"{subject}_predicted") + counts.overall(f"{subject}_gold")
-            faults = faults + items
-        return faults == 0
-
-    @classmethod
-    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
-        """Of each example's scores, the one that its gold asks for."""
-        return scores[cls.headline[0]]
-
-    @staticmethod
-    def is_scored_by_name(label: str) -> bool:
-        """Whether `score` may single this label out. Saying no speeds up `per_example`."""
-        return True
-
-    def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
-        """What a confidence threshold would do, if predictions have confidences."""
-        return []
-
-    def sources(self) -> list[Any]:
-        """Each example's text or tokens, or None, for the viewer."""
-        return [None] * self.size
-
-    def reference_rows(self, sides: Joined) -> Iterable[Any]:
-        """The references, as mappings where they have fields to group by."""
-        return sides.gold.values
-
-    @property
-    def size(self) -> int:
-        return self.runs[-1].first + len(self.runs[-1].ids) if self.runs else 0
-
-    def ids(self) -> list[Any]:
-        return [key for run in self.runs for key in run.ids]
-
-    def copy(self) -> Self:
-        """A twin that can be added to without changing this one."""
-        twin = copy(self)
-        twin.runs, twin._join_surveys = [*self.runs], [*self._join_surveys]
-        return twin
-
-    def add(self, predictions: Any, references: Any, options: Options) -> Joined:
-        """Join the sides, and add every example, or raise and add none."""
-        self._check_reading_options(options)
-        gold = self.rows(
-            rows_of(references, "references", options.keys_of("references")), "references", options
-        )
-        predicted = self.rows(
-            rows_of(predictions, "predictions", options.keys_of("predictions")),
-            "predictions",
-            options,
-        )
-        sides = join_sides(predicted, gold, self.join_rules(options), self.size)
-        self.add_joined(sides, options)
-        return sides
-
-    def add_joined(self, sides: Joined, options: Options) -> None:
-        """The same for sides that have been joined, or that are taken as they were given."""
-        self._check_reading_options(options)
-        first = self.size
-        try:
-            runs, self._read_with = self.read(sides, options), options
-        except InputError as error:
-            raise _in_files(error, [(first, sides)]) from None
-        self.runs += runs  # one step, which an interrupt cannot split
-        if sides.survey:
-            self._join_surveys.append(sides.survey)
-            if sides.gold.locate or sides.predicted.locate:
-                self._from_files = [*self._from_files, (first, sides)]
-
-    def survey_of(self, surveys: Iterable[Survey]) -> Survey:
-        """The findings of the joins, and then these."""
-        return merge_surveys([*self._join_surveys, *surveys])
-
-    @contextmanager
-    def locating(self) -> Iterator[None]:
-        """Put the file and the line in front of an error about examples that came from files."""
-        try:
-            yield
-        except InputError as error:
-            raise _in_files(error, self._from_files) from None
-
-    def counts(self, options: Options) -> Counts:
-        self._check_reading_options(options)
-        with self.locating():
-            matching = self.match(options)
-            counts = add_up(matching.labels, map(self.count, matching.parts), matching.survey)
-        counts.locating = self.locating
-        return counts
-
-    def _check_reading_options(self, options: Options) -> None:
-        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
-            if getattr(options, name) != getattr(self._read_with, name):
-                raise ValueError(
-                    f"{name} decides how examples are read, and some were added without it. Give "
-                    "it to evaluate.load, or give the examples to compute."
-                )
-
-
-def _in_files(error: InputError, joins: list[tuple[int, Joined]]) -> ValueError:
-    for first, sides in reversed(joins):
-        rows = sides.predicted if error.side == "predictions" else sides.gold
-        position = None if error.position is None else error.position - first
-        if rows.locate and (position is None or 0 <= position < len(rows)):
-            return rows.located(str(error), position)
-    return error
-
-
-type AnyTask = Task[Any, Any]
-
-
-# ---- engine/tasks/records/review.py ----
-"""Refuse, or warn of, what shows only once all records are together."""
-
-from collections.abc import Iterator
-
-
-
-def review_records(counts: Counts, options: Options) -> None:
-    survey = counts.survey
-    check_reading(survey, options)
-    is_unsettled = not options.prediction_field and Found.AS_GIVEN not in survey
-    for name, found in (
-        survey.predicted.details(InRecords.ANSWER_KEY).items() if is_unsettled else ()
-    ):
-        is_always_there = found.count == counts.overall("parsed") or found.count == counts.overall(
-            "records"
-        )
-        if is_always_there and name not in survey.gold.details(InRecords.ANSWER_KEY):
-            raise found.error(
-                f"Every prediction has the key {name!r}, and no gold record does. If the record "
-                f"stands there, pass {field_cure('predictions', name)}. If it is a field of the "
-                'record, put each inside {"id": ..., "record": ...} and pass '
-                f"{field_cure('predictions', 'record')}."
-            )
-    for notice in _record_notices(counts, options):
-        notify(notice)
-
-
-def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
-    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
-    if ours and theirs and set(ours).isdisjoint(theirs):
-        yield (
-            f"The sides have no field in common: predictions have {shown(ours)} and references "
-            f"{shown(theirs)}. If a key or column holds the record, name it with "
-            "prediction_field or reference_field."
-        )
-    yield from python_notices(counts.survey, float(counts.overall("parsed")))
-    if idle := [
-        path
-        for path in options.fields or ()
-        if path not in counts.survey.gold.details(Found.NAMED_LABEL)
-    ]:
-        yield (
-            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
-            f"prints it; references have {shown(theirs)}."
-        )
-    if ambiguous := counts.survey.predicted.first(InRecords.AMBIGUOUS_VALUE):
-        yield f"The predicted {ambiguous.remark}. Such values count as wrong."
-    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
-        yield "ordered_lists had no effect: no record has a list."
-    if options.normalize and InRecords.STRINGS not in counts.survey:
-        yield "normalize had no effect: no value is a string, and it does not apply to keys."
-
-
-# ---- engine/tasks/records/explain.py ----
-"""List what became of each field of a record, with its row and the values as they were written."""
+# ---- engine/tasks/records/cell_types.py ----
+"""Give the cells of a CSV or Excel record the types that the other side's record has."""
 
 import json
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import re
+from functools import cache
+from types import NoneType
+from typing import Any
 
 
-
-class FieldLine(NamedTuple):
-    """One field. Lines sort by row, and within a row by label."""
-
-    order: tuple[tuple[str, bool, int], ...]  # by list: its name, if gold lacks the row, where
-    label: str
-    kind: str
-    predicted: str  # as JSON; empty if the side lacks the field
-    gold: str
-
-    def row(self) -> str:
-        """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
-        steps = (f"{name}[{'+' * is_extra}{position}]" for name, is_extra, position in self.order)
-        return "".join(steps).removeprefix(".")
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+][0-9]{1,2})?")
+_LOCAL_NUMBER = re.compile(r"[-+(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_TRUTHS = {"true": True, "false": False}
 
 
-def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
-    comparison = Comparison(gold.node)
-    comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
-    return sorted(_lines_within(comparison, predicted, gold, "", ()))
+class CellTyper:
+    def __init__(self, options: Options) -> None:
+        self._rules = RuleBook(options)
+        self._rule_at = cache(self._rules.rule_at)
+
+    def typed_pair(self, output: Any, given: Any, predicted: Any, gold: Any) -> tuple[Any, Any]:
+        """`output` and `given` are the rows that `predicted` and `gold` were read from as text."""
+        partners = [
+            record if isinstance(record, dict) and not is_untyped(row) else {}
+            for row, record in ((output, scored_value(predicted)), (given, gold))
+        ]
+        if is_untyped(output):
+            output = _respelled(output, gold)
+        elif is_untyped(given):
+            given = _respelled(given, partners[0])
+        if is_untyped(given):
+            try:
+                gold = read_gold_record(self._typed(given, partners[0], "references"))
+            except TypeError as problem:
+                raise Unreadable(str(problem), side="references") from None
+        if is_untyped(output):
+            predicted = read_predicted_record(self._typed(output, partners[1], "predictions"), gold)
+        return predicted, gold
+
+    def _typed(self, cells: dict[str, Any], partner: dict[str, Any], side: str) -> dict[str, Any]:
+        """A cell stays text where the partner has text."""
+        record: dict[str, Any] = {}
+        for name, cell in cells.items():
+            cell = (cell.strip() or None) if type(cell) is str else cell
+            target, model, key = _nested(record, partner, name)
+            model, rule = _likeliest(model, cell), self._rule_at(name)
+            target[key] = value = (
+                cell if _counts_thousands(cell, rule) else _typed_cell(cell, model)
+            )
+            if type(model) in (int, float) and rule is self._rules.exact and _may_be_number(value):
+                raise Unreadable(
+                    f"{shown(cell)} in the column {name!r} may or may not mean the other side's "
+                    f"number, {model}. Write numbers plainly, as in 1250.5.",
+                    side=side,
+                )
+        return record
 
 
-def line_columns(lines: list[FieldLine]) -> OutcomeRows:
-    """The lines as `explain` gives them. What a line lacks is None."""
-    columns = {
-        "kind": [line.kind for line in lines],
-        "row": [line.row() or None for line in lines],
-        "predicted_label": [line.label if line.predicted else None for line in lines],
-        "predicted_text": [line.predicted or None for line in lines],
-        "gold_label": [line.label if line.gold else None for line in lines],
-        "gold_text": [line.gold or None for line in lines],
-    }
-    return {name: objects(values) for name, values in columns.items()}
+def _respelled(cells: Cells, partner: Any) -> Cells:
+    """A header that differs from the other side's key only in case is that key."""
+    keys = (
+        {key.casefold(): key for key in partner if key not in cells}
+        if isinstance(partner, dict)
+        else {}
+    )
+    return Cells(
+        (keys.pop(name.casefold(), name) if keys and name not in partner else name, cell)
+        for name, cell in cells.items()
+    )
 
 
-def _lines_within(
-    comparison: Comparison, predicted: Draft, gold: Draft, path: str, order: tuple[Any, ...]
-) -> Iterator[FieldLine]:
-    ours, gold = predicted.node, _settled_draft(comparison, predicted.node, gold)
-    theirs = gold.node
-    shared = [("correct", field, field) for field in ours.fields & theirs.fields]
-    for kind, our_field, their_field in shared + differing_leaves(ours.fields, theirs.fields):
-        texts = _as_json(predicted, our_field), _as_json(gold, their_field)
-        yield FieldLine(order, path_label((our_field or their_field)[0]), kind, *texts)
-    pairs = [(child, child) for child in ours.children & theirs.children]
-    if ours.children != theirs.children:
-        pairs += comparison.paired_lists(ours.children, theirs.children).pairs
-    for our_child, their_child in pairs:
-        our_position, our_row = predicted.rows.get(our_child) or (0, _blank_draft())
-        position, their_row = gold.rows.get(their_child) or (our_position, _blank_draft())
-        inner_path = (our_child or their_child)[0]
-        step = inner_path[len(path) : inner_path.rindex("[")], their_child is None, position
-        yield from _lines_within(comparison, our_row, their_row, inner_path, (*order, step))
+def _nested(record: dict[str, Any], partner: Any, name: str) -> tuple[dict[str, Any], Any, str]:
+    """Where a column's value goes, the partner's value there, and its key.
+
+    The column "address.city" is a nested field if the partner has an object "address".
+    """
+    while name not in partner:
+        outer, dot, inner = name.partition(".")
+        if not dot or not isinstance(partner.get(outer), dict):
+            break
+        if not isinstance(record.get(outer), dict):
+            record[outer] = {}
+        record, partner, name = record[outer], partner[outer], inner
+    return record, partner.get(name), name
 
 
-def _settled_draft(comparison: Comparison, predicted: Node, gold: Draft) -> Draft:
-    """Gold with the alternatives that the comparison picked."""
-    if not gold.choices:
-        return gold
-    settled = Draft()
-    settled.node, picks = comparison.settled(predicted, gold.node)
-    settled.values, settled.rows = dict(gold.values), dict(gold.rows)
-    for path, pick in zip(sorted(gold.choices), picks):
-        part = _settled_draft(comparison, predicted, gold.choices[path][pick])
-        settled.values |= part.values
-        settled.rows |= part.rows
-    return settled
+def _likeliest(model: Any, cell: Any) -> Any:
+    """Of gold's alternatives, the text that the cell spells, or else the first that is no text."""
+    if not isinstance(model, dict) or not isinstance(choices := model.get(ONE_OF), list):
+        return model
+    if cell in choices:
+        return cell
+    return next((choice for choice in choices if not isinstance(choice, (str, NoneType))), "")
 
 
-def _blank_draft() -> Draft:
-    draft = Draft()
-    draft.node = EMPTY_NODE
-    return draft
+def _counts_thousands(cell: Any, rule: Rule) -> bool:
+    """Whether this is like 1.250, whose point it is for the field's rule to read."""
+    # An Excel cell that holds a number is of a subclass.
+    return (
+        isinstance(rule, NumberRule)
+        and type(cell) is str
+        and bool(_THOUSANDS.fullmatch(cell.strip()))
+    )
 
 
-def _as_json(draft: Draft, field: Field | None) -> str:
-    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+def _may_be_number(value: Any) -> bool:
+    """Digits that were left as text, such as 007, are a code."""
+    text = value.strip() if isinstance(value, str) else ""
+    return bool(_LOCAL_NUMBER.fullmatch(text)) and not text.isdecimal()
+
+
+def _typed_cell(cell: Any, model: Any) -> Any:
+    if not isinstance(cell, str) or isinstance(model, str):
+        return cell
+    text = cell.strip()
+    if _JSON_NUMBER.fullmatch(text):
+        return json.loads(text)
+    if text.startswith(("[", "{")):
+        return parse_structure(text)
+    return _TRUTHS.get(text.lower(), cell)
+
+
+# ---- engine/tasks/records/match/spots.py ----
+"""The paths of a record, each spelled out once and with the rule that holds there."""
+
+import hashlib
+import json
+import re
+from functools import cached_property
+
+
+# Every path begins with the one above it, so a huge key would be copied for all that it holds.
+_MAX_STEM = 1_000
+_KEPT_AT_EACH_END = 300
+
+
+class Spot:
+    """A path, and those below it that were met."""
+
+    def __init__(self, path: str, rules: RuleBook, inherited: Rule | None = None) -> None:
+        self.path, self.rules = path, rules
+        self.inherited = inherited  # the rule that drops it, if a shortened path may hide that
+        self.below: dict[str | int | None, Spot] = {}
+        self.text_fields: dict[str, Field] = {}  # what each string here became, as they repeat
+
+    def step_to(self, step: str | int | None) -> Spot:
+        """The spot below this one: by a key, a position, or None for any item of a list."""
+        if step in self.below:
+            return self.below[step]
+        if not isinstance(step, str):
+            tail = "[]" if step is None else f"[{POSITION_MARK}{step}]"
+        elif step and step.isprintable() and not re.search(r'[.\[\]"()]', step):
+            tail = f".{step}"
+        else:
+            tail = f"[{json.dumps(step, ensure_ascii=False)}]"
+        inherited = self.inherited
+        if self._stem is not self.path and isinstance(self.rule, IgnoreRule):
+            inherited = self.rule
+        self.below[step] = Spot(self._stem + tail, self.rules, inherited)
+        return self.below[step]
+
+    @cached_property
+    def rule(self) -> Rule:
+        return self.inherited or self.rules.rule_at(path_label(self.path))
+
+    @cached_property
+    def _stem(self) -> str:
+        """How the paths below begin. A digest and the positions keep shortened ones apart."""
+        if len(self.path) <= _MAX_STEM or len(label := path_label(self.path)) <= _MAX_STEM:
+            return self.path
+        digest = hashlib.sha256(label.encode()).hexdigest()[:32]
+        positions = "".join(re.findall(POSITION_MARK + r"\d+", self.path))
+        return f"{label[:_KEPT_AT_EACH_END]}({digest}{positions}){label[-_KEPT_AT_EACH_END:]}"
 
 
 # ---- engine/tasks/documents/match/inspection.py ----
@@ -13062,6 +13098,8 @@ def score_tables(
     )
     if malformed := scores.get("malformed_items"):
         counts += f"Malformed, and counted as false: {malformed:,}."
+    if failed := scores.get("failed_requests"):
+        counts += f" Failed requests: {failed:,}."
     tables = [
         Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
         Table("Summary (%)", ["Score", "Value", *bounds], others),
@@ -13104,12 +13142,9 @@ class MatchedLabels:
     is_positive: Array  # per label: whether it names a relation
 
     def is_right(self) -> Array:
-        """Giving no label is the same as giving the negative one."""
-        is_right = self.predicted == self.gold
-        for side, other in ((self.predicted, self.gold), (self.gold, self.predicted)):
-            blank = (side == 0).nonzero()[0]
-            is_right[blank] = ~self.is_positive[other[blank]]
-        return is_right
+        """The negative labels are one class, and giving no label is giving that."""
+        are_negative = ~(self.is_positive[self.predicted] | self.is_positive[self.gold])
+        return (self.predicted == self.gold) | are_negative
 
 
 class LabelTask(Task[LabelRun, MatchedLabels]):
@@ -13223,6 +13258,18 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
         for name, (is_counted, label) in counted.items():
             examples = is_counted.nonzero()[0]
             tallies[name] = Tally(examples, label[examples])
+        blank = [np.zeros(0, np.int64)]
+        for run in self.runs:
+            if None in (column := run.predicted).values:
+                blank.append(run.first + (column.codes == column.values.index(None)).nonzero()[0])
+        failed = [
+            run.first + n for run in self.runs for n, why in run.predicted.requests.items() if why
+        ]
+        for name, examples in (
+            ("unanswered", np.concatenate(blank)),
+            (FAILED_REQUESTS, integers(failed)),
+        ):
+            tallies[name] = Tally(examples, np.zeros(len(examples), np.int64))
         return tallies
 
     def explain(self, matching: Matching[MatchedLabels]) -> list[OutcomeRows]:
@@ -13250,11 +13297,12 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
     @staticmethod
     def score(counts: Counts, options: Options) -> Scores:
         total = counts.overall
-        scores = _relation_scores(total) | {"relation_macro_f1": macro_f1("relation", counts)}
+        scores = _relation_scores(total) | {"relation_macro_f1": _macro_f1(counts, options)}
         if _DIRECTED_LABELS in counts.survey:
             scores["semeval_f1"] = _semeval_f1(counts)
         right = total("relation_correct") + total("negative_correct")
-        return scores | {"accuracy": ratio(right, total("relation_gold") + total("negative_gold"))}
+        scores["accuracy"] = ratio(right, total("relation_gold") + total("negative_gold"))
+        return scores | request_scores(counts)
 
     @staticmethod
     def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
@@ -13283,6 +13331,15 @@ def _relation_scores(counted: Counted) -> Scores:
     return scheme_scores(LabelTask.schemes, counted) | strict_counts("relation", counted)
 
 
+def _macro_f1(counts: Counts, options: Options) -> Array:
+    """A stray text that a model wrote is no class."""
+    listed = set(LabelTask.named_labels(options))
+    is_listed = np.array([label in listed for label in counts.labels])
+    predicted, gold = counts["relation_predicted"], counts["relation_gold"]
+    f1 = ratio(2 * counts["relation_correct"], predicted + gold)
+    return ratio(f1.sum(axis=-1), (gold + predicted * is_listed > 0).sum(axis=-1))
+
+
 def _undirected(labels: list[str]) -> Array:
     """A number for each label, which both directions of a relation share."""
     return encode([_DIRECTION.sub("", label) for label in labels])[0]
@@ -13300,58 +13357,485 @@ def _semeval_f1(counts: Counts) -> Array:
     return ratio(ratio(2 * correct, predicted + gold).sum(axis=-1), (gold > 0).sum(axis=-1))
 
 
-# ---- engine/tasks/records/match/record_matcher.py ----
-"""Compare records one after another under one set of options, and gather what is counted."""
+# ---- engine/tasks/records/read.py ----
+"""Take each record out of its row."""
 
-from itertools import chain
-from operator import itemgetter
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
 from typing import Any
 
-import numpy as np
+
+_RECORD_IDS = ("id", "doc_id", "custom_id", "filename", "file_name")
+_OWN_ID = re.compile(r"(?i:(.*[_ ])?id)|.*[a-z]I[dD]")  # such as invoice_id
+_WRAPPER_FIELDS = {"id", "record", "text", "prompt", "input", "meta", "metadata"}
+_COLUMN_NAME = re.compile(r"[^\W\d][^\d./]+")
 
 
+class InRecords(StrEnum):
+    """The kinds of finding of this task."""
 
-class RecordMatcher:
+    ANSWER_KEY = auto()  # by a key such as `response`, which may be a wrapper's
+    ROWS = auto()  # objects in lists
+    STRINGS = auto()  # among the values
+    SINGLE_AGAINST_LIST = auto()  # by path
+    UNREAD_GOLD = auto()  # values that their rules cannot read
+    GOLD_BREAKS_SCHEMA = auto()
+    AMBIGUOUS_VALUE = auto()  # one that its rule could read in two ways
+
+
+@dataclass
+class RecordPair:
+    predicted: Any  # a JSON value, or `Unparsed`
+    gold: Any
+    as_written: Any  # the prediction with its id, for the schema
+    given_as: type  # the class of the prediction
+    whole_gold: Any  # with its id
+    is_failed_request: bool
+
+
+class RecordJoin(JoinRules):
+    """Without a chosen field, a row's fields are the record's own, and a model wrote them."""
+
     def __init__(self, options: Options) -> None:
-        self.rules = RuleBook(options)
-        self.predicted = Flattener(options, self.rules, is_gold=False)
-        self.gold = Flattener(options, self.rules, is_gold=True)
-        self._outcome = Outcome()  # of all records, end to end
-        # After each record: how many fields of each kind so far, and right and gold rows.
-        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
-        self._predicted_rows: list[int] = []
+        super().__init__(options)
+        self.text_names = ("text",) if options.prediction_field else ()
 
-    def add(self, predicted: Any, gold: Any) -> None:
-        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
-        Comparison(theirs).compare(ours, theirs, self._outcome)
-        self._totals.append(self._outcome.totals())
-        self._predicted_rows.append(ours.row_count)
+    def fields(self, rows: Sequence[Any], side: str) -> Sequence[Mapping[Any, Any]]:
+        if self.options.fields_of(side) or side == "references":
+            return [row if type(row) is dict else row_of_fields(row) for row in rows]
+        return list(map(_answer_fields, rows))
 
-    def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
-        """What became of each field of a record."""
-        return field_lines(self.predicted.flatten(predicted), self.gold.flatten(gold))
+    def is_own_id(self, name: Any) -> bool:
+        return (
+            not self.options.prediction_field
+            and not is_row_key(name)
+            and bool(_OWN_ID.fullmatch(str(name)))
+        )
 
-    def located_fields(self) -> tuple[list[str], Tallies]:
-        """The labels, and for each kind the example and the label of each of its fields."""
-        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
-        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
-        codes, paths = encode(list(map(itemgetter(0), fields)))
-        names = list(map(path_label, paths))
-        labels = sorted({"", *names})
-        order = {label: code for code, label in enumerate(labels)}
-        codes = integers([order[name] for name in names])[codes]
-        label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
-        located = zip(FIELD_KINDS, sizes.T, label_codes)
-        return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
+    def may_show_order(self, name: Any) -> bool:
+        return bool(self.options.prediction_field) and super().may_show_order(name)
 
-    def has_rows(self) -> tuple[bool, bool]:
-        """Whether some prediction has a row, and whether some reference has."""
-        return any(self._predicted_rows), self._outcome.gold_rows > 0
+    def may_miswrite_ids(self, predicted: Rows) -> bool:
+        has_outer_ids = (
+            _is_wrapped(row) or _is_line_with_id(dumped(row)) for row in predicted.values
+        )
+        return not self.options.prediction_field and not any(has_outer_ids)
 
-    def row_tallies(self) -> Tallies:
-        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
-        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
-        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
+    def is_blank(self, prediction: Any) -> bool:
+        return not _answer_fields(prediction)
+
+
+def _answer_fields(row: Any) -> Mapping[Any, Any]:
+    if isinstance(row, dict) and ENVELOPE_KEYS.isdisjoint(row):
+        return row
+    if _is_line_with_id(line := dumped(row)):
+        return line
+    try:
+        record = scored_value(read_predicted_record(row))
+    except TypeError:  # which reading will report, with its place
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _is_line_with_id(row: Any) -> bool:
+    has_id = isinstance(row, dict) and ("custom_id" in row or "key" in row)
+    return has_id and bool(batch_line_of(row))
+
+
+def _is_wrapped(row: Any) -> bool:
+    return isinstance(row, dict) and "record" in row and "id" in row
+
+
+def record_rows(rows: Rows, side: str, options: Options) -> Rows:
+    """Refuse containers whose records could not be told from something else."""
+    index = [name for name in rows.header or () if PANDAS_INDEX.fullmatch(str(name))]
+    if index and not options.fields_of(side):
+        raise InputError(
+            f"{side} has a frame's index in the column {index[0]!r}, which would be scored as a "
+            "field. Pass the frame itself, or convert it with preserve_index=False.",
+            side,
+        )
+    if (
+        side == "references"
+        and rows.keys
+        and not rows.locate
+        and _are_columns(rows.keys, rows.values)
+    ):
+        raise InputError(
+            f"{side} looks like a table's columns, as in dataset[:10], and may as well be records "
+            "by id. Pass dataset.select(range(10)), or a list with one item per record.",
+            side,
+        )
+    if rows.column:
+        raise rows.located(
+            "each row is a record, so --column does not apply. Use --reference-field."
+        )
+    headers = [name for name in rows.header or () if str(name).lower() in _RECORD_IDS]
+    ids = {name: name.lower() for name in headers if name.lower() not in (rows.header or ())}
+    if ids and is_untyped(rows.values[0]) and "id" not in options.keys_of(side):  # as in ID
+        rows = replace(
+            rows,
+            values=[Cells((ids.get(k, k), cell) for k, cell in row.items()) for row in rows.values],
+        )
+    return replace(rows, noun="record", values=plain(rows.values))
+
+
+def _are_columns(keys: list[Any], values: list[Any]) -> bool:
+    """Whether these are equally long lists of values, under words that are unlike ids."""
+    if not any(type(key) is str and _COLUMN_NAME.fullmatch(key) for key in keys):
+        return False
+    columns = list(map(plain, values))
+    if not all_of(columns, list) or len(set(map(len, columns))) != 1 or len(columns[0]) < 2:
+        return False
+    return any(not isinstance(column[0], (dict, list)) for column in columns)
+
+
+class RecordReader:
+    """Reads the pairs of one call."""
+
+    def __init__(self, options: Options) -> None:
+        self._options, self.survey = options, Survey()
+        self._cells = CellTyper(options)
+        self._chosen = {side: options.fields_of(side) for side in ("predictions", "references")}
+        for side, names in self._chosen.items():
+            if len(names) > 1:
+                raise ValueError(
+                    f"{field_option(side)} must name the one key or column that holds the record."
+                )
+        named = [keys["id"] for side in self._chosen if "id" in (keys := options.keys_of(side))]
+        self._ids = [] if None in named else [*_RECORD_IDS, *named]
+        self._outcomes: Counter[str] = Counter()
+        self._keys_met: dict[tuple[str, tuple[Any, ...]], None] = {}
+
+    def read(self, prediction: Any, reference: Any) -> RecordPair:
+        output, given = (
+            self._inside(prediction, "predictions"),
+            self._inside(reference, "references"),
+        )
+        try:
+            gold = read_gold_record(given)
+        except TypeError as problem:
+            raise Unreadable(str(problem), side="references") from None
+        try:
+            predicted = read_predicted_record(output, gold, self._options.extract)
+        except TypeError as problem:
+            raise Unreadable(str(problem)) from None
+        if is_untyped(given) or is_untyped(output):
+            predicted, gold = self._cells.typed_pair(output, given, predicted, gold)
+        value = scored_value(predicted)
+        if value is not predicted and predicted.is_python():
+            self._refuse_python_in_cell(prediction, predicted.text)
+            self.survey.predicted.note(Found.PYTHON_SPELLING)
+        self._check_holds_one_side(prediction, gold)
+        self._note_wrappers(value, gold)
+        outcome = request_outcome(output, gold if isinstance(gold, dict) else ())
+        if outcome is not None:
+            self._outcomes[outcome] += 1
+        as_written, whole_gold = predicted, gold
+        if isinstance(value, dict) or isinstance(gold, dict):
+            value, gold = self._without_ids(value, gold)
+            predicted = (
+                predicted._replace(value=value) if isinstance(predicted, Unparsed) else value
+            )
+        return RecordPair(predicted, gold, as_written, type(output), whole_gold, bool(outcome))
+
+    def _inside(self, row: Any, side: str) -> Any:
+        """The record in a row: its chosen field, its `record`, or else the whole of it."""
+        if chosen := self._chosen[side]:
+            fields = row if isinstance(row, Mapping) else row_of_fields(row)
+            return self._chosen_value(row, fields, chosen[0], side)
+        if not _is_wrapped(row):
+            return row
+        if others := sorted(map(str, row.keys() - _WRAPPER_FIELDS)):
+            raise Unreadable(
+                f"'record' may hold the record, or be one of its fields beside {shown(others[0])}. "
+                f"For the first, pass {field_cure(side, 'record')}. For the second, put the whole "
+                'row inside {"id": ..., "record": ...}.',
+                side=side,
+            )
+        return self._chosen_value(row, row, "record", side)
+
+    def _chosen_value(self, row: Any, fields: Mapping[Any, Any], name: str, side: str) -> Any:
+        if has_repeated_keys(row):  # in a record that may be a model's mistake, but not around it
+            raise Unreadable(row.problem(), side=side)
+        fields = with_paths_as_keys(fields, [name]) if "." in name else fields
+        keys = (
+            [name]
+            if name in fields and name.isascii()
+            else [k for k in fields if canonical(str(k)) == canonical(name)]
+        )
+        if row is not None:
+            self._keys_met[side, tuple(name if key in keys else key for key in fields)] = None
+        if not keys and side == "references":
+            raise Unreadable(
+                f"reference_field names {name!r}, but the keys are {shown(list(fields))}.",
+                side=side,
+            )
+        values = [fields[key] for key in keys if fields[key] is not None]
+        if len(values) > 1:
+            raise Unreadable(f"two keys are spellings of {name!r}. Remove one.", side=side)
+        return values[0] if values else None
+
+    def _refuse_python_in_cell(self, row: Any, text: str) -> None:
+        if is_untyped(row) and python_in_cell(text) is not None:
+            raise Unreadable(
+                "its cell has Python's spelling. pandas may have saved a parsed record so, or a "
+                "model may have failed to write JSON. Save the table as JSON Lines or Parquet, "
+                "which keep the two apart."
+            )
+
+    def _check_holds_one_side(self, prediction: Any, gold: Any) -> None:
+        """Where only one side's field is named, the other's whole row is its record.
+
+        If that row holds both sides, the named field would be scored as a part of the record.
+        """
+        ours, theirs = self._chosen.values()
+        if bool(ours) == bool(theirs):
+            return
+        name, side, row = (
+            (ours[0], "references", gold) if ours else (theirs[0], "predictions", prediction)
+        )
+        if not isinstance(row, Mapping) or name not in row:
+            return
+        inner = scored_value(read_predicted_record(row[name], gold))
+        # A model may write any key, so in a prediction it takes a copy of the gold and more.
+        if isinstance(inner, dict) if ours else len(row) > 1 and inner == gold:
+            raise Unreadable(
+                f"it has the key {shown(name)}, which was named for the other side. Name this "
+                f"side's key too, as in {field_cure(side, '...')}. If the whole row is the "
+                "record, give the other side's key another name.",
+                side=side,
+            )
+
+    def _note_wrappers(self, value: Any, gold: Any) -> None:
+        for found, record in zip(self.survey.sides(), (value, gold)):
+            if isinstance(record, dict) and not ANSWER_KEYS.isdisjoint(record):
+                found.note_all(InRecords.ANSWER_KEY, ANSWER_KEYS.intersection(record))
+
+    def _without_ids(self, value: Any, gold: Any) -> tuple[Any, Any]:
+        """An id earns nothing, and is a wrong field only where both sides have it and differ."""
+        ours, theirs = (record if isinstance(record, dict) else {} for record in (value, gold))
+        idle = [
+            name
+            for name in self._ids
+            if (name in ours or name in theirs)
+            and not (is_structured(ours.get(name)) or is_structured(theirs.get(name)))
+            and (
+                None in (ours.get(name), theirs.get(name))
+                or id_text(ours[name]) == id_text(theirs[name])
+            )
+        ]
+        if not idle:
+            return value, gold
+        self.survey.gold.note_all(Found.READ, idle)
+        return without(ours, *idle) if ours else value, without(theirs, *idle) if theirs else gold
+
+    def finished_survey(self, size: int) -> Survey:
+        for outcome, count in self._outcomes.items():
+            self.survey.predicted.note(Found.REQUEST, outcome, count)
+        for found in self.survey.sides():
+            chosen = self._chosen[found.side]
+            rows = [names for side, names in self._keys_met if side == found.side]
+            if rows or not chosen:
+                found.note(Found.SHAPE, "", size)
+            found.note(Found.ANNOTATIONS_IN, chosen[0] if chosen else "")
+            for name in dict.fromkeys(map(str, joined(rows))):
+                found.note(
+                    Found.READ if name in ("id", *(chosen or ["record"])) else Found.UNREAD, name
+                )
+        return self.survey
+
+
+# ---- engine/tasks/records/match/flattening.py ----
+"""Make nodes of JSON values, with the key that its rule gives each leaf."""
+
+from typing import Any
+
+
+_NO_CHILDREN: frozenset[Field] = frozenset()
+
+
+class Draft:
+    """A node, with how and where its parts were written, which nodes leave out to be equal."""
+
+    __slots__ = ("choices", "inner_rows", "is_loose", "node", "rows", "values")
+    node: Node
+
+    def __init__(self) -> None:
+        self.values: dict[Field, Any] = {}  # each field as it was written
+        self.rows: dict[Field, tuple[int, Draft]] = {}  # each child's position in its list
+        self.choices: dict[str, dict[Node, Draft]] = {}  # by path
+        self.is_loose = False
+        self.inner_rows = 0
+
+
+class Flattener:
+    """Flattens the records of one side. Only in gold does `$one_of` have a meaning."""
+
+    def __init__(
+        self, options: Options, rules: RuleBook, is_gold: bool, is_careful: bool = False
+    ) -> None:
+        """`is_careful` makes each whole reading of an amount or a date its key."""
+        self.is_ordered, self.is_gold, self._is_careful = options.ordered_lists, is_gold, is_careful
+        self.marks: list[str] = []  # of the readings in the last record
+        self.unread_gold: list[str] = []  # the gold values that their rules cannot read
+        self.root = Spot("", rules)
+        self.first_ambiguous = ""  # a value that has two readings
+        # Where this rule holds, a string is its own key.
+        self._verbatim = None if options.normalize else rules.exact
+
+    def flatten(self, value: Any) -> Draft:
+        self.marks = []
+        return self._draft(value, self.root, False)
+
+    def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
+        draft = Draft()
+        self._collect(value, spot, draft, is_item)
+        fields = frozenset(draft.values)
+        children = frozenset(draft.rows) if draft.rows else _NO_CHILDREN
+        choices = _sorted_choices(draft) if draft.choices else ()
+        if not (fields or children or choices):
+            draft.node = EMPTY_NODE
+            return draft
+        is_row = is_item and type(value) is dict and spot.path not in draft.choices
+        parts = fields, children, choices, is_row, draft.is_loose, draft.inner_rows + is_row
+        draft.node = tuple.__new__(Node, parts)  # Node(*parts), in half the time
+        return draft
+
+    def _collect(self, value: Any, spot: Spot, draft: Draft, is_item: bool = False) -> None:
+        if type(value) is dict and not (self.is_gold and value.get(ONE_OF) is not None):
+            for name, item in value.items():
+                inner = spot.below.get(name) or spot.step_to(name)
+                if type(item) is list:
+                    self._collect_items(item, inner, draft)
+                elif type(item) is not str:
+                    self._collect(item, inner, draft)
+                elif inner.rule is self._verbatim:
+                    draft.values[inner.path, item, 0] = item
+                elif field := inner.text_fields.get(item) or self._text_field(item, inner, draft):
+                    draft.values[field] = item
+                    if type(field[1]) is Accepted:
+                        draft.is_loose = True
+        elif type(value) is list:
+            self._collect_items(value, spot, draft)
+        elif type(value) is not dict or self._is_plain_choice(value, spot):
+            if (key := self._key(value, spot, draft)) is not None:
+                draft.values[spot.path, key, 0] = value
+        else:
+            drafts = [self._draft(other, spot, is_item) for other in _listed_choices(value, spot)]
+            if any(other.node is not EMPTY_NODE for other in drafts):
+                draft.choices[spot.path] = {other.node: other for other in drafts}
+                draft.is_loose = True
+
+    def _collect_items(self, items: list[Any], outer: Spot, draft: Draft) -> None:
+        repeats: dict[Any, int] = {}
+        for position, item in enumerate(items):
+            step = position if self.is_ordered else None
+            spot = outer.below.get(step) or outer.step_to(step)
+            if type(item) is dict:
+                is_leaf = ONE_OF in item and self._is_plain_choice(item, spot)
+            else:
+                is_leaf = type(item) is not list
+            if is_leaf:
+                if (key := self._key(item, spot, draft)) is not None:
+                    repeats[spot.path, key] = repeat = repeats.get((spot.path, key), -1) + 1
+                    draft.values[spot.path, key, repeat] = item
+                continue
+            row = self._draft(item, spot, True)
+            if spot.path in row.choices:
+                _refuse_plain_choices(item, spot)
+            if (node := row.node) is EMPTY_NODE:
+                continue
+            placed = position, row
+            if draft.rows.setdefault((spot.path, node, 0), placed) is not placed:
+                repeats[node] = repeat = repeats.get(node, 0) + 1
+                draft.rows[spot.path, node, repeat] = placed
+            draft.is_loose |= row.is_loose
+            draft.inner_rows += node.row_count
+
+    def _text_field(self, text: str, spot: Spot, draft: Draft) -> Field | None:
+        marks = len(self.marks)
+        if (key := self._key(text, spot, draft)) is None:
+            return None
+        field = spot.path, key, 0
+        if len(self.marks) == marks:  # a mark must be made again each time
+            spot.text_fields[text] = field
+        return field
+
+    def _is_plain_choice(self, value: Any, spot: Spot) -> bool:
+        """Whether an object is a choice of plain values, and so a leaf."""
+        if not self.is_gold or value.get(ONE_OF) is None:
+            return False
+        return all(map(_is_plain, _listed_choices(value, spot)))
+
+    def _key(self, value: Any, spot: Spot, draft: Draft) -> Any:
+        if value is None:
+            return None
+        if type(value) is dict:
+            keys = {self._read(other, spot) for other in _listed_choices(value, spot)}
+            keys = tuple(sorted(keys, key=repr))
+        else:
+            keys = (self._read(value, spot),)
+        is_loose = spot.rule.is_loose or type(keys[0]) is ValueReading
+        if len(keys) == 1 and not (self.is_gold and is_loose):
+            return keys[0]
+        draft.is_loose = True
+        return Accepted(keys, spot.rule)
+
+    def _read(self, value: Any, spot: Spot) -> Any:
+        if not isinstance(spot.rule, ReadingRule):
+            return spot.rule.key(value)
+        reading = spot.rule.reading(value, self.is_gold)
+        if reading.mark:
+            self.marks.append(reading.mark)
+        if len(reading.values) != 1:
+            self._note_unsure(f"{shown(value)} in {path_label(spot.path)}", reading)
+        if self._is_careful:
+            return reading
+        return reading.values[0] if reading.values else Unread(repr(value))
+
+    def _note_unsure(self, where: str, reading: ValueReading) -> None:
+        if self.is_gold and reading.doubt:
+            raise BadGold(f"{where} {reading.doubt}. Correct the value, or its rule in fields.")
+        if doubt := reading.doubt or (reading.values and TWO_READINGS):
+            self.first_ambiguous = self.first_ambiguous or f"{where} {doubt}"
+        if self.is_gold:
+            self.marks.append(UNSURE)
+            self.unread_gold += [] if reading.values else [where]
+
+
+def _sorted_choices(draft: Draft) -> tuple[tuple[Node, ...], ...]:
+    paths = sorted(draft.choices)
+    return tuple(tuple(sorted(draft.choices[path], key=sorting_key)) for path in paths)
+
+
+def _is_plain(value: Any) -> bool:
+    return value is not None and type(value) not in (dict, list)
+
+
+def _listed_choices(value: Any, spot: Spot) -> list[Any]:
+    """The alternatives of a `$one_of`, and of those directly within it."""
+    if type(value) is not dict or (listed := value.get(ONE_OF)) is None:
+        return [value]
+    # A table gives every object every key, so nulls may stand beside it.
+    if type(listed) is not list or not listed or sum(v is not None for v in value.values()) > 1:
+        raise BadGold(
+            f"{ONE_OF} in {path_label(spot.path)} must be the only key of its object, and list at "
+            f"least one value. It is {shown(value)}."
+        )
+    return [choice for other in listed for choice in _listed_choices(other, spot)]
+
+
+def _refuse_plain_choices(item: Any, spot: Spot) -> None:
+    """The plain values and the rows of a list are paired apart, so an item cannot be either."""
+    if any(map(_is_plain, _listed_choices(item, spot))):
+        raise BadGold(
+            f"{ONE_OF} in {path_label(spot.path)} mixes plain values with null, objects or lists, "
+            f"which an item of a list cannot. Put {ONE_OF} around the whole list."
+        )
 
 
 # ---- engine/tasks/documents/match/batch_matcher.py ----
@@ -13579,6 +14063,7 @@ HAS_ROLE = {
     "tags": noted(Seen.TAGS),
 }
 _TAGGED_WORDS = noted(Seen.TAGGED_WORDS)
+_REQUEST_ANSWERED = noted(Found.REQUEST)
 HAS_TOKENS = noted(Seen.TOKENS)
 AS_LIST = {
     role: Note(((Found.SHAPE, f"lists of {role}"), (Found.ANNOTATIONS_IN, "")))
@@ -13678,6 +14163,9 @@ class ItemsReader:
         answer, items = answer_items(output, self.options.extract, self._keys, wanted_by(gold))
         document.answer = answer
         document.notes.append(_AS_ANSWER)
+        if (outcome := request_outcome(output)) is not None:
+            document.notes.append(noted(Found.REQUEST, outcome) if outcome else _REQUEST_ANSWERED)
+            document.answer = answer._replace(is_failed_request=bool(outcome))
         if answer.is_python():
             document.notes.append(noted(Found.PYTHON_SPELLING))
         self._read_items(
@@ -13695,213 +14183,233 @@ def wanted_by(gold: Document | None) -> str | None:
     return "entities" if has_entities else None
 
 
-# ---- engine/tasks/records/task.py ----
-"""The records task: JSON values, compared field by field."""
+# ---- engine/report/change_tables.py ----
+"""What changed between two runs, as a sentence and tables of text."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import Counter
+
+import pandas as pd
+
+
+_WORST_LABELS = 5
+_MAX_LISTED_CHANGES = 200
+_MAX_CHANGED_TEXT = 200
+_CHANGE_ORDER = ("broken", "fixed", "changed")
+
+
+def change_sentence(changes: pd.DataFrame, before: object, after: object) -> str:
+    counts = Counter(changes["change"])
+    return (
+        f"From {before} to {after}: {counts['fixed']:,} fixed, {counts['broken']:,} broken, and "
+        f"{counts['changed']:,} wrong in another way."
+    )
+
+
+def loss_tables(changes: pd.DataFrame, task: type[AnyTask]) -> list[Table]:
+    """The labels that have more items broken than fixed."""
+    named = changes.loc[changes["label"].notna() & ~changes["task"].isin(task.unnamed_subjects)]
+    counts = Counter(zip(named["label"], named["change"]))
+    losses = Counter(
+        {label: counts[label, "broken"] - counts[label, "fixed"] for label, _ in sorted(counts)}
+    )
+    rows = [
+        [label, f"{counts[label, 'broken']:,}", f"{counts[label, 'fixed']:,}"]
+        for label, loss in losses.most_common(_WORST_LABELS)
+        if loss > 0
+    ]
+    return [Table("Lost most", [task.label_title, "Broken", "Fixed"], rows)] if rows else []
+
+
+def change_table(changes: pd.DataFrame, task: type[AnyTask]) -> Table:
+    """The items themselves, with what broke first."""
+    order = changes["change"].map(_CHANGE_ORDER.index).argsort(kind="stable")
+    listed = changes.iloc[order[:_MAX_LISTED_CHANGES]]
+    rows = [
+        [
+            str(cell)[:_MAX_CHANGED_TEXT] if cell is not None else "–"
+            for cell in (change, example if key is None else key, *texts)
+        ]
+        for change, example, key, *texts in listed.loc[
+            :, ["change", "example", "id", "label", "gold_text", "before_text", "after_text"]
+        ].itertuples(index=False)
+    ]
+    header = ["Change", "Example", task.label_title, "Gold", "Before", "After"]
+    is_cut = len(changes) > len(rows)
+    note = f"The first {len(rows)} of {len(changes):,} are shown." if is_cut else ""
+    return Table("What changed", header, rows, len(header), note, is_sortable=True)
+
+
+# ---- engine/tasks/records/review.py ----
+"""Refuse, or warn of, what shows only once all records are together."""
+
+from collections.abc import Iterator
+
+
+
+def review_records(counts: Counts, options: Options) -> None:
+    survey = counts.survey
+    check_reading(survey, options)
+    if Found.AS_GIVEN in survey and (ambiguous := survey.gold.first(InRecords.AMBIGUOUS_VALUE)):
+        # Otherwise it would depend on the completion whether the run stops.
+        raise InputError(f"In the references, {ambiguous.remark}.", "references")
+    is_unsettled = not options.prediction_field and Found.AS_GIVEN not in survey
+    for name, found in (
+        survey.predicted.details(InRecords.ANSWER_KEY).items() if is_unsettled else ()
+    ):
+        is_always_there = found.count == counts.overall("parsed") or found.count == counts.overall(
+            "records"
+        )
+        if is_always_there and name not in survey.gold.details(InRecords.ANSWER_KEY):
+            raise found.error(
+                f"Every prediction has the key {name!r}, and no gold record does. If the record "
+                f"stands there, pass {field_cure('predictions', name)}. If it is a field of the "
+                'record, put each inside {"id": ..., "record": ...} and pass '
+                f"{field_cure('predictions', 'record')}."
+            )
+    for notice in _record_notices(counts, options):
+        notify(notice)
+
+
+def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
+    ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
+    if ours and theirs and set(ours).isdisjoint(theirs):
+        yield (
+            f"The sides have no field in common: predictions have {shown(ours)} and references "
+            f"{shown(theirs)}. If a key or column holds the record, name it with "
+            "prediction_field or reference_field."
+        )
+    yield from request_notices(counts.survey)
+    yield from python_notices(counts.survey, float(counts.overall("parsed")))
+    if idle := [
+        path
+        for path in options.fields or ()
+        if path not in counts.survey.gold.details(Found.NAMED_LABEL)
+    ]:
+        yield (
+            f"In fields, {shown(idle)} matched no field on either side. Write a path as per_label "
+            f"prints it; references have {shown(theirs)}."
+        )
+    if ambiguous := counts.survey.predicted.first(InRecords.AMBIGUOUS_VALUE):
+        yield f"The predicted {ambiguous.remark}. Such values count as wrong."
+    gold = counts.survey.gold
+    if unread := gold.first(InRecords.UNREAD_GOLD):
+        yield (
+            f"Their rules cannot read {number_of(unread.count, 'gold value')}, such as "
+            f"{unread.remark}. Those are compared as text."
+        )
+    if paths := [path or "(root)" for path in gold.details(InRecords.SINGLE_AGAINST_LIST)]:
+        yield (
+            f"At {shown(paths)}, one side has an object where the other has a list, so none of "
+            "those fields can match. If they should, pass single_as_list=True (--single-as-list)."
+        )
+    if broken := gold.first(InRecords.GOLD_BREAKS_SCHEMA):
+        yield (
+            f"The schema rejects {number_of(broken.count, 'gold record')}, so a right answer may "
+            f"be invalid. The first is {broken.place}, at {broken.remark}"
+        )
+    if options.ordered_lists and not any("[]" in path for path in ours + theirs):
+        yield "ordered_lists had no effect: no record has a list."
+    if options.normalize and InRecords.STRINGS not in counts.survey:
+        yield "normalize had no effect: no value is a string, and it does not apply to keys."
+
+
+# ---- engine/tasks/records/explain.py ----
+"""List what became of each field of a record, with its row and the values as they were written."""
+
+import json
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 
 
+class FieldLine(NamedTuple):
+    """One field. Lines sort by row, and within a row by label."""
 
-@dataclass
-class RecordRun:
-    first: int
-    ids: list[Any]
-    pairs: list[RecordPair]
-    survey: Survey
-
-
-class Failure(NamedTuple):
-    """A prediction that is not JSON, or that breaks the schema."""
-
-    example: int
+    order: tuple[tuple[str, bool, int], ...]  # by list: its name, if gold lacks the row, where
+    label: str
     kind: str
-    reason: str
+    predicted: str  # as JSON; empty if the side lacks the field
+    gold: str
+    cause: str | None = None
+
+    def row(self) -> str:
+        """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
+        steps = (f"{name}[{'+' * is_extra}{position}]" for name, is_extra, position in self.order)
+        return "".join(steps).removeprefix(".")
 
 
-@dataclass
-class MatchedRecords:
-    matcher: RecordMatcher
-    located: Tallies  # for each kind of field: the example and the path of each
-    failures: list[Failure]
-    grades: Tallies  # each example's ANLS*, if it was asked for
+def field_lines(comparison: Comparison, predicted: Draft, gold: Draft) -> list[FieldLine]:
+    comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
+    return sorted(_lines_within(comparison, predicted, gold, "", ()))
 
 
-class RecordTask(Task[RecordRun, MatchedRecords]):
-    config = "records"
-    title = "JSON records"
-    option_names = (
-        *("schema", "ordered_lists", *FIELD_OPTIONS, "extract"),
-        *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
-    )
-    features = ("string",)
-    subjects = {"field": "Fields"}
-    schemes = schemes_of("field", "row")
-    score_titles = {
-        "field_accuracy": "Field accuracy",
-        "document_accuracy": "Document accuracy",
-        "anls_star": "ANLS*",
-        "json_validity": "JSON validity",
-        "schema_validity": "Schema validity",
+def with_causes(lines: list[FieldLine], paths: set[KeyPath]) -> list[FieldLine]:
+    """Point out the fields that lie below an object where the other side has a list."""
+    stems = tuple("".join(f"{key}." for key in path) for path in paths)
+    return [
+        line._replace(cause="an object against a list; see single_as_list")
+        if line.kind in ("spurious", "missed") and line.label.replace("[]", "").startswith(stems)
+        else line
+        for line in lines
+    ]
+
+
+def line_columns(lines: list[FieldLine]) -> OutcomeRows:
+    """The lines as `explain` gives them. What a line lacks is None."""
+    columns = {
+        "kind": [line.kind for line in lines],
+        "cause": [line.cause for line in lines],
+        "row": [line.row() or None for line in lines],
+        "predicted_label": [line.label if line.predicted else None for line in lines],
+        "predicted_text": [line.predicted or None for line in lines],
+        "gold_label": [line.label if line.gold else None for line in lines],
+        "gold_text": [line.gold or None for line in lines],
     }
-    headline = tuple(score_titles)
-    kinds = {
-        "correct": CORRECT,
-        "wrong_value": Kind("populated on both sides, with different values", "near"),
-        "spurious": SPURIOUS,
-        "missed": MISSED,
-        "invalid_json": Kind("the prediction does not parse", "false"),
-        "invalid_schema": Kind("the prediction breaks the schema", "false"),
-    }
-    label_title = "Path"
-    confuses_labels = False
-
-    review = staticmethod(review_records)
-
-    join_rules = RecordJoin
-    rows = staticmethod(record_rows)
-    takes_repeated_keys = True
-
-    @staticmethod
-    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
-        if isinstance(value, list):
-            return True
-        chosen = (*options.prediction_field, *options.reference_field)
-        if not value or any(name.partition(".")[0] in value for name in chosen):
-            return False
-        return (
-            all(isinstance(member, dict) for member in value.values())
-            and "one record or records by id"
-        )
-
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        return counts.overall("records") - counts.overall("parsed")
-
-    @staticmethod
-    def is_scored_by_name(label: str) -> bool:
-        return False
-
-    def read(self, sides: Joined, options: Options) -> list[RecordRun]:
-        reader, pairs = RecordReader(options), []
-        try:
-            for prediction, reference in zip(sides.predicted.values, sides.gold.values):
-                pairs.append(reader.read(prediction, reference))
-        except Unreadable as problem:
-            place = Place(problem.side or "predictions", self.size, sides.ids, self.size)
-            raise place.error(len(pairs), str(problem)) from None
-        return [RecordRun(self.size, sides.ids, pairs, reader.finished_survey(len(pairs)))]
-
-    def _pairs(self) -> list[RecordPair]:
-        return joined(run.pairs for run in self.runs)
-
-    def match(self, options: Options) -> Matching[MatchedRecords]:
-        check = None if options.schema is None else schema_checker(options.schema)
-        matcher, failures = RecordMatcher(options), []
-        pairs = self._pairs()
-        for example, pair in enumerate(pairs):
-            predicted, gold = pair.predicted, pair.gold
-            if isinstance(predicted, Unparsed):
-                failures.append(Failure(example, "invalid_json", predicted.described()))
-                predicted = predicted.value
-            elif check and (reason := check(pair.as_written, pair.given_as)):
-                failures.append(Failure(example, "invalid_schema", reason))
-            try:
-                matcher.add(predicted, gold)
-            except TooManyRows as problem:
-                raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
-            except BadGold as problem:
-                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
-        labels, located = matcher.located_fields()
-        survey = self.survey_of([run.survey for run in self.runs])
-        survey.gold.note_all(Found.NAMED_LABEL, matcher.rules.met)
-        if ambiguous := matcher.predicted.first_ambiguous:
-            survey.predicted.note(InRecords.AMBIGUOUS_VALUE, remark=ambiguous)
-        if any(matcher.has_rows()):
-            survey.gold.note(InRecords.ROWS)
-        if any(_has_strings([pair.predicted, pair.gold]) for pair in pairs):
-            survey.gold.note(InRecords.STRINGS)
-        grades = self._grades() if options.graded else {}
-        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
-
-    def _grades(self) -> Tallies:
-        pairs = ((pair.gold, pair.predicted) for pair in self._pairs())
-        scores = anls_stars(pairs, Place("references", 0, self.ids()))
-        return {"anls_star": Tally.per_example(scores)}
-
-    def count(self, part: MatchedRecords) -> Tallies:
-        tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
-        tallies |= part.grades | part.matcher.row_tallies()
-        for side, alone in (("predicted", "spurious"), ("gold", "missed")):
-            parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
-            tallies[f"field_{side}"] = Tally(
-                np.concatenate([tally.example for tally in parts]),
-                np.concatenate([tally.label for tally in parts]),
-            )
-        every, parsed, valid = np.ones((3, self.size))
-        parsed[[f.example for f in part.failures if f.kind == "invalid_json"]] = 0
-        valid[[failure.example for failure in part.failures]] = 0
-        perfect = valid.copy()
-        for kind in ("wrong_value", "spurious", "missed"):
-            perfect[part.located[kind].example] = 0
-        per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
-        return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
-
-    def explain(self, matching: Matching[MatchedRecords]) -> list[OutcomeRows]:
-        (part,) = matching.parts
-        rows: list[OutcomeRows] = [
-            {"example": np.array([example]), "kind": kind, "predicted_text": reason}
-            for example, kind, reason in part.failures
-        ]
-        examples, lines = [], []
-        for example, pair in enumerate(self._pairs()):
-            lines += part.matcher.lines(scored_value(pair.predicted), pair.gold)
-            examples += [example] * (len(lines) - len(examples))
-        rows.append({"example": integers(examples)} | line_columns(lines))
-        return [found | {"task": "field"} for found in rows]
-
-    @staticmethod
-    def score(counts: Counts, options: Options) -> Scores:
-        records = counts.overall("records")
-        scores = {"json_validity": ratio(counts.overall("parsed"), records)}
-        if options.schema is not None:
-            scores["schema_validity"] = ratio(counts.overall("valid"), records)
-        scores |= _field_scores(counts.overall)
-        if options.graded:
-            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
-        if InRecords.ROWS in counts.survey:
-            scores |= scheme_scores(schemes_of("row"), counts.overall)
-        return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
-
-    @staticmethod
-    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
-        support = as_items(counts["field_gold"])
-        return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
-
-    def reference_rows(self, sides: Joined) -> Iterable[Any]:
-        """A row may have other fields beside its record."""
-        for row, pair in zip(sides.gold.values, self._pairs()):
-            own = pair.gold if isinstance(pair.gold, dict) else {}
-            yield (
-                {**row_of_fields(row), **own} if is_untyped(row) else {**own, **row_of_fields(row)}
-            )
+    return {name: objects(values) for name, values in columns.items()}
 
 
-def _has_strings(value: Any) -> bool:
-    if isinstance(value, Unparsed):
-        return _has_strings(value.value)
-    if isinstance(value, (dict, list)):
-        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str)
+def _lines_within(
+    comparison: Comparison, predicted: Draft, gold: Draft, path: str, order: tuple[Any, ...]
+) -> Iterator[FieldLine]:
+    ours, gold = predicted.node, _settled_draft(comparison, predicted.node, gold)
+    theirs = gold.node
+    shared = [("correct", field, field) for field in ours.fields & theirs.fields]
+    for kind, our_field, their_field in shared + differing_leaves(ours.fields, theirs.fields):
+        texts = _as_json(predicted, our_field), _as_json(gold, their_field)
+        yield FieldLine(order, path_label((our_field or their_field)[0]), kind, *texts)
+    pairs = [(child, child) for child in ours.children & theirs.children]
+    if ours.children != theirs.children:
+        pairs += comparison.paired_lists(ours.children, theirs.children).pairs
+    for our_child, their_child in pairs:
+        our_position, our_row = predicted.rows.get(our_child) or (0, _blank_draft())
+        position, their_row = gold.rows.get(their_child) or (our_position, _blank_draft())
+        inner_path = (our_child or their_child)[0]
+        step = inner_path[len(path) : inner_path.rindex("[")], their_child is None, position
+        yield from _lines_within(comparison, our_row, their_row, inner_path, (*order, step))
 
 
-def _field_scores(counted: Counted) -> Scores:
-    populated = counted("field_predicted") + counted("field_missed")
-    accuracy = ratio(counted("field_correct"), populated)
-    return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
+def _settled_draft(comparison: Comparison, predicted: Node, gold: Draft) -> Draft:
+    """Gold with the alternatives that the comparison picked."""
+    if not gold.choices:
+        return gold
+    settled = Draft()
+    settled.node, picks = comparison.settled(predicted, gold.node)
+    settled.values, settled.rows = dict(gold.values), dict(gold.rows)
+    for path, pick in zip(sorted(gold.choices), picks):
+        part = _settled_draft(comparison, predicted, gold.choices[path][pick])
+        settled.values |= part.values
+        settled.rows |= part.rows
+    return settled
+
+
+def _blank_draft() -> Draft:
+    draft = Draft()
+    draft.node = EMPTY_NODE
+    return draft
+
+
+def _as_json(draft: Draft, field: Field | None) -> str:
+    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
 
 
 # ---- engine/tasks/documents/explain/outcomes.py ----
@@ -14399,6 +14907,83 @@ def _holds_anything(value: Any) -> bool:
     return any(map(plain, value)) if isinstance(value, list) else bool(value)
 
 
+# ---- engine/tasks/records/match/record_matcher.py ----
+"""Compare records one after another under one set of options, and gather what is counted."""
+
+from functools import cache
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+
+
+class RecordMatcher:
+    def __init__(self, options: Options) -> None:
+        self.rules = RuleBook(options)
+        self.predicted = Flattener(options, self.rules, is_gold=False)
+        self.gold = Flattener(options, self.rules, is_gold=True)
+        self._options = options
+        self._careful = [Flattener(options, self.rules, is_gold, True) for is_gold in (False, True)]
+        self._weight = cache(lambda path: self.rules.weight_at(path_label(path)))
+        self._outcome = Outcome()  # of all records, end to end
+        # After each record: how many fields of each kind so far, and right and gold rows.
+        self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
+        self._predicted_rows: list[int] = []
+
+    def add(self, predicted: Any, gold: Any) -> None:
+        drafts = self._drafts(predicted, gold)
+        ours, theirs = drafts[0].node, drafts[1].node
+        self._comparison(theirs).compare(ours, theirs, self._outcome)
+        self._totals.append(self._outcome.totals())
+        self._predicted_rows.append(ours.row_count)
+
+    def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
+        """What became of each field of a record."""
+        ours, theirs = self._drafts(predicted, gold)
+        return field_lines(self._comparison(theirs.node), ours, theirs)
+
+    def last_has_strays(self) -> bool:
+        """Whether the last record has both a field that gold lacks, and one that it missed."""
+        before, after = self._totals[-2:]
+        return before[2] < after[2] and before[3] < after[3]
+
+    def _drafts(self, predicted: Any, gold: Any) -> tuple[Draft, Draft]:
+        predicted, gold = reshaped(predicted, gold, self._options)
+        drafts = self.predicted.flatten(predicted), self.gold.flatten(gold)
+        if (self.predicted.marks or self.gold.marks) and needs_care(
+            self.predicted.marks, self.gold.marks
+        ):
+            return self._careful[0].flatten(predicted), self._careful[1].flatten(gold)
+        return drafts
+
+    def _comparison(self, gold: Node) -> Comparison:
+        return Comparison(gold, self._weight if self.rules.has_weights else None)
+
+    def located_fields(self) -> tuple[list[str], Tallies]:
+        """The labels, and for each kind the example and the label of each of its fields."""
+        sizes = np.diff(self._totals, axis=0)[:, : len(FIELD_KINDS)]
+        fields = chain.from_iterable(getattr(self._outcome, kind) for kind in FIELD_KINDS)
+        codes, paths = encode(list(map(itemgetter(0), fields)))
+        names = list(map(path_label, paths))
+        labels = sorted({"", *names})
+        order = {label: code for code, label in enumerate(labels)}
+        codes = integers([order[name] for name in names])[codes]
+        label_codes = np.split(codes, sizes.sum(axis=0).cumsum()[:-1])
+        located = zip(FIELD_KINDS, sizes.T, label_codes)
+        return labels, {kind: Tally(owners(size), label) for kind, size, label in located}
+
+    def has_rows(self) -> tuple[bool, bool]:
+        """Whether some prediction has a row, and whether some reference has."""
+        return any(self._predicted_rows), self._outcome.gold_rows > 0
+
+    def row_tallies(self) -> Tallies:
+        right, gold = np.diff([totals[-2:] for totals in self._totals], axis=0).T
+        rows = {"row_correct": right, "row_predicted": self._predicted_rows, "row_gold": gold}
+        return {name: Tally.per_example(np.array(row, float)) for name, row in rows.items()}
+
+
 # ---- engine/tasks/documents/match/seen_facts.py ----
 """Find the right relations that the training data already held, for DocRED's Ign F1."""
 
@@ -14480,7 +15065,7 @@ def document_scores(counts: Counts, options: Options) -> Scores:
         predicted = counts["entity_predicted"] + counts["relation_predicted"]
         is_malformed = [label == MALFORMED for label in counts.labels]
         scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores
+    return scores | request_scores(counts)
 
 
 def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
@@ -15222,6 +15807,56 @@ def has_own_annotations(gold: Rows, options: Options) -> bool:
     return False
 
 
+# ---- engine/tasks/records/advice.py ----
+"""Find the fields whose errors would mostly vanish under a rule."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+
+# The plainest first, which wins a tie.
+_CANDIDATES: tuple[Any, ...] = (
+    "text",
+    "number",
+    *({"as": "number", "decimal_separator": mark} for mark in (".", ",", "none")),
+    "date",
+    *({"as": "date", "day_first": is_first} for is_first in (True, False)),
+)
+_MAX_TRIED_ERRORS = 100  # of each field
+
+
+def rule_advice(errors: Iterable[Any], options: Options) -> Iterator[Advice]:
+    """`errors` are the rows of the frame of that name."""
+    book, by_label = RuleBook(options), defaultdict(list)
+    for error in errors:
+        if error.task == "field" and (label := error.gold_label or error.predicted_label):
+            by_label[label].append(error)
+    for label, own in sorted(by_label.items(), key=lambda entry: -len(entry[1])):
+        wrong = [error for error in own if error.kind == "wrong_value"]
+        if 2 * len(wrong) <= len(own) or book.rule_at(label) is not book.exact:
+            continue
+        tried = wrong[:: len(wrong) // _MAX_TRIED_ERRORS + 1]
+        pairs = [(json.loads(e.predicted_text), json.loads(e.gold_text)) for e in tried]
+        mended = [_mended(pairs, rule) for rule in _CANDIDATES]
+        share = max(mended) / len(tried) * len(wrong) / len(own)
+        if share > 0.5:
+            rule = {label: _CANDIDATES[mended.index(max(mended))]}
+            yield Advice(label, len(own), share, json.dumps(rule, ensure_ascii=False))
+
+
+def _mended(pairs: list[tuple[Any, Any]], rule: Any) -> int:
+    """How many of the pairs of values a rule makes right. One that would be refused mends none."""
+    try:
+        matcher = RecordMatcher(Options().updated({"fields": {"value": rule}}))
+        for predicted, gold in pairs:
+            matcher.add({"value": predicted}, {"value": gold})
+    except BadGold, ImportError:
+        return 0
+    return len(matcher.located_fields()[1]["correct"].example)
+
+
 # ---- engine/tasks/coreference/match.py ----
 """The cluster matcher: one sparse table of the mentions that clusters share gives every score."""
 
@@ -15572,6 +16207,251 @@ def _lists_of_runs(runs: list[Unpacked]) -> list[SideLists]:
     return list(map(joined_lists, zip(*both)))
 
 
+# ---- engine/tasks/records/task.py ----
+"""The records task: JSON values, compared field by field."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+
+@dataclass
+class RecordRun:
+    first: int
+    ids: list[Any]
+    pairs: list[RecordPair]
+    survey: Survey
+
+
+class Failure(NamedTuple):
+    """A prediction that is not JSON, or that breaks the schema."""
+
+    example: int
+    kind: str
+    reason: str
+
+
+@dataclass
+class MatchedRecords:
+    matcher: RecordMatcher
+    located: Tallies  # for each kind of field: the example and the path of each
+    failures: list[Failure]
+    grades: Tallies  # each example's ANLS*, and the fields' weights, if they were asked for
+    mismatches: dict[int, set[KeyPath]]  # by example: where an object stands against a list
+
+
+class RecordTask(Task[RecordRun, MatchedRecords]):
+    config = "records"
+    title = "JSON records"
+    option_names = (
+        *("schema", "ordered_lists", *FIELD_OPTIONS, "extract"),
+        *(
+            "graded",
+            "fields",
+            "null_values",
+            "single_as_list",
+            "only_shared",
+            "normalize",
+            "per_label",
+            "percent",
+        ),
+    )
+    features = ("string",)
+    subjects = {"field": "Fields"}
+    schemes = schemes_of("field", "row")
+    score_titles = {
+        "field_accuracy": "Field accuracy",
+        "weighted_field_accuracy": "Weighted field accuracy",
+        "document_accuracy": "Document accuracy",
+        "anls_star": "ANLS*",
+        "json_validity": "JSON validity",
+        "schema_validity": "Schema validity",
+    }
+    headline = tuple(score_titles)
+    kinds = {
+        "correct": CORRECT,
+        "wrong_value": Kind("populated on both sides, with different values", "near"),
+        "spurious": SPURIOUS,
+        "missed": MISSED,
+        "invalid_json": Kind("the prediction does not parse", "false"),
+        "invalid_schema": Kind("the prediction breaks the schema", "false"),
+    }
+    label_title = "Path"
+    confuses_labels = False
+
+    review = staticmethod(review_records)
+    advice = staticmethod(rule_advice)
+
+    join_rules = RecordJoin
+    rows = staticmethod(record_rows)
+    takes_repeated_keys = True
+
+    @staticmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        if isinstance(value, list):
+            return True
+        chosen = (*options.prediction_field, *options.reference_field)
+        if not value or any(name.partition(".")[0] in value for name in chosen):
+            return False
+        return (
+            all(isinstance(member, dict) for member in value.values())
+            and "one record or records by id"
+        )
+
+    @staticmethod
+    def failed_answers(counts: Counts) -> Array:
+        return counts.overall("records") - counts.overall("parsed")
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return False
+
+    def read(self, sides: Joined, options: Options) -> list[RecordRun]:
+        reader, pairs = RecordReader(options), []
+        try:
+            for prediction, reference in zip(sides.predicted.values, sides.gold.values):
+                pairs.append(reader.read(prediction, reference))
+        except Unreadable as problem:
+            place = Place(problem.side or "predictions", self.size, sides.ids, self.size)
+            raise place.error(len(pairs), str(problem)) from None
+        return [RecordRun(self.size, sides.ids, pairs, reader.finished_survey(len(pairs)))]
+
+    def _pairs(self) -> list[RecordPair]:
+        return joined(run.pairs for run in self.runs)
+
+    def match(self, options: Options) -> Matching[MatchedRecords]:
+        check = None if options.schema is None else schema_checker(options.schema)
+        matcher, failures = RecordMatcher(options), []
+        pairs, survey = self._pairs(), self.survey_of([run.survey for run in self.runs])
+        place, mismatches = Place("references", 0, self.ids()), {}
+        for example, pair in enumerate(pairs):
+            predicted, gold = pair.predicted, pair.gold
+            if isinstance(predicted, Unparsed):
+                failures.append(Failure(example, "invalid_json", predicted.described()))
+                predicted = predicted.value
+            elif check and (reason := check(pair.as_written, pair.given_as)):
+                failures.append(Failure(example, "invalid_schema", reason))
+            try:
+                matcher.add(predicted, gold)
+            except TooManyRows as problem:
+                raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
+            except BadGold as problem:
+                raise place.error(example, str(problem)) from None
+            if matcher.last_has_strays() and not options.single_as_list:
+                mismatches[example] = paths = single_against_list(predicted, gold)
+                survey.gold.note_all(InRecords.SINGLE_AGAINST_LIST, map(".".join, paths))
+            if check and (reason := check(pair.whole_gold, dict)) and ONE_OF not in repr(gold):
+                survey.gold.note(InRecords.GOLD_BREAKS_SCHEMA, at=(place, example), remark=reason)
+        labels, located = matcher.located_fields()
+        survey.gold.note_all(Found.NAMED_LABEL, matcher.rules.met)
+        for found, flattener in zip(survey.sides(), (matcher.predicted, matcher.gold)):
+            if flattener.first_ambiguous:
+                found.note(InRecords.AMBIGUOUS_VALUE, remark=flattener.first_ambiguous)
+        if unread := matcher.gold.unread_gold:
+            survey.gold.note(InRecords.UNREAD_GOLD, count=len(unread), remark=unread[0])
+        if any(matcher.has_rows()):
+            survey.gold.note(InRecords.ROWS)
+        if any(_has_strings([pair.predicted, pair.gold]) for pair in pairs):
+            survey.gold.note(InRecords.STRINGS)
+        grades = self._grades() if options.graded else {}
+        if matcher.rules.has_weights:
+            weights = np.array(list(map(matcher.rules.weight_at, labels)))
+            grades |= {
+                f"weighted_{kind}": own._replace(weight=weights[own.label])
+                for kind, own in located.items()
+            }
+        return Matching(
+            labels, [MatchedRecords(matcher, located, failures, grades, mismatches)], survey
+        )
+
+    def _grades(self) -> Tallies:
+        pairs = ((pair.gold, pair.predicted) for pair in self._pairs())
+        scores = anls_stars(pairs, Place("references", 0, self.ids()))
+        return {"anls_star": Tally.per_example(scores)}
+
+    def count(self, part: MatchedRecords) -> Tallies:
+        tallies = {f"field_{kind}": tally for kind, tally in part.located.items()}
+        tallies |= part.grades | part.matcher.row_tallies()
+        for side, alone in (("predicted", "spurious"), ("gold", "missed")):
+            parts = [part.located[kind] for kind in ("correct", "wrong_value", alone)]
+            tallies[f"field_{side}"] = Tally(
+                np.concatenate([tally.example for tally in parts]),
+                np.concatenate([tally.label for tally in parts]),
+            )
+        every, parsed, valid = np.ones((3, self.size))
+        parsed[[f.example for f in part.failures if f.kind == "invalid_json"]] = 0
+        valid[[failure.example for failure in part.failures]] = 0
+        perfect = valid.copy()
+        for kind in ("wrong_value", "spurious", "missed"):
+            perfect[part.located[kind].example] = 0
+        per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
+        per_record[FAILED_REQUESTS] = np.array([p.is_failed_request for p in self._pairs()], float)
+        return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
+
+    def explain(self, matching: Matching[MatchedRecords]) -> list[OutcomeRows]:
+        (part,) = matching.parts
+        rows: list[OutcomeRows] = [
+            {"example": np.array([example]), "kind": kind, "predicted_text": reason}
+            for example, kind, reason in part.failures
+        ]
+        examples, lines = [], []
+        for example, pair in enumerate(self._pairs()):
+            own = part.matcher.lines(scored_value(pair.predicted), pair.gold)
+            lines += with_causes(own, paths) if (paths := part.mismatches.get(example)) else own
+            examples += [example] * (len(lines) - len(examples))
+        rows.append({"example": integers(examples)} | line_columns(lines))
+        return [found | {"task": "field"} for found in rows]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        records = counts.overall("records")
+        scores = {"json_validity": ratio(counts.overall("parsed"), records)}
+        if options.schema is not None:
+            scores["schema_validity"] = ratio(counts.overall("valid"), records)
+        scores |= _field_scores(counts.overall)
+        if any(
+            isinstance(rule, dict) and "weight" in rule for rule in (options.fields or {}).values()
+        ):
+            weights = [counts.overall(f"weighted_{kind}") for kind in FIELD_KINDS]
+            scores["weighted_field_accuracy"] = ratio(weights[0], np.sum(weights, axis=0))
+        if options.graded:
+            scores["anls_star"] = ratio(counts.overall("anls_star"), records)
+        if InRecords.ROWS in counts.survey:
+            scores |= scheme_scores(schemes_of("row"), counts.overall)
+        scores["document_accuracy"] = ratio(counts.overall("perfect"), records)
+        return scores | request_scores(counts)
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        support = as_items(counts["field_gold"])
+        return {"field": _field_scores(counts.__getitem__) | {"field_support": support}}
+
+    def reference_rows(self, sides: Joined) -> Iterable[Any]:
+        """A row may have other fields beside its record."""
+        for row, pair in zip(sides.gold.values, self._pairs()):
+            own = pair.gold if isinstance(pair.gold, dict) else {}
+            yield (
+                {**row_of_fields(row), **own} if is_untyped(row) else {**own, **row_of_fields(row)}
+            )
+
+
+def _has_strings(value: Any) -> bool:
+    if isinstance(value, Unparsed):
+        return _has_strings(value.value)
+    if isinstance(value, (dict, list)):
+        return any(map(_has_strings, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str)
+
+
+def _field_scores(counted: Counted) -> Scores:
+    populated = counted("field_predicted") + counted("field_missed")
+    accuracy = ratio(counted("field_correct"), populated)
+    return {"field_accuracy": accuracy} | scheme_scores(schemes_of("field"), counted)
+
+
 # ---- engine/tasks/coreference/credit.py ----
 """The credit of each coreference score, as the CoNLL reference scorer and coval define it."""
 
@@ -15843,6 +16723,9 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if Found.ANSWER in part.batch.survey:
             has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
             tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
+        if Found.REQUEST in part.batch.survey:
+            has_failed = [bool(a and a.is_failed_request) for a in part.batch.predicted.answers]
+            tallies[FAILED_REQUESTS] = Tally.per_example(np.array(has_failed, float), first)
         if not all(is_given := part.batch.predicted.is_given):
             tallies["unanswered"] = Tally.per_example(1.0 - np.array(is_given), first)
         tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
@@ -15900,6 +16783,8 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
         "missed": MISSED,
     }
     confuses_labels = False
+    unnamed_subjects = ("mention", "cluster")
+    known_by_label = ("cluster",)
     reads_generated_text = False
 
     side_reader = ClusterReader
@@ -16610,7 +17495,9 @@ def lone_scores(counts: Counts, scorer: Scorer) -> Scores:
     is_right = scorer.task.is_right_and_empty(counts)
     subjects = tuple(f"{subject}_" for subject in scorer.task.subjects)
     for key, values in scores.items():
-        is_of_items = key.startswith(subjects) or key.endswith(("_precision", "_recall", "_f1"))
+        is_of_items = key.removeprefix("weighted_").startswith(subjects) or key.endswith(
+            ("_precision", "_recall", "_f1")
+        )
         if is_of_items and values.dtype.kind == "f":
             scores[key] = np.where(is_right, 1.0, values)
     return in_percent(scores, scorer.options)
@@ -16728,6 +17615,77 @@ def holm(p_values: Array) -> Array:
     return corrected
 
 
+# ---- engine/analysis/one_example.py ----
+"""Score one example, and say in a few lines what was wrong with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+
+_MAX_FEEDBACK_LINES = 10
+_MAX_FEEDBACK_TEXT = 200
+
+
+@dataclass(frozen=True)
+class ExampleScore:
+    """What `metric.score_one` returns."""
+
+    value: float  # what `reward` gives by default
+    scores: Result  # its row of `per_example`
+    feedback: str
+
+
+def score_one_example(prediction: Any, reference: Any, scorer: Scorer) -> ExampleScore:
+    """A prediction that cannot be read is no answer. If that fails too, the gold is to blame."""
+    with collect_notices():
+        try:
+            counts, lines = _counted(prediction, reference, scorer)
+        except InputError as error:
+            counts, _ = _counted(None, reference, scorer)
+            lines = [f"The answer cannot be read: {error}"]
+    scores = {key: value.item() for key, value in lone_scores(counts, scorer).items()}
+    for kind in scorer.task.findings_of_all_scores:
+        counts.survey.gold.note(kind)
+    value = scorer.task.primary_score(lone_scores(counts, scorer), counts)
+    if (more := len(lines) - _MAX_FEEDBACK_LINES) > 0:
+        lines[_MAX_FEEDBACK_LINES:] = [f"And {more:,} more."]
+    is_blank = not lines and scorer.task.failed_answers(counts)
+    feedback = "There is no answer." if is_blank else "\n".join(lines) or "No errors."
+    return ExampleScore(float(value), scores, feedback)
+
+
+def _counted(prediction: Any, reference: Any, scorer: Scorer) -> tuple[Counts, list[str]]:
+    examples = scorer.task(Purpose.ANALYZE)
+    examples.add_joined(Joined(Rows([prediction]), Rows([reference]), [None]), scorer.options)
+    matching = examples.match(scorer.options)
+    matching.parts = list(matching.parts)
+    counts = add_up(matching.labels, map(examples.count, matching.parts), matching.survey)
+    counts.survey.predicted.note(Found.AS_GIVEN)
+    scorer.task.review(counts, scorer.options)
+    return counts, [line for rows in examples.explain(matching) for line in _error_lines(rows)]
+
+
+def _error_lines(rows: OutcomeRows) -> Iterator[str]:
+    """Such as 'Wrong value: expected city "Oslo", got city "Rome".'"""
+
+    def cell(name: str, row: int) -> Any:
+        column = rows.get(name)
+        return column if column is None or isinstance(column, str) else column[row]
+
+    for row in range(len(rows["example"])):
+        if (kind := cell("kind", row)) == "correct":
+            continue
+        sides = []
+        for side, word in (("gold", "expected"), ("predicted", "got")):
+            parts = (cell(f"{side}_{name}", row) for name in ("label", "text"))
+            if said := " ".join(" ".join(filter(None, parts)).split()):
+                sides.append(f"{word} {said[:_MAX_FEEDBACK_TEXT]}")
+        notes = [note for name in ("row", "cause") if (note := cell(name, row))]
+        where = f" ({'; '.join(notes)})" if notes else ""
+        yield f"{kind.replace('_', ' ').capitalize()}{where}: {', '.join(sides)}"
+
+
 # ---- engine/training/rewards.py ----
 """A reward function for TRL: each completion's score against its own gold."""
 
@@ -16736,6 +17694,8 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 from weakref import WeakSet
+
+import numpy as np
 
 
 _REWARDS_IN_USE: WeakSet[Reward] = WeakSet()
@@ -16800,9 +17760,24 @@ class Reward:
         return list(map(dict(zip(rows, rewards)).get, range(len(golds))))
 
     def _scores(self, completions: list[Any], golds: Rows, rows: list[int]) -> list[float]:
+        """A completion that cannot be read, or is past a matcher's limit, counts as no text."""
+        answers = ["" if is_gap(answer) else answer or "" for answer in map(plain, completions)]
+        try:
+            return self._batch_scores(answers, golds, rows)
+        except InputError:
+            # This raises in turn if the gold is to blame.
+            of_blanks = self._batch_scores([""] * len(answers), golds, rows)
+        if len(answers) == 1:
+            return of_blanks
+        alone = (self._scores([a], golds.take([n]), [rows[n]]) for n, a in enumerate(answers))
+        return joined(alone)
+
+    def _batch_scores(self, answers: list[Any], golds: Rows, rows: list[int]) -> list[float]:
         """Only the first batch gives warnings."""
         with collect_notices() as notices:
-            _, counts, ledger = self._tallied(completions, golds, rows)
+            examples = self._scorer.task(Purpose.SCORE)
+            examples.add_joined(Joined(Rows(answers), golds, rows), self._scorer.options)
+            _, counts, ledger = tally_examples(examples, self._scorer)
             counts.survey.predicted.note(Found.AS_GIVEN)
             self._scorer.task.review(counts, self._scorer.options)
             if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
@@ -16816,21 +17791,6 @@ class Reward:
             notify(notice)
         return rewards.astype(float).tolist()
 
-    def _tallied(self, completions: list[Any], golds: Rows, rows: list[int]) -> Tallied:
-        """A completion that is None, or past a limit of the matchers, counts as no text."""
-        given = map(plain, completions)
-        answers = ["" if is_gap(completion) else completion or "" for completion in given]
-        while True:
-            try:
-                examples = self._scorer.task(Purpose.SCORE)
-                examples.add_joined(Joined(Rows(answers), golds, rows), self._scorer.options)
-                return tally_examples(examples, self._scorer)
-            except InputError as error:
-                position = error.position
-                if error.side != "predictions" or position is None or answers[position] == "":
-                    raise
-                answers[position] = ""
-
     def _subject(self) -> str | None:
         """What the key counts, if it belongs to a scheme."""
         for scheme in self._scorer.task.schemes:
@@ -16839,7 +17799,10 @@ class Reward:
         return None
 
     def _rewards(self, counts: Counts) -> Scores:
-        return {"reward": self._chosen(lone_scores(counts, self._scorer), counts)}
+        reward = self._chosen(lone_scores(counts, self._scorer), counts)
+        if reward.dtype.kind == "f":  # `accuracy` takes no answer for the negative label
+            reward = np.where(counts.overall("unanswered"), 0.0, reward)
+        return {"reward": reward}
 
     def _chosen(self, scores: Scores, counts: Counts) -> Array:
         task = self._scorer.task
@@ -17012,6 +17975,10 @@ class Analysis:
         columns = {"value": [self.scores[key] for key in keys], "low": low, "high": high}
         return pd.DataFrame(columns, pd.Index(keys, name="score"))
 
+    def scores_under(self, **options: bool) -> Result:
+        """The scores with `per_label` or `percent` set otherwise. Nothing is matched again."""
+        return self.scorer.updated(options).flat_scores(self._counts)
+
     def rates(self) -> list[str]:
         """The keys of the overall scores that are not numbers of items."""
         return [k for k, value in self.scores.items() if type(value) is float and "/" not in k]
@@ -17025,6 +17992,119 @@ class Analysis:
 def _sortable(group: Any) -> tuple[bool, Any]:
     is_number = isinstance(group, (int, float))
     return not is_number, group if is_number else str(group)
+
+
+# ---- engine/analysis/changes.py ----
+"""What became of each item between two runs on the same gold."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+CHANGE_COLUMNS = [
+    *("example", "id", "task", "label", "change", "gold_text", "before_text", "after_text"),
+    *("before_kind", "after_kind"),
+]
+
+
+def changes_between(before: Analysis, after: Analysis) -> pd.DataFrame:
+    """A row for each gold item, or prediction paired with none, that is not as it was.
+
+    An item that has no row in a run, such as a false prediction that went, was right there.
+    """
+    runs = before, after
+    if before.scorer.options.only_shared and before.ids != after.ids:
+        raise ValueError(
+            "With only_shared, the runs have different examples, so they cannot be compared. "
+            "Keep in the references only the ids that both runs have."
+        )
+    rows = pd.concat([run.outcomes for run in runs], ignore_index=True)
+    is_after = np.arange(len(rows)) >= len(before.outcomes)
+    is_wrong = (rows["kind"] != "correct").to_numpy()
+    examples = rows["example"].to_numpy()
+    if before.ids != after.ids:  # a table of items has no row for an empty document
+        examples = encode(list(map(id_text, rows["id"])))[0]
+    kept = np.isin(examples, examples[is_wrong])
+    rows, is_after, is_wrong = rows.loc[kept], is_after[kept], is_wrong[kept]
+    item = _item_codes(rows, examples[kept], is_after, is_wrong, before.scorer.task)
+
+    # For each item, its row in each run. The last row stands for none.
+    row_of = np.full((2, item.max(initial=-1) + 1), len(rows))
+    row_of[is_after.astype(int), item] = np.arange(len(rows))
+    was_wrong, is_still = np.append(is_wrong, False)[row_of]
+    touched = was_wrong | is_still
+    row_of, was_wrong, is_still = row_of[:, touched], was_wrong[touched], is_still[touched]
+
+    def cells(name: str) -> Array:
+        """By run and item."""
+        return np.append(rows[name].to_numpy(object, na_value=None), objects([None]))[row_of]
+
+    compared = ["kind", "predicted_text"]
+    compared += [name for name in OUTCOME_OFFSETS if name.startswith("predicted")]
+    gold_label, label = cells("gold_label"), cells("predicted_label")
+    label[np.isin(cells("task"), before.scorer.task.unnamed_subjects)] = None
+    differs = np.any([np.not_equal(*own) for own in (label, *map(cells, compared))], axis=0)
+    said = _said(cells("predicted_text"), label, gold_label)
+    table = {
+        **{name: _first_of(*cells(name)) for name in ("example", "id", "task")},
+        "label": _first_of(*gold_label, *label),
+        "change": np.where(was_wrong, np.where(is_still, "changed", "fixed"), "broken"),
+        "gold_text": _first_of(*cells("gold_text"), *gold_label),
+        **dict(zip(("before_text", "after_text"), said)),
+        **dict(zip(("before_kind", "after_kind"), cells("kind"))),
+    }
+    frame = pd.DataFrame({name: table[name][differs] for name in CHANGE_COLUMNS}, dtype=object)
+    return frame.astype({"example": int}).sort_values("example", kind="stable", ignore_index=True)
+
+
+def _item_codes(
+    rows: pd.DataFrame, examples: Array, is_after: Array, is_wrong: Array, task: type[AnyTask]
+) -> Array:
+    """A number for each row, which the same item has in both runs."""
+    is_gold = rows["gold_label"].notna().to_numpy()
+
+    def own(name: str, **conversion: Any) -> Array:
+        gold, ours = (
+            rows[f"{side}_{name}"].to_numpy(**conversion) for side in ("gold", "predicted")
+        )
+        return np.where(is_gold, gold, ours)
+
+    keys = {
+        name: own(name, dtype=int, na_value=-1)
+        for name in ("start", "end", "tail_start", "tail_end")
+    }
+    label, is_grouped = own("label"), rows["task"].isin(task.known_by_label).to_numpy()
+    # A span's text may come from either side, and a failed answer's is only its reason.
+    has_own_text = (keys["start"] < 0) & pd.notna(label) & ~(is_grouped & is_gold)
+    keys |= {"example": examples, "task": rows["task"].to_numpy(), "is_gold": is_gold}
+    keys["label"] = np.where(rows["task"].isin(task.unnamed_subjects) & ~is_gold, "", label)
+    keys["text"] = np.where(has_own_text, own("text"), "")
+    keys["row"] = np.where(is_gold, rows["row"].to_numpy(), "")
+    codes = pd.DataFrame({name: pd.factorize(column)[0] for name, column in keys.items()})
+    item = codes.groupby(list(codes), sort=False).ngroup().to_numpy()
+    # Of equal items, such as a value that stands twice in a list, the right ones pair first.
+    order = is_wrong.argsort(kind="stable")
+    repeat = np.empty(len(item), int)
+    repeat[order] = pd.Series(order).groupby((2 * item + is_after)[order]).cumcount()
+    return pd.factorize(item * (repeat.max(initial=0) + 1) + repeat)[0]
+
+
+def _said(texts: Array, labels: Array, gold_labels: Array) -> Array:
+    """A prediction's text, with its label where that is not the gold's."""
+    said = _first_of(texts, labels)
+    is_other = pd.notna(texts) & pd.notna(labels) & pd.notna(gold_labels) & (labels != gold_labels)
+    said[is_other] = texts[is_other] + " (" + labels[is_other] + ")"
+    return said
+
+
+def _first_of(*columns: Array) -> Array:
+    """In each place, the first value that is not None."""
+    found = columns[0].copy()
+    for column in columns[1:]:
+        found = np.where(pd.isna(found), column, found)
+    return found
 
 
 # ---- engine/analysis/comparison.py ----
@@ -17109,7 +18189,7 @@ def compare_systems(
     keys = [key for key in first.rates() if all(key in other.scores for other in later)]
     if not keys:
         raise ValueError("The systems have no score in common. Check that they do the same task.")
-    ledger_of, runs_of = _ledgers_in_step(analyses), _runs_by_system(analyses)
+    ledger_of, runs_of = _ledgers_in_step(analyses), runs_by_system(analyses)
     ledgers = [[ledger_of[run] for run in runs] for runs in runs_of.values()]
 
     summaries: list[RunSummary] = []
@@ -17147,7 +18227,7 @@ def _scored(analysis: Analysis) -> tuple[list[Any], list[float]]:
     return analysis.ids, gold
 
 
-def _runs_by_system(analyses: Mapping[Any, Analysis]) -> dict[Any, list[Any]]:
+def runs_by_system(analyses: Mapping[Any, Analysis]) -> dict[Any, list[Any]]:
     runs: dict[Any, list[Any]] = {}
     for key in analyses:
         name = key
@@ -17197,6 +18277,7 @@ def _corrected(tests: list[SwapTest]) -> list[SwapTest]:
 """The parts of an analysis in percent as tables of text."""
 
 from collections import Counter
+from itertools import islice
 
 
 MAX_TABLE_ROWS = 60
@@ -17219,6 +18300,17 @@ def error_table(analysis: Analysis) -> Table:
     ]
     header = ["Task", "Kind", "Meaning", "Count"]
     return Table("Errors", header, rows, 3, "" if rows else "None.", is_sortable=True)
+
+
+def advice_tables(analysis: Analysis) -> list[Table]:
+    task, options = analysis.scorer.task, analysis.scorer.options
+    rows = [
+        [advice.label, advice.setting, f"{advice.errors:,}", f"{advice.share:.0%}"]
+        for advice in islice(task.advice(analysis.errors.itertuples(), options), MAX_TABLE_ROWS)
+    ]
+    header = [task.label_title, "Rule", "Errors", "Would vanish"]
+    note = "These values differ mostly in their form. If that should not count, add the rule."
+    return [Table("Rules that would help", header, rows, 2, note)] if rows else []
 
 
 def compounding(analysis: Analysis) -> dict[str, float]:
@@ -17642,7 +18734,7 @@ class Report:
         task = analysis.scorer.task
         self._intervals = analysis.intervals()
         self._scores = score_tables(task, analysis.scores, self._intervals)
-        self._errors = error_table(analysis)
+        self._errors = [error_table(analysis), *advice_tables(analysis)]
         self._compounding = compounding(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"
@@ -17655,7 +18747,7 @@ class Report:
         compounding = [compounding_table(self._compounding)] if self._compounding else []
         best = [self._best] if self._thresholds else []
         breakdown = [*label_tables(self.analysis), *self._breakdown]
-        return [*self._scores, *compounding, self._errors, *breakdown, *best]
+        return [*self._scores, *compounding, *self._errors, *breakdown, *best]
 
     @cached_property
     def viewer(self) -> Viewer:
@@ -17680,7 +18772,7 @@ class Report:
             table = compounding_table(self._compounding)
             chart = bar_chart(self._compounding, table.title)
             parts += [element("h3", table.title), chart, note(table.note)]
-        return join([*parts, table_html(self._errors), note(self.analysis.signature)])
+        return join([*parts, *map(table_html, self._errors), note(self.analysis.signature)])
 
     @cached_property
     def breakdown(self) -> Html:
@@ -17755,6 +18847,8 @@ def page(content: Html) -> str:
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 
 SIGNIFICANCE_LEVEL = 0.05
 _NO_DIFFERENCE = 1e-9  # in points; less is rounding
@@ -17763,13 +18857,27 @@ _NO_DIFFERENCE = 1e-9  # in points; less is rounding
 def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
     """Compare analyses, by name or by name and run, and give the answer above the table."""
     shown = {key: analysis.as_percent() for key, analysis in systems.items()}
-    return compared_html(compare_systems(shown))
+    return compared_html(compare_systems(shown), changes_by_system(systems))
 
 
-def compared_html(comparison: SystemComparison) -> Html:
+def changes_by_system(runs: Mapping[Any, Analysis]) -> dict[Any, pd.DataFrame]:
+    """What each later system changed. Of several runs, the first stands for its system."""
+    first, *later = ((name, runs[keys[0]]) for name, keys in runs_by_system(runs).items())
+    return {name: changes_between(first[1], analysis) for name, analysis in later}
+
+
+def compared_html(comparison: SystemComparison, changes: Mapping[Any, pd.DataFrame]) -> Html:
     """The same, of a comparison that has been made."""
     answers = [element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)]
-    return join([*answers, table_html(comparison_table(comparison))])
+    parts, task = [*answers, table_html(comparison_table(comparison))], comparison.scorer.task
+    for name, own in changes.items():
+        sentence = change_sentence(own, comparison.systems[0].name, name)
+        lead = element("p", sentence, class_="sl-quote")
+        parts += [
+            table_html(change_table(own, task), lead),
+            *map(table_html, loss_tables(own, task)),
+        ]
+    return join(parts)
 
 
 def verdicts(comparison: SystemComparison) -> list[str]:
@@ -17784,7 +18892,9 @@ def verdicts(comparison: SystemComparison) -> list[str]:
         if abs(gap) < _NO_DIFFERENCE:
             size = f"{names[0]} and {names[1]} both score {ours}"
         else:
-            direction = "better" if gap > 0 else "worse"
+            direction = (
+                "better" if (gap > 0) != is_better_lower(comparison.keys[primary]) else "worse"
+            )
             points = figure(abs(gap)) if abs(gap) >= 0.005 else "less than 0.01"
             size = f"{names[0]} is {points} points {direction} than {names[1]}"
             size += f", {ours} against {theirs}"
@@ -17935,6 +19045,9 @@ class DisplayedAnalysis(Analysis):
 __all__ = [
     "DecodedMetrics",
     "DisplayedAnalysis",
+    "ExampleScore",
+    "changes_between",
+    "score_one_example",
     "Reward",
     "Scorer",
     "Store",

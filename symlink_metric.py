@@ -20,14 +20,17 @@ if __spec__ and not __spec__.parent:
 from .engine import (
     DecodedMetrics,
     DisplayedAnalysis,
+    ExampleScore,
     Reward,
     Scorer,
     Store,
     TagMetrics,
     analyze_systems,
+    changes_between,
     compare_systems,
     preprocess_logits_for_metrics,
     score_each_example,
+    score_one_example,
     sum_over_processes,
 )
 
@@ -202,6 +205,14 @@ class SymlinkMetric(evaluate.Metric):
         _refuse(options, "reward", "per_label", "prediction_field")
         return Reward(key, column, name, self._scorer.updated(options))
 
+    def score_one(self, prediction: Any, reference: Any, **options: Any) -> ExampleScore:
+        """Score one example: its `value`, all its `scores`, and `feedback` on its errors.
+
+        No prediction makes this warn or raise.
+        """
+        _refuse(options, "score_one", "per_label")
+        return score_one_example(prediction, reference, self._scorer.updated(options))
+
     def per_example(self, *, predictions: Any, references: Any, **options: Any) -> pd.DataFrame:
         """A row of scores for each example, as if it stood alone. A right empty answer scores 1."""
         _refuse(options, "per_example", "per_label")
@@ -210,6 +221,13 @@ class SymlinkMetric(evaluate.Metric):
     def analyze(self, *, predictions: Any, references: Any, **options: Any) -> DisplayedAnalysis:
         """Score the examples, and explain the scores with tables of errors, labels and more."""
         return DisplayedAnalysis(predictions, references, self._scorer.updated(options))
+
+    def changes(self, *, before: Any, after: Any, references: Any, **options: Any) -> pd.DataFrame:
+        """A row for each item that a second run fixed, broke, or got wrong in another way."""
+        runs = {"before": before, "after": after}
+        return changes_between(
+            *analyze_systems(runs, references, self._scorer.updated(options)).values()
+        )
 
     def compare(
         self,

@@ -1,7 +1,9 @@
 """What `symlink_metric.py` imports from the engine."""
 
+from .analysis.changes import changes_between
 from .analysis.comparison import analyze_systems, compare_systems
 from .analysis.example_scores import score_each_example
+from .analysis.one_example import ExampleScore, score_one_example
 from .processes import sum_over_processes
 from .report.notebook import DisplayedAnalysis
 from .scorer import Scorer
@@ -13,6 +15,9 @@ from .training.tag_metrics import TagMetrics, preprocess_logits_for_metrics
 __all__ = [
     "DecodedMetrics",
     "DisplayedAnalysis",
+    "ExampleScore",
+    "changes_between",
+    "score_one_example",
     "Reward",
     "Scorer",
     "Store",

@@ -155,6 +155,10 @@ class Options:
     fields: dict[str, RuleSpec] | None = _option(
         None, Form.JSON, checked_fields, "Field rules", 'how values compare: {"total": "number"}'
     )
+    null_values: tuple[str, ...] = _option(
+        (), Form.LIST, checked_labels, "Null values", "texts that mean not populated, such as N/A"
+    )
+    single_as_list: bool = _flag("Single as list", "take an object for a list of one object")
     ordered_lists: bool = _flag("Ordered lists", "pair the items of a record's lists by position")
     graded: bool = _flag("Graded", "add ANLS*, which gives credit for values that are nearly right")
     normalize: Callable[[str], str] | None = _option(

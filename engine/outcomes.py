@@ -33,6 +33,15 @@ SPURIOUS = Kind("predicted, and not in gold", "false")
 MISSED = Kind("in gold, and not predicted", "absent")
 
 
+class Advice(NamedTuple):
+    """An option under which most errors of one label would vanish."""
+
+    label: str
+    errors: int
+    share: float  # of those errors
+    setting: str  # to paste
+
+
 class Sweep(NamedTuple):
     """What admitting each prediction of a run of examples adds, from the most confident down."""
 

@@ -71,6 +71,12 @@ def used_labels(counts: Counts, subject: str) -> Array:
     return (counts[f"{subject}_predicted"] + counts[f"{subject}_gold"]).nonzero()[0]
 
 
+def is_better_lower(key: str) -> bool:
+    """Whether a score, or a label's, counts faults."""
+    name = key.partition("/")[0]
+    return name.endswith(("_fp", "_fn")) or name in ("malformed_items", "failed_requests")
+
+
 def as_items(count: Array) -> Array:
     """Mark a count of whole items as one, so that it is never scaled to percent."""
     return count.astype(np.int64)

@@ -10,6 +10,7 @@ from ..engine.notices import collect_notices
 from ..engine.reading.rows import LazyRows, Rows, is_lazy
 from ..engine.reading.values import joined
 from .folders import unpack
+from .formats.answer_files import answer_rows
 from .formats.format import Request, Source
 from .formats.table import FORMATS, format_of
 from .settings import GOLD, ReadSettings
@@ -35,6 +36,8 @@ def _has_suffix(file: File, suffixes: tuple[str, ...]) -> bool:
 
 def decode_side(sources: Sequence[Source], request: Request) -> Rows:
     """All rows of one side, end to end."""
+    if (answers := answer_rows(sources, request)) is not None:
+        return answers
     with collect_notices() as notices:
         parts = [_decoded(source, request) for source in sources]
     names = [source.file.name for source in sources]

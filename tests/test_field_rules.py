@@ -8,6 +8,7 @@ from support import ROOT, json_lines, python
 
 POINT, COMMA = ({"as": "number", "decimal_separator": mark} for mark in ".,")
 DAY_FIRST, MONTH_FIRST = ({"as": "date", "day_first": first} for first in (True, False))
+WHOLE = {"as": "number", "decimal_separator": "none"}
 CENT = {"as": "number", "tolerance": 0.01}
 TENTH = {"as": "number", "relative_tolerance": 0.1}
 ALIKE = {"as": "text", "similarity": 0.8}
@@ -20,6 +21,20 @@ RIGHT = [
     ("number", "0.125", 0.125),
     ("number", "$.50", 0.5),
     ("number", "-0", 0),
+    ("number", "1,250", 1250),
+    ("number", 12000, "12,000"),
+    ("number", "60.000", "60.000"),
+    ("number", "19 %", "19%"),
+    *(("number", text, "$5.00") for text in ("5 USD", "5 usd", "CAD 5", 5, "US$5")),
+    ("number", "€5", 5),
+    ("number", "5 CNY", "¥5"),
+    (CENT, "3.004", 3),
+    *((WHOLE, text, "60.000") for text in ("60,000", "Rp 60.000,00", 60000)),
+    (WHOLE, "2.50", 2.5),
+    ("date", "on receipt", "On receipt"),
+    *((DAY_FIRST, "1926-04-03", text) for text in ("03/04/26", "3 Apr '26", "April 3rd, 26")),
+    (MONTH_FIRST, "04/03/26 10:30", "2026-04-03"),
+    (lambda predicted, gold: False, "same", "same"),
     (POINT, "1,250", 1250),
     (POINT, "1.250", 1.25),
     (COMMA, "1.250", 1250),
@@ -41,7 +56,15 @@ RIGHT = [
 WRONG = [
     *(("number", text, 12) for text in ("12 of 15", "12%", "12k", "12 M", "12 kg", "12-15", "-12")),
     *(("number", text, 12) for text in ("not 12", "<12", "(12", "--12", "1 2", "1,2", "12 or so")),
-    *(("number", text, gold) for text in ("1,250", "1.250") for gold in (1250, 1.25)),
+    ("number", "1,250", 1.25),
+    ("number", "1.250", 1250),
+    ("number", 7, "1.250"),
+    ("number", "19", "19%"),
+    *(("number", text, "$5") for text in ("€5", "5 EUR", "5 euro", "5 ₽")),
+    *(("number", text, 5) for text in ("5 km", "5 kgs", "5 cup", "5 ft")),
+    ("number", "5 CAD", "US$5"),
+    (DAY_FIRST, "03/04/25", "2026-04-03"),
+    (DAY_FIRST, "1926-04-03", "03/04/2026"),
     ("number", True, 1),
     ("number", "free", 0),
     ("number", 10**30 + 1, 10**30),
@@ -65,13 +88,15 @@ def accuracy(records, rule, predicted, gold):
     return records.compute(**sides, fields={"a": rule})["field_accuracy"]
 
 
+@pytest.mark.filterwarnings("ignore:Their rules cannot read")
 def test_what_is_right(records):
     assert [case for case in RIGHT if accuracy(records, *case) != 1] == []
 
 
 def test_what_is_wrong(records):
-    with pytest.warns(UserWarning, match="predicted '1,250' in a has two readings"):
+    with pytest.warns(UserWarning) as caught:
         assert [case for case in WRONG if accuracy(records, *case) != 0] == []
+    assert any("predicted '03/04/2026' in a has two readings" in str(w.message) for w in caught)
 
 
 @pytest.mark.parametrize("rule", ["number", CENT, "date", "text", ALIKE])
@@ -89,17 +114,14 @@ def test_no_prediction_raises(records, rule):
 @pytest.mark.parametrize(
     ("rule", "gold", "reason"),
     [
-        ("number", "1,250", "decimal_separator"),
-        ("number", "12 of 15", "not one number"),
         ("date", "03/04/2026", "day_first"),
-        ("date", "3 April", "lacks a day, a month or a year"),
         (lambda predicted, gold: gold.lower(), 5, "fails on the gold value 5"),
     ],
 )
 def test_gold_that_a_rule_cannot_read_is_an_error(records, rule, gold, reason):
-    sides = [{}, {"items": [{"a": gold}]}]
+    ours, theirs = ([{}, {"items": [{"a": value}]}] for value in (0, gold))
     with pytest.raises(ValueError, match=rf"references, example 1: .*items\[\]\.a.*{reason}"):
-        records.compute(predictions=sides, references=sides, fields={"items[].a": rule})
+        records.compute(predictions=ours, references=theirs, fields={"items[].a": rule})
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,9 @@ def test_scikit_learn_agrees(labels, seed):
         "relation_precision": precision_score(gold, predicted, average="micro", **positive),
         "relation_recall": recall_score(gold, predicted, average="micro", **positive),
         "relation_f1": f1_score(gold, predicted, average="micro", **positive),
-        "relation_macro_f1": f1_score(gold, predicted, average="macro", **positive),
+        "relation_macro_f1": f1_score(
+            gold, predicted, average="macro", labels=sorted({*gold} - {"Other"})
+        ),
         "accuracy": accuracy_score(gold, predicted),
         "semeval_f1": semeval_by_hand(predicted, gold),
     }
@@ -57,7 +59,9 @@ def test_scikit_learn_agrees(labels, seed):
     scores = labels.compute(predictions=predicted, references=gold, per_label=True)
     assert {key: scores[key] for key in expected} == pytest.approx(expected)
     assert "relation_f1/Other" not in scores
-    scores = labels.compute(predictions=predicted, references=gold, negative_labels=[])
+    scores = labels.compute(
+        predictions=predicted, references=gold, negative_labels=[], label_names=NAMES
+    )
     assert scores["relation_macro_f1"] == pytest.approx(f1_score(gold, predicted, average="macro"))
 
 
@@ -72,7 +76,7 @@ def spellings(name):
 @pytest.mark.parametrize("seed", range(5))
 def test_an_example_reads_the_same_alone_or_together(labels, seed):
     predicted, gold = random_sides(seed)
-    expected = labels.compute(predictions=predicted, references=gold)
+    expected = labels.compute(predictions=predicted, references=gold, label_names=NAMES)
     choose = random.Random(seed).choice
     ours = [choose(sum(spellings(name), [])) for name in predicted]
     theirs = [choose(spellings(name)[0]) for name in gold]
@@ -98,7 +102,8 @@ def test_containers(labels):
     for references in (dataset(gold, NAMES), dataset(gold, NAMES)["label"]):
         assert labels.compute(predictions=logits, references=references) == expected
     reordered = dataset(gold, NAMES[::-1])
-    assert labels.compute(predictions=logits, references=reordered, label_names=NAMES) == expected
+    scores = labels.compute(predictions=logits, references=reordered, label_names=NAMES)
+    assert scores == labels.compute(predictions=predicted, references=gold, label_names=NAMES)
     rows = [{"label": g, "guess": p} for p, g in zip(predicted, gold)]
     assert labels.compute(predictions=rows, references=rows, prediction_field="guess") == expected
 

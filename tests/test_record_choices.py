@@ -11,7 +11,7 @@ RULES = {"*.n*": {"as": "number", "tolerance": 1}, "*.f*": lambda ours, theirs: 
 def agrees(path, ours, theirs):
     if ".n" in path:
         return abs(ours - theirs) <= 1
-    return ours > theirs if ".f" in path else same_leaf(path, ours, theirs)
+    return ours >= theirs if ".f" in path else same_leaf(path, ours, theirs)
 
 
 def random_row(generator, depth, is_gold):

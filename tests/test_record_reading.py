@@ -92,6 +92,7 @@ def test_a_frame_that_would_lose_values_is_refused(records):
         records.compute(predictions=pd.DataFrame([[1, 2]], columns=["a", "a"]), references=[{}])
 
 
+@pytest.mark.filterwarnings("ignore:The schema rejects")
 def test_canonically_equivalent_keys_and_values_are_equal(records):
     generator = random.Random(4)
 

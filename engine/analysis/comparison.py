@@ -88,7 +88,7 @@ def compare_systems(
     keys = [key for key in first.rates() if all(key in other.scores for other in later)]
     if not keys:
         raise ValueError("The systems have no score in common. Check that they do the same task.")
-    ledger_of, runs_of = _ledgers_in_step(analyses), _runs_by_system(analyses)
+    ledger_of, runs_of = _ledgers_in_step(analyses), runs_by_system(analyses)
     ledgers = [[ledger_of[run] for run in runs] for runs in runs_of.values()]
 
     summaries: list[RunSummary] = []
@@ -126,7 +126,7 @@ def _scored(analysis: Analysis) -> tuple[list[Any], list[float]]:
     return analysis.ids, gold
 
 
-def _runs_by_system(analyses: Mapping[Any, Analysis]) -> dict[Any, list[Any]]:
+def runs_by_system(analyses: Mapping[Any, Analysis]) -> dict[Any, list[Any]]:
     runs: dict[Any, list[Any]] = {}
     for key in analyses:
         name = key

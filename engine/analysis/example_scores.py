@@ -66,7 +66,9 @@ def lone_scores(counts: Counts, scorer: Scorer) -> Scores:
     is_right = scorer.task.is_right_and_empty(counts)
     subjects = tuple(f"{subject}_" for subject in scorer.task.subjects)
     for key, values in scores.items():
-        is_of_items = key.startswith(subjects) or key.endswith(("_precision", "_recall", "_f1"))
+        is_of_items = key.removeprefix("weighted_").startswith(subjects) or key.endswith(
+            ("_precision", "_recall", "_f1")
+        )
         if is_of_items and values.dtype.kind == "f":
             scores[key] = np.where(is_right, 1.0, values)
     return in_percent(scores, scorer.options)

@@ -16,7 +16,7 @@ from ..notices import record_notices
 from ..reading.summary import Reading
 from ..reading.values import plain
 from ..scorer import Scorer
-from ..scores import as_items, used_labels
+from ..scores import Result, as_items, used_labels
 from ..tasks.task import Purpose
 from ..texts import canonical
 from .example_scores import example_frame
@@ -165,6 +165,10 @@ class Analysis:
         low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1)
         columns = {"value": [self.scores[key] for key in keys], "low": low, "high": high}
         return pd.DataFrame(columns, pd.Index(keys, name="score"))
+
+    def scores_under(self, **options: bool) -> Result:
+        """The scores with `per_label` or `percent` set otherwise. Nothing is matched again."""
+        return self.scorer.updated(options).flat_scores(self._counts)
 
     def rates(self) -> list[str]:
         """The keys of the overall scores that are not numbers of items."""

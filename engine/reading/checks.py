@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..errors import InputError, shown
 from ..options import Options
+from .answers.requests import request_notices
 from .answers.text import PYTHON_NOTICE
 from .findings import Findings, Found, Survey
 from .join.order import check_order
@@ -66,6 +67,7 @@ def fields_met(found: Findings) -> str:
 
 
 def reading_notices(survey: Survey) -> Iterator[str]:
+    yield from request_notices(survey)
     for name in sorted(
         {name for found in survey.sides() for name in found.details(Found.OTHER_TASK)}
     ):

@@ -25,6 +25,7 @@ class Found(StrEnum):
     ANNOTATIONS_IN = auto()  # the fields that were scored
     OTHER_TASK = auto()  # by the field that holds such annotations
     ANSWER = auto()  # an example that is what a model wrote
+    REQUEST = auto()  # a line of a batch, by why it failed; "" if it did not
     PYTHON_SPELLING = auto()  # answers that are not JSON for that reason
     AS_GIVEN = auto()  # no prediction may stop the run, as in a reward
     NAMED_LABEL = auto()  # a label or path that an option names, and that some side has

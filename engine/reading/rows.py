@@ -17,6 +17,12 @@ class Cells(dict[str, Any]):
     is_untyped = True
 
 
+class BrokenLine(str):
+    """Stands for a line of a model's answers that is no JSON. It is empty, and has no id."""
+
+    is_broken_line = True
+
+
 class LazyRows(Sequence[Any]):
     """Rows that are decoded when they are asked for, so that a large file is never held parsed."""
 

@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..analysis.comparison import ComparedSystem, SystemComparison, compare_systems
+import pandas as pd
+
+from ..analysis.changes import changes_between
+from ..analysis.comparison import ComparedSystem, SystemComparison, compare_systems, runs_by_system
 from ..analysis.tables import Analysis
 from ..errors import number_of
+from ..scores import is_better_lower
+from .change_tables import change_sentence, change_table, loss_tables
 from .markup import Html, element, join
 from .page import table_html
 from .score_tables import Table, figure, headline_keys, interval, titles_of
@@ -17,13 +22,27 @@ _NO_DIFFERENCE = 1e-9  # in points; less is rounding
 def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
     """Compare analyses, by name or by name and run, and give the answer above the table."""
     shown = {key: analysis.as_percent() for key, analysis in systems.items()}
-    return compared_html(compare_systems(shown))
+    return compared_html(compare_systems(shown), changes_by_system(systems))
 
 
-def compared_html(comparison: SystemComparison) -> Html:
+def changes_by_system(runs: Mapping[Any, Analysis]) -> dict[Any, pd.DataFrame]:
+    """What each later system changed. Of several runs, the first stands for its system."""
+    first, *later = ((name, runs[keys[0]]) for name, keys in runs_by_system(runs).items())
+    return {name: changes_between(first[1], analysis) for name, analysis in later}
+
+
+def compared_html(comparison: SystemComparison, changes: Mapping[Any, pd.DataFrame]) -> Html:
     """The same, of a comparison that has been made."""
     answers = [element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)]
-    return join([*answers, table_html(comparison_table(comparison))])
+    parts, task = [*answers, table_html(comparison_table(comparison))], comparison.scorer.task
+    for name, own in changes.items():
+        sentence = change_sentence(own, comparison.systems[0].name, name)
+        lead = element("p", sentence, class_="sl-quote")
+        parts += [
+            table_html(change_table(own, task), lead),
+            *map(table_html, loss_tables(own, task)),
+        ]
+    return join(parts)
 
 
 def verdicts(comparison: SystemComparison) -> list[str]:
@@ -38,7 +57,9 @@ def verdicts(comparison: SystemComparison) -> list[str]:
         if abs(gap) < _NO_DIFFERENCE:
             size = f"{names[0]} and {names[1]} both score {ours}"
         else:
-            direction = "better" if gap > 0 else "worse"
+            direction = (
+                "better" if (gap > 0) != is_better_lower(comparison.keys[primary]) else "worse"
+            )
             points = figure(abs(gap)) if abs(gap) >= 0.005 else "less than 0.01"
             size = f"{names[0]} is {points} points {direction} than {names[1]}"
             size += f", {ours} against {theirs}"

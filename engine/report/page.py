@@ -14,6 +14,7 @@ from .markup import Html, element, filled_in, join, note
 from .score_tables import Table, figure, headline_keys, interval, score_tables, titles_of
 from .style import SCRIPT, STYLE
 from .text_tables import (
+    advice_tables,
     compounding,
     compounding_table,
     confusion_tables,
@@ -52,7 +53,7 @@ class Report:
         task = analysis.scorer.task
         self._intervals = analysis.intervals()
         self._scores = score_tables(task, analysis.scores, self._intervals)
-        self._errors = error_table(analysis)
+        self._errors = [error_table(analysis), *advice_tables(analysis)]
         self._compounding = compounding(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"
@@ -65,7 +66,7 @@ class Report:
         compounding = [compounding_table(self._compounding)] if self._compounding else []
         best = [self._best] if self._thresholds else []
         breakdown = [*label_tables(self.analysis), *self._breakdown]
-        return [*self._scores, *compounding, self._errors, *breakdown, *best]
+        return [*self._scores, *compounding, *self._errors, *breakdown, *best]
 
     @cached_property
     def viewer(self) -> Viewer:
@@ -90,7 +91,7 @@ class Report:
             table = compounding_table(self._compounding)
             chart = bar_chart(self._compounding, table.title)
             parts += [element("h3", table.title), chart, note(table.note)]
-        return join([*parts, table_html(self._errors), note(self.analysis.signature)])
+        return join([*parts, *map(table_html, self._errors), note(self.analysis.signature)])
 
     @cached_property
     def breakdown(self) -> Html:

@@ -72,6 +72,8 @@ def score_tables(
     )
     if malformed := scores.get("malformed_items"):
         counts += f"Malformed, and counted as false: {malformed:,}."
+    if failed := scores.get("failed_requests"):
+        counts += f" Failed requests: {failed:,}."
     tables = [
         Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
         Table("Summary (%)", ["Score", "Value", *bounds], others),

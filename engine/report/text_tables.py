@@ -1,6 +1,7 @@
 """The parts of an analysis in percent as tables of text."""
 
 from collections import Counter
+from itertools import islice
 
 from ..analysis.tables import NOTHING, Analysis
 from ..reading.containers import pandas_rows
@@ -27,6 +28,17 @@ def error_table(analysis: Analysis) -> Table:
     ]
     header = ["Task", "Kind", "Meaning", "Count"]
     return Table("Errors", header, rows, 3, "" if rows else "None.", is_sortable=True)
+
+
+def advice_tables(analysis: Analysis) -> list[Table]:
+    task, options = analysis.scorer.task, analysis.scorer.options
+    rows = [
+        [advice.label, advice.setting, f"{advice.errors:,}", f"{advice.share:.0%}"]
+        for advice in islice(task.advice(analysis.errors.itertuples(), options), MAX_TABLE_ROWS)
+    ]
+    header = [task.label_title, "Rule", "Errors", "Would vanish"]
+    note = "These values differ mostly in their form. If that should not count, add the rule."
+    return [Table("Rules that would help", header, rows, 2, note)] if rows else []
 
 
 def compounding(analysis: Analysis) -> dict[str, float]:

@@ -30,12 +30,15 @@ def review_labels(counts: Counts, subject: str) -> None:
             f"spacing or Unicode form, such as {alike[0]!r} and {folded[fold(alike[0])]!r}. "
             "They count as wrong. To join them, rename one with label_map."
         )
-    elif Found.ANSWER not in counts.survey and {
-        (all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)
-    } == {
-        (True, True),
-        (False, False),
-    }:
+    elif (
+        Found.ANSWER not in counts.survey
+        and Found.AS_GIVEN not in counts.survey
+        and {(all(map(str.isdigit, s)), any(map(str.isdigit, s))) for s in (predicted, gold)}
+        == {
+            (True, True),
+            (False, False),
+        }
+    ):
         raise InputError(
             f"One side's {subject} labels are all numbers and the other's are all names, such as "
             f"{strangers[0]!r} and {min(gold)!r}. Turn the class ids into their names, or map them "

@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..counts import Counts, Tallies, add_up
 from ..errors import InputError
 from ..options import READING_OPTIONS, Options
-from ..outcomes import Kind, OutcomeRows, Sweep
+from ..outcomes import Advice, Kind, OutcomeRows, Sweep
 from ..reading.containers import rows_of
 from ..reading.findings import Survey, merge_surveys
 from ..reading.join.ids import JoinRules
@@ -60,6 +60,8 @@ class Task[RunT: Run, PartT](ABC):
     kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
+    unnamed_subjects: ClassVar[tuple[str, ...]] = ()  # whose labels hold within one example only
+    known_by_label: ClassVar[tuple[str, ...]] = ()  # subjects whose gold text varies with the run
     reads_generated_text: ClassVar[bool] = True  # which a reward needs
     # With these findings it gives every score, whatever kinds of item the examples have.
     findings_of_all_scores: ClassVar[tuple[str, ...]] = ()
@@ -148,6 +150,11 @@ class Task[RunT: Run, PartT](ABC):
     def is_scored_by_name(label: str) -> bool:
         """Whether `score` may single this label out. Saying no speeds up `per_example`."""
         return True
+
+    @staticmethod
+    def advice(errors: Iterable[Any], options: Options) -> Iterable[Advice]:
+        """What would mend most errors of a label, given the rows of `errors`."""
+        return ()
 
     def sweeps(self, matching: Matching[PartT], options: Options) -> list[Sweep]:
         """What a confidence threshold would do, if predictions have confidences."""

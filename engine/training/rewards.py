@@ -6,7 +6,9 @@ from itertools import count
 from typing import Any
 from weakref import WeakSet
 
-from ..analysis.example_scores import Tallied, for_each_example, lone_scores, tally_examples
+import numpy as np
+
+from ..analysis.example_scores import for_each_example, lone_scores, tally_examples
 from ..arrays import Array
 from ..counts import Counts
 from ..errors import InputError, shown
@@ -15,7 +17,7 @@ from ..reading.containers import rows_of
 from ..reading.findings import Found
 from ..reading.join.sides import Joined
 from ..reading.rows import Rows
-from ..reading.values import is_gap, plain
+from ..reading.values import is_gap, joined, plain
 from ..scorer import Scorer
 from ..scores import Scores, in_percent
 from ..tasks.task import Purpose
@@ -82,9 +84,24 @@ class Reward:
         return list(map(dict(zip(rows, rewards)).get, range(len(golds))))
 
     def _scores(self, completions: list[Any], golds: Rows, rows: list[int]) -> list[float]:
+        """A completion that cannot be read, or is past a matcher's limit, counts as no text."""
+        answers = ["" if is_gap(answer) else answer or "" for answer in map(plain, completions)]
+        try:
+            return self._batch_scores(answers, golds, rows)
+        except InputError:
+            # This raises in turn if the gold is to blame.
+            of_blanks = self._batch_scores([""] * len(answers), golds, rows)
+        if len(answers) == 1:
+            return of_blanks
+        alone = (self._scores([a], golds.take([n]), [rows[n]]) for n, a in enumerate(answers))
+        return joined(alone)
+
+    def _batch_scores(self, answers: list[Any], golds: Rows, rows: list[int]) -> list[float]:
         """Only the first batch gives warnings."""
         with collect_notices() as notices:
-            _, counts, ledger = self._tallied(completions, golds, rows)
+            examples = self._scorer.task(Purpose.SCORE)
+            examples.add_joined(Joined(Rows(answers), golds, rows), self._scorer.options)
+            _, counts, ledger = tally_examples(examples, self._scorer)
             counts.survey.predicted.note(Found.AS_GIVEN)
             self._scorer.task.review(counts, self._scorer.options)
             if (subject := self._subject()) and not counts.overall(f"{subject}_gold"):
@@ -98,21 +115,6 @@ class Reward:
             notify(notice)
         return rewards.astype(float).tolist()
 
-    def _tallied(self, completions: list[Any], golds: Rows, rows: list[int]) -> Tallied:
-        """A completion that is None, or past a limit of the matchers, counts as no text."""
-        given = map(plain, completions)
-        answers = ["" if is_gap(completion) else completion or "" for completion in given]
-        while True:
-            try:
-                examples = self._scorer.task(Purpose.SCORE)
-                examples.add_joined(Joined(Rows(answers), golds, rows), self._scorer.options)
-                return tally_examples(examples, self._scorer)
-            except InputError as error:
-                position = error.position
-                if error.side != "predictions" or position is None or answers[position] == "":
-                    raise
-                answers[position] = ""
-
     def _subject(self) -> str | None:
         """What the key counts, if it belongs to a scheme."""
         for scheme in self._scorer.task.schemes:
@@ -121,7 +123,10 @@ class Reward:
         return None
 
     def _rewards(self, counts: Counts) -> Scores:
-        return {"reward": self._chosen(lone_scores(counts, self._scorer), counts)}
+        reward = self._chosen(lone_scores(counts, self._scorer), counts)
+        if reward.dtype.kind == "f":  # `accuracy` takes no answer for the negative label
+            reward = np.where(counts.overall("unanswered"), 0.0, reward)
+        return {"reward": reward}
 
     def _chosen(self, scores: Scores, counts: Counts) -> Array:
         task = self._scorer.task

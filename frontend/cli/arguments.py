@@ -10,7 +10,7 @@ from ..folders import open_path
 from ..formats.table import FORMATS
 from ..settings import COLUMN_HELP, ENCODING_HELP, PREDICTION_COLUMN_HELP, ReadSettings
 from ..typed_options import choices_of, typed_list, typed_value
-from .minimums import typed_minimum
+from .checks import typed_margin, typed_minimum
 
 _FLAG_SETTINGS: dict[Form, dict[str, Any]] = {
     Form.FLAG: {"action": argparse.BooleanOptionalAction},
@@ -54,6 +54,15 @@ def make_parser() -> argparse.ArgumentParser:
         several.add_argument(
             f"--{name.lower()}", metavar="FILE", nargs="?", const="-", help=help_text
         )
+    several.add_argument("--changes", metavar="FILE", help="write what was fixed and broken as CSV")
+    several.add_argument(
+        "--fail-if-worse",
+        action="append",
+        default=[],
+        type=typed_margin,
+        metavar="KEY[=MARGIN]",
+        help="exit with 1 if a later system is behind the first on this score by more than that",
+    )
     several.add_argument("--resamples", type=int, default=1000, metavar="N", help="default: 1000")
     several.add_argument("--seed", type=int, default=0, help="default: 0")
 

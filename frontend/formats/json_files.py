@@ -1,27 +1,21 @@
 """JSON and JSON Lines: a list of examples, a mapping from id to example, or one after another."""
 
-import io
 import re
-from array import array
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from ...engine.errors import FileError
 from ...engine.reading.answers.repeated_keys import (
-    PairKeepingDecoder,
-    find_repeating,
     has_repeated_keys,
 )
 from ...engine.reading.containers import inner_examples
-from ...engine.reading.rows import LazyRows, Rows
+from ...engine.reading.rows import Rows
 from ...engine.reading.spellings import TAG
 from ...engine.tasks.table import TASKS
-from ..storage import ENCODING_CURE
 from .format import Format, Request, Source
+from .json_lines import RAW_TEXT_CURE, JsonLines, check_repeats
 from .json_text import JsonText, parse_json
 
-_RAW_TEXT_CURE = " To score a model's raw text, store it as a JSON string."
 _WRAPPED = re.compile(r'\s*(?:(?:```|//|#).*\n\s*){1,20}[\[{]\s*["\[{]')
 _OPENING = re.compile(r"\s*([\[{][^\n]{0,200})")
 _LONE_VALUE = re.compile(r'\s*(?:null|"(?:[^"\\\n]|\\.)*")[ \t]*(?:\n|$)')
@@ -41,9 +35,14 @@ def is_json(source: Source) -> bool:
 def _decode(source: Source, request: Request) -> Rows:
     if _WRAPPED.match(source.beginning):
         raise source.error(1, "JSON cannot begin with a comment or a code fence. Remove it.")
-    if source.is_large and (rows := source.parsed(_lines_on_demand)) is not None:
-        return rows
-    parsed, keys = source.parsed(_parse), None
+    if source.is_large and (lines := JsonLines(source, request)).has_one_value_each:
+        return lines.rows(is_lazy=True)
+    try:
+        parsed, keys = source.parsed(_parse), None
+    except FileError:
+        if not (lines := JsonLines(source, request)).holds_answers:
+            raise
+        return lines.rows(is_lazy=False)
     values, place_of, title = parsed.values, parsed.line_of_value, "JSON Lines"
     whole = values[0] if len(values) == 1 else None
     inner = inner_examples(whole, request.side, source.settings.options.keys_of(request.side))
@@ -56,50 +55,12 @@ def _decode(source: Source, request: Request) -> Rows:
     if not values:
         raise source.error(1, "the file holds no examples.")
     for position, value in enumerate(values) if parsed.has_repeats else ():
-        _check_repeats(source, value, lambda n=position: place_of(n))
+        check_repeats(source, value, lambda n=position: place_of(n))
     return source.rows(values, title, place_of, keys=keys)
 
 
 def _parse(source: Source) -> JsonText:
-    return parse_json(source.file.name, source.text, _RAW_TEXT_CURE)
-
-
-def _check_repeats(source: Source, value: Any, place: Callable[[], int | str]) -> None:
-    if not TASKS[source.settings.config].takes_repeated_keys and (found := find_repeating(value)):
-        raise source.error(place(), found.problem())
-
-
-def _lines_on_demand(source: Source) -> Rows | None:
-    """A large file with a value on each line, of which only the places of the lines are held."""
-    name, content = source.file.name, source.file.content
-    starts, numbers, offset = array("q"), array("q"), 0
-    for number, line in enumerate(io.BytesIO(content), 1):
-        if not line.isspace():
-            starts.append(offset)
-            numbers.append(number)
-        offset += len(line)
-    starts.append(offset)
-    decoder = PairKeepingDecoder()
-
-    def row_at(position: int) -> Any:
-        number = numbers[position]
-        try:
-            line = content[starts[position] : starts[position + 1]].decode().removeprefix("\ufeff")
-        except UnicodeDecodeError:
-            raise source.error(number, f"this is not UTF-8 text. {ENCODING_CURE}") from None
-        parsed = parse_json(name, line, _RAW_TEXT_CURE, number, decoder)
-        if len(parsed.values) != 1:
-            raise source.error(number, "the line has several values. Give each its own line.")
-        if parsed.has_repeats:
-            _check_repeats(source, parsed.values, lambda: number)
-        return parsed.values[0]
-
-    try:
-        row_at(0)
-    except FileError:  # its values are not one to a line
-        return None
-    rows = source.rows(LazyRows(len(numbers), row_at), "JSON Lines", numbers.__getitem__)
-    return rows if len(rows) > 1 else None
+    return parse_json(source.file.name, source.text, RAW_TEXT_CURE)
 
 
 def _holds_examples(source: Source, value: Any) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Container
 from typing import Any, NamedTuple
 
+from .batches import FailedRequest
 from .envelopes import call_arguments, unwrapped
 from .repeated_keys import PairKeepingDecoder
 
@@ -26,6 +27,7 @@ _BEFORE_ANSWER = re.compile(
 )
 # How Python begins a list or a dict that JSON would spell otherwise.
 PYTHON_SPELLING = re.compile(r"[\[{]{1,3}(?:'|\()")
+_ANSWER_MARK = re.compile(r"</?answer>|```+|~~~+")
 _CLOSING_TAG = re.compile(r"</(?:answer|tool_call)>$")
 
 
@@ -35,6 +37,7 @@ class Answer(NamedTuple):
     value: Any  # None if there is nothing
     failure: str = ""  # why the output is not just JSON; there may be a value all the same
     text: str | None = None  # as the model wrote it, if it wrote text
+    is_failed_request: bool = False
 
     def is_python(self) -> bool:
         """Whether it failed for its spelling, as when pandas wrote it to a CSV file."""
@@ -50,6 +53,8 @@ def read_answer(output: Any, extract: bool, gold_keys: Container[Any] = ()) -> A
     output = unwrapped(output, gold_keys)
     if output is None:
         return Answer(None, "there is no answer")
+    if isinstance(output, FailedRequest):
+        return Answer(None, f"the request failed ({output.reason})")
     if isinstance(output, bytes):
         output = output.decode(errors="replace")
     if not isinstance(output, str):
@@ -74,7 +79,7 @@ def _load(text: str) -> tuple[Any, str]:
 
 
 def parse_answer_text(text: str) -> tuple[Any, str]:
-    """The last complete top-level value, and what is wrong unless it stands alone."""
+    """The value that is the answer, and what is wrong unless it stands alone."""
     value, failure = _load(text)
     if not failure:
         return value, ""
@@ -82,10 +87,27 @@ def parse_answer_text(text: str) -> tuple[Any, str]:
     value, failure = _load(_without_fence("".join(piece for piece, _ in pieces)))
     if not failure:
         return value, ""
-    for piece, is_bracketed in reversed(pieces):
-        if is_bracketed and not (loaded := _load(piece))[1]:
+    for candidate in _candidates(pieces):
+        if not (loaded := _load(candidate))[1]:
             return loaded[0], "there is other text around the JSON"
     return None, failure
+
+
+def _candidates(pieces: list[tuple[str, bool]]) -> list[str]:
+    """The bracketed values, the likeliest answer first: in tags, in a fence, or else the last."""
+    ranked, is_tagged, is_fenced = [], False, False
+    for position, (piece, is_bracketed) in enumerate(pieces):
+        if is_bracketed:
+            ranked.append((is_tagged, is_fenced, position, piece))
+            continue
+        for mark in _ANSWER_MARK.findall(piece):
+            if mark.startswith("<"):
+                is_tagged = mark == "<answer>"
+            else:
+                is_fenced = not is_fenced
+    ranked.sort(reverse=True)
+    has_tagged = bool(ranked) and ranked[0][0]
+    return [piece for is_own, _, _, piece in ranked if is_own or not has_tagged]
 
 
 def _without_fence(text: str) -> str:

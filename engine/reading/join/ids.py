@@ -9,7 +9,8 @@ from pathlib import PurePath
 from typing import Any
 
 from ...options import Options
-from ..answers.envelopes import is_response
+from ..answers.batches import batch_line_of
+from ..answers.envelopes import dumped, is_response
 from ..keys import value_at
 from ..rows import NAME_OF_FILE, Rows
 from ..spellings import (
@@ -122,8 +123,12 @@ def marks_of(rows: Rows, side: str, rules: JoinRules, id_field: str | None) -> K
         }
         if path := keys.get("id"):
             found[path] = [value_at(row, path) for row in fields]
-        elif "id" in names and not names.isdisjoint(("role", "choices", "object", "custom_id")):
+        elif "id" in names and not names.isdisjoint(
+            ("role", "choices", "object", "custom_id", "response")
+        ):
             found["id"] = [None if is_response(row) else row.get("id") for row in fields]
+        if "key" in names and not path and any(map(batch_line_of, fields)):
+            found["key"] = [row.get("key") for row in fields]
         for name, values in found.items():
             marks.setdefault(name, [None] * len(rows))[start : start + len(values)] = values
     return {name: values for name, values in marks.items() if any(v is not None for v in values)}
@@ -144,9 +149,17 @@ def possible_ids(
     if id_field in marks:
         yield Ids(id_field or "", marks[id_field], True)
     lowered = {str(name).strip().lower(): values for name, values in marks.items()}
+    for name in ("custom_id", "key"):  # of a batch, in which a broken line has none
+        if name in marks and side == "predictions" and _has_batch_line(rows, marks[name]):
+            yield Ids(name, marks[name], True)
     if "id" in lowered:
         yield Ids("id", lowered["id"], True)
     yield from filter(Ids.tells_apart, _usual_ids(rows, marks, lowered, rules))
+
+
+def _has_batch_line(rows: Rows, ids: list[Any]) -> bool:
+    first = next(n for n, key in enumerate(ids) if key is not None)
+    return bool(batch_line_of(dumped(rows.values[first])))
 
 
 def _usual_ids(

@@ -153,6 +153,13 @@ def _by_id(predicted: Rows, gold: Rows, ours: Ids, theirs: Ids, rules: JoinRules
     if not rules.options.only_shared and _agree_by_position(ours.texts, theirs.texts):
         ids = [own if key is None else key for key, own in zip(shown_ids, ours.given)]
         return Joined(predicted, gold, ids, is_by_id=None not in theirs.texts)
+    if None in ours.texts:  # the reference of a broken line is left without a prediction
+        kept = [
+            n
+            for n, key in enumerate(ours.texts)
+            if key is not None or not hasattr(predicted.values[n], "is_broken_line")
+        ]
+        predicted, ours = predicted.take(kept), replace(ours, given=[ours.given[n] for n in kept])
     refuse_gaps_and_repeats(gold, theirs, "references")
     refuse_gaps_and_repeats(predicted, ours, "predictions")
     our_rows, their_rows = ({key: n for n, key in enumerate(i.texts)} for i in (ours, theirs))

@@ -50,6 +50,8 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
         "missed": MISSED,
     }
     confuses_labels = False
+    unnamed_subjects = ("mention", "cluster")
+    known_by_label = ("cluster",)
     reads_generated_text = False
 
     side_reader = ClusterReader

@@ -5,6 +5,7 @@ from ...counts import Counts
 from ...errors import InputError
 from ...notices import notify
 from ...options import Options
+from ...reading.answers.requests import request_scores
 from ...reading.findings import Found, Survey
 from ...schemes import Scheme, schemes_of
 from ...scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
@@ -44,7 +45,7 @@ def document_scores(counts: Counts, options: Options) -> Scores:
         predicted = counts["entity_predicted"] + counts["relation_predicted"]
         is_malformed = [label == MALFORMED for label in counts.labels]
         scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores
+    return scores | request_scores(counts)
 
 
 def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:

@@ -9,6 +9,7 @@ from ...counts import Counts, Tallies, Tally
 from ...options import READING_OPTIONS, Options
 from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, OutcomeRows, Sweep
 from ...pairing.pairs import Match
+from ...reading.answers.requests import FAILED_REQUESTS
 from ...reading.findings import Found
 from ...reading.rows import Rows
 from ...schemes import schemes_of
@@ -139,6 +140,9 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if Found.ANSWER in part.batch.survey:
             has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
             tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
+        if Found.REQUEST in part.batch.survey:
+            has_failed = [bool(a and a.is_failed_request) for a in part.batch.predicted.answers]
+            tallies[FAILED_REQUESTS] = Tally.per_example(np.array(has_failed, float), first)
         if not all(is_given := part.batch.predicted.is_given):
             tallies["unanswered"] = Tally.per_example(1.0 - np.array(is_given), first)
         tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)

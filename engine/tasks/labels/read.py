@@ -10,10 +10,12 @@ import numpy as np
 from ...arrays import Array, encode, encode_unchecked
 from ...errors import Place, Unreadable, shown
 from ...options import Options
+from ...reading.answers.batches import FailedRequest
 from ...reading.answers.envelopes import unwrapped
+from ...reading.answers.requests import request_outcome
 from ...reading.answers.text import REASONING_TAGS
 from ...reading.cells import json_in_cell
-from ...reading.findings import Findings
+from ...reading.findings import Findings, Found
 from ...reading.values import attributes_of, is_gap, plain
 from ...texts import canonical
 from .rows import LabelRows
@@ -32,6 +34,7 @@ class LabelColumn:
     values: list[GivenLabel] = field(default_factory=list)
     widths: dict[int, int] = field(default_factory=dict)  # of logits, each with its first example
     fields: set[str] = field(default_factory=set)  # that held the labels of rows
+    requests: dict[int, str] = field(default_factory=dict)  # by example: see `request_outcome`
     texts: list[Any] | None = None  # per example, if some are rows
     class_names: Sequence[str] | None = None  # of a `ClassLabel` column
 
@@ -56,6 +59,7 @@ def read_label_column(
     except Unreadable as problem:
         raise place.error((codes == len(labels)).argmax(), str(problem)) from None
     column.fields = rows.note_findings(len(examples))
+    found.note_all(Found.REQUEST, column.requests.values())
     if rows.texts:
         column.texts = list(map(rows.texts.get, codes.tolist()))
     merged, column.values = encode(labels)
@@ -75,8 +79,10 @@ def _label_of(
     """Rows and lists cannot be hashed, so for those `example` is their true position."""
     value = value.model_dump(mode="json") if hasattr(value, "model_dump") else plain(value)
     if column.place.side == "predictions" and isinstance(value, (dict, list)):
+        if (outcome := request_outcome(value)) is not None:
+            column.requests[example] = outcome
         value = unwrapped(value)
-    if is_gap(value):
+    if is_gap(value) or isinstance(value, FailedRequest):
         return None
     if not isinstance(value, (list, tuple, str)) and (row := attributes_of(value)) is not None:
         return _label_of(rows.label_in(row, example, is_inner), column, example, rows, True)

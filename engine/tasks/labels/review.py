@@ -23,7 +23,8 @@ def review_classification(counts: Counts, options: Options) -> None:
     check_reading(counts.survey, options)
     check_named_keys(counts.survey, options, ("text",))
     for found in counts.survey.sides():
-        if Found.ANNOTATIONS_IN not in found and (stray := found.first(Found.UNREAD)):
+        is_unread = Found.ANNOTATIONS_IN not in found and Found.AS_GIVEN not in found
+        if is_unread and (stray := found.first(Found.UNREAD)):
             raise stray.error(
                 f"No example of the {found.side} has a 'label'. {fields_met(found)} Name the field "
                 f"that holds it, as in {field_cure(found.side, '...')}."
@@ -31,6 +32,7 @@ def review_classification(counts: Counts, options: Options) -> None:
     ours, theirs = map(counts.labels_in, ("relation_predicted", "relation_gold"))
     has_ids = any(map(str.isdigit, theirs)) and not counts.overall("negative_gold")
     has_only_ids = ours and all(map(str.isdigit, ours)) and not any(map(str.isdigit, theirs))
+    has_only_ids = has_only_ids and Found.AS_GIVEN not in counts.survey
     is_named = options.label_names or options.negative_labels != Options.negative_labels
     if (has_ids or has_only_ids) and not is_named:
         raise InputError(

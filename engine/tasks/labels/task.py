@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, encode, look_up, objects
+from ...arrays import Array, encode, integers, look_up, objects
 from ...counts import Counts, Tallies, Tally
 from ...errors import Place
 from ...options import FIELD_OPTIONS, Options
 from ...outcomes import CORRECT, Kind, OutcomeRows
+from ...reading.answers.requests import FAILED_REQUESTS, request_scores
 from ...reading.findings import Found, Survey
 from ...reading.join.sides import Joined
 from ...reading.rows import Rows, is_lazy
 from ...reading.spellings import LABEL_NAMES, USUAL_KEYS
 from ...reading.values import first_given, joined
 from ...schemes import schemes_of
-from ...scores import Counted, Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
+from ...scores import Counted, Scores, as_items, ratio, scheme_scores, strict_counts
 from ...texts import canonical
 from ..renaming import DROPPED, renamer
 from ..task import Matching, Task
@@ -50,12 +51,9 @@ class MatchedLabels:
     is_positive: Array  # per label: whether it names a relation
 
     def is_right(self) -> Array:
-        """Giving no label is the same as giving the negative one."""
-        is_right = self.predicted == self.gold
-        for side, other in ((self.predicted, self.gold), (self.gold, self.predicted)):
-            blank = (side == 0).nonzero()[0]
-            is_right[blank] = ~self.is_positive[other[blank]]
-        return is_right
+        """The negative labels are one class, and giving no label is giving that."""
+        are_negative = ~(self.is_positive[self.predicted] | self.is_positive[self.gold])
+        return (self.predicted == self.gold) | are_negative
 
 
 class LabelTask(Task[LabelRun, MatchedLabels]):
@@ -169,6 +167,18 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
         for name, (is_counted, label) in counted.items():
             examples = is_counted.nonzero()[0]
             tallies[name] = Tally(examples, label[examples])
+        blank = [np.zeros(0, np.int64)]
+        for run in self.runs:
+            if None in (column := run.predicted).values:
+                blank.append(run.first + (column.codes == column.values.index(None)).nonzero()[0])
+        failed = [
+            run.first + n for run in self.runs for n, why in run.predicted.requests.items() if why
+        ]
+        for name, examples in (
+            ("unanswered", np.concatenate(blank)),
+            (FAILED_REQUESTS, integers(failed)),
+        ):
+            tallies[name] = Tally(examples, np.zeros(len(examples), np.int64))
         return tallies
 
     def explain(self, matching: Matching[MatchedLabels]) -> list[OutcomeRows]:
@@ -196,11 +206,12 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
     @staticmethod
     def score(counts: Counts, options: Options) -> Scores:
         total = counts.overall
-        scores = _relation_scores(total) | {"relation_macro_f1": macro_f1("relation", counts)}
+        scores = _relation_scores(total) | {"relation_macro_f1": _macro_f1(counts, options)}
         if _DIRECTED_LABELS in counts.survey:
             scores["semeval_f1"] = _semeval_f1(counts)
         right = total("relation_correct") + total("negative_correct")
-        return scores | {"accuracy": ratio(right, total("relation_gold") + total("negative_gold"))}
+        scores["accuracy"] = ratio(right, total("relation_gold") + total("negative_gold"))
+        return scores | request_scores(counts)
 
     @staticmethod
     def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
@@ -227,6 +238,15 @@ def _names_for(
 
 def _relation_scores(counted: Counted) -> Scores:
     return scheme_scores(LabelTask.schemes, counted) | strict_counts("relation", counted)
+
+
+def _macro_f1(counts: Counts, options: Options) -> Array:
+    """A stray text that a model wrote is no class."""
+    listed = set(LabelTask.named_labels(options))
+    is_listed = np.array([label in listed for label in counts.labels])
+    predicted, gold = counts["relation_predicted"], counts["relation_gold"]
+    f1 = ratio(2 * counts["relation_correct"], predicted + gold)
+    return ratio(f1.sum(axis=-1), (gold + predicted * is_listed > 0).sum(axis=-1))
 
 
 def _undirected(labels: list[str]) -> Array:

@@ -9,10 +9,12 @@ from typing import Any
 from ...errors import Unreadable, shown
 from ...options import Options
 from ...reading.cells import parse_structure
-from ...reading.rows import is_untyped
+from ...reading.rows import Cells, is_untyped
 from ...reading.spellings import ONE_OF
 from .json_values import read_gold_record, read_predicted_record, scored_value
-from .rules.rules import NumberRule, Rule, RuleBook
+from .rules.readings import NumberRule
+from .rules.rule_book import RuleBook
+from .rules.rules import Rule
 
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+][0-9]{1,2})?")
 _LOCAL_NUMBER = re.compile(r"[-+(]?[$€£]? ?\d[\d.,'\s]*[%$€£)]?")
@@ -31,6 +33,10 @@ class CellTyper:
             record if isinstance(record, dict) and not is_untyped(row) else {}
             for row, record in ((output, scored_value(predicted)), (given, gold))
         ]
+        if is_untyped(output):
+            output = _respelled(output, gold)
+        elif is_untyped(given):
+            given = _respelled(given, partners[0])
         if is_untyped(given):
             try:
                 gold = read_gold_record(self._typed(given, partners[0], "references"))
@@ -44,6 +50,7 @@ class CellTyper:
         """A cell stays text where the partner has text."""
         record: dict[str, Any] = {}
         for name, cell in cells.items():
+            cell = (cell.strip() or None) if type(cell) is str else cell
             target, model, key = _nested(record, partner, name)
             model, rule = _likeliest(model, cell), self._rule_at(name)
             target[key] = value = (
@@ -56,6 +63,19 @@ class CellTyper:
                     side=side,
                 )
         return record
+
+
+def _respelled(cells: Cells, partner: Any) -> Cells:
+    """A header that differs from the other side's key only in case is that key."""
+    keys = (
+        {key.casefold(): key for key in partner if key not in cells}
+        if isinstance(partner, dict)
+        else {}
+    )
+    return Cells(
+        (keys.pop(name.casefold(), name) if keys and name not in partner else name, cell)
+        for name, cell in cells.items()
+    )
 
 
 def _nested(record: dict[str, Any], partner: Any, name: str) -> tuple[dict[str, Any], Any, str]:
@@ -83,10 +103,13 @@ def _likeliest(model: Any, cell: Any) -> Any:
 
 
 def _counts_thousands(cell: Any, rule: Rule) -> bool:
-    """Whether this is like 1.250, and the field's rule says that its point is no decimal one."""
-    has_commas = isinstance(rule, NumberRule) and rule.decimal_separator == ","
+    """Whether this is like 1.250, whose point it is for the field's rule to read."""
     # An Excel cell that holds a number is of a subclass.
-    return has_commas and type(cell) is str and bool(_THOUSANDS.fullmatch(cell.strip()))
+    return (
+        isinstance(rule, NumberRule)
+        and type(cell) is str
+        and bool(_THOUSANDS.fullmatch(cell.strip()))
+    )
 
 
 def _may_be_number(value: Any) -> bool:

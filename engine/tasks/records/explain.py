@@ -10,6 +10,7 @@ from .match.fields import Comparison, Outcome
 from .match.flattening import Draft
 from .match.leaf_pairs import differing_leaves
 from .match.nodes import EMPTY_NODE, Field, Node, path_label
+from .reshaping import KeyPath
 
 
 class FieldLine(NamedTuple):
@@ -20,6 +21,7 @@ class FieldLine(NamedTuple):
     kind: str
     predicted: str  # as JSON; empty if the side lacks the field
     gold: str
+    cause: str | None = None
 
     def row(self) -> str:
         """Such as `items[2]`, by its place in gold, or `items[+2]` if only predicted."""
@@ -27,16 +29,27 @@ class FieldLine(NamedTuple):
         return "".join(steps).removeprefix(".")
 
 
-def field_lines(predicted: Draft, gold: Draft) -> list[FieldLine]:
-    comparison = Comparison(gold.node)
+def field_lines(comparison: Comparison, predicted: Draft, gold: Draft) -> list[FieldLine]:
     comparison.compare(predicted.node, gold.node, Outcome())  # it remembers how it paired
     return sorted(_lines_within(comparison, predicted, gold, "", ()))
+
+
+def with_causes(lines: list[FieldLine], paths: set[KeyPath]) -> list[FieldLine]:
+    """Point out the fields that lie below an object where the other side has a list."""
+    stems = tuple("".join(f"{key}." for key in path) for path in paths)
+    return [
+        line._replace(cause="an object against a list; see single_as_list")
+        if line.kind in ("spurious", "missed") and line.label.replace("[]", "").startswith(stems)
+        else line
+        for line in lines
+    ]
 
 
 def line_columns(lines: list[FieldLine]) -> OutcomeRows:
     """The lines as `explain` gives them. What a line lacks is None."""
     columns = {
         "kind": [line.kind for line in lines],
+        "cause": [line.cause for line in lines],
         "row": [line.row() or None for line in lines],
         "predicted_label": [line.label if line.predicted else None for line in lines],
         "predicted_text": [line.predicted or None for line in lines],

@@ -1,6 +1,7 @@
 """Take each record out of its row."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
@@ -8,13 +9,15 @@ from typing import Any
 
 from ...errors import InputError, Unreadable, shown
 from ...options import Options
-from ...reading.answers.envelopes import ENVELOPE_KEYS
+from ...reading.answers.batches import batch_line_of
+from ...reading.answers.envelopes import ENVELOPE_KEYS, dumped
 from ...reading.answers.repeated_keys import has_repeated_keys
+from ...reading.answers.requests import request_outcome
 from ...reading.cells import python_in_cell
 from ...reading.findings import Found, Survey
 from ...reading.join.ids import JoinRules
 from ...reading.keys import field_cure, field_option, with_paths_as_keys
-from ...reading.rows import Rows, is_untyped
+from ...reading.rows import Cells, Rows, is_untyped
 from ...reading.spellings import ANSWER_KEYS, PANDAS_INDEX, is_row_key
 from ...reading.values import all_of, id_text, is_structured, joined, plain, without
 from ...texts import canonical
@@ -39,6 +42,9 @@ class InRecords(StrEnum):
     ANSWER_KEY = auto()  # by a key such as `response`, which may be a wrapper's
     ROWS = auto()  # objects in lists
     STRINGS = auto()  # among the values
+    SINGLE_AGAINST_LIST = auto()  # by path
+    UNREAD_GOLD = auto()  # values that their rules cannot read
+    GOLD_BREAKS_SCHEMA = auto()
     AMBIGUOUS_VALUE = auto()  # one that its rule could read in two ways
 
 
@@ -48,6 +54,8 @@ class RecordPair:
     gold: Any
     as_written: Any  # the prediction with its id, for the schema
     given_as: type  # the class of the prediction
+    whole_gold: Any  # with its id
+    is_failed_request: bool
 
 
 class RecordJoin(JoinRules):
@@ -73,7 +81,10 @@ class RecordJoin(JoinRules):
         return bool(self.options.prediction_field) and super().may_show_order(name)
 
     def may_miswrite_ids(self, predicted: Rows) -> bool:
-        return not self.options.prediction_field and not any(map(_is_wrapped, predicted.values))
+        has_outer_ids = (
+            _is_wrapped(row) or _is_line_with_id(dumped(row)) for row in predicted.values
+        )
+        return not self.options.prediction_field and not any(has_outer_ids)
 
     def is_blank(self, prediction: Any) -> bool:
         return not _answer_fields(prediction)
@@ -82,11 +93,18 @@ class RecordJoin(JoinRules):
 def _answer_fields(row: Any) -> Mapping[Any, Any]:
     if isinstance(row, dict) and ENVELOPE_KEYS.isdisjoint(row):
         return row
+    if _is_line_with_id(line := dumped(row)):
+        return line
     try:
         record = scored_value(read_predicted_record(row))
     except TypeError:  # which reading will report, with its place
         return {}
     return record if isinstance(record, dict) else {}
+
+
+def _is_line_with_id(row: Any) -> bool:
+    has_id = isinstance(row, dict) and ("custom_id" in row or "key" in row)
+    return has_id and bool(batch_line_of(row))
 
 
 def _is_wrapped(row: Any) -> bool:
@@ -117,6 +135,13 @@ def record_rows(rows: Rows, side: str, options: Options) -> Rows:
         raise rows.located(
             "each row is a record, so --column does not apply. Use --reference-field."
         )
+    headers = [name for name in rows.header or () if str(name).lower() in _RECORD_IDS]
+    ids = {name: name.lower() for name in headers if name.lower() not in (rows.header or ())}
+    if ids and is_untyped(rows.values[0]) and "id" not in options.keys_of(side):  # as in ID
+        rows = replace(
+            rows,
+            values=[Cells((ids.get(k, k), cell) for k, cell in row.items()) for row in rows.values],
+        )
     return replace(rows, noun="record", values=plain(rows.values))
 
 
@@ -144,6 +169,7 @@ class RecordReader:
                 )
         named = [keys["id"] for side in self._chosen if "id" in (keys := options.keys_of(side))]
         self._ids = [] if None in named else [*_RECORD_IDS, *named]
+        self._outcomes: Counter[str] = Counter()
         self._keys_met: dict[tuple[str, tuple[Any, ...]], None] = {}
 
     def read(self, prediction: Any, reference: Any) -> RecordPair:
@@ -167,13 +193,16 @@ class RecordReader:
             self.survey.predicted.note(Found.PYTHON_SPELLING)
         self._check_holds_one_side(prediction, gold)
         self._note_wrappers(value, gold)
-        as_written = predicted
+        outcome = request_outcome(output, gold if isinstance(gold, dict) else ())
+        if outcome is not None:
+            self._outcomes[outcome] += 1
+        as_written, whole_gold = predicted, gold
         if isinstance(value, dict) or isinstance(gold, dict):
             value, gold = self._without_ids(value, gold)
             predicted = (
                 predicted._replace(value=value) if isinstance(predicted, Unparsed) else value
             )
-        return RecordPair(predicted, gold, as_written, type(output))
+        return RecordPair(predicted, gold, as_written, type(output), whole_gold, bool(outcome))
 
     def _inside(self, row: Any, side: str) -> Any:
         """The record in a row: its chosen field, its `record`, or else the whole of it."""
@@ -267,6 +296,8 @@ class RecordReader:
         return without(ours, *idle) if ours else value, without(theirs, *idle) if theirs else gold
 
     def finished_survey(self, size: int) -> Survey:
+        for outcome, count in self._outcomes.items():
+            self.survey.predicted.note(Found.REQUEST, outcome, count)
         for found in self.survey.sides():
             chosen = self._chosen[found.side]
             rows = [names for side, names in self._keys_met if side == found.side]

@@ -1,10 +1,8 @@
 """Take a JSON Schema out of an API's wrapper or a Pydantic class, and check records against it."""
 
-import datetime
 import json
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from ...errors import shown
 from ...texts import canonical
@@ -24,6 +22,7 @@ _LOWER_BOUND_KEYWORDS = (
     *("required", "dependentRequired", "dependencies", "uniqueItems"),
     *("minLength", "minItems", "minProperties"),
 )
+_KEYWORDS_AGAINST_NULL = ("type", "enum", "const", "not", "$ref", "allOf", "anyOf", "oneOf")
 _ASSERTING_KEYWORDS = (
     *("type", "enum", "const", "not", "oneOf", "contains", "format", "pattern", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -32,58 +31,31 @@ _ASSERTING_KEYWORDS = (
 
 
 class ModelSchema(dict[str, Any]):
-    """The JSON Schema of a Pydantic class, whose times and patterns mean what they do there."""
+    """A Pydantic class. Its JSON Schema only tells it from others in a signature."""
 
     def __init__(self, model: Any) -> None:
-        from pydantic.json_schema import GenerateJsonSchema
+        super().__init__(model.model_json_schema())
+        self.model: Any = model if isinstance(model, type) else type(model)
 
-        class WithOwnFormats(GenerateJsonSchema):
-            def datetime_schema(self, schema: Any) -> Any:
-                return _with_own_format(super().datetime_schema(schema), schema)
-
-            def time_schema(self, schema: Any) -> Any:
-                return _with_own_format(super().time_schema(schema), schema)
-
-            def timedelta_schema(self, schema: Any) -> Any:
-                return _with_own_format(super().timedelta_schema(schema), schema)
-
-        super().__init__(model.model_json_schema(schema_generator=WithOwnFormats))
-        self.model: type = model if isinstance(model, type) else type(model)
-
-
-def _with_own_format(json_schema: dict[str, Any], core_schema: Any) -> dict[str, Any]:
-    """JSON Schema's formats demand a time zone, and have no negative or fractional duration."""
-    zone = core_schema.get("tz_constraint")
-    if "format" not in json_schema or zone not in (None, "naive"):
-        return json_schema
-    naive = "naive " if zone and core_schema["type"] == "datetime" else ""
-    return json_schema | {"format": naive + core_schema["type"]}
-
-
-def _pydantic_formats() -> dict[str, Callable[[str], bool]]:
-    from pydantic import NaiveDatetime, TypeAdapter
-
-    def parses(adapter: Any, text: str) -> bool:
+    def check(self, value: Any, given_as: type) -> str | None:
+        # Pydantic has checked an instance. What it writes (aliases, computed fields) may not read.
+        if issubclass(given_as, self.model):
+            return None
         try:
-            adapter.validate_json(json.dumps(text), strict=True)
-        except ValueError:
-            return False
-        return True
-
-    kinds = {
-        "datetime": datetime.datetime,
-        "naive datetime": NaiveDatetime,
-        "time": datetime.time,
-        "timedelta": datetime.timedelta,
-    }
-    return {name: partial(parses, TypeAdapter(kind)) for name, kind in kinds.items()}
+            self.model.model_validate_json(json.dumps(value))
+        except Exception as error:  # a validator may raise anything on an odd value
+            if not hasattr(error, "errors"):
+                return f"/: {_first_line(error)}"
+            first = cast(Any, error).errors()[0]
+            return f"/{'/'.join(map(str, first['loc']))}: {first['msg'][:300]}"
+        return None
 
 
 def read_schema(given: Any) -> Any:
     """The schema that an option's value stands for. A bad one is refused, before any training."""
     schema = _without_wrappers(given)
     if hasattr(schema, "model_json_schema"):
-        schema = ModelSchema(schema)
+        return ModelSchema(schema)
     if not isinstance(schema, (dict, bool)):
         raise ValueError("schema must be a JSON Schema as a dict, or a Pydantic model class.")
     schema_checker(schema)
@@ -132,6 +104,8 @@ def schema_checker(schema: Any) -> Callable[[Any, type], str | None]:
 
     It takes the record as JSON, and the class of the object that it was given as.
     """
+    if isinstance(schema, ModelSchema):
+        return schema.check
     try:
         import jsonschema_rs
     except ImportError:
@@ -140,22 +114,14 @@ def schema_checker(schema: Any) -> Callable[[Any, type], str | None]:
     def refuse(uri: str) -> NoReturn:
         raise ValueError(f"{uri} is not fetched; copy what it holds into the schema's $defs")
 
-    dialect: dict[str, Any] = {}
-    if isinstance(schema, ModelSchema):
-        # In JSON Schema's own syntax, \w and \b know only ASCII.
-        patterns = jsonschema_rs.FancyRegexOptions(syntax="engine")
-        dialect = {"formats": _pydantic_formats(), "pattern_options": patterns}
     try:
         validator = jsonschema_rs.validator_for(
-            _canonical_schema(schema), validate_formats=True, retriever=refuse, **dialect
+            _with_nulls(_canonical_schema(schema)), validate_formats=True, retriever=refuse
         )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise ValueError(f"The schema cannot be used: {_first_line(error)}") from None
 
     def check(value: Any, given_as: type) -> str | None:
-        # Pydantic has checked it. What it writes (aliases, computed fields) is not what it reads.
-        if isinstance(schema, ModelSchema) and issubclass(given_as, schema.model):
-            return None
         try:
             validator.validate(value)
         except ValueError as error:
@@ -173,6 +139,25 @@ def _canonical_schema(part: Any) -> Any:
     if isinstance(part, (list, tuple)):
         return list(map(_canonical_schema, part))
     return canonical(part) if isinstance(part, str) else part
+
+
+def _with_nulls(part: Any) -> Any:
+    """Spell OpenAPI's `nullable`, which JSON Schema would ignore, as a choice of null."""
+    if isinstance(part, list):
+        return list(map(_with_nulls, part))
+    if not isinstance(part, dict):
+        return part
+    own = {}
+    for key, item in part.items():
+        if key in (*_NAMED_SUBSCHEMA_KEYWORDS, "$defs", "definitions") and isinstance(item, dict):
+            own[key] = {name: _with_nulls(schema) for name, schema in item.items()}
+        else:
+            own[key] = item if key in ("const", "enum") else _with_nulls(item)
+    if own.get("nullable") is not True:
+        return own
+    # The other keywords let null pass as they are, and a `$ref` may point into them.
+    strict = {key: own.pop(key) for key in _KEYWORDS_AGAINST_NULL if key in own}
+    return own | {"anyOf": [{"type": "null"}, strict]}
 
 
 def _first_line(error: Exception) -> str:

@@ -11,19 +11,23 @@ from ...counts import Counts, Tallies, Tally
 from ...errors import Place, Unreadable
 from ...options import FIELD_OPTIONS, Options
 from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, OutcomeRows
+from ...reading.answers.requests import FAILED_REQUESTS, request_scores
 from ...reading.findings import Found, Survey
 from ...reading.join.sides import Joined
 from ...reading.rows import is_untyped
+from ...reading.spellings import ONE_OF
 from ...reading.values import joined
 from ...schemes import schemes_of
 from ...scores import Counted, Scores, as_items, ratio, scheme_scores
 from ..task import Matching, Task
-from .explain import line_columns
+from .advice import rule_advice
+from .explain import line_columns, with_causes
 from .json_values import Unparsed, row_of_fields, scored_value
 from .match.anls import anls_stars
-from .match.fields import TooManyRows
+from .match.fields import FIELD_KINDS, TooManyRows
 from .match.record_matcher import RecordMatcher
 from .read import InRecords, RecordJoin, RecordPair, RecordReader, record_rows
+from .reshaping import KeyPath, single_against_list
 from .review import review_records
 from .rules.rules import BadGold
 from .schemas import schema_checker
@@ -50,7 +54,8 @@ class MatchedRecords:
     matcher: RecordMatcher
     located: Tallies  # for each kind of field: the example and the path of each
     failures: list[Failure]
-    grades: Tallies  # each example's ANLS*, if it was asked for
+    grades: Tallies  # each example's ANLS*, and the fields' weights, if they were asked for
+    mismatches: dict[int, set[KeyPath]]  # by example: where an object stands against a list
 
 
 class RecordTask(Task[RecordRun, MatchedRecords]):
@@ -58,13 +63,23 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     title = "JSON records"
     option_names = (
         *("schema", "ordered_lists", *FIELD_OPTIONS, "extract"),
-        *("graded", "fields", "only_shared", "normalize", "per_label", "percent"),
+        *(
+            "graded",
+            "fields",
+            "null_values",
+            "single_as_list",
+            "only_shared",
+            "normalize",
+            "per_label",
+            "percent",
+        ),
     )
     features = ("string",)
     subjects = {"field": "Fields"}
     schemes = schemes_of("field", "row")
     score_titles = {
         "field_accuracy": "Field accuracy",
+        "weighted_field_accuracy": "Weighted field accuracy",
         "document_accuracy": "Document accuracy",
         "anls_star": "ANLS*",
         "json_validity": "JSON validity",
@@ -83,6 +98,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     confuses_labels = False
 
     review = staticmethod(review_records)
+    advice = staticmethod(rule_advice)
 
     join_rules = RecordJoin
     rows = staticmethod(record_rows)
@@ -124,7 +140,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
     def match(self, options: Options) -> Matching[MatchedRecords]:
         check = None if options.schema is None else schema_checker(options.schema)
         matcher, failures = RecordMatcher(options), []
-        pairs = self._pairs()
+        pairs, survey = self._pairs(), self.survey_of([run.survey for run in self.runs])
+        place, mismatches = Place("references", 0, self.ids()), {}
         for example, pair in enumerate(pairs):
             predicted, gold = pair.predicted, pair.gold
             if isinstance(predicted, Unparsed):
@@ -137,18 +154,33 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             except TooManyRows as problem:
                 raise Place("predictions", 0, self.ids()).error(example, str(problem)) from None
             except BadGold as problem:
-                raise Place("references", 0, self.ids()).error(example, str(problem)) from None
+                raise place.error(example, str(problem)) from None
+            if matcher.last_has_strays() and not options.single_as_list:
+                mismatches[example] = paths = single_against_list(predicted, gold)
+                survey.gold.note_all(InRecords.SINGLE_AGAINST_LIST, map(".".join, paths))
+            if check and (reason := check(pair.whole_gold, dict)) and ONE_OF not in repr(gold):
+                survey.gold.note(InRecords.GOLD_BREAKS_SCHEMA, at=(place, example), remark=reason)
         labels, located = matcher.located_fields()
-        survey = self.survey_of([run.survey for run in self.runs])
         survey.gold.note_all(Found.NAMED_LABEL, matcher.rules.met)
-        if ambiguous := matcher.predicted.first_ambiguous:
-            survey.predicted.note(InRecords.AMBIGUOUS_VALUE, remark=ambiguous)
+        for found, flattener in zip(survey.sides(), (matcher.predicted, matcher.gold)):
+            if flattener.first_ambiguous:
+                found.note(InRecords.AMBIGUOUS_VALUE, remark=flattener.first_ambiguous)
+        if unread := matcher.gold.unread_gold:
+            survey.gold.note(InRecords.UNREAD_GOLD, count=len(unread), remark=unread[0])
         if any(matcher.has_rows()):
             survey.gold.note(InRecords.ROWS)
         if any(_has_strings([pair.predicted, pair.gold]) for pair in pairs):
             survey.gold.note(InRecords.STRINGS)
         grades = self._grades() if options.graded else {}
-        return Matching(labels, [MatchedRecords(matcher, located, failures, grades)], survey)
+        if matcher.rules.has_weights:
+            weights = np.array(list(map(matcher.rules.weight_at, labels)))
+            grades |= {
+                f"weighted_{kind}": own._replace(weight=weights[own.label])
+                for kind, own in located.items()
+            }
+        return Matching(
+            labels, [MatchedRecords(matcher, located, failures, grades, mismatches)], survey
+        )
 
     def _grades(self) -> Tallies:
         pairs = ((pair.gold, pair.predicted) for pair in self._pairs())
@@ -171,6 +203,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         for kind in ("wrong_value", "spurious", "missed"):
             perfect[part.located[kind].example] = 0
         per_record = {"records": every, "parsed": parsed, "valid": valid, "perfect": perfect}
+        per_record[FAILED_REQUESTS] = np.array([p.is_failed_request for p in self._pairs()], float)
         return tallies | {name: Tally.per_example(weight) for name, weight in per_record.items()}
 
     def explain(self, matching: Matching[MatchedRecords]) -> list[OutcomeRows]:
@@ -181,7 +214,8 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         ]
         examples, lines = [], []
         for example, pair in enumerate(self._pairs()):
-            lines += part.matcher.lines(scored_value(pair.predicted), pair.gold)
+            own = part.matcher.lines(scored_value(pair.predicted), pair.gold)
+            lines += with_causes(own, paths) if (paths := part.mismatches.get(example)) else own
             examples += [example] * (len(lines) - len(examples))
         rows.append({"example": integers(examples)} | line_columns(lines))
         return [found | {"task": "field"} for found in rows]
@@ -193,11 +227,17 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
         if options.schema is not None:
             scores["schema_validity"] = ratio(counts.overall("valid"), records)
         scores |= _field_scores(counts.overall)
+        if any(
+            isinstance(rule, dict) and "weight" in rule for rule in (options.fields or {}).values()
+        ):
+            weights = [counts.overall(f"weighted_{kind}") for kind in FIELD_KINDS]
+            scores["weighted_field_accuracy"] = ratio(weights[0], np.sum(weights, axis=0))
         if options.graded:
             scores["anls_star"] = ratio(counts.overall("anls_star"), records)
         if InRecords.ROWS in counts.survey:
             scores |= scheme_scores(schemes_of("row"), counts.overall)
-        return scores | {"document_accuracy": ratio(counts.overall("perfect"), records)}
+        scores["document_accuracy"] = ratio(counts.overall("perfect"), records)
+        return scores | request_scores(counts)
 
     @staticmethod
     def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:

@@ -7,6 +7,7 @@ from typing import Any
 from ....errors import Unreadable
 from ....options import Options
 from ....reading.answers.repeated_keys import find_repeating
+from ....reading.answers.requests import request_outcome
 from ....reading.answers.text import read_answer
 from ....reading.findings import Found
 from ....reading.spellings import (
@@ -30,6 +31,7 @@ HAS_ROLE = {
     "tags": noted(Seen.TAGS),
 }
 _TAGGED_WORDS = noted(Seen.TAGGED_WORDS)
+_REQUEST_ANSWERED = noted(Found.REQUEST)
 HAS_TOKENS = noted(Seen.TOKENS)
 AS_LIST = {
     role: Note(((Found.SHAPE, f"lists of {role}"), (Found.ANNOTATIONS_IN, "")))
@@ -129,6 +131,9 @@ class ItemsReader:
         answer, items = answer_items(output, self.options.extract, self._keys, wanted_by(gold))
         document.answer = answer
         document.notes.append(_AS_ANSWER)
+        if (outcome := request_outcome(output)) is not None:
+            document.notes.append(noted(Found.REQUEST, outcome) if outcome else _REQUEST_ANSWERED)
+            document.answer = answer._replace(is_failed_request=bool(outcome))
         if answer.is_python():
             document.notes.append(noted(Found.PYTHON_SPELLING))
         self._read_items(

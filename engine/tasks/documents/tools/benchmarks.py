@@ -9,19 +9,6 @@ from ..read.units import CHARACTERS, TOKENS
 from .layout import Layout, Rewritten, Row, RowRequest, first_row, listed_rows, side_note
 
 
-def from_gliner(row: Row, request: RowRequest) -> Rewritten:
-    """A relation is [head, tail, label], where the arguments are positions in `ner`."""
-
-    def relation(item: Any) -> Any:
-        item = plain(item)
-        is_linked = isinstance(item, (list, tuple)) and list(map(type, item)) == [int, int, str]
-        return dict(zip(("head", "tail", "label"), item)) if is_linked else item
-
-    if row.get("relations") is None:
-        return Rewritten(row)
-    return Rewritten(row | {"relations": list(map(relation, listed_rows(row["relations"], True)))})
-
-
 def from_casrel(row: Row, request: RowRequest) -> Rewritten:
     """Its result files hold both sides. `new` and `lack` are the differences between them."""
     own = "triple_list_gold" if request.side == "references" else "triple_list_pred"

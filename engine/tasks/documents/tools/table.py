@@ -4,11 +4,12 @@ from functools import lru_cache
 
 from ..read.document import Seen, noted
 from ..read.units import TOKENS
-from .benchmarks import CLUENER, FUNSD, W2NER, from_casrel, from_gliner
+from .benchmarks import CLUENER, FUNSD, W2NER, from_casrel
 from .brat import BRAT_ROWS
 from .doccano import DOCCANO
 from .docred import DOCRED
 from .dygie import CROSSRE, DYGIE
+from .gliner import GLINER, GLINER2
 from .label_studio import LABEL_STUDIO, LABEL_STUDIO_MIN
 from .langextract import LANGEXTRACT
 from .layout import BY_LINES, PLAIN, Layout, layout_of
@@ -34,14 +35,8 @@ LAYOUTS = (
     LANGEXTRACT,
     SPACY_GROUPS,
     # Benchmarks and models:
-    Layout(
-        "GLiNER",
-        (("tokenized_text", "ner"),),
-        {"tokens": "tokenized_text", "entities": "ner"},
-        TOKENS,
-        has_inclusive_ends=True,
-        rewrite=from_gliner,
-    ),
+    GLINER,
+    GLINER2,
     Layout(
         "CasRel",
         (("triple_list_gold",), ("triple_list_pred",)),

@@ -146,7 +146,7 @@ class _Grader:
         counts = self._gold.child_count[golds]
         pair, place = _places(counts)
         credit, length = self.grade(self._gold.first_child[golds][pair] + place, answers[pair])
-        best = np.lexsort((-_shares(credit, length), pair))[first_rows(counts)]
+        best = np.lexsort((length, -_shares(credit, length), pair))[first_rows(counts)]
         return credit[best], length[best]
 
     def _objects(self, golds: Array, answers: Array) -> Grades:

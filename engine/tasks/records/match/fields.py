@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....arrays import Array
-from ....pairing.assignment import cheapest_pairs
+from ....pairing.assignment import cheapest_pairs, scipy_solver
 from .leaf_pairs import differences, differing_leaves
 from .loose_costs import LooseCosts
 from .nodes import EMPTY_NODE, Field, Node, all_fields, count_parts, path_label, sorting_key
@@ -70,8 +70,9 @@ class TooManyRows(Exception):
 class Comparison:
     """Compares one prediction with its reference."""
 
-    def __init__(self, reference: Node) -> None:
-        self._reference = reference
+    def __init__(self, reference: Node, weight: Callable[[str], float] | None = None) -> None:
+        """`weight` gives that of a path, if some fields have one."""
+        self._reference, self._weight = reference, weight
         self._lists: dict[tuple[frozenset[Field], frozenset[Field]], PairedLists] = {}
         self._picks: dict[tuple[Node, tuple[Node, ...]], Node] = {}
         self._retried_fields = self._inner_row_pairs = self._list_pairs = 0
@@ -168,6 +169,10 @@ class Comparison:
     def _best_pairs(self, path: str, ours: list[Node], theirs: list[Node]) -> list[tuple[int, int]]:
         if len(ours) * len(theirs) > MAX_ROW_PAIRS and self._has_limits:
             raise _too_many(path, ours, theirs, f"{MAX_ROW_PAIRS:,} pairs of differing rows")
+        if (weight := self._weight) and len(
+            {weight(f[0]) for row in theirs for f in all_fields(row)}
+        ) > 1:
+            return self._best_weighted_pairs(path, ours, theirs, weight)
         if any(row.is_loose for row in theirs):
             return self._best_loose_pairs(path, ours, theirs)
 
@@ -192,6 +197,20 @@ class Comparison:
         self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
         table = [[true_cost(a, b) for b in range(len(theirs))] for a in range(len(ours))]
         return cheapest_pairs(np.array(table, float))
+
+    def _best_weighted_pairs(
+        self, path: str, ours: list[Node], theirs: list[Node], weight: Callable[[str], float]
+    ) -> list[tuple[int, int]]:
+        """All weights together are worth less than one step of cost, so they only settle ties."""
+        self._spend(path, ours, theirs, 0, len(ours) * len(theirs))
+        costs, table = LooseCosts(ours, theirs), np.zeros((len(ours), len(theirs)))
+        whole = 1 + sum(weight(field[0]) for row in theirs for field in all_fields(row))
+        for row, column in np.ndindex(table.shape):
+            outcome = self._outcome(ours[row], theirs[column])
+            right = sum(weight(field[0]) for field in outcome.correct)
+            table[row, column] = costs.cost(row, column, *outcome.sizes()) - right / whole
+        rows, columns = scipy_solver()(table)
+        return list(zip(rows.tolist(), columns.tolist()))
 
     def _proved_pairs(
         self,

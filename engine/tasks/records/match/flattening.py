@@ -5,8 +5,9 @@ from typing import Any
 from ....errors import shown
 from ....options import Options
 from ....reading.spellings import ONE_OF
-from ..rules.amounts import Ambiguous, UnfitValue
-from ..rules.rules import Accepted, BadGold, RuleBook, Unread
+from ..rules.readings import TWO_READINGS, UNSURE, ReadingRule, ValueReading
+from ..rules.rule_book import RuleBook
+from ..rules.rules import Accepted, BadGold, Unread
 from .nodes import EMPTY_NODE, Field, Node, path_label, sorting_key
 from .spots import Spot
 
@@ -30,14 +31,20 @@ class Draft:
 class Flattener:
     """Flattens the records of one side. Only in gold does `$one_of` have a meaning."""
 
-    def __init__(self, options: Options, rules: RuleBook, is_gold: bool) -> None:
-        self.is_ordered, self.is_gold = options.ordered_lists, is_gold
+    def __init__(
+        self, options: Options, rules: RuleBook, is_gold: bool, is_careful: bool = False
+    ) -> None:
+        """`is_careful` makes each whole reading of an amount or a date its key."""
+        self.is_ordered, self.is_gold, self._is_careful = options.ordered_lists, is_gold, is_careful
+        self.marks: list[str] = []  # of the readings in the last record
+        self.unread_gold: list[str] = []  # the gold values that their rules cannot read
         self.root = Spot("", rules)
-        self.first_ambiguous = ""  # a predicted value that is wrong for having two readings
+        self.first_ambiguous = ""  # a value that has two readings
         # Where this rule holds, a string is its own key.
         self._verbatim = None if options.normalize else rules.exact
 
     def flatten(self, value: Any) -> Draft:
+        self.marks = []
         return self._draft(value, self.root, False)
 
     def _draft(self, value: Any, spot: Spot, is_item: bool) -> Draft:
@@ -106,9 +113,12 @@ class Flattener:
             draft.inner_rows += node.row_count
 
     def _text_field(self, text: str, spot: Spot, draft: Draft) -> Field | None:
+        marks = len(self.marks)
         if (key := self._key(text, spot, draft)) is None:
             return None
-        spot.text_fields[text] = field = spot.path, key, 0
+        field = spot.path, key, 0
+        if len(self.marks) == marks:  # a mark must be made again each time
+            spot.text_fields[text] = field
         return field
 
     def _is_plain_choice(self, value: Any, spot: Spot) -> bool:
@@ -125,21 +135,32 @@ class Flattener:
             keys = tuple(sorted(keys, key=repr))
         else:
             keys = (self._read(value, spot),)
-        if len(keys) == 1 and not (self.is_gold and spot.rule.is_loose):
+        is_loose = spot.rule.is_loose or type(keys[0]) is ValueReading
+        if len(keys) == 1 and not (self.is_gold and is_loose):
             return keys[0]
         draft.is_loose = True
         return Accepted(keys, spot.rule)
 
     def _read(self, value: Any, spot: Spot) -> Any:
-        try:
+        if not isinstance(spot.rule, ReadingRule):
             return spot.rule.key(value)
-        except UnfitValue as reason:
-            problem = f"{shown(value)} in {path_label(spot.path)} {reason}"
-            if self.is_gold:
-                raise BadGold(f"{problem}. Correct the value, or its rule in fields.") from None
-            if isinstance(reason, Ambiguous):
-                self.first_ambiguous = self.first_ambiguous or problem
-            return Unread(repr(value))
+        reading = spot.rule.reading(value, self.is_gold)
+        if reading.mark:
+            self.marks.append(reading.mark)
+        if len(reading.values) != 1:
+            self._note_unsure(f"{shown(value)} in {path_label(spot.path)}", reading)
+        if self._is_careful:
+            return reading
+        return reading.values[0] if reading.values else Unread(repr(value))
+
+    def _note_unsure(self, where: str, reading: ValueReading) -> None:
+        if self.is_gold and reading.doubt:
+            raise BadGold(f"{where} {reading.doubt}. Correct the value, or its rule in fields.")
+        if doubt := reading.doubt or (reading.values and TWO_READINGS):
+            self.first_ambiguous = self.first_ambiguous or f"{where} {doubt}"
+        if self.is_gold:
+            self.marks.append(UNSURE)
+            self.unread_gold += [] if reading.values else [where]
 
 
 def _sorted_choices(draft: Draft) -> tuple[tuple[Node, ...], ...]:

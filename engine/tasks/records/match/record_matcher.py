@@ -1,5 +1,6 @@
 """Compare records one after another under one set of options, and gather what is counted."""
 
+from functools import cache
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -10,10 +11,12 @@ from ....arrays import encode, integers, owners
 from ....counts import Tallies, Tally
 from ....options import Options
 from ..explain import FieldLine, field_lines
-from ..rules.rules import RuleBook
+from ..reshaping import reshaped
+from ..rules.readings import needs_care
+from ..rules.rule_book import RuleBook
 from .fields import FIELD_KINDS, Comparison, Outcome
-from .flattening import Flattener
-from .nodes import path_label
+from .flattening import Draft, Flattener
+from .nodes import Node, path_label
 
 
 class RecordMatcher:
@@ -21,20 +24,42 @@ class RecordMatcher:
         self.rules = RuleBook(options)
         self.predicted = Flattener(options, self.rules, is_gold=False)
         self.gold = Flattener(options, self.rules, is_gold=True)
+        self._options = options
+        self._careful = [Flattener(options, self.rules, is_gold, True) for is_gold in (False, True)]
+        self._weight = cache(lambda path: self.rules.weight_at(path_label(path)))
         self._outcome = Outcome()  # of all records, end to end
         # After each record: how many fields of each kind so far, and right and gold rows.
         self._totals = [(0,) * (len(FIELD_KINDS) + 2)]
         self._predicted_rows: list[int] = []
 
     def add(self, predicted: Any, gold: Any) -> None:
-        ours, theirs = self.predicted.flatten(predicted).node, self.gold.flatten(gold).node
-        Comparison(theirs).compare(ours, theirs, self._outcome)
+        drafts = self._drafts(predicted, gold)
+        ours, theirs = drafts[0].node, drafts[1].node
+        self._comparison(theirs).compare(ours, theirs, self._outcome)
         self._totals.append(self._outcome.totals())
         self._predicted_rows.append(ours.row_count)
 
     def lines(self, predicted: Any, gold: Any) -> list[FieldLine]:
         """What became of each field of a record."""
-        return field_lines(self.predicted.flatten(predicted), self.gold.flatten(gold))
+        ours, theirs = self._drafts(predicted, gold)
+        return field_lines(self._comparison(theirs.node), ours, theirs)
+
+    def last_has_strays(self) -> bool:
+        """Whether the last record has both a field that gold lacks, and one that it missed."""
+        before, after = self._totals[-2:]
+        return before[2] < after[2] and before[3] < after[3]
+
+    def _drafts(self, predicted: Any, gold: Any) -> tuple[Draft, Draft]:
+        predicted, gold = reshaped(predicted, gold, self._options)
+        drafts = self.predicted.flatten(predicted), self.gold.flatten(gold)
+        if (self.predicted.marks or self.gold.marks) and needs_care(
+            self.predicted.marks, self.gold.marks
+        ):
+            return self._careful[0].flatten(predicted), self._careful[1].flatten(gold)
+        return drafts
+
+    def _comparison(self, gold: Node) -> Comparison:
+        return Comparison(gold, self._weight if self.rules.has_weights else None)
 
     def located_fields(self) -> tuple[list[str], Tallies]:
         """The labels, and for each kind the example and the label of each of its fields."""

@@ -5,7 +5,8 @@ import json
 import re
 from functools import cached_property
 
-from ..rules.rules import IgnoreRule, Rule, RuleBook
+from ..rules.rule_book import RuleBook
+from ..rules.rules import IgnoreRule, Rule
 from .nodes import POSITION_MARK, Field, path_label
 
 # Every path begins with the one above it, so a huge key would be copied for all that it holds.

@@ -10,7 +10,19 @@ import re
 from .amounts import MAX_VALUE_LENGTH, Ambiguous, UnfitValue
 
 _FILLERS = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 28)
+_BEFORE_SHORT_YEAR = re.compile(
+    r"(\D*\d\d?(?:st|nd|rd|th)?[-./ ]+(?:\d\d?|[A-Za-z]+)[-./, ]+|[A-Za-z., ]+\d\d?\w*[-./, ]+)"
+    r"'?(?=\d\d(?![\d:]))"
+)
 _DAY_AND_MONTH = re.compile(r"(?<![\d:])(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d{4}")
+
+
+def with_full_year(value: object) -> str | None:
+    """Turn "03/04/26" into "03/04/2026". A value without a year of two digits gives None."""
+    if type(value) is not str or len(value) > MAX_VALUE_LENGTH or re.search(r"\d{4}", value):
+        return None
+    found = _BEFORE_SHORT_YEAR.match(value)
+    return found and f"{found[1]}20{value[found.end() :]}"
 
 
 def read_date(value: object, day_first: bool | None) -> datetime.date:

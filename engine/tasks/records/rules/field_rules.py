@@ -21,12 +21,14 @@ _RULE_SETTINGS: dict[str, dict[str, tuple[Callable[[Any], bool], str]]] = {
     "number": {
         "tolerance": (_is_size, "a number from 0 up"),
         "relative_tolerance": (_is_size, "a number from 0 up"),
-        "decimal_separator": (lambda value: value in (".", ","), '"." or ","'),
+        "decimal_separator": (lambda value: value in (".", ",", "none"), '".", "," or "none"'),
     },
     "date": {"day_first": (lambda value: type(value) is bool, "true or false")},
     "text": {"similarity": (lambda value: _is_size(value) and value <= 1, "from 0 to 1")},
+    "exact": {},
     "ignore": {},
 }
+_WEIGHT = {"weight": (_is_size, "a number from 0 up")}
 # The rules and settings that need a library: its module, and its name for pip.
 _RULE_LIBRARIES = {
     "number": ("price_parser", "price-parser"),
@@ -49,18 +51,19 @@ def _checked_rule(name: str, rule: Any) -> RuleSpec:
     if callable(rule):
         return rule
     settings = dict(rule) if isinstance(rule, Mapping) else {"as": rule}
-    kind = settings.pop("as", None)
+    kind = settings.pop("as", "exact" if "weight" in settings else None)
     if not isinstance(kind, str) or kind not in _RULE_SETTINGS:
         raise ValueError(
-            f'{name} must be "number", "date", "text", "ignore", a dict with one of those under '
-            f'"as", or a function of (predicted, gold), not {shown(rule)}.'
+            f'{name} must be "number", "date", "text", "exact", "ignore", a dict with one of '
+            f'those under "as", or a function of (predicted, gold), not {shown(rule)}.'
         )
     checked: dict[str, Any] = {"as": kind}
+    allowed = {} if kind == "ignore" else _RULE_SETTINGS[kind] | _WEIGHT
     for setting, value in settings.items():
-        if setting not in _RULE_SETTINGS[kind]:
-            known = ", ".join(_RULE_SETTINGS[kind]) or "none"
+        if setting not in allowed:
+            known = ", ".join(allowed) or "none"
             raise ValueError(f"{name} has the unknown setting {setting!r}. {kind} takes {known}.")
-        is_fit, wanted = _RULE_SETTINGS[kind][setting]
+        is_fit, wanted = allowed[setting]
         if value is not None and not is_fit(value):
             raise ValueError(f"{name}: {setting} must be {wanted}, not {shown(value)}.")
         if value is not None:

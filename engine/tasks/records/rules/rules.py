@@ -1,10 +1,7 @@
-"""The rules by which two leaves agree, and which of them holds at a path."""
+"""The rules by which two leaves agree."""
 
-import fnmatch
 import json
-import re
 from collections.abc import Callable
-from decimal import MAX_PREC, Context, Decimal
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,15 +9,11 @@ from ....errors import shown
 from ....options import Options
 from ....reading.answers.repeated_keys import as_whole
 from ....texts import canonical
-from .amounts import read_amount
-from .dates import read_date
-from .field_rules import RuleSpec
 
 # Python has True == 1, which JSON does not.
 _BOOLEANS = {True: b"true", False: b"false"}
 _LEAST_LARGE_INTEGER = 2**61 - 1
-_KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
-_UNROUNDED = Context(prec=MAX_PREC)
+KEPT_VERDICTS = 2**12  # two values are compared to pair their rows, and again to score them
 # What a function raises when it is given a value of a kind that it does not expect.
 _VALUE_FAULTS = (TypeError, ValueError, AttributeError, ArithmeticError, LookupError)
 
@@ -45,7 +38,7 @@ class Rule:
         self.options = options
 
     def key(self, value: Any) -> Any:
-        """What a value is compared as. None drops it. It may raise `UnfitValue`."""
+        """What a value is compared as. None drops it."""
         if type(value) is str:
             return self.options.normalized(value) if self.options.normalize else value
         if type(value) is float:
@@ -86,38 +79,6 @@ class IgnoreRule(Rule):
         return None
 
 
-class NumberRule(Rule):
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self.decimal_separator = settings.get("decimal_separator")
-        # In decimals, so that 1.01 is within 0.01 of 1.
-        self.tolerance = Decimal(repr(settings.get("tolerance", 0)))
-        self.relative_tolerance = Decimal(repr(settings.get("relative_tolerance", 0)))
-        self.is_loose = bool(self.tolerance or self.relative_tolerance)
-        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
-
-    def key(self, value: Any) -> str:
-        """The amount as text, because decimals can be made to collide as integers can."""
-        return str(_UNROUNDED.normalize(read_amount(value, self.decimal_separator)) or 0)
-
-    def agrees(self, predicted: str, gold: str) -> bool:
-        gap = _UNROUNDED.subtract(Decimal(predicted), Decimal(gold)).copy_abs()
-        if gap <= self.tolerance:
-            return True
-        return gap <= _UNROUNDED.multiply(self.relative_tolerance, Decimal(gold).copy_abs())
-
-
-class DateRule(Rule):
-    def __init__(self, day_first: bool | None) -> None:
-        self.day_first = day_first
-        self.days: dict[str, Any] = {}  # dateutil is slow, and dates repeat
-
-    def key(self, value: Any) -> Any:
-        value = as_whole(value) if type(value) is float else value
-        if (text := repr(value)) not in self.days:
-            self.days[text] = read_date(value, self.day_first)
-        return self.days[text]
-
-
 class TextRule(Rule):
     def key(self, value: Any) -> str:
         return "".join(self._words(value))
@@ -136,7 +97,7 @@ class SimilarTextRule(TextRule):
 
         super().__init__(options)
         self.similarity, self.distance = similarity, Levenshtein.distance
-        self.agrees = lru_cache(_KEPT_VERDICTS)(self.agrees)
+        self.agrees = lru_cache(KEPT_VERDICTS)(self.agrees)
 
     def key(self, value: Any) -> str:
         return " ".join(self._words(value))
@@ -160,6 +121,8 @@ class FunctionRule(Rule):
         self.verdicts: dict[tuple[Any, Any], bool] = {}  # it may be slow, or change its mind
 
     def agrees(self, predicted: Any, gold: Any) -> bool:
+        if predicted == gold:
+            return True
         if (predicted, gold) not in self.verdicts:
             self.verdicts[predicted, gold] = self._verdict(_value_of(predicted), _value_of(gold))
         return self.verdicts[predicted, gold]
@@ -185,49 +148,3 @@ def _value_of(key: Any) -> Any:
     if type(key) is bytes:
         return json.loads(key)
     return int(key) if type(key) is LargeInteger else key
-
-
-class RuleBook:
-    """The rules of the option `fields`."""
-
-    def __init__(self, options: Options) -> None:
-        specs = options.fields or {}
-        self.exact = Rule(options)
-        self.met: dict[str, bool] = {}  # the patterns that some path has matched
-        self._rules = {
-            pattern: _rule_of(pattern, specs[pattern], options)
-            for pattern in sorted(specs, key=_precedence)
-        }
-        self._regexes = {
-            pattern: _path_regex(pattern, self._rules[pattern]) for pattern in self._rules
-        }
-
-    def rule_at(self, label: str) -> Rule:
-        patterns = [pattern for pattern, regex in self._regexes.items() if regex.match(label)]
-        self.met |= dict.fromkeys(patterns, True)
-        return self._rules[patterns[0]] if patterns else self.exact
-
-
-def _precedence(pattern: str) -> tuple[bool, int, str]:
-    return "*" in pattern, -len(pattern.replace("*", "")), pattern
-
-
-def _path_regex(pattern: str, rule: Rule) -> re.Pattern[str]:
-    """Only * is special. What is ignored takes all that is inside it along."""
-    escaped = re.sub(r"[\[?]", r"[\g<0>]", pattern)
-    regex = fnmatch.translate(escaped)
-    if isinstance(rule, IgnoreRule):
-        regex += "|" + fnmatch.translate(escaped + "[.[]*")
-    return re.compile(regex)
-
-
-def _rule_of(pattern: str, spec: RuleSpec, options: Options) -> Rule:
-    if not isinstance(spec, dict):
-        return FunctionRule(spec, pattern)
-    if spec["as"] == "number":
-        return NumberRule(spec)
-    if spec["as"] == "date":
-        return DateRule(spec.get("day_first"))
-    if "similarity" in spec:
-        return SimilarTextRule(options, spec["similarity"])
-    return TextRule(options) if spec["as"] == "text" else IgnoreRule(options)
