@@ -3,6 +3,7 @@
 import json
 import random
 import unicodedata
+import warnings
 
 import datasets
 import numpy as np
@@ -92,8 +93,8 @@ def test_a_frame_that_would_lose_values_is_refused(records):
         records.compute(predictions=pd.DataFrame([[1, 2]], columns=["a", "a"]), references=[{}])
 
 
-@pytest.mark.filterwarnings("ignore:The schema rejects")
 def test_canonically_equivalent_keys_and_values_are_equal(records):
+    warnings.filterwarnings("ignore", "The schema rejects")
     generator = random.Random(4)
 
     def respelled(row):
