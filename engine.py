@@ -141,7 +141,7 @@ def _bits(column: Array) -> int:
 
 import reprlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, SupportsInt
 
 _SHORT = reprlib.Repr()
@@ -184,9 +184,15 @@ class Place:
     first: int  # the position of the run's first example among all that were added
     ids: Sequence[Any]
     earlier: int = 0  # how many examples earlier calls added
+    _names: dict[int, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def name(self, example: SupportsInt) -> str:
-        example = int(example)
+        """Kept, since many findings name the same example."""
+        if (example := int(example)) not in self._names:
+            self._names[example] = self._name(example)
+        return self._names[example]
+
+    def _name(self, example: int) -> str:
         position = self.first + example
         notes = [f"{position - self.earlier} in this batch"] if self.earlier else []
         if self.ids[example] is not None:
@@ -944,7 +950,9 @@ EMPTY_NODE = Node(frozenset(), frozenset())
 
 def path_label(path: str) -> str:
     """The name of a field's line: `menu[].price` for every row of the menu."""
-    return re.sub(POSITION_MARK + r"\d+", "", path).removeprefix(".") or "(root)"
+    if POSITION_MARK in path:
+        path = re.sub(POSITION_MARK + r"\d+", "", path)
+    return path.removeprefix(".") or "(root)"
 
 
 def all_fields(row: Node) -> list[Field]:
@@ -8540,6 +8548,7 @@ import numpy as np
 
 
 PHRASE_NAMES = ("subject", "sub", "object", "obj")  # which are text, and never name an entity
+_USUAL_OFFSET = 10**9  # Python compares small integers faster. Larger ones are read one by one
 _NO_NAMES: frozenset[Any] = frozenset()
 
 type ItemColumns = list[list[Any]]  # a list for each part of a `Mention` or a `Relation`
@@ -8594,11 +8603,9 @@ def mention_columns(
     if is_inclusive:
         ends = [end + 1 if type(end) is int else end for end in ends]
     for start, end, label in zip(starts, ends, labels):
-        if not (
-            type(start) is type(end) is int
-            and 0 <= start < end <= MAX_OFFSET
-            and type(label) is str
-        ):
+        if type(start) is not int or type(end) is not int or type(label) is not str:
+            return None
+        if start < 0 or end <= start or end > _USUAL_OFFSET:
             return None
     return [starts, ends, labels, scores, texts, [None] * len(items)], plan
 
@@ -8632,7 +8639,7 @@ def entity_rows(
     )
     if type(targets[0]) is int:
         for argument, size in zip(arguments, own):
-            if type(argument) is not int or not 0 <= argument < size:
+            if type(argument) is not int or argument < 0 or argument >= size:
                 return None
         return arguments
     try:
@@ -13630,7 +13637,6 @@ class RecordReader:
         ]
         if not idle:
             return value, gold
-        self.survey.gold.note_all(Found.READ, idle)
         return without(ours, *idle) if ours else value, without(theirs, *idle) if theirs else gold
 
     def finished_survey(self, size: int) -> Survey:
@@ -13641,6 +13647,8 @@ class RecordReader:
             rows = [names for side, names in self._keys_met if side == found.side]
             if rows or not chosen:
                 found.note(Found.SHAPE, "", size)
+            if not rows and not chosen:
+                found.note(Found.READ, "every field")
             found.note(Found.ANNOTATIONS_IN, chosen[0] if chosen else "")
             for name in dict.fromkeys(map(str, joined(rows))):
                 found.note(
@@ -14321,6 +14329,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
 
 class FieldLine(NamedTuple):
     """One field. Lines sort by row, and within a row by label."""
@@ -14409,7 +14419,7 @@ def _blank_draft() -> Draft:
 
 
 def _as_json(draft: Draft, field: Field | None) -> str:
-    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+    return "" if field is None else _ENCODER.encode(draft.values[field])
 
 
 # ---- engine/tasks/documents/explain/outcomes.py ----
@@ -17997,16 +18007,14 @@ def _sortable(group: Any) -> tuple[bool, Any]:
 # ---- engine/analysis/changes.py ----
 """What became of each item between two runs on the same gold."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 
-CHANGE_COLUMNS = [
-    *("example", "id", "task", "label", "change", "gold_text", "before_text", "after_text"),
-    *("before_kind", "after_kind"),
-]
+_OFFSET_NAMES = ("start", "end", "tail_start", "tail_end")
 
 
 def changes_between(before: Analysis, after: Analysis) -> pd.DataFrame:
@@ -18014,7 +18022,7 @@ def changes_between(before: Analysis, after: Analysis) -> pd.DataFrame:
 
     An item that has no row in a run, such as a false prediction that went, was right there.
     """
-    runs = before, after
+    runs, task = (before, after), before.scorer.task
     if before.scorer.options.only_shared and before.ids != after.ids:
         raise ValueError(
             "With only_shared, the runs have different examples, so they cannot be compared. "
@@ -18028,35 +18036,55 @@ def changes_between(before: Analysis, after: Analysis) -> pd.DataFrame:
         examples = encode(list(map(id_text, rows["id"])))[0]
     kept = np.isin(examples, examples[is_wrong])
     rows, is_after, is_wrong = rows.loc[kept], is_after[kept], is_wrong[kept]
-    item = _item_codes(rows, examples[kept], is_after, is_wrong, before.scorer.task)
+    item = _item_codes(rows, examples[kept], is_after, is_wrong, task)
 
-    # For each item, its row in each run. The last row stands for none.
-    row_of = np.full((2, item.max(initial=-1) + 1), len(rows))
+    # For each item, its row in each run, or -1.
+    row_of = np.full((2, item.max(initial=-1) + 1), -1)
     row_of[is_after.astype(int), item] = np.arange(len(rows))
-    was_wrong, is_still = np.append(is_wrong, False)[row_of]
-    touched = was_wrong | is_still
-    row_of, was_wrong, is_still = row_of[:, touched], was_wrong[touched], is_still[touched]
+    row_of = row_of[:, np.append(is_wrong, False)[row_of].any(axis=0)]
+    return _change_frame(rows, row_of[:, _differ(rows, row_of, task)], task)
 
-    def cells(name: str) -> Array:
-        """By run and item."""
-        return np.append(rows[name].to_numpy(object, na_value=None), objects([None]))[row_of]
 
-    compared = ["kind", "predicted_text"]
-    compared += [name for name in OUTCOME_OFFSETS if name.startswith("predicted")]
-    gold_label, label = cells("gold_label"), cells("predicted_label")
-    label[np.isin(cells("task"), before.scorer.task.unnamed_subjects)] = None
-    differs = np.any([np.not_equal(*own) for own in (label, *map(cells, compared))], axis=0)
-    said = _said(cells("predicted_text"), label, gold_label)
+def _cells(rows: pd.DataFrame, row_of: Array, name: str) -> Array:
+    """A column by run and item, with None where a run has no row."""
+    return np.append(rows[name].to_numpy(object), objects([None]))[row_of]
+
+
+def _predicted_labels(rows: pd.DataFrame, row_of: Array, task: type[AnyTask]) -> Array:
+    labels = _cells(rows, row_of, "predicted_label")
+    if task.unnamed_subjects:
+        labels[np.isin(_cells(rows, row_of, "task"), task.unnamed_subjects)] = None
+    return labels
+
+
+def _differ(rows: pd.DataFrame, row_of: Array, task: type[AnyTask]) -> Array:
+    """Mark the items whose kind of error or prediction is not the same in both runs."""
+    compared = [_cells(rows, row_of, name) for name in ("kind", "predicted_text")]
+    compared.append(_predicted_labels(rows, row_of, task))
+    for name in _OFFSET_NAMES:
+        compared.append(rows[f"predicted_{name}"].to_numpy(int, na_value=-1)[row_of])
+    return np.any([before != after for before, after in compared], axis=0)
+
+
+def _change_frame(rows: pd.DataFrame, row_of: Array, task: type[AnyTask]) -> pd.DataFrame:
+    cells = partial(_cells, rows, row_of)
+    kinds, gold_labels, labels = (
+        cells("kind"),
+        cells("gold_label"),
+        _predicted_labels(rows, row_of, task),
+    )
+    was_wrong, is_wrong = (row_of >= 0) & (kinds != "correct")
+    said = _said(cells("predicted_text"), labels, gold_labels)
     table = {
         **{name: _first_of(*cells(name)) for name in ("example", "id", "task")},
-        "label": _first_of(*gold_label, *label),
-        "change": np.where(was_wrong, np.where(is_still, "changed", "fixed"), "broken"),
-        "gold_text": _first_of(*cells("gold_text"), *gold_label),
+        "label": _first_of(*gold_labels, *labels),
+        "change": np.where(was_wrong, np.where(is_wrong, "changed", "fixed"), "broken"),
+        "gold_text": _first_of(*cells("gold_text"), *gold_labels),
         **dict(zip(("before_text", "after_text"), said)),
-        **dict(zip(("before_kind", "after_kind"), cells("kind"))),
+        **dict(zip(("before_kind", "after_kind"), kinds)),
     }
-    frame = pd.DataFrame({name: table[name][differs] for name in CHANGE_COLUMNS}, dtype=object)
-    return frame.astype({"example": int}).sort_values("example", kind="stable", ignore_index=True)
+    frame = pd.DataFrame(table, dtype=object).astype({"example": int})
+    return frame.sort_values("example", kind="stable", ignore_index=True)
 
 
 def _item_codes(
@@ -18071,10 +18099,7 @@ def _item_codes(
         )
         return np.where(is_gold, gold, ours)
 
-    keys = {
-        name: own(name, dtype=int, na_value=-1)
-        for name in ("start", "end", "tail_start", "tail_end")
-    }
+    keys = {name: own(name, dtype=int, na_value=-1) for name in _OFFSET_NAMES}
     label, is_grouped = own("label"), rows["task"].isin(task.known_by_label).to_numpy()
     # A span's text may come from either side, and a failed answer's is only its reason.
     has_own_text = (keys["start"] < 0) & pd.notna(label) & ~(is_grouped & is_gold)

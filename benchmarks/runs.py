@@ -48,16 +48,17 @@ def batch(folder: Path) -> None:
 
 
 def changes() -> None:
-    header("Input", "`analyze`", "`changes`", "Ratio")
+    header("Input", "`analyze`", "With its `errors`", "`changes`", "Against `analyze`")
     for name, config, (before, gold) in (
         ("3,000 paragraphs", "default", workloads.copies(workloads.paragraphs(), 10)),
         ("1,000 receipts", "records", workloads.receipts()),
     ):
         metric = load(config)
         after = [gold[n] if n % 5 == 0 else own for n, own in enumerate(before)]
-        analysing = seconds(partial(metric.analyze, predictions=before, references=gold))
+        analyze = partial(metric.analyze, predictions=before, references=gold)
+        analysing, explaining = seconds(analyze), seconds(lambda analyze=analyze: analyze().errors)
         changing = seconds(partial(metric.changes, before=before, after=after, references=gold))
-        row(name, duration(analysing), duration(changing), f"{changing / analysing:.1f}x")
+        row(name, *map(duration, (analysing, explaining, changing)), f"{changing / analysing:.1f}x")
 
 
 if __name__ == "__main__":

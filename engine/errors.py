@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, SupportsInt
 
 _SHORT = reprlib.Repr()
@@ -45,9 +45,15 @@ class Place:
     first: int  # the position of the run's first example among all that were added
     ids: Sequence[Any]
     earlier: int = 0  # how many examples earlier calls added
+    _names: dict[int, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def name(self, example: SupportsInt) -> str:
-        example = int(example)
+        """Kept, since many findings name the same example."""
+        if (example := int(example)) not in self._names:
+            self._names[example] = self._name(example)
+        return self._names[example]
+
+    def _name(self, example: int) -> str:
         position = self.first + example
         notes = [f"{position - self.earlier} in this batch"] if self.earlier else []
         if self.ids[example] is not None:

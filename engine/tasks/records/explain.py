@@ -12,6 +12,8 @@ from .match.leaf_pairs import differing_leaves
 from .match.nodes import EMPTY_NODE, Field, Node, path_label
 from .reshaping import KeyPath
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
 
 class FieldLine(NamedTuple):
     """One field. Lines sort by row, and within a row by label."""
@@ -100,4 +102,4 @@ def _blank_draft() -> Draft:
 
 
 def _as_json(draft: Draft, field: Field | None) -> str:
-    return "" if field is None else json.dumps(draft.values[field], ensure_ascii=False)
+    return "" if field is None else _ENCODER.encode(draft.values[field])

@@ -292,7 +292,6 @@ class RecordReader:
         ]
         if not idle:
             return value, gold
-        self.survey.gold.note_all(Found.READ, idle)
         return without(ours, *idle) if ours else value, without(theirs, *idle) if theirs else gold
 
     def finished_survey(self, size: int) -> Survey:
@@ -303,6 +302,8 @@ class RecordReader:
             rows = [names for side, names in self._keys_met if side == found.side]
             if rows or not chosen:
                 found.note(Found.SHAPE, "", size)
+            if not rows and not chosen:
+                found.note(Found.READ, "every field")
             found.note(Found.ANNOTATIONS_IN, chosen[0] if chosen else "")
             for name in dict.fromkeys(map(str, joined(rows))):
                 found.note(

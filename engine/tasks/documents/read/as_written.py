@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from ....reading.values import all_of, joined
-from ..columns import MAX_OFFSET
 from .item_plans import ABSENT, ItemPlan, ItemPlans
 
 PHRASE_NAMES = ("subject", "sub", "object", "obj")  # which are text, and never name an entity
+_USUAL_OFFSET = 10**9  # Python compares small integers faster. Larger ones are read one by one
 _NO_NAMES: frozenset[Any] = frozenset()
 
 type ItemColumns = list[list[Any]]  # a list for each part of a `Mention` or a `Relation`
@@ -70,11 +70,9 @@ def mention_columns(
     if is_inclusive:
         ends = [end + 1 if type(end) is int else end for end in ends]
     for start, end, label in zip(starts, ends, labels):
-        if not (
-            type(start) is type(end) is int
-            and 0 <= start < end <= MAX_OFFSET
-            and type(label) is str
-        ):
+        if type(start) is not int or type(end) is not int or type(label) is not str:
+            return None
+        if start < 0 or end <= start or end > _USUAL_OFFSET:
             return None
     return [starts, ends, labels, scores, texts, [None] * len(items)], plan
 
@@ -108,7 +106,7 @@ def entity_rows(
     )
     if type(targets[0]) is int:
         for argument, size in zip(arguments, own):
-            if type(argument) is not int or not 0 <= argument < size:
+            if type(argument) is not int or argument < 0 or argument >= size:
                 return None
         return arguments
     try:

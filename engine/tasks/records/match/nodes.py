@@ -25,7 +25,9 @@ EMPTY_NODE = Node(frozenset(), frozenset())
 
 def path_label(path: str) -> str:
     """The name of a field's line: `menu[].price` for every row of the menu."""
-    return re.sub(POSITION_MARK + r"\d+", "", path).removeprefix(".") or "(root)"
+    if POSITION_MARK in path:
+        path = re.sub(POSITION_MARK + r"\d+", "", path)
+    return path.removeprefix(".") or "(root)"
 
 
 def all_fields(row: Node) -> list[Field]:
