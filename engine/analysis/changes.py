@@ -60,7 +60,7 @@ def _differ(rows: pd.DataFrame, row_of: Array, task: type[AnyTask]) -> Array:
     compared.append(_predicted_labels(rows, row_of, task))
     for name in _OFFSET_NAMES:
         compared.append(rows[f"predicted_{name}"].to_numpy(int, na_value=-1)[row_of])
-    return np.any([before != after for before, after in compared], axis=0)
+    return np.logical_or.reduce([before != after for before, after in compared])
 
 
 def _change_frame(rows: pd.DataFrame, row_of: Array, task: type[AnyTask]) -> pd.DataFrame:
