@@ -284,6 +284,86 @@ def squeezed(text: str) -> str:
     return "".join(canonical(text).split())
 
 
+# ---- engine/schemes.py ----
+"""The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scheme:
+    key: str  # its scores are `<key>_precision`, `<key>_recall` and `<key>_f1`
+    title: str
+    subject: str  # what is counted, such as "entity": the counts are `<subject>_<kind>`
+    credit: Mapping[str, float]  # for each kind of pair that the matcher makes
+    needs_offsets: bool = False
+    uses_labels: bool = True  # if not, it has no lines for each label
+    recall_kind: str | None = None  # where recall has a credit of its own
+    parts: tuple[str, ...] = ()  # if it compares sets of keys: what a key is made of
+    label_part: str = ""  # the one of those that is the label
+
+
+def key_scheme(key: str, title: str, parts: tuple[str, ...], label_part: str = "") -> Scheme:
+    """A scheme that compares sets of keys within each example. See `pairing/key_sets.py`."""
+    return Scheme(
+        key,
+        title,
+        key,
+        {"correct": 1},
+        uses_labels=bool(label_part),
+        parts=parts,
+        label_part=label_part,
+    )
+
+
+# The first scheme of each subject is its strict one.
+SCHEMES = (
+    Scheme("entity_strict", "Entities, strict", "entity", {"correct": 1}),
+    Scheme(
+        "entity_exact",
+        "Entities, exact",
+        "entity",
+        {"correct": 1, "wrong_type": 1},
+        uses_labels=False,
+    ),
+    Scheme(
+        "entity_partial",
+        "Entities, partial",
+        "entity",
+        {"correct": 1, "wrong_type": 1, "wrong_boundary": 0.5},
+        needs_offsets=True,
+        uses_labels=False,
+    ),
+    Scheme("entity_type", "Entities, type", "entity", {"type": 1}, needs_offsets=True),
+    Scheme("relation", "Relations, strict", "relation", {"correct": 1}),
+    Scheme(
+        "relation_boundary",
+        "Relations, boundaries",
+        "relation",
+        {"correct": 1, "wrong_argument_type": 1},
+    ),
+    Scheme(
+        "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
+    ),
+    Scheme("character", "Characters", "character", {"correct": 1}, uses_labels=False),
+    Scheme("field", "Fields", "field", {"correct": 1}),
+    Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
+    Scheme("mention", "Mentions", "mention", {"correct": 1}),
+    Scheme("muc", "MUC", "muc", {"correct": 1}),
+    Scheme("bcubed", "B-cubed", "bcubed", {"correct": 1}, recall_kind="found"),
+    Scheme("ceafm", "CEAF-m", "ceafm", {"correct": 1}),
+    Scheme("ceafe", "CEAF-e", "ceafe", {"correct": 1}),
+    Scheme("blanc", "BLANC", "blanc", {}),  # a mean of two, which its task works out
+    Scheme("lea", "LEA", "lea", {"correct": 1}, recall_kind="found"),
+)
+
+
+def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
+    """The subjects' schemes, in the order of the subjects."""
+    return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
+
+
 # ---- engine/reading/answers/batches.py ----
 """The lines of providers' batch files, and requests that failed."""
 
@@ -408,6 +488,13 @@ USUAL_KEYS: dict[str, tuple[str, ...]] = {
     "entities": ("entities", "entity", "ents"),
     "relations": ("relations", "relation", "triples", "rels", "triple_list"),
     "clusters": ("clusters",),
+    "events": ("events", "event_mentions"),
+    "event.trigger": ("trigger",),
+    "event.label": ("label", "event_type", "type"),
+    "event.arguments": ("arguments", "args"),
+    "argument.role": ("role",),
+    "argument.entity": ("entity_id", "entity"),
+    "entity.link": ("link", "kb_id", "concept_id", "cui", "wikidata_id"),
     "entity.id": ("id",),
     "entity.start": ("start_char", "start", "start_offset"),
     "entity.end": ("end_char", "end", "end_offset"),
@@ -423,8 +510,16 @@ USUAL_KEYS: dict[str, tuple[str, ...]] = {
 ANNOTATION_ROLES = ("entities", "relations", "tags")
 ROLE_OF_ANNOTATIONS = {name: role for role in ANNOTATION_ROLES for name in USUAL_KEYS[role]}
 ITEM_NAMES = frozenset(
-    ("spans", *(name for role, names in USUAL_KEYS.items() if "." in role for name in names))
-) - {"id"}
+    (
+        "spans",
+        *(
+            name
+            for role, names in USUAL_KEYS.items()
+            if role.startswith(("entity.", "relation."))
+            for name in names
+        ),
+    )
+) - {"id", *USUAL_KEYS["entity.link"]}
 # These may as well hold a topic or a model's input, so their content says what they are.
 VAGUE_NAMES = ("spans", "labels", "label")
 ONE_OF = "$one_of"  # in gold: any one of these
@@ -715,70 +810,6 @@ SCRIPT = """
 """
 
 
-# ---- engine/schemes.py ----
-"""The table of schemes: the ways to give credit, each with a precision, a recall and an F1."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Scheme:
-    key: str  # its scores are `<key>_precision`, `<key>_recall` and `<key>_f1`
-    title: str
-    subject: str  # what is counted, such as "entity": the counts are `<subject>_<kind>`
-    credit: Mapping[str, float]  # for each kind of pair that the matcher makes
-    needs_offsets: bool = False
-    uses_labels: bool = True  # if not, it has no lines for each label
-    recall_kind: str | None = None  # where recall has a credit of its own
-
-
-# The first scheme of each subject is its strict one.
-SCHEMES = (
-    Scheme("entity_strict", "Entities, strict", "entity", {"correct": 1}),
-    Scheme(
-        "entity_exact",
-        "Entities, exact",
-        "entity",
-        {"correct": 1, "wrong_type": 1},
-        uses_labels=False,
-    ),
-    Scheme(
-        "entity_partial",
-        "Entities, partial",
-        "entity",
-        {"correct": 1, "wrong_type": 1, "wrong_boundary": 0.5},
-        needs_offsets=True,
-        uses_labels=False,
-    ),
-    Scheme("entity_type", "Entities, type", "entity", {"type": 1}, needs_offsets=True),
-    Scheme("relation", "Relations, strict", "relation", {"correct": 1}),
-    Scheme(
-        "relation_boundary",
-        "Relations, boundaries",
-        "relation",
-        {"correct": 1, "wrong_argument_type": 1},
-    ),
-    Scheme(
-        "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
-    ),
-    Scheme("field", "Fields", "field", {"correct": 1}),
-    Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
-    Scheme("mention", "Mentions", "mention", {"correct": 1}),
-    Scheme("muc", "MUC", "muc", {"correct": 1}),
-    Scheme("bcubed", "B-cubed", "bcubed", {"correct": 1}, recall_kind="found"),
-    Scheme("ceafm", "CEAF-m", "ceafm", {"correct": 1}),
-    Scheme("ceafe", "CEAF-e", "ceafe", {"correct": 1}),
-    Scheme("blanc", "BLANC", "blanc", {}),  # a mean of two, which its task works out
-    Scheme("lea", "LEA", "lea", {"correct": 1}, recall_kind="found"),
-)
-
-
-def schemes_of(*subjects: str) -> tuple[Scheme, ...]:
-    """The subjects' schemes, in the order of the subjects."""
-    return tuple(scheme for name in subjects for scheme in SCHEMES if scheme.subject == name)
-
-
 # ---- engine/tasks/documents/read/document.py ----
 """One side of one example: its parts as they were given, and its items once they are checked."""
 
@@ -833,6 +864,7 @@ class Seen(StrEnum):
 
     # What is left once the options have dropped items:
     SHORT_BY_ONE = auto()  # spans that end just before their partners, where none is exact
+    LINKS = auto()  # some gold entity has an id
     WITH_OFFSETS = auto()
     WITHOUT_OFFSETS = auto()
     ANSWER_WITHOUT_OFFSETS = auto()
@@ -1382,6 +1414,8 @@ class Sweep(NamedTuple):
     hits: Array
     type_errors: Array
     gold: int  # how many gold items the run has
+    # With `coverage`: for each example that has gold, the highest threshold without a leak.
+    safe_thresholds: Array | None = None
 
 
 # ---- engine/pairing/assignment.py ----
@@ -2649,6 +2683,9 @@ def settle_units(predicted: Document, gold: Document) -> str | None:
     A side's unit is what is stated or shown, else what its document or the other side has.
     """
     text, tokens = gold.text or predicted.text, gold.tokens or predicted.tokens
+    if predicted.unit == gold.unit == TOKENS:
+        predicted.source, gold.source = predicted.tokens or tokens, tokens
+        return None
     ours, theirs = sides = [_Counting(d, list(d.spans())) for d in (predicted, gold)]
     for side in sides:
         own = side.document
@@ -3576,6 +3613,49 @@ def _without_nan(value: Any) -> Any:
     return None if value != value else value
 
 
+# ---- engine/tasks/documents/links/linked_labels.py ----
+"""An entity's ids ride on its label until the labels are settled, so they need no column."""
+
+from typing import Any
+
+
+UNLABELLED = "(unlabelled)"
+CONCEPT = "(concept)"  # the label of a relation's argument that is an id, and no mention
+_LINK_MARK, _ID_MARK = "\x1f", "\x1e"
+_NO_IDS = ("", "NIL")
+
+
+def linked_label(label: Any, link: Any) -> str:
+    """Raises a `TypeError` if the link is no id, nor several."""
+    if type(link) is not str:
+        link = _ID_MARK.join(map(_as_id, _listed_ids(plain(link))))
+    return (UNLABELLED if label is None else label) + _LINK_MARK + link
+
+
+def _listed_ids(link: Any) -> list[Any]:
+    if isinstance(link, (list, tuple, set, frozenset)):
+        return [key for key in map(plain, link) if not is_gap(key)]
+    return [] if is_gap(link) else [link]
+
+
+def _as_id(key: Any) -> str:
+    if isinstance(key, float) and key.is_integer():  # as pandas holds numbers beside gaps
+        key = int(key)
+    if not isinstance(key, (str, int)):
+        raise TypeError(f"{shown(key)} is no id. Give a link as a string, a list of them, or None.")
+    return str(key)
+
+
+def split_label(name: str) -> tuple[str, tuple[str, ...] | None]:
+    """The label, and its distinct ids in order. None if the entity had no field for a link."""
+    label, mark, link = name.partition(_LINK_MARK)
+    if not mark:
+        return label, None
+    return label, tuple(
+        sorted({key for key in map(str.strip, link.split(_ID_MARK)) if key not in _NO_IDS})
+    )
+
+
 # ---- engine/tasks/documents/match/gaps.py ----
 """Discontinuous spans. They are matched by what encloses them, and then told apart here."""
 
@@ -3882,6 +3962,7 @@ class Mentions:
     fragments: Array | None = None
     # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
     variant_of: Array | None = None
+    link: Array | None = None  # a code in `LinkTable`. Only once the labels are settled
 
     def texts(self) -> Array:
         return np.full(len(self.label), NO_TEXT) if self.text is None else self.text
@@ -3991,7 +4072,7 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
 
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
 _PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
-_WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
+_WHERE_MISSING = {"text": NO_TEXT, "fragments": None, "link": 0}
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:
@@ -4084,78 +4165,6 @@ def item_error(counts: Array, place: Place, noun: str, row: int, problem: str) -
     """An error that names an item's example, and its place there."""
     example = owner(counts, row)
     return place.error(example, problem, f"{noun} {row - counts[:example].sum()}")
-
-
-# ---- engine/report/shown_items.py ----
-"""A row of `outcomes` in the form that the viewer works with."""
-
-from typing import Any, NamedTuple
-
-
-# Every state has a sign and a border of its own, so that none depends on colour. No sign is an
-# operator, which would read as part of a formula.
-SIGNS = {"right": "✓", "near": "◐", "false": "✕", "absent": "○"}
-# Their labels name a cluster, and mean something only within one side of one example.
-CLUSTER_SUBJECTS = ("mention", "cluster")
-
-
-class ShownSide(NamedTuple):
-    """What gold, or the prediction, says of an item."""
-
-    name: str  # "gold" or "predicted"
-    label: str | None
-    text: str | None
-    # Where it is in the passage: a relation has two mentions, and a mention may have fragments.
-    mentions: list[list[Stretch]]
-
-    def mention_key(self, mention: list[Stretch]) -> str:
-        """The name by which a row lights a mention in this side's text."""
-        return self.name[0] + "".join(f"-{start}-{end}" for start, end in mention)
-
-    def cluster_key(self) -> str:
-        return f"{self.name[0]}-{self.label}"
-
-
-class ShownItem(NamedTuple):
-    """A pair, or an item that was left over."""
-
-    subject: str
-    kind: str
-    meaning: str
-    state: str
-    sides: tuple[ShownSide, ShownSide]  # gold first
-    cause: str | None  # how a relation's arguments differ
-    row: str | None  # of a record's list
-    is_sought: bool  # whether it is an error that a filter asks for
-
-    def rank(self) -> int:
-        """Lower for what is to be seen first: errors, and of those the ones with a partner."""
-        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
-
-    def stretches(self) -> list[Stretch]:
-        return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
-
-
-def shown_item(
-    row: dict[str, Any], kind: Kind, passage: Passage | None, is_sought: bool
-) -> ShownItem:
-    gold, predicted = (
-        ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
-        for side in ("gold", "predicted")
-    )
-    sides, cause, place = (gold, predicted), row["cause"], row["row"]
-    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_sought)
-
-
-def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:
-    mentions = []
-    for part in (side, f"{side}_tail"):
-        if passage is not None and row[f"{part}_start"] is not None:
-            extent = (row[f"{part}_start"], row[f"{part}_end"])
-            found = [passage.locate(*piece) for piece in row.get(f"{part}_fragments") or [extent]]
-            if None not in found:
-                mentions.append(found)
-    return mentions
 
 
 # ---- engine/tasks/documents/read/probes.py ----
@@ -4573,6 +4582,12 @@ def checked_number(name: str, value: object) -> float:
     return float(value)
 
 
+def checked_beta(name: str, value: object) -> float:
+    if not 0 < (beta := checked_number(name, value)) <= 1000:
+        raise ValueError(f"{name} must be above 0 and at most 1,000, such as 2, not {value!r}.")
+    return beta
+
+
 def checked_flag(name: str, value: object) -> bool:
     if value not in (True, False):
         raise ValueError(f"{name} must be True or False, not {value!r}.")
@@ -4622,6 +4637,70 @@ def checked_facts(name: str, value: object) -> tuple[tuple[str, str, str], ...]:
             except Unreadable as problem:
                 raise ValueError(f"{name}, item {position}: {problem}") from None
     return tuple(sorted(facts))
+
+
+# ---- engine/pairing/key_sets.py ----
+"""The matcher of scores that compare sets of keys within each example."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+
+
+@dataclass
+class KeyedItems:
+    """Both sides' items of one kind, end to end. A scheme's key is some of their `parts`."""
+
+    example: Array
+    is_gold: Array
+    parts: Mapping[str, Array]  # whole numbers from 0
+
+    def key(self, names: Iterable[str]) -> Array:
+        return pack(self.example, *(self.parts[name] for name in names))
+
+    def where(self, is_kept: Array) -> KeyedItems:
+        rows = is_kept.nonzero()[0]
+        parts = {name: part[rows] for name, part in self.parts.items()}
+        return KeyedItems(self.example[rows], self.is_gold[rows], parts)
+
+
+def key_set_tallies(scheme: Scheme, items: KeyedItems, first: int) -> Tallies:
+    """Count each side's distinct keys, and those that both have. `first` numbers the examples."""
+    unit, rows = distinct(items.key(scheme.parts))
+    has = {
+        "predicted": mask(len(rows), unit[~items.is_gold]),
+        "gold": mask(len(rows), unit[items.is_gold]),
+    }
+    has["correct"] = has["predicted"] & has["gold"]
+    example = items.example[rows] + first
+    label = (
+        items.parts[scheme.label_part][rows]
+        if scheme.uses_labels
+        else np.zeros(len(rows), np.int64)
+    )
+    return {
+        f"{scheme.subject}_{name}": Tally(example[own], label[own]) for name, own in has.items()
+    }
+
+
+def pair_by_keys(
+    items: KeyedItems, kinds: Mapping[str, Iterable[str]]
+) -> tuple[dict[str, Pairs], Pairs]:
+    """Pair rows by one key after another. Return the pairs of each kind, and the rows left over.
+
+    The first key also says which rows of one side are repeats, which count once.
+    """
+    keys = {kind: items.key(names) for kind, names in kinds.items()}
+    whole = next(iter(keys.values()))
+    rows = distinct(pack(whole, items.is_gold.astype(np.int64)))[1]
+    left, found = Pairs(rows[~items.is_gold[rows]], rows[items.is_gold[rows]]), {}
+    for kind, key in keys.items():
+        found[kind] = pairs = pair_equal(*left, key)
+        is_used = mask(len(whole), np.concatenate(pairs))
+        left = Pairs(*(own[~is_used[own]] for own in left))
+    return found, left
 
 
 # ---- engine/processes.py ----
@@ -4774,183 +4853,6 @@ def one_row_each(mentions: Mentions) -> tuple[Mentions, Array, Array]:
         owners(mentions.counts)[rows].repeat(sizes), minlength=len(mentions.counts)
     )
     return Mentions(counts, start, end, start, start, None), rows, sizes
-
-
-# ---- engine/report/item_listing.py ----
-"""The table under an example's text: each item's gold side beside its predicted side."""
-
-import re
-from collections import defaultdict
-from typing import NamedTuple
-
-
-_OPEN_ITEMS = 10
-_LINK_ARROW = re.compile(" ([→↔]) ")
-
-
-class _ItemGroup(NamedTuple):
-    """Items that are shown together: the fields of a record's row, or else a single item."""
-
-    items: list[ShownItem]
-    rank: int
-    row: str | None = None
-
-
-def item_tables(items: list[ShownItem], passage: Passage | None) -> Html | None:
-    """The errors first. What follows the first few items is folded away."""
-    if not items:
-        return None
-    subjects = " or ".join(sorted({item.subject for item in items})).capitalize()
-    header = element("tr", *(element("th", name) for name in (subjects, "Gold", "Predicted")))
-
-    def table(groups: list[_ItemGroup]) -> Html:
-        bodies = (_group_html(group, passage) for group in groups)
-        return element("table", element("thead", header), *bodies, class_="sl-items")
-
-    opened, folded, size = [], [], 0
-    for group in sorted(_item_groups(items), key=lambda group: group.rank):
-        (opened if size < _OPEN_ITEMS else folded).append(group)
-        size += len(group.items)
-    if not folded:
-        return table(opened)
-    rest = [item for group in folded for item in group.items]
-    wrong = sum(item.state != "right" for item in rest)
-    summary = element("summary", f"{len(rest)} more: {wrong} wrong, {len(rest) - wrong} right")
-    return join([table(opened), element("details", summary, table(folded))])
-
-
-def _item_groups(items: list[ShownItem]) -> list[_ItemGroup]:
-    by_row = defaultdict(list)
-    for item in items:
-        by_row[item.row].append(item)
-    alone = [_ItemGroup([item], item.rank()) for item in by_row.pop(None, [])]
-    rows = [_ItemGroup(own, min(map(ShownItem.rank, own)), row) for row, own in by_row.items()]
-    return alone + rows
-
-
-def _group_html(group: _ItemGroup, passage: Passage | None) -> Html:
-    lines = [_item_html(item, passage) for item in group.items]
-    if group.row is None:
-        return element("tbody", *lines)
-    wrong = sum(item.state != "right" for item in group.items)
-    verdict = f"{wrong} of {len(lines)} wrong" if wrong else "right"
-    kinds = {item.kind for item in group.items}
-    if kinds in ({"spurious"}, {"missed"}):
-        verdict = f"all {kinds.pop()}"
-    title = (group.row, element("span", verdict, class_="sl-verdict"))
-    heading = element("tr", element("th", *title, colspan=3, scope="rowgroup"))
-    return element("tbody", heading, *lines, class_="sl-row")
-
-
-def _item_html(item: ShownItem, passage: Passage | None) -> Html:
-    sign = f"{SIGNS[item.state]} {item.kind.replace('_', ' ')}"
-    tag = element("span", sign, class_=f"sl-tag sl-{item.state}", title=item.meaning)
-    cause = item.cause and element("span", item.cause, class_="sl-cause")
-    gold, predicted = (side.text for side in item.sides)
-    quotes = [text and shortened(text) for text in (gold, predicted)]
-    if gold and predicted and item.kind == "wrong_value":
-        quotes = marked_differences(gold, predicted)
-    cells = [_side_cell(item, side, quote, passage) for side, quote in zip(item.sides, quotes)]
-    keys = [side.mention_key(mention) for side in item.sides for mention in side.mentions]
-    if item.subject in CLUSTER_SUBJECTS and not keys and passage is not None:
-        keys = [side.cluster_key() for side in item.sides if side.label]
-    lights = {"data_lights": " ".join(keys), "tabindex": 0} if keys else {}
-    return element("tr", element("td", tag, cause), *cells, **lights)
-
-
-def _side_cell(
-    item: ShownItem, side: ShownSide, quote: str | None, passage: Passage | None
-) -> Html:
-    if quote is None:  # the label is all that there is to say
-        return element("td", side.label)
-    label = side.label and element("span", side.label, class_="sl-name")
-    if item.subject == "relation" and len(parts := _LINK_ARROW.split(quote)) == 3:
-        head, arrow, tail = parts  # a bare arrow would read as part of a formula
-        quote = join([head, " ", element("span", arrow, class_="sl-arrow"), " ", tail])
-    sentence = None
-    if passage is not None and side.mentions and item.state != "right":
-        marks = [Mark(*fragment, item.state) for mention in side.mentions for fragment in mention]
-        sentence = element("span", passage.excerpt(marks), class_="sl-sentence")
-    return element("td", label, element("span", quote, class_="sl-quote"), sentence)
-
-
-# ---- engine/report/panes.py ----
-"""An example's text twice, side by side: with gold's marks, and with the prediction's."""
-
-
-_MAX_TEXT = 8000
-
-
-def text_panes(passage: Passage, items: list[ShownItem]) -> tuple[Html, list[ShownItem]]:
-    """The marked text, and the items that still need a row of their own."""
-    placed = [item for item in items if item.stretches()]
-    size = len(passage.text)
-    focus = min(placed, key=ShownItem.rank).stretches()[0][0] if placed else 0
-    start = max(0, min(focus - _MAX_TEXT // 4, size - _MAX_TEXT))
-    shown = (start, min(size, start + _MAX_TEXT))
-
-    def text(marks: list[Mark]) -> Html:
-        before, after = "… " * (shown[0] > 0), " …" * (shown[1] < size)
-        return element("p", before, passage.marked(shown, marks), after, class_="sl-text")
-
-    cut = None
-    if size > _MAX_TEXT:
-        cut = note(
-            f"Characters {shown[0]:,} to {shown[1]:,} of {size:,} are shown. "
-            "Errors elsewhere are listed below."
-        )
-    if not placed:
-        return join([text([]), cut]), items
-    listed = [item for item in items if _needs_row(item, shown)]
-    is_lit = any(item.subject in ("relation", "cluster") or item.stretches() for item in listed)
-    panes = [
-        element("div", element("h5", title), text(_side_marks(placed, side, is_lit)))
-        for side, title in enumerate(("Gold", "Predicted"))
-    ]
-    both = element("div", *panes, class_="sl-panes sl-pinned" if is_lit else "sl-panes")
-    return join([both, cut]), listed
-
-
-def _needs_row(item: ShownItem, shown: Stretch) -> bool:
-    """An entity that the text shows needs one only if a filter asks for it."""
-    stretches = item.stretches()
-    if item.subject == "relation" or item.is_sought or not stretches:
-        return True
-    is_outside = any(start < shown[0] or end > shown[1] for start, end in stretches)
-    return is_outside and item.state != "right"
-
-
-def _side_marks(items: list[ShownItem], position: int, is_lit: bool) -> list[Mark]:
-    """`position` is that of the side in `ShownItem.sides`."""
-    marks: list[Mark] = []
-    marked = set()
-    # Relations come last, as an argument gets a mark of its own only if it is no entity.
-    for item in sorted(items, key=lambda item: item.subject == "relation"):
-        side = item.sides[position]
-        for mention in side.mentions:
-            key = side.mention_key(mention)
-            if item.subject != "relation":
-                marks += _mention_marks(item, side, mention, key if is_lit else None)
-            elif key not in marked:
-                marks += [Mark(*fragment, "plain", keys=key) for fragment in mention]
-            marked.add(key)
-    return marks
-
-
-def _mention_marks(
-    item: ShownItem, side: ShownSide, mention: list[Stretch], keys: str | None
-) -> list[Mark]:
-    tag, lights = f"{SIGNS[item.state]} {side.label}", None
-    if item.subject == "mention":
-        clusters = [either.cluster_key() for either in item.sides if either.label]
-        keys, lights = " ".join([side.mention_key(mention), *clusters]), side.cluster_key()
-    if len(mention) == 1:
-        return [Mark(*mention[0], item.state, tag, keys, lights)]
-    whole = side.mention_key(mention)
-    return [
-        Mark(*fragment, item.state, f"{tag} {n} of {len(mention)}", keys or whole, lights or whole)
-        for n, fragment in enumerate(mention, 1)
-    ]
 
 
 # ---- engine/tasks/documents/match/spans.py ----
@@ -5485,6 +5387,230 @@ def keys_cure(side: str | None, keys: Mapping[str, object]) -> str:
     option = keys_option(side) if side else "keys"
     typed = ",".join(f"{role}={'' if path is None else path}" for role, path in keys.items())
     return f"{option}={dict(keys)!r} (--{option.replace('_', '-')} {typed})"
+
+
+# ---- engine/tasks/documents/coverage/match.py ----
+"""Cut each example at the ends of all spans, and see which side has each of the stretches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+_LAST_SPACE = 0x3000  # no later character is whitespace
+_IS_SPACE = np.array([chr(code).isspace() for code in range(_LAST_SPACE + 2)])
+
+
+@dataclass
+class _Pieces:
+    """One side's spans, with each fragment as a piece of its own."""
+
+    unit: Array  # of the `Match`
+    start: Array  # a cut
+    end: Array
+
+
+@dataclass
+class Coverage:
+    """With gold (0, 4) and predicted (2, 6), the cuts are 0, 2, 4 and 6. A stretch follows each."""
+
+    entities: Match
+    example: Array  # by cut
+    size: Array  # how many characters the stretch has
+    predicted: _Pieces
+    gold: _Pieces
+
+    def __post_init__(self) -> None:
+        self.is_predicted, self.is_gold = (
+            self._depth(side) > 0 for side in (self.predicted, self.gold)
+        )
+
+    def _depth(self, pieces: _Pieces) -> Array:
+        opened, closed = (
+            np.bincount(own, minlength=len(self.size)) for own in (pieces.start, pieces.end)
+        )
+        return (opened - closed).cumsum()
+
+    def by_gold_entity(self, sizes: Array) -> Array:
+        """Add up a number of each stretch over each gold entity."""
+        before = np.append(0, sizes.cumsum())
+        own = before[self.gold.end] - before[self.gold.start]
+        return np.bincount(self.gold.unit, own, len(self.entities.label))[self.entities.gold]
+
+    def leaked(self) -> Array:
+        """For each gold entity, how many of its characters no prediction covers."""
+        return self.by_gold_entity(self.size * ~self.is_predicted)
+
+    def safe_thresholds(self) -> Array:
+        """For each example that has gold, the highest threshold at which nothing of it leaks."""
+        pieces, best = self.predicted, np.full(len(self.size), -np.inf)
+        lengths = pieces.end - pieces.start
+        np.maximum.at(
+            best, ranges(pieces.start, lengths), self.entities.score[pieces.unit].repeat(lengths)
+        )
+        examples = np.unique(self.entities.example[self.entities.gold])
+        safe, matters = np.full(len(examples), np.inf), self.is_gold & (self.size > 0)
+        np.minimum.at(safe, examples.searchsorted(self.example[matters]), best[matters])
+        return safe
+
+
+def match_coverage(spans: Spans, entities: Match, sources: Sequence[Any]) -> Coverage:
+    """`sources` has each example's text or tokens, or None."""
+    sides = [_offsets(spans, entities, units) for units in (entities.predicted, entities.gold)]
+    example = np.concatenate([entities.example[unit] for unit, _, _ in sides for _ in "se"])
+    offset = np.concatenate([column for _, *columns in sides for column in columns])
+    cut, rows = distinct(pack(example, offset))
+    ends = np.split(cut, np.cumsum([len(unit) for unit, _, _ in sides for _ in "se"])[:-1])
+    before = _characters_before(example[rows], offset[rows], sources)
+    size = np.diff(before, append=0)  # that after an example's last cut lies in no span
+    ours, theirs = _Pieces(sides[0][0], *ends[:2]), _Pieces(sides[1][0], *ends[2:])
+    is_inner = np.append(example[rows][1:] == example[rows][:-1], False)[: len(rows)]
+    return Coverage(entities, example[rows], size * is_inner, ours, theirs)
+
+
+def _offsets(spans: Spans, entities: Match, units: Array) -> tuple[Array, Array, Array]:
+    """The unit, the start and the end of each piece. A mention without offsets has none."""
+    units = units[spans.start[entities.original(units)] < NOWHERE]
+    own = entities.original(units)
+    if spans.fragments is None:
+        return units, spans.start[own], spans.end[own]
+    whole = zip(spans.start[own].tolist(), spans.end[own].tolist())
+    pieces = [fragments or [extent] for fragments, extent in zip(spans.fragments[own], whole)]
+    starts, ends = integers(joined(joined(pieces))).reshape(-1, 2).T
+    return units.repeat(integers(list(map(len, pieces)))), starts, ends
+
+
+def _characters_before(example: Array, offset: Array, sources: Sequence[Any]) -> Array:
+    """For each offset, how many characters that are not whitespace its example has before it.
+
+    Only differences within an example count. Where the text is not known, each position is one.
+    """
+    texts = [source if type(source) is str else "" for source in sources]
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    spaces = _IS_SPACE.take(codes, mode="clip").nonzero()[0]
+    lengths = integers(list(map(len, texts)))
+    before = offset - spaces.searchsorted(
+        first_rows(lengths)[example] + np.minimum(offset, lengths[example])
+    )
+    if list not in map(type, sources):
+        return before
+    tokens = [source if type(source) is list else [] for source in sources]
+    further = integers(
+        [0, *(len("".join(str(token).split())) - 1 for token in joined(tokens))]
+    ).cumsum()
+    lengths = integers(list(map(len, tokens)))
+    return before + further[first_rows(lengths)[example] + np.minimum(offset, lengths[example])]
+
+
+def coverage_tallies(coverage: Coverage, first: int, examples: int) -> Tallies:
+    entities, is_covered = coverage.entities, coverage.leaked() == 0
+    tallies = {}
+    for name, is_counted in (
+        ("predicted", coverage.is_predicted),
+        ("gold", coverage.is_gold),
+        ("correct", coverage.is_predicted & coverage.is_gold),
+    ):
+        sizes = np.bincount(coverage.example, coverage.size * is_counted, examples)
+        tallies[f"character_{name}"] = Tally.per_example(sizes, first)
+    example, label = entities.example[entities.gold], entities.label[entities.gold]
+    tallies["entity_covered"] = Tally(example[is_covered] + first, label[is_covered])
+    for name, own in (("examples_with_gold", example), ("examples_leaking", example[~is_covered])):
+        tallies[name] = Tally.per_example(mask(examples, own).astype(float), first)
+    return tallies
+
+
+# ---- engine/tasks/documents/links/match.py ----
+"""Count and explain a batch's links, as sets of keys."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+
+LINK, LINK_OR_NIL, CONCEPTS = LINK_SCHEMES = (
+    key_scheme("link", "Links", ("span", "ids")),
+    key_scheme("link_or_nil", "Links or NIL", ("span", "ids")),
+    key_scheme("concept", "Concepts", ("id", "label"), "label"),
+)
+
+
+class LinkTable:
+    """The distinct sets of ids. The first is the empty one, which is NIL."""
+
+    def __init__(self, links: list[tuple[str, ...] | None]) -> None:
+        """`links` has the ids of each label that was read."""
+        codes, self.sets = encode([(), *(own or () for own in links)])
+        self.of_entity = codes[1:]
+        self.sizes = integers(list(map(len, self.sets)))
+        self.members = encode(joined(self.sets))[0]  # the sets' ids, end to end
+        self.is_in_gold = False  # whether some gold entity has an id
+        self.unlabelled: int | None = None  # the label that all get, if the gold has none
+
+
+@dataclass
+class MatchedLinks:
+    table: LinkTable
+    mentions: KeyedItems
+
+
+def match_links(
+    spans: Spans, table: LinkTable, ignored: Array, threshold: float | None
+) -> MatchedLinks:
+    sides = [side.mentions.entities for side in (spans.predicted, spans.gold)]
+    unit = np.concatenate([spans.predicted.of_entities, spans.gold.of_entities])
+    ids = np.concatenate(
+        [np.zeros(len(own.label), np.int64) if own.link is None else own.link for own in sides]
+    )
+    is_kept = ~ignored[label := spans.label[unit]]
+    if threshold is not None:
+        is_kept &= reaches(np.concatenate([own.score for own in sides]), threshold)
+    if table.unlabelled is not None:
+        label = np.full(len(unit), table.unlabelled)
+    is_gold = np.arange(len(unit)) >= len(sides[0].label)
+    parts = {"span": spans.span[unit], "ids": ids, "label": label}
+    return MatchedLinks(table, KeyedItems(spans.example[unit], is_gold, parts).where(is_kept))
+
+
+def link_tallies(links: MatchedLinks, first: int) -> Tallies:
+    mentions, table = links.mentions, links.table
+    ids = mentions.parts["ids"]
+    sizes = table.sizes[ids]
+    parts = {
+        "id": table.members[ranges(first_rows(table.sizes)[ids], sizes)],
+        "label": mentions.parts["label"].repeat(sizes),
+    }
+    concepts = KeyedItems(mentions.example.repeat(sizes), mentions.is_gold.repeat(sizes), parts)
+    return (
+        key_set_tallies(LINK, mentions.where(ids > 0), first)
+        | key_set_tallies(LINK_OR_NIL, mentions, first)
+        | key_set_tallies(CONCEPTS, concepts, first)
+    )
+
+
+def link_outcomes(links: MatchedLinks) -> Iterator[tuple[str, dict[str, tuple[Array, Array]]]]:
+    """By kind and side: the units of the mentions, and their ids as text."""
+    mentions, ids = links.mentions, links.mentions.parts["ids"]
+    paired, left = pair_by_keys(mentions, {"correct": ("span", "ids"), "other": ("span",)})
+    other = paired["other"]
+    has_nil = (ids[other.predicted] == 0) | (ids[other.gold] == 0)
+    kinds = {
+        "correct": paired["correct"]._asdict(),
+        "wrong_id": other.where(~has_nil)._asdict(),
+        "wrong_nil": other.where(has_nil)._asdict(),
+        "missed_mention": {"gold": left.gold},
+    }
+    names = objects([" | ".join(own) or "NIL" for own in links.table.sets])
+    for kind, sides in kinds.items():
+        yield (
+            kind,
+            {
+                side: (mentions.parts["span"][rows], names[ids[rows]])
+                for side, rows in sides.items()
+            },
+        )
 
 
 # ---- engine/tasks/documents/match/relation_overlaps.py ----
@@ -6096,7 +6222,7 @@ from collections import defaultdict
 from typing import Any
 
 
-_UNLABELLED = ["(unlabelled)"]
+_UNLABELLED = [UNLABELLED]
 
 
 def read_results(results: list[Any], notes: list[Note]) -> Row:
@@ -6536,6 +6662,10 @@ class Options:
         "Normalize text",
         "lower the case; compact also drops spaces and _",
     )
+    coverage: bool = _flag("Coverage", "add what a redaction hides and leaks, whatever the labels")
+    beta: float | None = _option(
+        None, Form.NUMBER, checked_beta, "F-beta", "add F-beta scores; 2 weighs recall higher"
+    )
     per_label: bool = _flag("Per label", "add scores for each label")
     percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
 
@@ -6951,7 +7081,7 @@ ABSENT = object()  # the key of a role that an item lacks
 _MAX_ITEM_PLANS = 1000
 
 _ITEM_ROLES = {
-    "entity": ("start", "end", "label", "score", "text", "id", "length"),
+    "entity": ("start", "end", "label", "score", "text", "id", "length", "link"),
     "relation": ("head", "tail", "label", "score"),
 }
 _FURTHER_PARTS = {
@@ -7178,6 +7308,62 @@ def _still_free(match: Match, offered: Pairs, made: dict[str, Pairs]) -> Pairs:
 
 def _together(*pairings: Pairs) -> Pairs:
     return Pairs(*map(np.concatenate, zip(*pairings)))
+
+
+# ---- engine/tasks/events/layouts.py ----
+"""The layouts in which benchmarks and tools keep events."""
+
+from typing import Any
+
+
+ENTITY_LISTS = ("entity_mentions", *USUAL_KEYS["entities"])
+
+_TEXTEE = Layout("TextEE or OneIE", (), unit=TOKENS)
+_DYGIE_EVENTS = Layout(
+    "DyGIE++", (), {"tokens": "sentences", "text": None}, TOKENS, has_inclusive_ends=True
+)
+_BRAT_EVENTS = Layout("", (), {"events": "events"}, CHARACTERS)
+
+
+def event_layout(row: Row, name: str | None) -> tuple[Layout, Row]:
+    """The layout of a row whose events stand under `name`, and the row in the usual form."""
+    if name == "event_mentions":
+        return _TEXTEE, row
+    if "brat" in row and BRAT_ROWS.fits and BRAT_ROWS.fits(row):
+        lines = row["brat"]
+        return _BRAT_EVENTS, {
+            "text": row["text"],
+            "entities": lines["entities"],
+            "events": lines["events"],
+        }
+    if name and isinstance(plain(first_row(row[name])), list):  # a list for each sentence
+        events = joined(map(listed_rows, listed_rows(row[name])))
+        sentences = joined(map(plain, listed_rows(row.get("sentences"))))
+        return _DYGIE_EVENTS, row | {name: list(map(_dygie_event, events)), "sentences": sentences}
+    return PLAIN, row
+
+
+def _dygie_event(event: Any) -> Row:
+    """A trigger such as [4, "Attack"], and then arguments such as [0, 1, "Target"]."""
+    if not (parts := list(map(listed_rows, listed_rows(event)))):
+        raise Unreadable(f"{shown(event)} is not a trigger followed by its arguments.")
+    trigger, *arguments = parts
+    if len(trigger) > 1 and isinstance(trigger[1], str):
+        trigger = [trigger[0], *trigger]
+    span = _dygie_span(trigger, "label")
+    return {
+        "trigger": span,
+        "label": span["label"],
+        "arguments": [_dygie_span(own, "role") for own in arguments],
+    }
+
+
+def _dygie_span(item: list[Any], role: str) -> Row:
+    """A prediction ends with a logit and a probability."""
+    if len(item) < 3 or not all_of(item[:2], int):
+        raise Unreadable(f"{shown(item)} is not the offsets of tokens and then a {role}.")
+    span = {"start": item[0], "end": item[1], role: item[2]}
+    return span | {"score": item[-1]} if len(item) > 3 else span
 
 
 # ---- engine/reading/join/ids.py ----
@@ -7418,6 +7604,21 @@ def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
     return scores
 
 
+def with_fbeta(scores: Scores, beta: float | None) -> Scores:
+    """Put an F-beta after each F1 that has a precision and a recall."""
+    if beta is None:
+        return scores
+    found = {}
+    for key, value in scores.items():
+        found[key], scheme = value, key.removesuffix("_f1")
+        if f"{scheme}_precision" in scores and f"{scheme}_recall" in scores and scheme != key:
+            precision, recall = scores[f"{scheme}_precision"], scores[f"{scheme}_recall"]
+            found[f"{scheme}_fbeta"] = ratio(
+                (1 + beta**2) * precision * recall, beta**2 * precision + recall
+            )
+    return found
+
+
 def strict_counts(subject: str, counted: Counted) -> Scores:
     """The numbers of right, false and missed items."""
     correct = as_items(counted(f"{subject}_correct"))
@@ -7443,7 +7644,11 @@ def used_labels(counts: Counts, subject: str) -> Array:
 def is_better_lower(key: str) -> bool:
     """Whether a score, or a label's, counts faults."""
     name = key.partition("/")[0]
-    return name.endswith(("_fp", "_fn")) or name in ("malformed_items", "failed_requests")
+    return name.endswith(("_fp", "_fn")) or name in (
+        "leak_rate",
+        "malformed_items",
+        "failed_requests",
+    )
 
 
 def as_items(count: Array) -> Array:
@@ -7889,6 +8094,18 @@ def rebel_triples(text: Any) -> list[Any] | None:
     return triples
 
 
+def parsed_answer(output: Any, extract: bool) -> tuple[Answer, Any]:
+    """The answer without its value, and that value as plain JSON."""
+    answer = read_answer(output, extract)
+    value = answer.value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", by_alias=True)
+    try:
+        return answer._replace(value=None), _shallow(value, _MAX_ITEM_DEPTH)
+    except NotJson as failure:
+        return answer._replace(value=None, failure=str(failure)), None
+
+
 def answer_items(
     output: Any, extract: bool, keys: Keys, wanted: str | None
 ) -> tuple[Answer, dict[str, list[Any]]]:
@@ -7896,14 +8113,7 @@ def answer_items(
     output = unwrapped(output)
     if (triples := rebel_triples(output)) is not None:
         return Answer(None, "", output), {"relations": triples}
-    answer = read_answer(output, extract)
-    value = answer.value
-    if hasattr(value, "model_dump"):
-        value = value.model_dump(mode="json", by_alias=True)
-    try:
-        value = _shallow(value, _MAX_ITEM_DEPTH)
-    except NotJson as failure:
-        value, answer = None, answer._replace(failure=str(failure))
+    answer, value = parsed_answer(output, extract)
     if isinstance(value, dict) and keys:
         named = {
             role: value_at(value, path) for role in ANNOTATION_ROLES if (path := keys.get(role))
@@ -7912,7 +8122,7 @@ def answer_items(
     found: dict[str, list[Any]] = {}
     for role, item in _items_of_value(value, keys, wanted):
         found.setdefault(role, []).append(item)
-    return answer._replace(value=None), found
+    return answer, found
 
 
 def _shallow(value: Any, depth: int) -> Any:
@@ -8542,6 +8752,7 @@ anything else, and the items are then read one by one.
 from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
 from operator import getitem
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -8591,7 +8802,12 @@ def mention_columns(
     if (found := _parts(items, plans, 5)) is None:
         return None
     (starts, ends, labels, scores, texts), plan = found
-    if not needs_label and labels.count(None) == len(labels):
+    if plan and (link := plan.key_of["link"]) is not ABSENT:
+        try:
+            labels = [linked_label(label, item[link]) for label, item in zip(labels, items)]
+        except KeyError, TypeError:
+            return None
+    if not needs_label and all_of(labels, NoneType):
         labels = [""] * len(labels)
     if starts[0] is None:
         for start, end, label, text in zip(starts, ends, labels, texts):
@@ -9608,7 +9824,11 @@ def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
         "false_negatives": gold - hits - type_errors,
         "type_errors": type_errors,
     }
-    return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
+    rates = precision_recall_f1(hits, predicted, gold)
+    if parts := [own for sweep in sweeps if (own := sweep.safe_thresholds) is not None]:
+        safe = np.sort(np.concatenate(parts))
+        rates["leak_rate"] = safe.searchsorted(score[rows]) / max(len(safe), 1)
+    return pd.DataFrame(columns | in_percent(rates, options))
 
 
 # ---- engine/reading/answers/requests.py ----
@@ -10204,7 +10424,8 @@ def mention_fields(item: Any, plans: ItemPlans, needs_label: bool) -> Mapping[An
         return item
     if library_of(item) == "spacy" and hasattr(item, "start_char"):
         offsets = {"start_char": item.start_char, "end_char": item.end_char}
-        return offsets | {"text": item.text, "label": item.label_}
+        link = {"link": item.kb_id_} if item.kb_id_ else {}
+        return offsets | {"text": item.text, "label": item.label_} | link
     item = plain(item)
     named = attributes_of(item)
     if not isinstance(item, (tuple, list)):
@@ -10472,6 +10693,18 @@ LAYOUTS = (
         (("sentence", "ner", "rel"),),
         {"text": "sentence", "entities": "ner", "relations": "rel"},
     ),
+    Layout(
+        "Presidio",
+        (("full_text", "spans"),),
+        {
+            "text": "full_text",
+            "entities": "spans",
+            "entity.start": "start_position",
+            "entity.end": "end_position",
+            "entity.text": "entity_value",
+        },
+        CHARACTERS,
+    ),
     CROSSRE,
     DYGIE,
     W2NER,
@@ -10648,6 +10881,8 @@ def join_sides(predicted: Rows, gold: Rows, rules: JoinRules, first: int) -> Joi
     else:
         joined, paired_by = _by_position(ours, theirs, rules, survey, first)
     survey.gold.note(Found.PAIRED_BY, paired_by)
+    for found, side, own in zip(survey.sides(), (ours, theirs), ids or ()):
+        found.note_all(Found.READ, side.marks.keys() & {own.name})
     for found, side in zip(survey.sides(), (ours, theirs)):
         found.note(Found.CONTAINER, side.rows.description, len(side.rows))
         found.note(Found.NOUN, side.rows.noun)
@@ -11045,6 +11280,40 @@ def python_notices(survey: Survey, readable: float) -> Iterator[str]:
     """`readable` is how much else the predictions gave."""
     if (in_python := survey.predicted.count(Found.PYTHON_SPELLING)) > readable:
         yield PYTHON_NOTICE.format(in_python)
+
+
+# ---- engine/tasks/documents/answers.py ----
+"""What the tasks on spans count of a model's answers as wholes."""
+
+import numpy as np
+
+
+
+def answer_tallies(batch: Batch) -> Tallies:
+    answers = batch.predicted.answers
+    weights = {"examples": np.ones(len(batch))}
+    if Found.ANSWER in batch.survey:
+        weights["unparsed"] = np.array([bool(a and a.failure) for a in answers], float)
+    if Found.REQUEST in batch.survey:
+        weights[FAILED_REQUESTS] = np.array(
+            [bool(a and a.is_failed_request) for a in answers], float
+        )
+    if not all(is_given := batch.predicted.is_given):
+        weights["unanswered"] = 1.0 - np.array(is_given)
+    return {name: Tally.per_example(weight, batch.first) for name, weight in weights.items()}
+
+
+def failed_answers(counts: Counts) -> Array:
+    return counts.overall("unparsed") + counts.overall("unanswered")
+
+
+def answer_scores(counts: Counts) -> Scores:
+    if Found.ANSWER not in counts.survey:
+        return {}
+    examples = counts.overall("examples")
+    return {"json_validity": ratio(examples - failed_answers(counts), examples)} | request_scores(
+        counts
+    )
 
 
 # ---- engine/tasks/labels/read.py ----
@@ -11558,7 +11827,11 @@ class Labels:
                 return label
             return options.normalized(_SPELLINGS.get(label.strip(), label.strip()))
 
-        entity_names = list(map(rename, vocabularies.entity))
+        split = list(map(split_label, vocabularies.entity))
+        given_entities, links = [label for label, _ in split], [ids for _, ids in split]
+        self.links = LinkTable(links) if links.count(None) < len(links) else None
+        renamed = {label: rename(label) for label in set(given_entities)}
+        entity_names = [renamed[label] for label in given_entities]
         relation_names = [relation_name(rename(label.strip())) for label in vocabularies.relation]
         self.names = sorted({*entity_names, *grammar.labels, *relation_names})
         self.codes = {name: code for code, name in enumerate(self.names)}
@@ -11579,7 +11852,7 @@ class Labels:
             if canonical(label) in self.codes or relation_name(label) in self.codes
         }
         if options.label_map:
-            given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
+            given = (*renamed, *map(str.strip, vocabularies.relation), *grammar.given)
             self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
 
     def make_symmetric(self, given: Iterable[str]) -> None:
@@ -11695,8 +11968,15 @@ class EntityReader:
             raise self.plans.lacking(roles, plan, problem)
         elif isinstance(plain(text), (list, tuple, set, frozenset, Mapping)):
             raise Fault(f"{shown(text)} is not text.")
-        label = values["label"]
-        label = "" if label is None and not needs_label else checked_label(label, self.plans, plan)
+        label, is_linked = values["label"], any(name in fields for name in plans.names["link"])
+        if label is not None or (needs_label and not is_linked):
+            label = checked_label(label, self.plans, plan)
+        try:
+            label = (
+                linked_label(label, values["link"]) if is_linked or values["link"] else label or ""
+            )
+        except TypeError as problem:
+            raise Fault(str(problem), True) from None
         return (start, end, label, values["score"], plain(text), pieces), values["id"]
 
 
@@ -11733,7 +12013,7 @@ class Wanted:
 
 def _packed_side(lists: SideLists, known: Vocabularies, wanted: Wanted, is_predicted: bool) -> Side:
     sources, bounds, tags = map(lists.part, ("source", "bounds", "tags"))
-    if not wanted.texts:
+    if not (wanted.texts or wanted.sources):
         sources = [None] * len(lists)
     elif not wanted.may_guess and any(are_guessed := lists.part("is_source_guessed")):
         sources = [None if guessed else own for own, guessed in zip(sources, are_guessed)]
@@ -11943,7 +12223,10 @@ class Task[RunT: Run, PartT](ABC):
     kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
-    unnamed_subjects: ClassVar[tuple[str, ...]] = ()  # whose labels hold within one example only
+    linking_subjects: ClassVar[tuple[str, ...]] = ()  # whose items are shown as rows, not marks
+    further_subjects: ClassVar[Mapping[str, str]] = {}  # of rows of errors that no scheme counts
+    listed_kinds: ClassVar[Mapping[str, str]] = {}  # of errors that a report lists, with titles
+    unnamed_subjects: ClassVar[tuple[str, ...]] = ()  # whose labels are no classes
     known_by_label: ClassVar[tuple[str, ...]] = ()  # subjects whose gold text varies with the run
     reads_generated_text: ClassVar[bool] = True  # which a reward needs
     # With these findings it gives every score, whatever kinds of item the examples have.
@@ -12114,7 +12397,8 @@ class Task[RunT: Run, PartT](ABC):
         return counts
 
     def _check_reading_options(self, options: Options) -> None:
-        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
+        is_other = self.runs and options is not self._read_with
+        for name in (*READING_OPTIONS, "coverage") if is_other else ():  # which keeps the texts
             if getattr(options, name) != getattr(self._read_with, name):
                 raise ValueError(
                     f"{name} decides how examples are read, and some were added without it. Give "
@@ -12626,6 +12910,13 @@ def inspect_batch(
                 found.note(Seen.WITH_OFFSETS, at=(place, int((side.tags.counts > 0).argmax())))
         if place.side == "predictions":
             _check_scores(side, place, options, found)
+        elif labels.links and side.entities:
+            if labels.links.of_entity[side.entities.label].any():
+                found.note(Seen.LINKS)
+                labels.links.is_in_gold = True
+            unlabelled = labels.codes.get(UNLABELLED)
+            if (labels.of_entity[side.entities.label] == unlabelled).any():
+                labels.links.unlabelled = unlabelled
         for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
             is_located = mentions.start != NO_OFFSET
             marks = {}
@@ -12660,10 +12951,10 @@ def _kept_mentions(
     side: Side, labels: Labels, threshold: float | None
 ) -> Iterator[tuple[Mentions, Array]]:
     """The side's tables of mentions, each with a mark on the sound ones that no option drops."""
-    malformed = labels.codes.get(MALFORMED, -1)
+    malformed, concept = (labels.codes.get(name, -1) for name in (MALFORMED, CONCEPT))
 
     def is_kept(label: Array, ignored: Array, score: Array) -> Array:
-        kept = ~ignored[label] & (label != malformed)
+        kept = ~ignored[label] & (label != malformed) & (label != concept)
         return kept if threshold is None else kept & reaches(score, threshold)
 
     if entities := side.entities:
@@ -12831,6 +13122,78 @@ def _every_choice(rows: Array, side: SideUnits) -> tuple[Array, Array]:
         rows, item = rows.repeat(copies, axis=0), item.repeat(copies)
         rows[:, role] = by_owner[ranges(first, copies)]
     return rows, item
+
+
+# ---- engine/tasks/events/match.py ----
+"""Turn a batch's events and arguments into the parts that the schemes make their keys of."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+
+@dataclass
+class MatchedEvents:
+    batch: Batch
+    spans: Spans
+    # Beside the parts of keys, each has `score`, and the units of `spans` that show it.
+    events: KeyedItems
+    arguments: KeyedItems
+
+
+def match_events(batch: Batch, spans: Spans, labels: Labels, options: Options) -> MatchedEvents:
+    sides = (spans.predicted, spans.gold)
+    relations = [
+        side.relations or no_relations(len(batch)) for side in (batch.predicted, batch.gold)
+    ]
+    unit = np.concatenate([side.of_entities for side in sides])
+    score = np.concatenate([side.mentions.entities.score for side in sides])
+    is_gold = np.arange(len(unit)) >= len(spans.predicted.of_entities)
+    parts = {"trigger": spans.span[unit], "label": spans.label[unit], "score": score}
+    events = KeyedItems(spans.example[unit], is_gold, parts)
+
+    # Each argument's event, as a row of `events`.
+    event = np.concatenate(
+        [
+            first_rows(side.mentions.entities.counts)[owners(own.counts)]
+            + own.arguments[:, 0]
+            + offset
+            for side, own, offset in zip(sides, relations, (0, len(spans.predicted.of_entities)))
+        ]
+    )
+    own_parts = {
+        "argument": spans.span[np.concatenate([side.of_in_place for side in sides])],
+        "role": labels.of_relation[np.concatenate([own.label for own in relations])],
+        "score": np.minimum(
+            score[event], known_scores(np.concatenate([own.score for own in relations]))
+        ),
+        "event": event,
+    }
+    inherited = {name: parts[name][event] for name in ("trigger", "label")}
+    arguments = KeyedItems(events.example[event], is_gold[event], inherited | own_parts)
+
+    is_kept = ~labels.ignored_entity[parts["label"]]
+    is_argument_kept = is_kept[event] & ~labels.ignored_relation[own_parts["role"]]
+    if options.threshold is not None:
+        is_kept &= reaches(score, options.threshold)
+        is_argument_kept &= reaches(own_parts["score"], options.threshold)
+    arguments = arguments.where(is_argument_kept)
+    parts["arguments"] = _argument_sets(arguments, len(unit))
+    return MatchedEvents(batch, spans, events.where(is_kept), arguments)
+
+
+def _argument_sets(arguments: KeyedItems, events: int) -> Array:
+    """A number for each event, which those with the same arguments in the same roles share.
+
+    Each distinct argument draws 60 random bits, and an event adds up those of its own.
+    """
+    code = distinct(pack(arguments.parts["argument"], arguments.parts["role"]))[0]
+    once = distinct(pack(arguments.parts["event"], code))[1]
+    drawn = np.random.default_rng(0).integers(2**60, size=len(code))
+    sums = np.zeros(events, np.int64)
+    np.add.at(sums, arguments.parts["event"][once], drawn[code[once]])
+    return sums & (2**60 - 1)
 
 
 # ---- engine/tasks/documents/read/relations.py ----
@@ -13032,6 +13395,222 @@ def _hashable(value: Any) -> Any:
     return value if isinstance(value, (str, int, float)) or type(value).__hash__ else None
 
 
+# ---- engine/tasks/events/items.py ----
+"""Read one example's events, and find the span of each trigger and argument."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+
+_EVENT_ROLES = (
+    "event.trigger",
+    "event.label",
+    "event.arguments",
+    "argument.role",
+    "argument.entity",
+)
+
+
+class EventItems:
+    """One side's events, under the conventions of one layout."""
+
+    def __init__(self, spans: EntityReader, keys: Keys) -> None:
+        self._spans, self._side = spans, spans.side
+        self._names = {role: names_of_role(role, keys) for role in _EVENT_ROLES}
+        self._paths = {path for role in _EVENT_ROLES if (path := keys.get(role)) and "." in path}
+
+    def read(self, events: list[Any], entities: Any, document: Document) -> None:
+        """`entities` are those that an argument's id may name."""
+        places: list[tuple[int, int | None]] = []  # of each span: its event, and which argument
+        spans, labels, scores = [], [], []
+        named = _EntitiesById(entities)
+        for number, event in enumerate(events):
+            try:
+                trigger, label, score, arguments = self._parts(event, named, document)
+            except Fault as fault:
+                self._blame(fault, (number, None), document)
+                trigger, label, score, arguments = _Broken(event), MALFORMED, None, []
+            places.append((number, None))
+            spans.append(trigger)
+            labels.append(label)
+            scores.append(score)
+            for position, argument in enumerate(arguments):
+                try:
+                    span, role = self._argument(argument, named)
+                except Fault as fault:
+                    self._blame(fault, (number, position), document)
+                    span, role = _Broken(argument), MALFORMED
+                places.append((number, position))
+                spans.append(span)
+                labels.append(role)
+                scores.append(None)
+        triggers, relations = [], []
+        mentions = self._mentions(spans, places, document) if spans else ()
+        for (number, position), mention, label, score in zip(places, mentions, labels, scores):
+            start, end, own_label, own_score, text, pieces = mention
+            if position is not None:
+                relations.append((number, mention, label, own_score))
+                continue
+            label = MALFORMED if own_label == MALFORMED else label
+            triggers.append(
+                (start, end, label, own_score if score is None else score, text, pieces)
+            )
+        document.entities, document.relations = triggers, relations
+
+    def _parts(
+        self, event: Any, named: _EntitiesById, document: Document
+    ) -> tuple[Any, str, Any, list[Any]]:
+        if (fields := event if type(event) is dict else attributes_of(event)) is None:
+            raise Fault(f'cannot read {shown(event)}. Write {{"trigger", "label", "arguments"}}.')
+        document.notes.append(_event_note(tuple(fields), tuple(self._names.values())))
+        trigger = self._needed(fields, "event.trigger")
+        label = _as_label(self._needed(fields, "event.label"))
+        arguments = self._value(fields, "event.arguments")
+        if type(arguments) is not list:
+            arguments = _listed_arguments(arguments)
+        if type(trigger) is not dict:
+            trigger = named.get(trigger) or _as_span(trigger)
+        return trigger, label, first_given(fields, USUAL_KEYS["entity.score"]), arguments
+
+    def _argument(self, argument: Any, named: _EntitiesById) -> tuple[Any, str]:
+        if type(argument) is not dict:
+            argument = plain(argument)
+            if isinstance(argument, (list, tuple)) and len(argument) in (2, 3):
+                *span, role = argument
+                return _as_span(span if len(span) == 2 else span[0]), _as_label(role)
+            if (fields := attributes_of(argument)) is None:
+                raise Fault(f"cannot read {shown(argument)}. Write a span with a 'role'.")
+            argument = fields
+        role = _as_label(self._needed(argument, "argument.role"))
+        if (
+            argument.get("start") is not None
+            or (entity := self._value(argument, "argument.entity")) is None
+        ):
+            return argument, role
+        span = entity if isinstance(entity, (dict, list, tuple)) else named.get(entity)
+        if span is None and named.is_empty() and "entity_id" not in argument:
+            span = _as_span(entity)  # as a model writes it
+        if span is None:
+            raise Fault(
+                f"{shown(entity)} names no entity. List the entity with that 'id', or write "
+                "the span in place."
+            )
+        return span, role
+
+    def _value(self, fields: Mapping[Any, Any], role: str) -> Any:
+        for name in self._names[role]:
+            value = value_at(fields, name) if name in self._paths else fields.get(name)
+            if value is not None:
+                return value
+        return None
+
+    def _needed(self, fields: Mapping[Any, Any], role: str) -> Any:
+        if (value := self._value(fields, role)) is None:
+            cure = keys_cure(self._side, {role: "..."})
+            raise Fault(
+                f"its {role.partition('.')[2]} is missing. It has {shown(list(fields))}. "
+                f"Name the key with {cure}.",
+                True,
+            )
+        return value
+
+    def _mentions(
+        self, spans: list[Any], places: list[tuple[int, int | None]], document: Document
+    ) -> Iterable[Mention]:
+        reader = self._spans
+        found = mention_columns(spans, reader.plans, reader.is_inclusive, needs_label=False)
+        if found and not says_more(found[1]):
+            document.has_spans |= found[0][0][0] is not None
+            return zip(*found[0])
+        mentions, notes = [], len(document.notes)
+        for span, place in zip(spans, places):
+            try:
+                if isinstance(span, _Broken):
+                    mentions.append(malformed_mention(span.item))
+                else:
+                    mentions.append(reader.mentions(span, document, needs_label=False)[0][0])
+            except Fault as fault:
+                self._blame(fault, place, document)
+                mentions.append(malformed_mention(span))
+        del document.notes[notes:]  # which would list an argument's keys as an entity's
+        return mentions
+
+    def _blame(self, fault: Fault, place: tuple[int, int | None], document: Document) -> None:
+        """What is merely wrong in a prediction is a false positive."""
+        if self._side == "references" or fault.is_users:
+            argument = "" if place[1] is None else f", argument {place[1]}"
+            blame(fault, f"event {place[0]}{argument}", self._side, document)
+
+
+class _Broken:
+    """Stands for a predicted span that could not be found."""
+
+    def __init__(self, item: Any) -> None:
+        self.item = item
+
+
+class _EntitiesById:
+    """Made only when an id is looked up, since most arguments have their own offsets."""
+
+    def __init__(self, entities: Any) -> None:
+        self._entities, self._by_id = plain(entities), None
+
+    def is_empty(self) -> bool:
+        return not self._entities
+
+    def get(self, key: Any) -> Any:
+        if not isinstance(key, (str, int)) or not isinstance(self._entities, (list, tuple, dict)):
+            return None
+        if self._by_id is None:
+            items, ids = listed_items(self._entities, "entity")
+            ids = ids or [value_at(item, "id") for item in items]
+            self._by_id = {
+                own: item for own, item in zip(ids, items) if isinstance(own, (str, int))
+            }
+        return self._by_id.get(key)
+
+
+def _listed_arguments(arguments: Any) -> list[Any]:
+    """A model often writes them by role, as in {"Target": ["Rome"]}."""
+    arguments = plain(arguments)
+    if (
+        isinstance(arguments, Mapping)
+        and "role" not in arguments
+        and not is_items_by_columns(arguments)
+    ):
+        by_role = (
+            (role, own if isinstance(own, list) else [own]) for role, own in arguments.items()
+        )
+        return [(span, role) for role, spans in by_role for span in spans if span is not None]
+    if isinstance(arguments, Mapping):
+        return rows_of_columns(arguments) or [arguments]
+    if arguments is not None and not isinstance(arguments, (list, tuple)):
+        raise Fault(f"its arguments are {shown(arguments)}. Give a list.")
+    return list(arguments or ())
+
+
+def _as_span(value: Any) -> Any:
+    """A text stands for its span."""
+    return {"text": str(value)} if isinstance(value, (str, int, float)) else value
+
+
+def _as_label(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if not isinstance(value := plain(value), (str, int)):
+        raise Fault(f"{shown(value)} is no label or role. Give a string.")
+    return str.__str__(value) if isinstance(value, str) else str(value)
+
+
+@lru_cache(maxsize=256)
+def _event_note(names: tuple[Any, ...], known: tuple[tuple[str, ...], ...]) -> Note:
+    read = {*USUAL_KEYS["entity.score"], *(path.partition(".")[0] for own in known for path in own)}
+    return Note(
+        tuple((Found.READ if name in read else Found.UNREAD, f"event.{name}") for name in names)
+    )
+
+
 # ---- engine/report/score_tables.py ----
 """Scores as tables of text. Everything in a report is given in percent already."""
 
@@ -13085,11 +13664,13 @@ def score_tables(
         return [figure(scores[key]), *bounds]
 
     bounds = [] if intervals is None else ["95% interval"]
+    beta = ["F-beta"] * any(f"{scheme.key}_fbeta" in scores for scheme in task.schemes)
     schemes = [
         [
             scheme.title,
             *(figure(scores[f"{scheme.key}_{part}"]) for part in ("precision", "recall")),
             *with_interval(f"{scheme.key}_f1"),
+            *(figure(scores[f"{scheme.key}_fbeta"]) for _ in beta),
         ]
         for scheme in task.schemes
         if f"{scheme.key}_f1" in scores
@@ -13108,10 +13689,91 @@ def score_tables(
     if failed := scores.get("failed_requests"):
         counts += f" Failed requests: {failed:,}."
     tables = [
-        Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
+        Table(
+            "Scores (%)",
+            ["Scheme", "Precision", "Recall", "F1", *bounds, *beta],
+            schemes,
+            1,
+            counts,
+        ),
         Table("Summary (%)", ["Score", "Value", *bounds], others),
     ]
+    tables = [table for table in tables if table.rows]
     return tables[::-1] if task.headline[0] in task.score_titles else tables
+
+
+# ---- engine/report/shown_items.py ----
+"""A row of `outcomes` in the form that the viewer works with."""
+
+from typing import Any, NamedTuple
+
+
+# Every state has a sign and a border of its own, so that none depends on colour. No sign is an
+# operator, which would read as part of a formula.
+SIGNS = {"right": "✓", "near": "◐", "false": "✕", "absent": "○"}
+# Their labels name a cluster, and mean something only within one side of one example.
+CLUSTER_SUBJECTS = ("mention", "cluster")
+
+
+class ShownSide(NamedTuple):
+    """What gold, or the prediction, says of an item."""
+
+    name: str  # "gold" or "predicted"
+    label: str | None
+    text: str | None
+    # Where it is in the passage: a relation has two mentions, and a mention may have fragments.
+    mentions: list[list[Stretch]]
+
+    def mention_key(self, mention: list[Stretch]) -> str:
+        """The name by which a row lights a mention in this side's text."""
+        return self.name[0] + "".join(f"-{start}-{end}" for start, end in mention)
+
+    def cluster_key(self) -> str:
+        return f"{self.name[0]}-{self.label}"
+
+
+class ShownItem(NamedTuple):
+    """A pair, or an item that was left over."""
+
+    subject: str
+    kind: str
+    meaning: str
+    state: str
+    sides: tuple[ShownSide, ShownSide]  # gold first
+    cause: str | None  # how a relation's arguments differ
+    row: str | None  # of a record's list, or an event
+    is_linking: bool  # whether it joins mentions, or says more of one, and so has a row and no mark
+    is_sought: bool  # whether it is an error that a filter asks for
+
+    def rank(self) -> int:
+        """Lower for what is to be seen first: errors, and of those the ones with a partner."""
+        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
+
+    def stretches(self) -> list[Stretch]:
+        return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
+
+
+def shown_item(
+    row: dict[str, Any], task: type[AnyTask], passage: Passage | None, is_sought: bool
+) -> ShownItem:
+    gold, predicted = (
+        ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
+        for side in ("gold", "predicted")
+    )
+    sides, cause, place = (gold, predicted), row["cause"], row["row"]
+    kind, is_linking = task.kinds[row["kind"]], row["task"] in task.linking_subjects
+    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_linking, is_sought)
+
+
+def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:
+    mentions = []
+    for part in (side, f"{side}_tail"):
+        if passage is not None and row[f"{part}_start"] is not None:
+            extent = (row[f"{part}_start"], row[f"{part}_end"])
+            found = [passage.locate(*piece) for piece in row.get(f"{part}_fragments") or [extent]]
+            if None not in found:
+                mentions.append(found)
+    return mentions
 
 
 # ---- engine/tasks/labels/task.py ----
@@ -13159,7 +13821,7 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
     title = "relation labels, one for each example"
     option_names = (
         *("negative_labels", "label_names", "label_map", *FIELD_OPTIONS),
-        *("only_shared", "per_label", "percent"),
+        *("only_shared", "beta", "per_label", "percent"),
     )
     features = ("string", "int64")
     subjects = {"relation": "Relations"}
@@ -13863,6 +14525,8 @@ class MatchedBatch:
     entities: Match
     triples: Triples | None  # None if neither side has a relation
     right_tags: Array | None  # per example; None if the gold has no tags
+    links: MatchedLinks | None  # None if no entity has a field for one
+    coverage: Coverage | None
 
 
 class BatchMatcher:
@@ -13907,7 +14571,12 @@ class BatchMatcher:
         right_tags = None
         if gold_tags := batch.gold.tags:
             right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
-        return MatchedBatch(batch, spans, entities, triples, right_tags)
+        links = coverage = None
+        if table := self.labels.links:
+            links = match_links(spans, table, self.labels.ignored_entity, threshold)
+        if self._options.coverage and spans.has_offsets:
+            coverage = match_coverage(spans, entities, batch.gold.sources)
+        return MatchedBatch(batch, spans, entities, triples, right_tags, links, coverage)
 
     def spans(self, batch: Batch) -> Spans:
         """The distinct mentions of both sides."""
@@ -13935,7 +14604,8 @@ class BatchMatcher:
         if not mentions:
             return no_mentions(examples)
         label, score = self.labels.of_entity[mentions.label], known_scores(mentions.score)
-        return replace(mentions, label=label, score=score)
+        link = self.labels.links.of_entity[mentions.label] if self.labels.links else None
+        return replace(mentions, label=label, score=score, link=link)
 
 
 def _out_of_reach(side: SideMentions) -> SideMentions:
@@ -13957,7 +14627,9 @@ def _out_of_reach(side: SideMentions) -> SideMentions:
 # ---- engine/tasks/documents/notices.py ----
 """Say what was given and yet had no part in the scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 
 
@@ -14001,7 +14673,7 @@ def offset_notices(counts: Counts) -> Iterator[str]:
         )
 
 
-def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
+def answer_notices(counts: Counts, options: Options, subjects: Iterable[str]) -> Iterator[str]:
     """What would refuse other input is a warning for generated output."""
     survey = counts.survey
     unplaced = survey.predicted.first(Seen.ANSWER_WITHOUT_OFFSETS)
@@ -14010,7 +14682,7 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
             f"{unplaced.place} has a mention without offsets, which is wrong against gold with "
             'offsets. Pass match="text" to compare by surface text.'
         )
-    predicted = counts["entity_predicted"] + counts["relation_predicted"]
+    predicted = np.sum([counts[f"{subject}_predicted"] for subject in subjects], axis=0)
     if in_python := list(python_notices(survey, predicted.sum())):
         yield from in_python
     elif counts.overall("unparsed") == counts.overall("examples") > 0 and not predicted.any():
@@ -14019,7 +14691,8 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
         MALFORMED in counts.labels
         and 0 < predicted[counts.labels.index(MALFORMED)] == predicted.sum()
     ):
-        yield f"No predicted item can be read. {RELATION_CURE} A mention is (text, label)."
+        forms = f" {RELATION_CURE} A mention is (text, label)." if "relation" in subjects else ""
+        yield f"No predicted item can be read.{forms}"
 
 
 def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:
@@ -14169,6 +14842,12 @@ class ItemsReader:
         self, document: Document, output: Any, gold: Document, context: RowContext
     ) -> None:
         answer, items = answer_items(output, self.options.extract, self._keys, wanted_by(gold))
+        self._note_answer(document, answer, output)
+        self._read_items(
+            document, items.get("entities"), items.get("relations"), None, PLAIN, context
+        )
+
+    def _note_answer(self, document: Document, answer: Answer, output: Any) -> None:
         document.answer = answer
         document.notes.append(_AS_ANSWER)
         if (outcome := request_outcome(output)) is not None:
@@ -14176,9 +14855,6 @@ class ItemsReader:
             document.answer = answer._replace(is_failed_request=bool(outcome))
         if answer.is_python():
             document.notes.append(noted(Found.PYTHON_SPELLING))
-        self._read_items(
-            document, items.get("entities"), items.get("relations"), None, PLAIN, context
-        )
 
 
 def wanted_by(gold: Document | None) -> str | None:
@@ -14245,6 +14921,185 @@ def change_table(changes: pd.DataFrame, task: type[AnyTask]) -> Table:
     is_cut = len(changes) > len(rows)
     note = f"The first {len(rows)} of {len(changes):,} are shown." if is_cut else ""
     return Table("What changed", header, rows, len(header), note, is_sortable=True)
+
+
+# ---- engine/report/item_listing.py ----
+"""The table under an example's text: each item's gold side beside its predicted side."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+
+_OPEN_ITEMS = 10
+_LINK_ARROW = re.compile(" ([→↔]) ")
+
+
+class _ItemGroup(NamedTuple):
+    """Items that are shown together: the fields of a record's row, or else a single item."""
+
+    items: list[ShownItem]
+    rank: int
+    row: str | None = None
+
+
+def item_tables(items: list[ShownItem], passage: Passage | None) -> Html | None:
+    """The errors first. What follows the first few items is folded away."""
+    if not items:
+        return None
+    subjects = " or ".join(sorted({item.subject for item in items})).capitalize()
+    header = element("tr", *(element("th", name) for name in (subjects, "Gold", "Predicted")))
+
+    def table(groups: list[_ItemGroup]) -> Html:
+        bodies = (_group_html(group, passage) for group in groups)
+        return element("table", element("thead", header), *bodies, class_="sl-items")
+
+    opened, folded, size = [], [], 0
+    for group in sorted(_item_groups(items), key=lambda group: group.rank):
+        (opened if size < _OPEN_ITEMS else folded).append(group)
+        size += len(group.items)
+    if not folded:
+        return table(opened)
+    rest = [item for group in folded for item in group.items]
+    wrong = sum(item.state != "right" for item in rest)
+    summary = element("summary", f"{len(rest)} more: {wrong} wrong, {len(rest) - wrong} right")
+    return join([table(opened), element("details", summary, table(folded))])
+
+
+def _item_groups(items: list[ShownItem]) -> list[_ItemGroup]:
+    by_row = defaultdict(list)
+    for item in items:
+        by_row[item.row].append(item)
+    alone = [_ItemGroup([item], item.rank()) for item in by_row.pop(None, [])]
+    rows = [_ItemGroup(own, min(map(ShownItem.rank, own)), row) for row, own in by_row.items()]
+    return alone + rows
+
+
+def _group_html(group: _ItemGroup, passage: Passage | None) -> Html:
+    lines = [_item_html(item, passage) for item in group.items]
+    if group.row is None:
+        return element("tbody", *lines)
+    wrong = sum(item.state != "right" for item in group.items)
+    verdict = f"{wrong} of {len(lines)} wrong" if wrong else "right"
+    kinds = {item.kind for item in group.items}
+    if kinds in ({"spurious"}, {"missed"}):
+        verdict = f"all {kinds.pop()}"
+    title = (group.row, element("span", verdict, class_="sl-verdict"))
+    heading = element("tr", element("th", *title, colspan=3, scope="rowgroup"))
+    return element("tbody", heading, *lines, class_="sl-row")
+
+
+def _item_html(item: ShownItem, passage: Passage | None) -> Html:
+    sign = f"{SIGNS[item.state]} {item.kind.replace('_', ' ')}"
+    tag = element("span", sign, class_=f"sl-tag sl-{item.state}", title=item.meaning)
+    cause = item.cause and element("span", item.cause, class_="sl-cause")
+    gold, predicted = (side.text for side in item.sides)
+    quotes = [text and shortened(text) for text in (gold, predicted)]
+    if gold and predicted and item.kind == "wrong_value":
+        quotes = marked_differences(gold, predicted)
+    cells = [_side_cell(item, side, quote, passage) for side, quote in zip(item.sides, quotes)]
+    keys = [side.mention_key(mention) for side in item.sides for mention in side.mentions]
+    if item.subject in CLUSTER_SUBJECTS and not keys and passage is not None:
+        keys = [side.cluster_key() for side in item.sides if side.label]
+    lights = {"data_lights": " ".join(keys), "tabindex": 0} if keys else {}
+    return element("tr", element("td", tag, cause), *cells, **lights)
+
+
+def _side_cell(
+    item: ShownItem, side: ShownSide, quote: str | None, passage: Passage | None
+) -> Html:
+    if quote is None:  # the label is all that there is to say
+        return element("td", side.label)
+    label = side.label and element("span", side.label, class_="sl-name")
+    if item.is_linking and len(parts := _LINK_ARROW.split(quote)) == 3:
+        head, arrow, tail = parts  # a bare arrow would read as part of a formula
+        quote = join([head, " ", element("span", arrow, class_="sl-arrow"), " ", tail])
+    sentence = None
+    if passage is not None and side.mentions and item.state != "right":
+        marks = [Mark(*fragment, item.state) for mention in side.mentions for fragment in mention]
+        sentence = element("span", passage.excerpt(marks), class_="sl-sentence")
+    return element("td", label, element("span", quote, class_="sl-quote"), sentence)
+
+
+# ---- engine/report/panes.py ----
+"""An example's text twice, side by side: with gold's marks, and with the prediction's."""
+
+
+_MAX_TEXT = 8000
+
+
+def text_panes(passage: Passage, items: list[ShownItem]) -> tuple[Html, list[ShownItem]]:
+    """The marked text, and the items that still need a row of their own."""
+    placed = [item for item in items if item.stretches()]
+    size = len(passage.text)
+    focus = min(placed, key=ShownItem.rank).stretches()[0][0] if placed else 0
+    start = max(0, min(focus - _MAX_TEXT // 4, size - _MAX_TEXT))
+    shown = (start, min(size, start + _MAX_TEXT))
+
+    def text(marks: list[Mark]) -> Html:
+        before, after = "… " * (shown[0] > 0), " …" * (shown[1] < size)
+        return element("p", before, passage.marked(shown, marks), after, class_="sl-text")
+
+    cut = None
+    if size > _MAX_TEXT:
+        cut = note(
+            f"Characters {shown[0]:,} to {shown[1]:,} of {size:,} are shown. "
+            "Errors elsewhere are listed below."
+        )
+    if not placed:
+        return join([text([]), cut]), items
+    listed = [item for item in items if _needs_row(item, shown)]
+    is_lit = any(
+        item.is_linking or item.subject == "cluster" or item.stretches() for item in listed
+    )
+    panes = [
+        element("div", element("h5", title), text(_side_marks(placed, side, is_lit)))
+        for side, title in enumerate(("Gold", "Predicted"))
+    ]
+    both = element("div", *panes, class_="sl-panes sl-pinned" if is_lit else "sl-panes")
+    return join([both, cut]), listed
+
+
+def _needs_row(item: ShownItem, shown: Stretch) -> bool:
+    """An entity that the text shows needs one only if a filter asks for it."""
+    stretches = item.stretches()
+    if item.is_linking or item.row or item.is_sought or not stretches:
+        return True
+    is_outside = any(start < shown[0] or end > shown[1] for start, end in stretches)
+    return is_outside and item.state != "right"
+
+
+def _side_marks(items: list[ShownItem], position: int, is_lit: bool) -> list[Mark]:
+    """`position` is that of the side in `ShownItem.sides`."""
+    marks: list[Mark] = []
+    marked = set()
+    # Relations come last, as an argument gets a mark of its own only if it is no entity.
+    for item in sorted(items, key=lambda item: item.is_linking):
+        side = item.sides[position]
+        for mention in side.mentions:
+            key = side.mention_key(mention)
+            if not item.is_linking:
+                marks += _mention_marks(item, side, mention, key if is_lit else None)
+            elif key not in marked:
+                marks += [Mark(*fragment, "plain", keys=key) for fragment in mention]
+            marked.add(key)
+    return marks
+
+
+def _mention_marks(
+    item: ShownItem, side: ShownSide, mention: list[Stretch], keys: str | None
+) -> list[Mark]:
+    tag, lights = f"{SIGNS[item.state]} {side.label}", None
+    if item.subject == "mention":
+        clusters = [either.cluster_key() for either in item.sides if either.label]
+        keys, lights = " ".join([side.mention_key(mention), *clusters]), side.cluster_key()
+    if len(mention) == 1:
+        return [Mark(*mention[0], item.state, tag, keys, lights)]
+    whole = side.mention_key(mention)
+    return [
+        Mark(*fragment, item.state, f"{tag} {n} of {len(mention)}", keys or whole, lights or whole)
+        for n, fragment in enumerate(mention, 1)
+    ]
 
 
 # ---- engine/tasks/records/review.py ----
@@ -14468,11 +15323,40 @@ def explain_batches(
                 if triples and kind in ARGUMENT_KINDS:
                     rows["cause"] = argument_causes(spans, triples, pairs[kind], names)
                 found.append(rows)
-        found += _failed_answers(part.batch)
+        found += _link_rows(part, texts)
+        found += _leak_rows(part, texts["gold"], names)
+        found += failed_answer_rows(part.batch)
     return found
 
 
-def _failed_answers(batch: Batch) -> Iterator[OutcomeRows]:
+def _link_rows(part: MatchedBatch, texts: dict[str, Array]) -> Iterator[OutcomeRows]:
+    is_scored = part.links and part.links.table.is_in_gold
+    for kind, sides in link_outcomes(part.links) if part.links and is_scored else ():
+        rows: OutcomeRows = {"task": "link", "kind": kind}
+        for side, (units, ids) in sides.items():
+            rows |= describe_units(part.spans, side, units, texts[side], None)
+            rows |= {f"{side}_label": "link", f"{side}_text": rows[f"{side}_text"] + " → " + ids}
+            rows["example"] = part.spans.example[units] + part.batch.first
+        yield rows
+
+
+def _leak_rows(part: MatchedBatch, texts: Array, names: Array) -> Iterator[OutcomeRows]:
+    if coverage := part.coverage:
+        entities, leaked = part.entities, coverage.leaked()
+        units, sizes = entities.gold[leaked > 0], coverage.by_gold_entity(coverage.size)[leaked > 0]
+        causes = [
+            f"{own:,.0f} of {size:,.0f} characters" for own, size in zip(leaked[leaked > 0], sizes)
+        ]
+        yield describe_units(part.spans, "gold", entities.original(units), texts, None) | {
+            "task": "coverage",
+            "kind": "leaked",
+            "example": entities.example[units] + part.batch.first,
+            "gold_label": names[entities.label[units]],
+            "cause": objects(causes),
+        }
+
+
+def failed_answer_rows(batch: Batch) -> Iterator[OutcomeRows]:
     for example, answer in enumerate(batch.predicted.answers, batch.first):
         if answer and answer.failure:
             yield {
@@ -14556,6 +15440,8 @@ def sweep_batch(part: MatchedBatch) -> list[Sweep]:
     spans = part.spans
     span = spans.span[part.entities.original(np.arange(len(part.entities.label)))]
     sweeps = [_sweep("entity", part.entities, span, np.full(len(span), _FORWARD))]
+    if part.coverage:
+        sweeps[0] = sweeps[0]._replace(safe_thresholds=part.coverage.safe_thresholds())
     if triples := part.triples:
         head, tail = triples.head, triples.tail
         arguments = distinct(pack(np.minimum(head, tail), np.maximum(head, tail)))[0]
@@ -15042,6 +15928,61 @@ class SeenFacts:
         )
 
 
+# ---- engine/tasks/events/explain.py ----
+"""A row for each trigger and each argument, grouped by the event's trigger."""
+
+from collections.abc import Iterator
+
+
+# What two items of each kind share. The first that applies pairs them.
+_TRIGGER_KINDS = {"correct": ("trigger", "label"), "wrong_event_label": ("trigger",)}
+_ARGUMENT_KINDS = {
+    "correct": ("trigger", "label", "argument", "role"),
+    "wrong_trigger": ("label", "argument", "role"),
+    "wrong_role": ("trigger", "label", "argument"),
+    "wrong_event_label": ("trigger", "argument", "role"),
+}
+
+
+def explain_events(part: MatchedEvents, labels: Array, phrases: Array) -> Iterator[OutcomeRows]:
+    """`labels` and `phrases` give the codes' meanings."""
+    spans = part.spans
+    texts = {
+        "predicted": phrases[span_texts(spans, spans.predicted, spans.gold)],
+        "gold": phrases[span_texts(spans, spans.gold, spans.predicted)],
+    }
+
+    def described(items: KeyedItems, side: str, rows: Array) -> OutcomeRows:
+        found = describe_units(spans, side, items.parts["trigger"][rows], texts[side], None)
+        trigger, starts = found[f"{side}_text"], found.get(f"{side}_start")
+        places = (
+            [""] * len(rows) if starts is None else [f" at {n}" * (n >= 0) for n in starts.tolist()]
+        )
+        found["row"] = objects([f"“{text}”{place}" for text, place in zip(trigger, places)])
+        found["example"] = items.example[rows] + part.batch.first
+        found[f"{side}_label"] = label = labels[items.parts["label"][rows]]
+        if "role" in items.parts:
+            tail = describe_units(spans, side, items.parts["argument"][rows], texts[side], None)
+            found[f"{side}_text"] = label + " " + trigger + " → " + tail.pop(f"{side}_text")
+            found |= {name.replace("_", "_tail_", 1): column for name, column in tail.items()}
+            found[f"{side}_label"] = labels[items.parts["role"][rows]]
+        return found | ({"score": items.parts["score"][rows]} if side == "predicted" else {})
+
+    for subject, items, kinds in (
+        ("trigger", part.events, _TRIGGER_KINDS),
+        ("argument", part.arguments, _ARGUMENT_KINDS),
+    ):
+        paired, left = pair_by_keys(items, kinds)
+        groups = {kind: pairs._asdict() for kind, pairs in paired.items()}
+        groups |= {"spurious": {"predicted": left.predicted}, "missed": {"gold": left.gold}}
+        for kind, sides in groups.items():
+            rows: OutcomeRows = {"task": subject, "kind": kind}
+            for side, own in sides.items():  # the gold comes last, and so names the row
+                rows |= described(items, side, own)
+            yield rows
+    yield from failed_answer_rows(part.batch)
+
+
 # ---- engine/tasks/documents/score.py ----
 """The default task's scores. Which of them are given depends on the kinds of input."""
 
@@ -15058,6 +15999,19 @@ def document_scores(counts: Counts, options: Options) -> Scores:
         scores["relation_recall_ceiling"] = ratio(reachable, gold)
         if options.seen_facts is not None:
             scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
+    if Seen.LINKS in counts.survey:
+        for scheme in LINK_SCHEMES:
+            scores |= scheme_scores([scheme], counts.overall) | strict_counts(
+                scheme.key, counts.overall
+            )
+    if options.coverage:
+        scores |= scheme_scores(schemes_of("character"), counts.overall) | strict_counts(
+            "character", counts.overall
+        )
+        scores["covered_recall"] = _covered_recall(counts.overall)
+        scores["leak_rate"] = ratio(
+            counts.overall("examples_leaking"), counts.overall("examples_with_gold")
+        )
     has_tags = [Seen.TAGS in found for found in counts.survey.sides()]
     if any(has_tags):  # under seqeval's names too
         for name in ("precision", "recall", "f1"):
@@ -15066,16 +16020,12 @@ def document_scores(counts: Counts, options: Options) -> Scores:
         right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
         scores["overall_accuracy"] = ratio(right, tokens)
     has_generated = Found.ANSWER in counts.survey
-    if has_generated:
-        examples = counts.overall("examples")
-        scores["json_validity"] = ratio(
-            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
-        )
+    scores |= answer_scores(counts)
     if has_generated or is_by_text(counts.survey, options) or MALFORMED in counts.labels:
         predicted = counts["entity_predicted"] + counts["relation_predicted"]
         is_malformed = [label == MALFORMED for label in counts.labels]
         scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores | request_scores(counts)
+    return scores
 
 
 def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
@@ -15087,7 +16037,17 @@ def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]
             **strict_counts(subject, counts.__getitem__),
             f"{subject}_support": as_items(counts[f"{subject}_gold"]),
         }
+    if options.coverage and "entity" in found:
+        found["entity"]["covered_recall"] = _covered_recall(counts.__getitem__)
+    if Seen.LINKS in counts.survey:
+        found["concept"] = scheme_scores([CONCEPTS], counts.__getitem__) | strict_counts(
+            "concept", counts.__getitem__
+        )
     return found
+
+
+def _covered_recall(counted: Counted) -> Array:
+    return ratio(counted("entity_covered"), counted("entity_gold"))
 
 
 def review_documents(counts: Counts, options: Options) -> None:
@@ -15105,12 +16065,24 @@ def review_documents(counts: Counts, options: Options) -> None:
         )
     refuse_outside_labels(counts, options)
     check_short_spans(counts, options)
+    if options.coverage and is_by_text(counts.survey, options):
+        raise InputError("coverage needs offsets on both sides. Give them, and leave out match.")
     for subject in _subjects_met(counts.survey):
-        review_labels(counts, subject)
+        if not (options.coverage and subject == "entity"):  # which ignores labels
+            review_labels(counts, subject)
+    if (
+        Seen.LINKS in counts.survey
+        and counts.overall("link_or_nil_predicted")
+        and not counts.overall("link_predicted")
+    ):
+        cure = keys_cure("predictions", {"entity.link": "..."})
+        notify(
+            f"The gold has links, and no prediction has one. If they have another key, pass {cure}."
+        )
     for notice in (
         *unscored_notices(counts.survey, options),
         *offset_notices(counts),
-        *answer_notices(counts, options),
+        *answer_notices(counts, options, ("entity", "relation")),
         *idle_option_notices(counts.survey, options),
     ):
         notify(notice)
@@ -15817,6 +16789,99 @@ def has_own_annotations(gold: Rows, options: Options) -> bool:
     return False
 
 
+# ---- engine/tasks/events/read.py ----
+"""Read events as a document: each trigger is an entity, and each argument a relation from it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+_AS_EVENTS = noted(Found.SHAPE, "lists of events"), noted(Found.ANNOTATIONS_IN)
+_EVENTS_CURE = 'An example is {"events": [{"trigger": ..., "label": ..., "arguments": [...]}]}.'
+
+
+class EventReader(SideReader):
+    def __init__(self, side: str, options: Options, is_inside_field: bool = False) -> None:
+        super().__init__(side, options, is_inside_field)
+        self._names = self._chosen or names_of_role("events", self._keys)
+        if side == "predictions" and not (self._chosen or "events" in self._keys):
+            self._names = ("predicted_events", *self._names)
+        self._event_items: dict[Layout, EventItems] = {}
+
+    def read_into(
+        self, document: Document, example: Any, gold: Document | None, context: RowContext
+    ) -> None:
+        example = plain(example)
+        if gold and is_gap(example):
+            document.is_given = False
+        elif type(example) is dict and not example.keys().isdisjoint(self._names):
+            self._read_event_row(document, example, gold, context)
+        elif gold and is_model_output(example):
+            self._read_answer(document, example, gold, context)
+        elif isinstance(example, str) and (value := self._parsed(example)) is not example:
+            self.read_into(document, value, gold, context)
+        elif isinstance(example, (list, tuple)):
+            document.notes += _AS_EVENTS if example else ()
+            self._items_of(PLAIN).read(list(example), _entities_of({}, gold), document)
+        elif (row := attributes_of(example)) is not None:
+            self._read_event_row(document, row, gold, context)
+        else:
+            raise Unreadable(f"cannot read {shown(example)}. {_EVENTS_CURE}")
+
+    def _read_event_row(
+        self, document: Document, row: Row, gold: Document | None, context: RowContext
+    ) -> None:
+        row = with_paths_as_keys(row, self._paths) if self._paths else row
+        name = next((name for name in self._names if name in row), None)
+        layout, row = event_layout(row, name)
+        name = name or layout.keys.get("events")
+        keys = {**layout.keys, "entities": name, "relations": None, "tags": None}
+        plan = self._plan_with(row, keys, ())
+        if plan.rival_lists and not self._is_settled and "events" not in self._keys:
+            check_rivals(row, plan, self.side)
+        group = plain(row.get(name))
+        document.is_given = not (name and is_gap(group))
+        self._read_planned(document, row | {name: None}, plan, layout, context)
+        document.notes += layout.notes
+        document.unit = document.unit or layout.unit
+        if name is None or is_gap(group):
+            return
+        if name in ("events", "predicted_events"):
+            request = RowRequest(self.side, self._chosen, gold, context.holds_both_sides)
+            document.notes += side_note(request, name, name == "predicted_events")
+        is_example = isinstance(group, Mapping) and not group.keys().isdisjoint(
+            names_of_role("events", {})
+        )
+        if self._chosen and (is_example or isinstance(group, str) or is_model_output(group)):
+            return self._inner.read_into(document, group, gold, context)
+        if isinstance(group, str) and gold is None:
+            group = self._parsed(group)
+        document.kept = entities = _entities_of(row, gold)
+        self._items_of(layout).read(listed_items(group, "event")[0], entities, document)
+
+    def _read_answer(
+        self, document: Document, output: Any, gold: Document, context: RowContext
+    ) -> None:
+        answer, value = parsed_answer(output, self.options.extract)
+        self._note_answer(document, answer, output)
+        row = value if isinstance(value, dict) else {}
+        if not row.keys().isdisjoint(names := names_of_role("events", self._keys)):
+            value = first_given(row, names)
+        events = value if isinstance(value, list) else [value] * bool(value)
+        self._items_of(PLAIN).read(events, _entities_of(row, gold), document)
+
+    def _items_of(self, layout: Layout) -> EventItems:
+        if layout not in self._event_items:
+            self._event_items[layout] = EventItems(self.readers_for(layout)[0], self._keys)
+        return self._event_items[layout]
+
+
+def _entities_of(row: Row, gold: Document | None) -> Any:
+    """What an argument's id may name: the example's own entities, or else its gold's."""
+    own = first_given(row, ENTITY_LISTS)
+    return gold.kept if own is None and gold else own
+
+
 # ---- engine/tasks/records/advice.py ----
 """Find the fields whose errors would mostly vanish under a rule."""
 
@@ -16128,7 +17193,7 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
         is_shown = self.purpose is Purpose.ANALYZE
         return Wanted(
             needs_texts or self.purpose is not Purpose.SCORE,
-            is_shown,
+            is_shown or options.coverage,
             is_shown and not options.match,
         )
 
@@ -16265,6 +17330,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             "single_as_list",
             "only_shared",
             "normalize",
+            "beta",
             "per_label",
             "percent",
         ),
@@ -16629,21 +17695,28 @@ class DocumentTask(MentionTask[MatchedBatch]):
     title = "entities, relations and tags"
     option_names = (
         *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
-        *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
-        "seen_facts",
+        *("label_map", *READING_OPTIONS, "normalize", "beta", "per_label", "percent"),
+        *("seen_facts", "coverage"),
     )
     features = (
         {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
         [_ENTITY_FEATURE],
         ["string"],
     )
-    subjects = {"relation": "Relations", "entity": "Entities"}
-    schemes = schemes_of(*subjects)
+    subjects = {
+        "relation": "Relations",
+        "entity": "Entities",
+        "link": "Links",
+        "concept": "Concepts",
+    }
+    schemes = (*schemes_of("relation", "entity"), *LINK_SCHEMES, *schemes_of("character"))
     score_titles = {
         "relation_ign_f1": "Relations, Ign F1",
         "relation_macro_f1": "Relations, macro F1",
         "entity_macro_f1": "Entities, macro F1",
         "relation_recall_ceiling": "Relation recall ceiling",
+        "covered_recall": "Entities wholly covered",
+        "leak_rate": "Examples that leak",
         "overall_accuracy": "Token accuracy",
         "json_validity": "JSON validity",
     }
@@ -16652,6 +17725,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
             "relation_f1",
             "relation_ign_f1",
             "relation_overlap_f1",
+            *("covered_recall", "leak_rate", "character_f1", "link_f1", "concept_f1"),
             "entity_strict_f1",
             "entity_partial_f1",
         ),
@@ -16668,13 +17742,22 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "spurious": SPURIOUS,
         "missing_argument": Kind("an argument was never predicted exactly", "absent"),
         "missed": MISSED,
+        "wrong_id": Kind("the right mention, linked to another id", "near"),
+        "wrong_nil": Kind("the right mention, which only one side links", "near"),
+        "missed_mention": Kind("the mention was not predicted exactly", "absent"),
+        "leaked": Kind("the predictions do not cover all of it", "absent"),
         "invalid_json": Kind("the prediction is not just JSON", "false"),
     }
 
+    linking_subjects = ("relation", "link", "coverage")
+    unnamed_subjects = ("link",)
+    further_subjects = {"coverage": "Coverage"}
+    listed_kinds = {"leaked": "What would have leaked"}
     findings_of_all_scores = (Seen.ENTITIES, Seen.RELATIONS)
 
     score = staticmethod(document_scores)
     score_labels = staticmethod(document_label_scores)
+    failed_answers = staticmethod(failed_answers)
     review = staticmethod(review_documents)
 
     _seen_facts: SeenFacts | None = None  # as of the last `match`
@@ -16682,10 +17765,6 @@ class DocumentTask(MentionTask[MatchedBatch]):
     @staticmethod
     def fits(gold: Rows, options: Options) -> bool:
         return has_own_annotations(gold, options)
-
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        return counts.overall("unparsed") + counts.overall("unanswered")
 
     @classmethod
     def primary_score(cls, scores: Scores, counts: Counts) -> Array:
@@ -16730,16 +17809,11 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
-        if Found.ANSWER in part.batch.survey:
-            has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
-            tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
-        if Found.REQUEST in part.batch.survey:
-            has_failed = [bool(a and a.is_failed_request) for a in part.batch.predicted.answers]
-            tallies[FAILED_REQUESTS] = Tally.per_example(np.array(has_failed, float), first)
-        if not all(is_given := part.batch.predicted.is_given):
-            tallies["unanswered"] = Tally.per_example(1.0 - np.array(is_given), first)
-        tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
-        return tallies
+        if part.links:
+            tallies |= link_tallies(part.links, first)
+        if part.coverage:
+            tallies |= coverage_tallies(part.coverage, first, len(part.batch))
+        return tallies | answer_tallies(part.batch)
 
     def explain(self, matching: Matching[MatchedBatch]) -> list[OutcomeRows]:
         return explain_batches(matching.parts, matching.labels, self.phrases())
@@ -16760,6 +17834,169 @@ def _unit_tallies(subject: str, match: Match, first: int, **others: Array) -> Ta
     return tallies
 
 
+# ---- engine/tasks/events/task.py ----
+"""The events task, with TextEE's six scores and one for whole events."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+_TRIGGER = key_scheme("trigger", "Triggers (TC)", ("trigger", "label"), "label")
+_ARGUMENT = key_scheme("argument", "Arguments (AC)", ("label", "argument", "role"), "role")
+_EVENT_SCHEMES = (
+    key_scheme("trigger_identification", "Triggers, identified (TI)", ("trigger",)),
+    _TRIGGER,
+    key_scheme(
+        "argument_identification", "Arguments, identified (AI)", ("label", "argument"), "label"
+    ),
+    _ARGUMENT,
+    key_scheme(
+        "attached_argument_identification",
+        "Attached arguments, identified (AI+)",
+        ("trigger", "label", "argument"),
+        "label",
+    ),
+    key_scheme(
+        "attached_argument",
+        "Attached arguments (AC+)",
+        ("trigger", "label", "argument", "role"),
+        "role",
+    ),
+    key_scheme("event", "Whole events", ("trigger", "label", "arguments"), "label"),
+)
+
+
+class EventTask(MentionTask[MatchedEvents]):
+    config = "events"
+    title = "events and their arguments"
+    option_names = (
+        *("ignore_labels", "label_map", "threshold", "match", "normalize"),
+        *READING_OPTIONS,
+        "beta",
+        "per_label",
+        "percent",
+    )
+    features = ("string",)
+    subjects = {"argument": "Arguments", "trigger": "Triggers"}
+    schemes = _EVENT_SCHEMES
+    score_titles = {"json_validity": "JSON validity"}
+    headline = ("argument_f1", "trigger_f1", "attached_argument_f1", "event_f1")
+    kinds = {
+        "correct": CORRECT,
+        "wrong_event_label": Kind("the right trigger, in an event of another label", "near"),
+        "wrong_role": Kind("the right span and event, in another role", "near"),
+        "wrong_trigger": Kind("right, but on another trigger with the same label", "near"),
+        "spurious": SPURIOUS,
+        "missed": MISSED,
+        "invalid_json": Kind("the prediction is not just JSON", "false"),
+    }
+    linking_subjects = ("argument",)
+
+    side_reader = EventReader
+    failed_answers = staticmethod(failed_answers)
+
+    @staticmethod
+    def holds_examples(value: list[Any] | Mapping[Any, Any], options: Options) -> bool | str:
+        if isinstance(value, Mapping):
+            return value.keys().isdisjoint(_event_names(options)) and holds_documents(
+                value, options
+            )
+        return not (isinstance(value[0], dict) and "trigger" in value[0])
+
+    @staticmethod
+    def fits(gold: Rows, options: Options) -> bool:
+        names = _event_names(options)
+        groups = (plain(first_given(row, names)) for row in gold.values if isinstance(row, dict))
+        return any(isinstance(group, (list, str)) and any(group) for group in groups)
+
+    @staticmethod
+    def is_scored_by_name(label: str) -> bool:
+        return False
+
+    @classmethod
+    def primary_score(cls, scores: Scores, counts: Counts) -> Array:
+        return np.where(
+            counts.overall("argument_gold"), scores["argument_f1"], scores["trigger_f1"]
+        )
+
+    def match(self, options: Options) -> Matching[MatchedEvents]:
+        matcher, survey = self.inspected(options)
+        parts = (match_events(b, matcher.spans(b), matcher.labels, options) for b in self.batches())
+        return Matching(matcher.labels.names, parts, survey)
+
+    def count(self, part: MatchedEvents) -> Tallies:
+        tallies = answer_tallies(part.batch)
+        for scheme in self.schemes:
+            tallies |= key_set_tallies(scheme, _items_of(scheme, part), part.batch.first)
+        return tallies
+
+    def explain(self, matching: Matching[MatchedEvents]) -> list[OutcomeRows]:
+        labels, phrases = objects(matching.labels), objects([*self.phrases(), None])
+        return [rows for part in matching.parts for rows in explain_events(part, labels, phrases)]
+
+    def sweeps(self, matching: Matching[MatchedEvents], options: Options) -> list[Sweep]:
+        if options.threshold is not None:
+            matching = self.match(replace(options, threshold=None))
+        return [
+            _swept_keys(scheme, part) for part in matching.parts for scheme in (_ARGUMENT, _TRIGGER)
+        ]
+
+    @staticmethod
+    def score(counts: Counts, options: Options) -> Scores:
+        scores = {}
+        for scheme in _EVENT_SCHEMES:
+            scores |= scheme_scores([scheme], counts.overall) | strict_counts(
+                scheme.key, counts.overall
+            )
+        return scores | answer_scores(counts)
+
+    @staticmethod
+    def score_labels(counts: Counts, options: Options) -> dict[str, Scores]:
+        """The lines of arguments are by role, and those of triggers by the event's label."""
+        return {
+            scheme.subject: scheme_scores([scheme], counts.__getitem__)
+            | strict_counts(scheme.key, counts.__getitem__)
+            | {f"{scheme.key}_support": as_items(counts[f"{scheme.key}_gold"])}
+            for scheme in (_TRIGGER, _ARGUMENT)
+        }
+
+    @staticmethod
+    def review(counts: Counts, options: Options) -> None:
+        survey = counts.survey
+        check_kinds(survey, options)
+        check_conventions(survey, options)
+        for subject in EventTask.subjects:
+            review_labels(counts, subject)
+        for notice in (
+            *unscored_notices(survey, options),
+            *answer_notices(counts, options, EventTask.subjects),
+            *idle_option_notices(survey, options),
+        ):
+            notify(notice)
+
+
+def _event_names(options: Options) -> tuple[str, ...]:
+    return (*options.reference_field, *names_of_role("events", options.keys_of("references")))
+
+
+def _items_of(scheme: Scheme, part: MatchedEvents) -> KeyedItems:
+    return part.arguments if "argument" in scheme.parts else part.events
+
+
+def _swept_keys(scheme: Scheme, part: MatchedEvents) -> Sweep:
+    items = _items_of(scheme, part)
+    unit, rows = distinct(items.key(scheme.parts))
+    score = best_scores(len(rows), unit[~items.is_gold], items.parts["score"][~items.is_gold])
+    is_predicted, is_gold = (mask(len(rows), unit[own]) for own in (~items.is_gold, items.is_gold))
+    hits = is_gold[is_predicted]
+    return Sweep(
+        scheme.subject, score[is_predicted], hits, np.zeros(len(hits), int), int(is_gold.sum())
+    )
+
+
 # ---- engine/tasks/coreference/task.py ----
 """The coreference task: clusters of spans, or documents whose symmetric links make clusters."""
 
@@ -16778,7 +18015,7 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
     option_names = (
         *("singletons", "symmetric", "ignore_labels", "label_map", "threshold"),
         *(name for name in READING_OPTIONS if name != "extract"),
-        "percent",
+        *("beta", "percent"),
     )
     features = ([[["int64"]]],)
     subjects = {"cluster": "Clusters", "mention": "Mentions"}
@@ -16890,7 +18127,7 @@ def _blanc(counted: Counted) -> Scores:
 
 
 TASKS: dict[str, type[AnyTask]] = {
-    task.config: task for task in (DocumentTask, RecordTask, LabelTask, CoreferenceTask)
+    task.config: task for task in (DocumentTask, RecordTask, LabelTask, CoreferenceTask, EventTask)
 }
 
 
@@ -16968,12 +18205,19 @@ class Scorer:
 
     def scores(self, counts: Counts) -> Scores:
         """The overall scores, for each resample or group if the counts have such an axis."""
-        return in_percent(self.task.score(counts, self.options), self.options)
+        return in_percent(self.rates(counts), self.options)
+
+    def rates(self, counts: Counts) -> Scores:
+        """The same from 0 to 1, whatever `percent` says."""
+        return with_fbeta(self.task.score(counts, self.options), self.options.beta)
 
     def label_scores(self, counts: Counts) -> dict[str, Scores]:
         """By subject, the scores of each label."""
         found = self.task.score_labels(counts, self.options)
-        return {subject: in_percent(scores, self.options) for subject, scores in found.items()}
+        return {
+            subject: in_percent(with_fbeta(scores, self.options.beta), self.options)
+            for subject, scores in found.items()
+        }
 
     def result(self, counts: Counts, always: Iterable[str] = ()) -> Result:
         """Review the counts, and return their flat dict of scores."""
@@ -17501,12 +18745,12 @@ def lone_scores(counts: Counts, scorer: Scorer) -> Scores:
 
     Scores of the answer as a whole, such as `schema_validity`, keep their values.
     """
-    scores = scorer.task.score(counts, scorer.options)
+    scores = scorer.rates(counts)
     is_right = scorer.task.is_right_and_empty(counts)
     subjects = tuple(f"{subject}_" for subject in scorer.task.subjects)
     for key, values in scores.items():
         is_of_items = key.removeprefix("weighted_").startswith(subjects) or key.endswith(
-            ("_precision", "_recall", "_f1")
+            ("_precision", "_recall", "_f1", "_fbeta")
         )
         if is_of_items and values.dtype.kind == "f":
             scores[key] = np.where(is_right, 1.0, values)
@@ -17804,7 +19048,9 @@ class Reward:
     def _subject(self) -> str | None:
         """What the key counts, if it belongs to a scheme."""
         for scheme in self._scorer.task.schemes:
-            if self.key in [f"{scheme.key}_{name}" for name in ("precision", "recall", "f1")]:
+            if self.key in [
+                f"{scheme.key}_{name}" for name in ("precision", "recall", "f1", "fbeta")
+            ]:
                 return scheme.subject
         return None
 
@@ -18301,18 +19547,19 @@ def _corrected(tests: list[SwapTest]) -> list[SwapTest]:
 # ---- engine/report/text_tables.py ----
 """The parts of an analysis in percent as tables of text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import islice
 
 
 MAX_TABLE_ROWS = 60
 MAX_CONFUSION_LABELS = 12
 TOP_CONFUSIONS = 10
+_LISTED_TEXTS = 5
 
 
 def subject_titles(task: type[AnyTask]) -> dict[str, str]:
     """The title of each value that the column `task` of `errors` can have."""
-    return {**task.subjects, "answer": "Answers"}
+    return {**task.subjects, **task.further_subjects, "answer": "Answers"}
 
 
 def error_table(analysis: Analysis) -> Table:
@@ -18325,6 +19572,29 @@ def error_table(analysis: Analysis) -> Table:
     ]
     header = ["Task", "Kind", "Meaning", "Count"]
     return Table("Errors", header, rows, 3, "" if rows else "None.", is_sortable=True)
+
+
+def listed_kind_tables(analysis: Analysis) -> list[Table]:
+    """The errors of the kinds that the task singles out, with the worst label first."""
+    tables = []
+    for kind, title in analysis.scorer.task.listed_kinds.items():
+        errors = analysis.errors.loc[analysis.errors["kind"] == kind]
+        texts: dict[str, list[str]] = defaultdict(list)
+        for label, text in zip(errors["gold_label"], errors["gold_text"]):
+            texts[label].append(text)
+        rows = [
+            [
+                label,
+                "; ".join(text[:80] for text in islice(dict.fromkeys(own), _LISTED_TEXTS)),
+                f"{len(own):,}",
+            ]
+            for label, own in sorted(texts.items(), key=lambda entry: -len(entry[1]))
+        ]
+        header = [analysis.scorer.task.label_title, "Such as", "Count"]
+        tables += (
+            [Table(title, header, rows[:MAX_TABLE_ROWS], 2, _cut_note(len(rows)))] if rows else []
+        )
+    return tables
 
 
 def advice_tables(analysis: Analysis) -> list[Table]:
@@ -18402,6 +19672,8 @@ def confusion_tables(analysis: Analysis) -> list[Table]:
     """For each subject, the labels that are most often taken for each other, and the matrix."""
     task, tables = analysis.scorer.task, []
     for subject, title in task.subjects.items() if task.confuses_labels else ():
+        if subject in task.unnamed_subjects:
+            continue
         cells = analysis.confusion.loc[analysis.confusion["task"] == subject]
         counts = Counter(dict(zip(zip(cells["gold"], cells["predicted"]), cells["count"])))
         tables += [_top_confusions(title, counts), _confusion_matrix(title, counts)]
@@ -18462,6 +19734,10 @@ def threshold_rows(analysis: Analysis) -> dict[str, pd.DataFrame]:
     return {name: rows.reset_index(drop=True) for name, rows in found.items() if len(rows)}
 
 
+def has_leak_rate(rows: pd.DataFrame) -> bool:
+    return "leak_rate" in rows and not rows["leak_rate"].hasnans
+
+
 def shortest_threshold(rows: pd.DataFrame, row: int) -> str:
     """The number with the fewest digits that keeps the same predictions as this row does.
 
@@ -18520,7 +19796,7 @@ class Viewer:
         kinds, subjects = set(errors["kind"].unique()), set(errors["task"].unique())
         self.kinds = [kind for kind in task.kinds if kind in kinds]
         self.subjects = {k: title for k, title in subject_titles(task).items() if k in subjects}
-        named = errors.loc[~errors["task"].isin(CLUSTER_SUBJECTS)]
+        named = errors.loc[~errors["task"].isin(task.unnamed_subjects)]
         self.labels = sorted({*named["gold_label"].dropna(), *named["predicted_label"].dropna()})
 
     def ranked(
@@ -18581,10 +19857,10 @@ class Viewer:
         self, example: int, rows: Iterable[tuple[dict[str, Any], bool]], all_kinds: pd.Series
     ) -> Html:
         """Each of `rows` comes with whether it passes a filter that is set."""
-        source, kinds = self._analysis.sources[example], self._analysis.scorer.task.kinds
+        source, task = self._analysis.sources[example], self._analysis.scorer.task
         passage = None if source is None else Passage(source)
         items = [
-            shown_item(row, kinds[row["kind"]], passage, passes and row["kind"] != "correct")
+            shown_item(row, task, passage, passes and row["kind"] != "correct")
             for row, passes in rows
         ]
         text = None
@@ -18637,6 +19913,7 @@ import pandas as pd
 
 _INK = "#010203"  # stands in for the page's text colour
 _BLUE, _ORANGE, _GREEN = "#2f80d0", "#d9730d", "#129a74"
+_PURPLE = "#b05fd0"
 _MAX_POINTS = 300
 _DRAWING = threading.Lock()  # Matplotlib's caches are not safe across threads
 
@@ -18649,13 +19926,15 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
     threshold, written = rows["threshold"].iloc[best], shortest_threshold(rows, best)
     panels = (
         ("errors", ("false_positives", "false_negatives", "type_errors")),
-        ("scores (%)", ("precision", "recall", "f1")),
+        ("scores (%)", ("precision", "recall", "f1", *["leak_rate"] * has_leak_rate(rows))),
     )
     charts = []
     for name, columns in panels:
         with _DRAWING:
             axes = _axes(4.6, 3.1)
-            for column, colour, line in zip(columns, (_ORANGE, _BLUE, _GREEN), ("--", ":", "-")):
+            for column, colour, line in zip(
+                columns, (_ORANGE, _BLUE, _GREEN, _PURPLE), ("--", ":", "-", "-.")
+            ):
                 # A threshold between two confidences keeps what the higher one keeps.
                 axes.plot(
                     shown["threshold"],
@@ -18685,7 +19964,7 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
             axes.set_ylabel(f"{subject.capitalize()} {name}", color=_INK)
             axes.grid(axis="y", color=_INK, alpha=0.12)
             legend = {"frameon": False, "labelcolor": _INK, "fontsize": 9, "columnspacing": 1}
-            axes.figure.legend(loc="outside lower center", ncols=3, **legend)
+            axes.figure.legend(loc="outside lower center", ncols=len(columns), **legend)
             charts.append(_svg(axes, f"{subject.capitalize()} {name} by confidence threshold"))
     return charts
 
@@ -18759,7 +20038,11 @@ class Report:
         task = analysis.scorer.task
         self._intervals = analysis.intervals()
         self._scores = score_tables(task, analysis.scores, self._intervals)
-        self._errors = [error_table(analysis), *advice_tables(analysis)]
+        self._errors = [
+            *listed_kind_tables(analysis),
+            error_table(analysis),
+            *advice_tables(analysis),
+        ]
         self._compounding = compounding(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"

@@ -46,7 +46,8 @@ Args:
         is a document {"entities": [{"start", "end", "label"}], "relations": [{"head", "tail",
         "label"}]}, a Symlink paragraph, or a list of spans, tags or (subject, predicate, object)
         triples. With the configuration "records" it is a JSON object or generated text, with
-        "labels" a relation's label, and with "coreference" a list of clusters of spans.
+        "labels" a relation's label, with "coreference" a list of clusters of spans, and with
+        "events" a list of {"trigger", "label", "arguments"}.
     options: such as ignore_labels, label_map, threshold, scheme, per_label and percent. The error
         for an unknown one lists all that the configuration takes.
 Returns:
@@ -90,7 +91,7 @@ def _unknown_argument(given: Mapping[str, Any]) -> ValueError:
 
 
 class SymlinkMetric(evaluate.Metric):
-    """Scores entities, relations and tags, or with a configuration records, labels or coreference.
+    """Scores entities, relations and tags, or with a configuration another task.
 
     The declared features describe the main shapes. Input is read by the project's own readers,
     because encoding it to features would truncate bad offsets and hide missing labels.

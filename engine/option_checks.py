@@ -39,6 +39,12 @@ def checked_number(name: str, value: object) -> float:
     return float(value)
 
 
+def checked_beta(name: str, value: object) -> float:
+    if not 0 < (beta := checked_number(name, value)) <= 1000:
+        raise ValueError(f"{name} must be above 0 and at most 1,000, such as 2, not {value!r}.")
+    return beta
+
+
 def checked_flag(name: str, value: object) -> bool:
     if value not in (True, False):
         raise ValueError(f"{name} must be True or False, not {value!r}.")

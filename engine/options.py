@@ -14,6 +14,7 @@ from typing import Any
 
 from .option_checks import (
     Check,
+    checked_beta,
     checked_choice,
     checked_facts,
     checked_flag,
@@ -167,6 +168,10 @@ class Options:
         checked_function,
         "Normalize text",
         "lower the case; compact also drops spaces and _",
+    )
+    coverage: bool = _flag("Coverage", "add what a redaction hides and leaks, whatever the labels")
+    beta: float | None = _option(
+        None, Form.NUMBER, checked_beta, "F-beta", "add F-beta scores; 2 weighs recall higher"
     )
     per_label: bool = _flag("Per label", "add scores for each label")
     percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")

@@ -50,3 +50,5 @@ class Sweep(NamedTuple):
     hits: Array
     type_errors: Array
     gold: int  # how many gold items the run has
+    # With `coverage`: for each example that has gold, the highest threshold without a leak.
+    safe_thresholds: Array | None = None

@@ -13,6 +13,21 @@ class Scheme:
     needs_offsets: bool = False
     uses_labels: bool = True  # if not, it has no lines for each label
     recall_kind: str | None = None  # where recall has a credit of its own
+    parts: tuple[str, ...] = ()  # if it compares sets of keys: what a key is made of
+    label_part: str = ""  # the one of those that is the label
+
+
+def key_scheme(key: str, title: str, parts: tuple[str, ...], label_part: str = "") -> Scheme:
+    """A scheme that compares sets of keys within each example. See `pairing/key_sets.py`."""
+    return Scheme(
+        key,
+        title,
+        key,
+        {"correct": 1},
+        uses_labels=bool(label_part),
+        parts=parts,
+        label_part=label_part,
+    )
 
 
 # The first scheme of each subject is its strict one.
@@ -44,6 +59,7 @@ SCHEMES = (
     Scheme(
         "relation_overlap", "Relations, overlap", "relation", {"overlap": 1}, needs_offsets=True
     ),
+    Scheme("character", "Characters", "character", {"correct": 1}, uses_labels=False),
     Scheme("field", "Fields", "field", {"correct": 1}),
     Scheme("row", "Rows", "row", {"correct": 1}, uses_labels=False),
     Scheme("mention", "Mentions", "mention", {"correct": 1}),

@@ -8,7 +8,7 @@ from .counts import Counts
 from .options import DECLARATIONS, VERSION, Options
 from .reading.findings import Found
 from .reading.summary import Reading, SideReading
-from .scores import Result, Scores, in_percent, used_labels
+from .scores import Result, Scores, in_percent, used_labels, with_fbeta
 from .tasks.table import TASKS
 from .tasks.task import AnyTask, Purpose
 
@@ -78,12 +78,19 @@ class Scorer:
 
     def scores(self, counts: Counts) -> Scores:
         """The overall scores, for each resample or group if the counts have such an axis."""
-        return in_percent(self.task.score(counts, self.options), self.options)
+        return in_percent(self.rates(counts), self.options)
+
+    def rates(self, counts: Counts) -> Scores:
+        """The same from 0 to 1, whatever `percent` says."""
+        return with_fbeta(self.task.score(counts, self.options), self.options.beta)
 
     def label_scores(self, counts: Counts) -> dict[str, Scores]:
         """By subject, the scores of each label."""
         found = self.task.score_labels(counts, self.options)
-        return {subject: in_percent(scores, self.options) for subject, scores in found.items()}
+        return {
+            subject: in_percent(with_fbeta(scores, self.options.beta), self.options)
+            for subject, scores in found.items()
+        }
 
     def result(self, counts: Counts, always: Iterable[str] = ()) -> Result:
         """Review the counts, and return their flat dict of scores."""

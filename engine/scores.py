@@ -49,6 +49,21 @@ def scheme_scores(schemes: Iterable[Scheme], counted: Counted) -> Scores:
     return scores
 
 
+def with_fbeta(scores: Scores, beta: float | None) -> Scores:
+    """Put an F-beta after each F1 that has a precision and a recall."""
+    if beta is None:
+        return scores
+    found = {}
+    for key, value in scores.items():
+        found[key], scheme = value, key.removesuffix("_f1")
+        if f"{scheme}_precision" in scores and f"{scheme}_recall" in scores and scheme != key:
+            precision, recall = scores[f"{scheme}_precision"], scores[f"{scheme}_recall"]
+            found[f"{scheme}_fbeta"] = ratio(
+                (1 + beta**2) * precision * recall, beta**2 * precision + recall
+            )
+    return found
+
+
 def strict_counts(subject: str, counted: Counted) -> Scores:
     """The numbers of right, false and missed items."""
     correct = as_items(counted(f"{subject}_correct"))
@@ -74,7 +89,11 @@ def used_labels(counts: Counts, subject: str) -> Array:
 def is_better_lower(key: str) -> bool:
     """Whether a score, or a label's, counts faults."""
     name = key.partition("/")[0]
-    return name.endswith(("_fp", "_fn")) or name in ("malformed_items", "failed_requests")
+    return name.endswith(("_fp", "_fn")) or name in (
+        "leak_rate",
+        "malformed_items",
+        "failed_requests",
+    )
 
 
 def as_items(count: Array) -> Array:

@@ -19,6 +19,8 @@ CASES = [
         {"a": 1, "rows": [{"d": "2026-04-03"}]},
         {"fields": {"a": "number", "*.d": "date"}, "graded": True},
     ),
+    ("events", [{"trigger": "Io", "label": "A", "arguments": [["orbits", "r"]]}], {}),
+    ("default", PLACED | {"entities": [{"start": 0, "end": 2, "link": "Q1"}]}, {"coverage": True}),
     ("labels", "per:age", {}),
     ("labels", "no_relation", {}),
     ("labels", "per:age", {"label_names": ["no_relation", "per:age"]}),
@@ -50,6 +52,7 @@ KEYS += [
     "$one_of",
     "parts",
 ]
+KEYS += ["events", "trigger", "arguments", "entity_id", "link"]
 LEAVES = [
     None,
     True,

@@ -62,12 +62,12 @@ def lone_scores(counts: Counts, scorer: Scorer) -> Scores:
 
     Scores of the answer as a whole, such as `schema_validity`, keep their values.
     """
-    scores = scorer.task.score(counts, scorer.options)
+    scores = scorer.rates(counts)
     is_right = scorer.task.is_right_and_empty(counts)
     subjects = tuple(f"{subject}_" for subject in scorer.task.subjects)
     for key, values in scores.items():
         is_of_items = key.removeprefix("weighted_").startswith(subjects) or key.endswith(
-            ("_precision", "_recall", "_f1")
+            ("_precision", "_recall", "_f1", "_fbeta")
         )
         if is_of_items and values.dtype.kind == "f":
             scores[key] = np.where(is_right, 1.0, values)

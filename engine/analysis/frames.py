@@ -85,4 +85,8 @@ def _swept(sweeps: Sequence[Sweep], options: Options) -> pd.DataFrame:
         "false_negatives": gold - hits - type_errors,
         "type_errors": type_errors,
     }
-    return pd.DataFrame(columns | in_percent(precision_recall_f1(hits, predicted, gold), options))
+    rates = precision_recall_f1(hits, predicted, gold)
+    if parts := [own for sweep in sweeps if (own := sweep.safe_thresholds) is not None]:
+        safe = np.sort(np.concatenate(parts))
+        rates["leak_rate"] = safe.searchsorted(score[rows]) / max(len(safe), 1)
+    return pd.DataFrame(columns | in_percent(rates, options))

@@ -12,6 +12,13 @@ USUAL_KEYS: dict[str, tuple[str, ...]] = {
     "entities": ("entities", "entity", "ents"),
     "relations": ("relations", "relation", "triples", "rels", "triple_list"),
     "clusters": ("clusters",),
+    "events": ("events", "event_mentions"),
+    "event.trigger": ("trigger",),
+    "event.label": ("label", "event_type", "type"),
+    "event.arguments": ("arguments", "args"),
+    "argument.role": ("role",),
+    "argument.entity": ("entity_id", "entity"),
+    "entity.link": ("link", "kb_id", "concept_id", "cui", "wikidata_id"),
     "entity.id": ("id",),
     "entity.start": ("start_char", "start", "start_offset"),
     "entity.end": ("end_char", "end", "end_offset"),
@@ -27,8 +34,16 @@ USUAL_KEYS: dict[str, tuple[str, ...]] = {
 ANNOTATION_ROLES = ("entities", "relations", "tags")
 ROLE_OF_ANNOTATIONS = {name: role for role in ANNOTATION_ROLES for name in USUAL_KEYS[role]}
 ITEM_NAMES = frozenset(
-    ("spans", *(name for role, names in USUAL_KEYS.items() if "." in role for name in names))
-) - {"id"}
+    (
+        "spans",
+        *(
+            name
+            for role, names in USUAL_KEYS.items()
+            if role.startswith(("entity.", "relation."))
+            for name in names
+        ),
+    )
+) - {"id", *USUAL_KEYS["entity.link"]}
 # These may as well hold a topic or a model's input, so their content says what they are.
 VAGUE_NAMES = ("spans", "labels", "label")
 ONE_OF = "$one_of"  # in gold: any one of these

@@ -10,10 +10,11 @@ import pandas as pd
 
 from .markup import Html, element
 from .score_tables import figure
-from .thresholds import shortest_threshold
+from .thresholds import has_leak_rate, shortest_threshold
 
 _INK = "#010203"  # stands in for the page's text colour
 _BLUE, _ORANGE, _GREEN = "#2f80d0", "#d9730d", "#129a74"
+_PURPLE = "#b05fd0"
 _MAX_POINTS = 300
 _DRAWING = threading.Lock()  # Matplotlib's caches are not safe across threads
 
@@ -26,13 +27,15 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
     threshold, written = rows["threshold"].iloc[best], shortest_threshold(rows, best)
     panels = (
         ("errors", ("false_positives", "false_negatives", "type_errors")),
-        ("scores (%)", ("precision", "recall", "f1")),
+        ("scores (%)", ("precision", "recall", "f1", *["leak_rate"] * has_leak_rate(rows))),
     )
     charts = []
     for name, columns in panels:
         with _DRAWING:
             axes = _axes(4.6, 3.1)
-            for column, colour, line in zip(columns, (_ORANGE, _BLUE, _GREEN), ("--", ":", "-")):
+            for column, colour, line in zip(
+                columns, (_ORANGE, _BLUE, _GREEN, _PURPLE), ("--", ":", "-", "-.")
+            ):
                 # A threshold between two confidences keeps what the higher one keeps.
                 axes.plot(
                     shown["threshold"],
@@ -62,7 +65,7 @@ def threshold_charts(rows: pd.DataFrame, subject: str) -> list[Html]:
             axes.set_ylabel(f"{subject.capitalize()} {name}", color=_INK)
             axes.grid(axis="y", color=_INK, alpha=0.12)
             legend = {"frameon": False, "labelcolor": _INK, "fontsize": 9, "columnspacing": 1}
-            axes.figure.legend(loc="outside lower center", ncols=3, **legend)
+            axes.figure.legend(loc="outside lower center", ncols=len(columns), **legend)
             charts.append(_svg(axes, f"{subject.capitalize()} {name} by confidence threshold"))
     return charts
 

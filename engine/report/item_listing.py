@@ -89,7 +89,7 @@ def _side_cell(
     if quote is None:  # the label is all that there is to say
         return element("td", side.label)
     label = side.label and element("span", side.label, class_="sl-name")
-    if item.subject == "relation" and len(parts := _LINK_ARROW.split(quote)) == 3:
+    if item.is_linking and len(parts := _LINK_ARROW.split(quote)) == 3:
         head, arrow, tail = parts  # a bare arrow would read as part of a formula
         quote = join([head, " ", element("span", arrow, class_="sl-arrow"), " ", tail])
     sentence = None

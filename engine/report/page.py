@@ -21,6 +21,7 @@ from .text_tables import (
     error_table,
     group_table,
     label_tables,
+    listed_kind_tables,
 )
 from .thresholds import threshold_rows, threshold_table
 from .viewer import Viewer
@@ -53,7 +54,11 @@ class Report:
         task = analysis.scorer.task
         self._intervals = analysis.intervals()
         self._scores = score_tables(task, analysis.scores, self._intervals)
-        self._errors = [error_table(analysis), *advice_tables(analysis)]
+        self._errors = [
+            *listed_kind_tables(analysis),
+            error_table(analysis),
+            *advice_tables(analysis),
+        ]
         self._compounding = compounding(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"

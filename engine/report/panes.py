@@ -28,7 +28,9 @@ def text_panes(passage: Passage, items: list[ShownItem]) -> tuple[Html, list[Sho
     if not placed:
         return join([text([]), cut]), items
     listed = [item for item in items if _needs_row(item, shown)]
-    is_lit = any(item.subject in ("relation", "cluster") or item.stretches() for item in listed)
+    is_lit = any(
+        item.is_linking or item.subject == "cluster" or item.stretches() for item in listed
+    )
     panes = [
         element("div", element("h5", title), text(_side_marks(placed, side, is_lit)))
         for side, title in enumerate(("Gold", "Predicted"))
@@ -40,7 +42,7 @@ def text_panes(passage: Passage, items: list[ShownItem]) -> tuple[Html, list[Sho
 def _needs_row(item: ShownItem, shown: Stretch) -> bool:
     """An entity that the text shows needs one only if a filter asks for it."""
     stretches = item.stretches()
-    if item.subject == "relation" or item.is_sought or not stretches:
+    if item.is_linking or item.row or item.is_sought or not stretches:
         return True
     is_outside = any(start < shown[0] or end > shown[1] for start, end in stretches)
     return is_outside and item.state != "right"
@@ -51,11 +53,11 @@ def _side_marks(items: list[ShownItem], position: int, is_lit: bool) -> list[Mar
     marks: list[Mark] = []
     marked = set()
     # Relations come last, as an argument gets a mark of its own only if it is no entity.
-    for item in sorted(items, key=lambda item: item.subject == "relation"):
+    for item in sorted(items, key=lambda item: item.is_linking):
         side = item.sides[position]
         for mention in side.mentions:
             key = side.mention_key(mention)
-            if item.subject != "relation":
+            if not item.is_linking:
                 marks += _mention_marks(item, side, mention, key if is_lit else None)
             elif key not in marked:
                 marks += [Mark(*fragment, "plain", keys=key) for fragment in mention]

@@ -52,11 +52,13 @@ def score_tables(
         return [figure(scores[key]), *bounds]
 
     bounds = [] if intervals is None else ["95% interval"]
+    beta = ["F-beta"] * any(f"{scheme.key}_fbeta" in scores for scheme in task.schemes)
     schemes = [
         [
             scheme.title,
             *(figure(scores[f"{scheme.key}_{part}"]) for part in ("precision", "recall")),
             *with_interval(f"{scheme.key}_f1"),
+            *(figure(scores[f"{scheme.key}_fbeta"]) for _ in beta),
         ]
         for scheme in task.schemes
         if f"{scheme.key}_f1" in scores
@@ -75,7 +77,14 @@ def score_tables(
     if failed := scores.get("failed_requests"):
         counts += f" Failed requests: {failed:,}."
     tables = [
-        Table("Scores (%)", ["Scheme", "Precision", "Recall", "F1", *bounds], schemes, 1, counts),
+        Table(
+            "Scores (%)",
+            ["Scheme", "Precision", "Recall", "F1", *bounds, *beta],
+            schemes,
+            1,
+            counts,
+        ),
         Table("Summary (%)", ["Score", "Value", *bounds], others),
     ]
+    tables = [table for table in tables if table.rows]
     return tables[::-1] if task.headline[0] in task.score_titles else tables

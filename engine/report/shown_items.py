@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..outcomes import Kind
+from ..tasks.task import AnyTask
 from .passages import Passage, Stretch
 
 # Every state has a sign and a border of its own, so that none depends on colour. No sign is an
@@ -38,7 +38,8 @@ class ShownItem(NamedTuple):
     state: str
     sides: tuple[ShownSide, ShownSide]  # gold first
     cause: str | None  # how a relation's arguments differ
-    row: str | None  # of a record's list
+    row: str | None  # of a record's list, or an event
+    is_linking: bool  # whether it joins mentions, or says more of one, and so has a row and no mark
     is_sought: bool  # whether it is an error that a filter asks for
 
     def rank(self) -> int:
@@ -50,14 +51,15 @@ class ShownItem(NamedTuple):
 
 
 def shown_item(
-    row: dict[str, Any], kind: Kind, passage: Passage | None, is_sought: bool
+    row: dict[str, Any], task: type[AnyTask], passage: Passage | None, is_sought: bool
 ) -> ShownItem:
     gold, predicted = (
         ShownSide(side, row[f"{side}_label"], row[f"{side}_text"], _located(row, side, passage))
         for side in ("gold", "predicted")
     )
     sides, cause, place = (gold, predicted), row["cause"], row["row"]
-    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_sought)
+    kind, is_linking = task.kinds[row["kind"]], row["task"] in task.linking_subjects
+    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_linking, is_sought)
 
 
 def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:

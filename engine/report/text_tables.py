@@ -1,6 +1,6 @@
 """The parts of an analysis in percent as tables of text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import islice
 
 from ..analysis.tables import NOTHING, Analysis
@@ -11,11 +11,12 @@ from .score_tables import Table, figure, headline_keys, titles_of
 MAX_TABLE_ROWS = 60
 MAX_CONFUSION_LABELS = 12
 TOP_CONFUSIONS = 10
+_LISTED_TEXTS = 5
 
 
 def subject_titles(task: type[AnyTask]) -> dict[str, str]:
     """The title of each value that the column `task` of `errors` can have."""
-    return {**task.subjects, "answer": "Answers"}
+    return {**task.subjects, **task.further_subjects, "answer": "Answers"}
 
 
 def error_table(analysis: Analysis) -> Table:
@@ -28,6 +29,29 @@ def error_table(analysis: Analysis) -> Table:
     ]
     header = ["Task", "Kind", "Meaning", "Count"]
     return Table("Errors", header, rows, 3, "" if rows else "None.", is_sortable=True)
+
+
+def listed_kind_tables(analysis: Analysis) -> list[Table]:
+    """The errors of the kinds that the task singles out, with the worst label first."""
+    tables = []
+    for kind, title in analysis.scorer.task.listed_kinds.items():
+        errors = analysis.errors.loc[analysis.errors["kind"] == kind]
+        texts: dict[str, list[str]] = defaultdict(list)
+        for label, text in zip(errors["gold_label"], errors["gold_text"]):
+            texts[label].append(text)
+        rows = [
+            [
+                label,
+                "; ".join(text[:80] for text in islice(dict.fromkeys(own), _LISTED_TEXTS)),
+                f"{len(own):,}",
+            ]
+            for label, own in sorted(texts.items(), key=lambda entry: -len(entry[1]))
+        ]
+        header = [analysis.scorer.task.label_title, "Such as", "Count"]
+        tables += (
+            [Table(title, header, rows[:MAX_TABLE_ROWS], 2, _cut_note(len(rows)))] if rows else []
+        )
+    return tables
 
 
 def advice_tables(analysis: Analysis) -> list[Table]:
@@ -105,6 +129,8 @@ def confusion_tables(analysis: Analysis) -> list[Table]:
     """For each subject, the labels that are most often taken for each other, and the matrix."""
     task, tables = analysis.scorer.task, []
     for subject, title in task.subjects.items() if task.confuses_labels else ():
+        if subject in task.unnamed_subjects:
+            continue
         cells = analysis.confusion.loc[analysis.confusion["task"] == subject]
         counts = Counter(dict(zip(zip(cells["gold"], cells["predicted"]), cells["count"])))
         tables += [_top_confusions(title, counts), _confusion_matrix(title, counts)]

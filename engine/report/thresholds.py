@@ -20,6 +20,10 @@ def threshold_rows(analysis: Analysis) -> dict[str, pd.DataFrame]:
     return {name: rows.reset_index(drop=True) for name, rows in found.items() if len(rows)}
 
 
+def has_leak_rate(rows: pd.DataFrame) -> bool:
+    return "leak_rate" in rows and not rows["leak_rate"].hasnans
+
+
 def shortest_threshold(rows: pd.DataFrame, row: int) -> str:
     """The number with the fewest digits that keeps the same predictions as this row does.
 

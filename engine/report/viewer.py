@@ -15,7 +15,7 @@ from .item_listing import item_tables
 from .markup import Html, element, join, note
 from .panes import text_panes
 from .passages import Passage
-from .shown_items import CLUSTER_SUBJECTS, SIGNS, shown_item
+from .shown_items import SIGNS, shown_item
 from .text_tables import subject_titles
 
 PAGE_SIZE = 5
@@ -31,7 +31,7 @@ class Viewer:
         kinds, subjects = set(errors["kind"].unique()), set(errors["task"].unique())
         self.kinds = [kind for kind in task.kinds if kind in kinds]
         self.subjects = {k: title for k, title in subject_titles(task).items() if k in subjects}
-        named = errors.loc[~errors["task"].isin(CLUSTER_SUBJECTS)]
+        named = errors.loc[~errors["task"].isin(task.unnamed_subjects)]
         self.labels = sorted({*named["gold_label"].dropna(), *named["predicted_label"].dropna()})
 
     def ranked(
@@ -92,10 +92,10 @@ class Viewer:
         self, example: int, rows: Iterable[tuple[dict[str, Any], bool]], all_kinds: pd.Series
     ) -> Html:
         """Each of `rows` comes with whether it passes a filter that is set."""
-        source, kinds = self._analysis.sources[example], self._analysis.scorer.task.kinds
+        source, task = self._analysis.sources[example], self._analysis.scorer.task
         passage = None if source is None else Passage(source)
         items = [
-            shown_item(row, kinds[row["kind"]], passage, passes and row["kind"] != "correct")
+            shown_item(row, task, passage, passes and row["kind"] != "correct")
             for row, passes in rows
         ]
         text = None

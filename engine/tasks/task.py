@@ -60,7 +60,10 @@ class Task[RunT: Run, PartT](ABC):
     kinds: ClassVar[Mapping[str, Kind]]  # of the rows that `explain` gives
     label_title: ClassVar[str] = "Label"
     confuses_labels: ClassVar[bool] = True  # whether items of different labels can be paired
-    unnamed_subjects: ClassVar[tuple[str, ...]] = ()  # whose labels hold within one example only
+    linking_subjects: ClassVar[tuple[str, ...]] = ()  # whose items are shown as rows, not marks
+    further_subjects: ClassVar[Mapping[str, str]] = {}  # of rows of errors that no scheme counts
+    listed_kinds: ClassVar[Mapping[str, str]] = {}  # of errors that a report lists, with titles
+    unnamed_subjects: ClassVar[tuple[str, ...]] = ()  # whose labels are no classes
     known_by_label: ClassVar[tuple[str, ...]] = ()  # subjects whose gold text varies with the run
     reads_generated_text: ClassVar[bool] = True  # which a reward needs
     # With these findings it gives every score, whatever kinds of item the examples have.
@@ -231,7 +234,8 @@ class Task[RunT: Run, PartT](ABC):
         return counts
 
     def _check_reading_options(self, options: Options) -> None:
-        for name in READING_OPTIONS if self.runs and options is not self._read_with else ():
+        is_other = self.runs and options is not self._read_with
+        for name in (*READING_OPTIONS, "coverage") if is_other else ():  # which keeps the texts
             if getattr(options, name) != getattr(self._read_with, name):
                 raise ValueError(
                     f"{name} decides how examples are read, and some were added without it. Give "

@@ -118,7 +118,9 @@ class Reward:
     def _subject(self) -> str | None:
         """What the key counts, if it belongs to a scheme."""
         for scheme in self._scorer.task.schemes:
-            if self.key in [f"{scheme.key}_{name}" for name in ("precision", "recall", "f1")]:
+            if self.key in [
+                f"{scheme.key}_{name}" for name in ("precision", "recall", "f1", "fbeta")
+            ]:
                 return scheme.subject
         return None
 

@@ -3,6 +3,8 @@
 import re
 
 from ...engine.reading.rows import NAME_OF_FILE, Rows
+from ...engine.tasks.documents.mention_task import MentionTask
+from ...engine.tasks.table import TASKS
 from ..storage import File
 from .brat_lines import brat_document, settle_directions
 from .format import Format, Request, Source
@@ -52,7 +54,7 @@ def _named(source: Source, suffix: str) -> dict[str, File]:
 
 BRAT = Format(
     "brat",
-    ("default", "coreference"),
+    tuple(name for name, task in TASKS.items() if issubclass(task, MentionTask)),
     _recognises,
     _decode,
     suffixes=(_SUFFIX,),

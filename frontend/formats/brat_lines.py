@@ -1,6 +1,7 @@
 """The lines of one brat .ann file, as a document."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
@@ -9,8 +10,9 @@ from ...engine.errors import FileError, shown
 
 _ENTITY = re.compile(r"(T\S*)\s+([^\t]+?) (\d+)[ \t](\d+)((?: ?; ?\d+ \d+)*)(?:[\t ](.*))?")
 _RELATION = re.compile(r"R\S*\s+(\S+)\s+(\S+):(\S+)\s+(\S+):(\S+)\s*(?:\t.*)?")
-_EVENT = re.compile(r"(E\S*)\s+\S+:(\S+)(?:\s.*)?")
+_EVENT = re.compile(r"(E\S*)\s+(\S+):(\S+)((?:\s+\S+:\S+)*)\s*")
 _EQUIVALENCE = re.compile(r"\*\S*\s+(\S+)((?: +\S+){2,})\s*")
+_NORMALIZATION = re.compile(r"N\S*\s+\S+ (\S+) (\S+)(?:\t.*)?")
 _REMARK = re.compile(r"([AMN])\S*\t.*")
 _ROLES = (("arg1", "arg2"), ("source", "target"), ("from", "to"), ("head", "tail"))
 _REMARK_KINDS = {"A": "attributes", "M": "attributes", "N": "normalizations"}
@@ -19,6 +21,7 @@ _REMARK_KINDS = {"A": "attributes", "M": "attributes", "N": "normalizations"}
 def brat_document(name: str, content: str) -> dict[str, Any]:
     """`name` is the file's, for errors."""
     entities, relations, symmetric, unscored = [], [], [], set()
+    events, links = [], defaultdict(list)
     triggers: dict[str, str] = {}  # by the event's id
     # Not splitlines: a span's text may hold a form feed or another of Unicode's separators.
     for number, line in enumerate(content.split("\n"), 1):
@@ -33,8 +36,13 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
             pairs = combinations(found[2].split(), 2)
             relations += [(head, tail, found[1], ()) for head, tail in pairs]
         elif found := _EVENT.fullmatch(line):
-            triggers[found[1]] = found[2]
+            triggers[found[1]] = found[3]
+            events.append(
+                (found[2], found[3], [part.rpartition(":")[::2] for part in found[4].split()])
+            )
             unscored.add("events")
+        elif found := _NORMALIZATION.fullmatch(line):
+            links[found[1]].append(found[2])
         elif found := _REMARK.fullmatch(line):
             unscored.add(_REMARK_KINDS[found[1]])
         elif line.strip() and not line.startswith("#"):
@@ -45,8 +53,11 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
                 "'T1<tab>Label 0 4<tab>text', and a relation 'R1<tab>Label Arg1:T1 Arg2:T2'.",
             )
     relations = [(triggers.get(h, h), triggers.get(t, t), *rest) for h, t, *rest in relations]
+    if links.keys() - {entity["id"] for entity in entities}:  # such as an event's
+        unscored.add("normalizations")
     return {
-        "entities": entities,
+        "entities": [e | {"link": links[e["id"]]} for e in entities] if links else entities,
+        "events": [_event(label, trigger, own, triggers) for label, trigger, own in events],
         "relations": relations,
         "symmetric": symmetric,
         "unscored": sorted(unscored),
@@ -63,6 +74,21 @@ def settle_directions(documents: Iterable[list[Any]]) -> None:
         for row, (head, tail, label, roles) in enumerate(relations):
             if orders.setdefault(frozenset(roles), roles) != roles:
                 relations[row] = tail, head, label, roles[::-1]
+
+
+def _event(
+    label: str, trigger: str, arguments: list[Any], triggers: dict[str, str]
+) -> dict[str, Any]:
+    """brat numbers a role that repeats, as in Theme and Theme2. An event stands for its trigger."""
+    roles = {role for role, _ in arguments}
+    named = [
+        {
+            "role": bare if (bare := role.rstrip("0123456789")) in roles else role,
+            "entity_id": triggers.get(key, key),
+        }
+        for role, key in arguments
+    ]
+    return {"trigger": trigger, "label": label, "arguments": named}
 
 
 def _entity(

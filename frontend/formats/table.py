@@ -11,6 +11,7 @@ from .doc_bin import DOC_BIN
 from .format import Format, Source
 from .json_files import JSON, JSON_LINES
 from .label_files import LABEL_LINES, SEMEVAL_2010
+from .pubtator import PUBTATOR
 from .tables.delimited import CSV
 from .tables.excel import EXCEL
 from .tables.parquet import PARQUET
@@ -23,6 +24,7 @@ FORMATS = {
         EXCEL,
         DOC_BIN,
         BRAT,
+        PUBTATOR,
         JSON,
         JSON_LINES,
         replace(JSON, name="dygie"),

@@ -15,6 +15,9 @@ EXAMPLES: dict[str, tuple[str, dict[str, Typed]]] = {
     "Relation labels": ("labels", {"task": "labels"}),
     "JSON records": ("records", {"task": "records"}),
     "Coreference": ("coreference", {"task": "coreference"}),
+    "Events": ("events", {"task": "events"}),
+    "Entity links": ("links", {}),
+    "Redaction": ("redaction", {"coverage": True}),
 }
 
 

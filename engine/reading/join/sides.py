@@ -77,6 +77,8 @@ def join_sides(predicted: Rows, gold: Rows, rules: JoinRules, first: int) -> Joi
     else:
         joined, paired_by = _by_position(ours, theirs, rules, survey, first)
     survey.gold.note(Found.PAIRED_BY, paired_by)
+    for found, side, own in zip(survey.sides(), (ours, theirs), ids or ()):
+        found.note_all(Found.READ, side.marks.keys() & {own.name})
     for found, side in zip(survey.sides(), (ours, theirs)):
         found.note(Found.CONTAINER, side.rows.description, len(side.rows))
         found.note(Found.NOUN, side.rows.noun)

@@ -35,7 +35,7 @@ class CoreferenceTask(MentionTask[MatchedClusters]):
     option_names = (
         *("singletons", "symmetric", "ignore_labels", "label_map", "threshold"),
         *(name for name in READING_OPTIONS if name != "extract"),
-        "percent",
+        *("beta", "percent"),
     )
     features = ([[["int64"]]],)
     subjects = {"cluster": "Clusters", "mention": "Mentions"}

@@ -38,6 +38,7 @@ class Mentions:
     fragments: Array | None = None
     # Only among `Side.variants`: an entity's index in its example, or ~ that of one in place.
     variant_of: Array | None = None
+    link: Array | None = None  # a code in `LinkTable`. Only once the labels are settled
 
     def texts(self) -> Array:
         return np.full(len(self.label), NO_TEXT) if self.text is None else self.text
@@ -147,7 +148,7 @@ def _vocabularies(known: dict[str, list[str]]) -> Vocabularies:
 
 _TABLES = ("entities", "relations", "in_place", "variants", "tags")
 _PER_EXAMPLE = ("sources", "bounds", "answers", "is_given", "lists_relations")
-_WHERE_MISSING = {"text": NO_TEXT, "fragments": None}
+_WHERE_MISSING = {"text": NO_TEXT, "fragments": None, "link": 0}
 
 
 def merge_batches(batches: Sequence[Batch]) -> Batch:

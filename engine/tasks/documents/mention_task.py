@@ -176,7 +176,7 @@ class MentionTask[PartT](Task[Batch | Unpacked, PartT]):
         is_shown = self.purpose is Purpose.ANALYZE
         return Wanted(
             needs_texts or self.purpose is not Purpose.SCORE,
-            is_shown,
+            is_shown or options.coverage,
             is_shown and not options.match,
         )
 

@@ -1,6 +1,8 @@
 """Say what was given and yet had no part in the scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from ...counts import Counts
 from ...options import Options
@@ -53,7 +55,7 @@ def offset_notices(counts: Counts) -> Iterator[str]:
         )
 
 
-def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
+def answer_notices(counts: Counts, options: Options, subjects: Iterable[str]) -> Iterator[str]:
     """What would refuse other input is a warning for generated output."""
     survey = counts.survey
     unplaced = survey.predicted.first(Seen.ANSWER_WITHOUT_OFFSETS)
@@ -62,7 +64,7 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
             f"{unplaced.place} has a mention without offsets, which is wrong against gold with "
             'offsets. Pass match="text" to compare by surface text.'
         )
-    predicted = counts["entity_predicted"] + counts["relation_predicted"]
+    predicted = np.sum([counts[f"{subject}_predicted"] for subject in subjects], axis=0)
     if in_python := list(python_notices(survey, predicted.sum())):
         yield from in_python
     elif counts.overall("unparsed") == counts.overall("examples") > 0 and not predicted.any():
@@ -71,7 +73,8 @@ def answer_notices(counts: Counts, options: Options) -> Iterator[str]:
         MALFORMED in counts.labels
         and 0 < predicted[counts.labels.index(MALFORMED)] == predicted.sum()
     ):
-        yield f"No predicted item can be read. {RELATION_CURE} A mention is (text, label)."
+        forms = f" {RELATION_CURE} A mention is (text, label)." if "relation" in subjects else ""
+        yield f"No predicted item can be read.{forms}"
 
 
 def idle_option_notices(survey: Survey, options: Options) -> Iterator[str]:

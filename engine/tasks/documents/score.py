@@ -5,13 +5,15 @@ from ...counts import Counts
 from ...errors import InputError
 from ...notices import notify
 from ...options import Options
-from ...reading.answers.requests import request_scores
 from ...reading.findings import Found, Survey
+from ...reading.keys import keys_cure
 from ...schemes import Scheme, schemes_of
-from ...scores import Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
+from ...scores import Counted, Scores, as_items, macro_f1, ratio, scheme_scores, strict_counts
 from ..label_review import review_labels
 from ..renaming import MALFORMED
+from .answers import answer_scores
 from .checks import check_conventions, check_kinds, is_by_text, refuse_outside_labels
+from .links.match import CONCEPTS, LINK_SCHEMES
 from .match.short_spans import check_short_spans
 from .notices import answer_notices, idle_option_notices, offset_notices, unscored_notices
 from .read.document import Seen
@@ -28,6 +30,19 @@ def document_scores(counts: Counts, options: Options) -> Scores:
         scores["relation_recall_ceiling"] = ratio(reachable, gold)
         if options.seen_facts is not None:
             scores["relation_ign_f1"] = _ign_f1(counts, scores["relation_recall"])
+    if Seen.LINKS in counts.survey:
+        for scheme in LINK_SCHEMES:
+            scores |= scheme_scores([scheme], counts.overall) | strict_counts(
+                scheme.key, counts.overall
+            )
+    if options.coverage:
+        scores |= scheme_scores(schemes_of("character"), counts.overall) | strict_counts(
+            "character", counts.overall
+        )
+        scores["covered_recall"] = _covered_recall(counts.overall)
+        scores["leak_rate"] = ratio(
+            counts.overall("examples_leaking"), counts.overall("examples_with_gold")
+        )
     has_tags = [Seen.TAGS in found for found in counts.survey.sides()]
     if any(has_tags):  # under seqeval's names too
         for name in ("precision", "recall", "f1"):
@@ -36,16 +51,12 @@ def document_scores(counts: Counts, options: Options) -> Scores:
         right, tokens = counts.overall("tokens_correct"), counts.overall("tokens")
         scores["overall_accuracy"] = ratio(right, tokens)
     has_generated = Found.ANSWER in counts.survey
-    if has_generated:
-        examples = counts.overall("examples")
-        scores["json_validity"] = ratio(
-            examples - counts.overall("unparsed") - counts.overall("unanswered"), examples
-        )
+    scores |= answer_scores(counts)
     if has_generated or is_by_text(counts.survey, options) or MALFORMED in counts.labels:
         predicted = counts["entity_predicted"] + counts["relation_predicted"]
         is_malformed = [label == MALFORMED for label in counts.labels]
         scores["malformed_items"] = as_items(predicted[..., is_malformed].sum(axis=-1))
-    return scores | request_scores(counts)
+    return scores
 
 
 def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]:
@@ -57,7 +68,17 @@ def document_label_scores(counts: Counts, options: Options) -> dict[str, Scores]
             **strict_counts(subject, counts.__getitem__),
             f"{subject}_support": as_items(counts[f"{subject}_gold"]),
         }
+    if options.coverage and "entity" in found:
+        found["entity"]["covered_recall"] = _covered_recall(counts.__getitem__)
+    if Seen.LINKS in counts.survey:
+        found["concept"] = scheme_scores([CONCEPTS], counts.__getitem__) | strict_counts(
+            "concept", counts.__getitem__
+        )
     return found
+
+
+def _covered_recall(counted: Counted) -> Array:
+    return ratio(counted("entity_covered"), counted("entity_gold"))
 
 
 def review_documents(counts: Counts, options: Options) -> None:
@@ -75,12 +96,24 @@ def review_documents(counts: Counts, options: Options) -> None:
         )
     refuse_outside_labels(counts, options)
     check_short_spans(counts, options)
+    if options.coverage and is_by_text(counts.survey, options):
+        raise InputError("coverage needs offsets on both sides. Give them, and leave out match.")
     for subject in _subjects_met(counts.survey):
-        review_labels(counts, subject)
+        if not (options.coverage and subject == "entity"):  # which ignores labels
+            review_labels(counts, subject)
+    if (
+        Seen.LINKS in counts.survey
+        and counts.overall("link_or_nil_predicted")
+        and not counts.overall("link_predicted")
+    ):
+        cure = keys_cure("predictions", {"entity.link": "..."})
+        notify(
+            f"The gold has links, and no prediction has one. If they have another key, pass {cure}."
+        )
     for notice in (
         *unscored_notices(counts.survey, options),
         *offset_notices(counts),
-        *answer_notices(counts, options),
+        *answer_notices(counts, options, ("entity", "relation")),
         *idle_option_notices(counts.survey, options),
     ):
         notify(notice)

@@ -9,15 +9,16 @@ from ...counts import Counts, Tallies, Tally
 from ...options import READING_OPTIONS, Options
 from ...outcomes import CORRECT, MISSED, SPURIOUS, Kind, OutcomeRows, Sweep
 from ...pairing.pairs import Match
-from ...reading.answers.requests import FAILED_REQUESTS
-from ...reading.findings import Found
 from ...reading.rows import Rows
 from ...schemes import schemes_of
 from ...scores import Scores
 from ..renaming import DROPPED, MALFORMED
 from ..task import Matching
+from .answers import answer_tallies, failed_answers
+from .coverage.match import coverage_tallies
 from .explain.outcomes import explain_batches
 from .explain.sweeps import sweep_batch
+from .links.match import LINK_SCHEMES, link_tallies
 from .match.batch_matcher import MatchedBatch
 from .match.chunking import Grammar
 from .match.seen_facts import SeenFacts
@@ -36,21 +37,28 @@ class DocumentTask(MentionTask[MatchedBatch]):
     title = "entities, relations and tags"
     option_names = (
         *("symmetric", "ignore_labels", "threshold", "match", "scheme", "suffix", "label_names"),
-        *("label_map", *READING_OPTIONS, "normalize", "per_label", "percent"),
-        "seen_facts",
+        *("label_map", *READING_OPTIONS, "normalize", "beta", "per_label", "percent"),
+        *("seen_facts", "coverage"),
     )
     features = (
         {"entities": [_ENTITY_FEATURE], "relations": [_RELATION_FEATURE]},
         [_ENTITY_FEATURE],
         ["string"],
     )
-    subjects = {"relation": "Relations", "entity": "Entities"}
-    schemes = schemes_of(*subjects)
+    subjects = {
+        "relation": "Relations",
+        "entity": "Entities",
+        "link": "Links",
+        "concept": "Concepts",
+    }
+    schemes = (*schemes_of("relation", "entity"), *LINK_SCHEMES, *schemes_of("character"))
     score_titles = {
         "relation_ign_f1": "Relations, Ign F1",
         "relation_macro_f1": "Relations, macro F1",
         "entity_macro_f1": "Entities, macro F1",
         "relation_recall_ceiling": "Relation recall ceiling",
+        "covered_recall": "Entities wholly covered",
+        "leak_rate": "Examples that leak",
         "overall_accuracy": "Token accuracy",
         "json_validity": "JSON validity",
     }
@@ -59,6 +67,7 @@ class DocumentTask(MentionTask[MatchedBatch]):
             "relation_f1",
             "relation_ign_f1",
             "relation_overlap_f1",
+            *("covered_recall", "leak_rate", "character_f1", "link_f1", "concept_f1"),
             "entity_strict_f1",
             "entity_partial_f1",
         ),
@@ -75,13 +84,22 @@ class DocumentTask(MentionTask[MatchedBatch]):
         "spurious": SPURIOUS,
         "missing_argument": Kind("an argument was never predicted exactly", "absent"),
         "missed": MISSED,
+        "wrong_id": Kind("the right mention, linked to another id", "near"),
+        "wrong_nil": Kind("the right mention, which only one side links", "near"),
+        "missed_mention": Kind("the mention was not predicted exactly", "absent"),
+        "leaked": Kind("the predictions do not cover all of it", "absent"),
         "invalid_json": Kind("the prediction is not just JSON", "false"),
     }
 
+    linking_subjects = ("relation", "link", "coverage")
+    unnamed_subjects = ("link",)
+    further_subjects = {"coverage": "Coverage"}
+    listed_kinds = {"leaked": "What would have leaked"}
     findings_of_all_scores = (Seen.ENTITIES, Seen.RELATIONS)
 
     score = staticmethod(document_scores)
     score_labels = staticmethod(document_label_scores)
+    failed_answers = staticmethod(failed_answers)
     review = staticmethod(review_documents)
 
     _seen_facts: SeenFacts | None = None  # as of the last `match`
@@ -89,10 +107,6 @@ class DocumentTask(MentionTask[MatchedBatch]):
     @staticmethod
     def fits(gold: Rows, options: Options) -> bool:
         return has_own_annotations(gold, options)
-
-    @staticmethod
-    def failed_answers(counts: Counts) -> Array:
-        return counts.overall("unparsed") + counts.overall("unanswered")
 
     @classmethod
     def primary_score(cls, scores: Scores, counts: Counts) -> Array:
@@ -137,16 +151,11 @@ class DocumentTask(MentionTask[MatchedBatch]):
         if part.right_tags is not None and (gold := part.batch.gold.tags):
             tallies["tokens"] = Tally.per_example(gold.counts, first)
             tallies["tokens_correct"] = Tally.per_example(part.right_tags, first)
-        if Found.ANSWER in part.batch.survey:
-            has_failed = [bool(a and a.failure) for a in part.batch.predicted.answers]
-            tallies["unparsed"] = Tally.per_example(np.array(has_failed, float), first)
-        if Found.REQUEST in part.batch.survey:
-            has_failed = [bool(a and a.is_failed_request) for a in part.batch.predicted.answers]
-            tallies[FAILED_REQUESTS] = Tally.per_example(np.array(has_failed, float), first)
-        if not all(is_given := part.batch.predicted.is_given):
-            tallies["unanswered"] = Tally.per_example(1.0 - np.array(is_given), first)
-        tallies["examples"] = Tally.per_example(np.ones(len(part.batch)), first)
-        return tallies
+        if part.links:
+            tallies |= link_tallies(part.links, first)
+        if part.coverage:
+            tallies |= coverage_tallies(part.coverage, first, len(part.batch))
+        return tallies | answer_tallies(part.batch)
 
     def explain(self, matching: Matching[MatchedBatch]) -> list[OutcomeRows]:
         return explain_batches(matching.parts, matching.labels, self.phrases())

@@ -61,7 +61,7 @@ class LabelTask(Task[LabelRun, MatchedLabels]):
     title = "relation labels, one for each example"
     option_names = (
         *("negative_labels", "label_names", "label_map", *FIELD_OPTIONS),
-        *("only_shared", "per_label", "percent"),
+        *("only_shared", "beta", "per_label", "percent"),
     )
     features = ("string", "int64")
     subjects = {"relation": "Relations"}

@@ -70,6 +70,7 @@ class RecordTask(Task[RecordRun, MatchedRecords]):
             "single_as_list",
             "only_shared",
             "normalize",
+            "beta",
             "per_label",
             "percent",
         ),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ....engine.reading.rows import Cells, Rows
-from ....engine.reading.spellings import ROLE_OF_ANNOTATIONS
+from ....engine.reading.spellings import ROLE_OF_ANNOTATIONS, USUAL_KEYS
 from ....engine.tasks.documents.rows.item_tables import id_columns, role_of_columns
 from ....engine.tasks.labels.rows import may_hold_label
 from ...settings import GOLD, PREDICTIONS, ReadSettings
@@ -29,7 +29,8 @@ def find_header(rows: Sequence[Sequence[str]], settings: ReadSettings) -> int | 
         *ROLE_OF_ANNOTATIONS,
         "spans",
         "labels",
-        "clusters",
+        *USUAL_KEYS["clusters"],
+        *USUAL_KEYS["events"],
         *(n.lower().partition(".")[0] for n in chosen),
     }
     for position, row in enumerate(heads):

@@ -8,6 +8,7 @@ from ....arrays import Array, mask, objects
 from ....outcomes import OutcomeRows
 from ....pairing.pairs import Match, Pairs
 from ..columns import NO_OFFSET, NO_TEXT, NOWHERE, Batch
+from ..links.match import link_outcomes
 from ..match.batch_matcher import MatchedBatch
 from ..match.relation_overlaps import Triples
 from ..match.spans import SideUnits, Spans
@@ -51,11 +52,40 @@ def explain_batches(
                 if triples and kind in ARGUMENT_KINDS:
                     rows["cause"] = argument_causes(spans, triples, pairs[kind], names)
                 found.append(rows)
-        found += _failed_answers(part.batch)
+        found += _link_rows(part, texts)
+        found += _leak_rows(part, texts["gold"], names)
+        found += failed_answer_rows(part.batch)
     return found
 
 
-def _failed_answers(batch: Batch) -> Iterator[OutcomeRows]:
+def _link_rows(part: MatchedBatch, texts: dict[str, Array]) -> Iterator[OutcomeRows]:
+    is_scored = part.links and part.links.table.is_in_gold
+    for kind, sides in link_outcomes(part.links) if part.links and is_scored else ():
+        rows: OutcomeRows = {"task": "link", "kind": kind}
+        for side, (units, ids) in sides.items():
+            rows |= describe_units(part.spans, side, units, texts[side], None)
+            rows |= {f"{side}_label": "link", f"{side}_text": rows[f"{side}_text"] + " → " + ids}
+            rows["example"] = part.spans.example[units] + part.batch.first
+        yield rows
+
+
+def _leak_rows(part: MatchedBatch, texts: Array, names: Array) -> Iterator[OutcomeRows]:
+    if coverage := part.coverage:
+        entities, leaked = part.entities, coverage.leaked()
+        units, sizes = entities.gold[leaked > 0], coverage.by_gold_entity(coverage.size)[leaked > 0]
+        causes = [
+            f"{own:,.0f} of {size:,.0f} characters" for own, size in zip(leaked[leaked > 0], sizes)
+        ]
+        yield describe_units(part.spans, "gold", entities.original(units), texts, None) | {
+            "task": "coverage",
+            "kind": "leaked",
+            "example": entities.example[units] + part.batch.first,
+            "gold_label": names[entities.label[units]],
+            "cause": objects(causes),
+        }
+
+
+def failed_answer_rows(batch: Batch) -> Iterator[OutcomeRows]:
     for example, answer in enumerate(batch.predicted.answers, batch.first):
         if answer and answer.failure:
             yield {

@@ -15,6 +15,8 @@ def sweep_batch(part: MatchedBatch) -> list[Sweep]:
     spans = part.spans
     span = spans.span[part.entities.original(np.arange(len(part.entities.label)))]
     sweeps = [_sweep("entity", part.entities, span, np.full(len(span), _FORWARD))]
+    if part.coverage:
+        sweeps[0] = sweeps[0]._replace(safe_thresholds=part.coverage.safe_thresholds())
     if triples := part.triples:
         head, tail = triples.head, triples.tail
         arguments = distinct(pack(np.minimum(head, tail), np.maximum(head, tail)))[0]

@@ -44,7 +44,7 @@ class Wanted:
 
 def _packed_side(lists: SideLists, known: Vocabularies, wanted: Wanted, is_predicted: bool) -> Side:
     sources, bounds, tags = map(lists.part, ("source", "bounds", "tags"))
-    if not wanted.texts:
+    if not (wanted.texts or wanted.sources):
         sources = [None] * len(lists)
     elif not wanted.may_guess and any(are_guessed := lists.part("is_source_guessed")):
         sources = [None if guessed else own for own, guessed in zip(sources, are_guessed)]

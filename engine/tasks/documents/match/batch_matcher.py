@@ -21,6 +21,8 @@ from ..columns import (
     no_mentions,
     no_relations,
 )
+from ..coverage.match import Coverage, match_coverage
+from ..links.match import MatchedLinks, match_links
 from ..slices import in_characters, phrase_codes, surfaces
 from .chunking import Grammar
 from .labels import Labels
@@ -37,6 +39,8 @@ class MatchedBatch:
     entities: Match
     triples: Triples | None  # None if neither side has a relation
     right_tags: Array | None  # per example; None if the gold has no tags
+    links: MatchedLinks | None  # None if no entity has a field for one
+    coverage: Coverage | None
 
 
 class BatchMatcher:
@@ -81,7 +85,12 @@ class BatchMatcher:
         right_tags = None
         if gold_tags := batch.gold.tags:
             right_tags = self._grammar.count_equal(batch.predicted.tags, gold_tags)
-        return MatchedBatch(batch, spans, entities, triples, right_tags)
+        links = coverage = None
+        if table := self.labels.links:
+            links = match_links(spans, table, self.labels.ignored_entity, threshold)
+        if self._options.coverage and spans.has_offsets:
+            coverage = match_coverage(spans, entities, batch.gold.sources)
+        return MatchedBatch(batch, spans, entities, triples, right_tags, links, coverage)
 
     def spans(self, batch: Batch) -> Spans:
         """The distinct mentions of both sides."""
@@ -109,7 +118,8 @@ class BatchMatcher:
         if not mentions:
             return no_mentions(examples)
         label, score = self.labels.of_entity[mentions.label], known_scores(mentions.score)
-        return replace(mentions, label=label, score=score)
+        link = self.labels.links.of_entity[mentions.label] if self.labels.links else None
+        return replace(mentions, label=label, score=score, link=link)
 
 
 def _out_of_reach(side: SideMentions) -> SideMentions:

@@ -11,6 +11,7 @@ from ....reading.findings import Findings, Found, Survey
 from ....reading.values import are_given
 from ...renaming import MALFORMED
 from ..columns import IN_PLACE, NO_OFFSET, Batch, Mentions, Side, item_error
+from ..links.linked_labels import CONCEPT, UNLABELLED
 from ..read.document import Seen
 from .chunking import Grammar
 from .labels import Labels
@@ -30,6 +31,13 @@ def inspect_batch(
                 found.note(Seen.WITH_OFFSETS, at=(place, int((side.tags.counts > 0).argmax())))
         if place.side == "predictions":
             _check_scores(side, place, options, found)
+        elif labels.links and side.entities:
+            if labels.links.of_entity[side.entities.label].any():
+                found.note(Seen.LINKS)
+                labels.links.is_in_gold = True
+            unlabelled = labels.codes.get(UNLABELLED)
+            if (labels.of_entity[side.entities.label] == unlabelled).any():
+                labels.links.unlabelled = unlabelled
         for mentions, is_kept in _kept_mentions(side, labels, options.threshold):
             is_located = mentions.start != NO_OFFSET
             marks = {}
@@ -64,10 +72,10 @@ def _kept_mentions(
     side: Side, labels: Labels, threshold: float | None
 ) -> Iterator[tuple[Mentions, Array]]:
     """The side's tables of mentions, each with a mark on the sound ones that no option drops."""
-    malformed = labels.codes.get(MALFORMED, -1)
+    malformed, concept = (labels.codes.get(name, -1) for name in (MALFORMED, CONCEPT))
 
     def is_kept(label: Array, ignored: Array, score: Array) -> Array:
-        kept = ~ignored[label] & (label != malformed)
+        kept = ~ignored[label] & (label != malformed) & (label != concept)
         return kept if threshold is None else kept & reaches(score, threshold)
 
     if entities := side.entities:

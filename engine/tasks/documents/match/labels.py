@@ -9,6 +9,8 @@ from ....options import Options
 from ....texts import canonical
 from ...renaming import DROPPED, MALFORMED, renamer
 from ..columns import Vocabularies
+from ..links.linked_labels import split_label
+from ..links.match import LinkTable
 from .chunking import Grammar
 
 # The Symlink paper spells these two labels differently from its data.
@@ -26,7 +28,11 @@ class Labels:
                 return label
             return options.normalized(_SPELLINGS.get(label.strip(), label.strip()))
 
-        entity_names = list(map(rename, vocabularies.entity))
+        split = list(map(split_label, vocabularies.entity))
+        given_entities, links = [label for label, _ in split], [ids for _, ids in split]
+        self.links = LinkTable(links) if links.count(None) < len(links) else None
+        renamed = {label: rename(label) for label in set(given_entities)}
+        entity_names = [renamed[label] for label in given_entities]
         relation_names = [relation_name(rename(label.strip())) for label in vocabularies.relation]
         self.names = sorted({*entity_names, *grammar.labels, *relation_names})
         self.codes = {name: code for code, name in enumerate(self.names)}
@@ -47,7 +53,7 @@ class Labels:
             if canonical(label) in self.codes or relation_name(label) in self.codes
         }
         if options.label_map:
-            given = (*vocabularies.entity, *map(str.strip, vocabularies.relation), *grammar.given)
+            given = (*renamed, *map(str.strip, vocabularies.relation), *grammar.given)
             self.met |= dict.fromkeys(dict(options.label_map).keys() & map(canonical, given), True)
 
     def make_symmetric(self, given: Iterable[str]) -> None:

@@ -7,11 +7,13 @@ anything else, and the items are then read one by one.
 from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
 from operator import getitem
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from ....reading.values import all_of, joined
+from ..links.linked_labels import linked_label
 from .item_plans import ABSENT, ItemPlan, ItemPlans
 
 PHRASE_NAMES = ("subject", "sub", "object", "obj")  # which are text, and never name an entity
@@ -58,7 +60,12 @@ def mention_columns(
     if (found := _parts(items, plans, 5)) is None:
         return None
     (starts, ends, labels, scores, texts), plan = found
-    if not needs_label and labels.count(None) == len(labels):
+    if plan and (link := plan.key_of["link"]) is not ABSENT:
+        try:
+            labels = [linked_label(label, item[link]) for label, item in zip(labels, items)]
+        except KeyError, TypeError:
+            return None
+    if not needs_label and all_of(labels, NoneType):
         labels = [""] * len(labels)
     if starts[0] is None:
         for start, end, label, text in zip(starts, ends, labels, texts):

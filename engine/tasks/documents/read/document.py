@@ -51,6 +51,7 @@ class Seen(StrEnum):
 
     # What is left once the options have dropped items:
     SHORT_BY_ONE = auto()  # spans that end just before their partners, where none is exact
+    LINKS = auto()  # some gold entity has an id
     WITH_OFFSETS = auto()
     WITHOUT_OFFSETS = auto()
     ANSWER_WITHOUT_OFFSETS = auto()

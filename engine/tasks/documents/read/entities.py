@@ -7,6 +7,7 @@ from ....errors import Unreadable, shown
 from ....reading.keys import Keys
 from ....reading.spellings import ONE_OF
 from ....reading.values import first_given, library_of, plain
+from ..links.linked_labels import linked_label
 from .as_written import counts_characters, has_pipeline_words, mention_columns, values_under
 from .document import Document, Mention, Seen, noted
 from .groups import listed_items
@@ -114,8 +115,15 @@ class EntityReader:
             raise self.plans.lacking(roles, plan, problem)
         elif isinstance(plain(text), (list, tuple, set, frozenset, Mapping)):
             raise Fault(f"{shown(text)} is not text.")
-        label = values["label"]
-        label = "" if label is None and not needs_label else checked_label(label, self.plans, plan)
+        label, is_linked = values["label"], any(name in fields for name in plans.names["link"])
+        if label is not None or (needs_label and not is_linked):
+            label = checked_label(label, self.plans, plan)
+        try:
+            label = (
+                linked_label(label, values["link"]) if is_linked or values["link"] else label or ""
+            )
+        except TypeError as problem:
+            raise Fault(str(problem), True) from None
         return (start, end, label, values["score"], plain(text), pieces), values["id"]
 
 

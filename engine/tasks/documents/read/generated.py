@@ -46,6 +46,18 @@ def rebel_triples(text: Any) -> list[Any] | None:
     return triples
 
 
+def parsed_answer(output: Any, extract: bool) -> tuple[Answer, Any]:
+    """The answer without its value, and that value as plain JSON."""
+    answer = read_answer(output, extract)
+    value = answer.value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json", by_alias=True)
+    try:
+        return answer._replace(value=None), _shallow(value, _MAX_ITEM_DEPTH)
+    except NotJson as failure:
+        return answer._replace(value=None, failure=str(failure)), None
+
+
 def answer_items(
     output: Any, extract: bool, keys: Keys, wanted: str | None
 ) -> tuple[Answer, dict[str, list[Any]]]:
@@ -53,14 +65,7 @@ def answer_items(
     output = unwrapped(output)
     if (triples := rebel_triples(output)) is not None:
         return Answer(None, "", output), {"relations": triples}
-    answer = read_answer(output, extract)
-    value = answer.value
-    if hasattr(value, "model_dump"):
-        value = value.model_dump(mode="json", by_alias=True)
-    try:
-        value = _shallow(value, _MAX_ITEM_DEPTH)
-    except NotJson as failure:
-        value, answer = None, answer._replace(failure=str(failure))
+    answer, value = parsed_answer(output, extract)
     if isinstance(value, dict) and keys:
         named = {
             role: value_at(value, path) for role in ANNOTATION_ROLES if (path := keys.get(role))
@@ -69,7 +74,7 @@ def answer_items(
     found: dict[str, list[Any]] = {}
     for role, item in _items_of_value(value, keys, wanted):
         found.setdefault(role, []).append(item)
-    return answer._replace(value=None), found
+    return answer, found
 
 
 def _shallow(value: Any, depth: int) -> Any:

@@ -16,7 +16,7 @@ ABSENT = object()  # the key of a role that an item lacks
 _MAX_ITEM_PLANS = 1000
 
 _ITEM_ROLES = {
-    "entity": ("start", "end", "label", "score", "text", "id", "length"),
+    "entity": ("start", "end", "label", "score", "text", "id", "length", "link"),
     "relation": ("head", "tail", "label", "score"),
 }
 _FURTHER_PARTS = {

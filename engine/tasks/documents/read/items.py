@@ -8,7 +8,7 @@ from ....errors import Unreadable
 from ....options import Options
 from ....reading.answers.repeated_keys import find_repeating
 from ....reading.answers.requests import request_outcome
-from ....reading.answers.text import read_answer
+from ....reading.answers.text import Answer, read_answer
 from ....reading.findings import Found
 from ....reading.spellings import (
     ANNOTATION_ROLES,
@@ -129,6 +129,12 @@ class ItemsReader:
         self, document: Document, output: Any, gold: Document, context: RowContext
     ) -> None:
         answer, items = answer_items(output, self.options.extract, self._keys, wanted_by(gold))
+        self._note_answer(document, answer, output)
+        self._read_items(
+            document, items.get("entities"), items.get("relations"), None, PLAIN, context
+        )
+
+    def _note_answer(self, document: Document, answer: Answer, output: Any) -> None:
         document.answer = answer
         document.notes.append(_AS_ANSWER)
         if (outcome := request_outcome(output)) is not None:
@@ -136,9 +142,6 @@ class ItemsReader:
             document.answer = answer._replace(is_failed_request=bool(outcome))
         if answer.is_python():
             document.notes.append(noted(Found.PYTHON_SPELLING))
-        self._read_items(
-            document, items.get("entities"), items.get("relations"), None, PLAIN, context
-        )
 
 
 def wanted_by(gold: Document | None) -> str | None:

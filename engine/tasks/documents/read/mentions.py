@@ -23,7 +23,8 @@ def mention_fields(item: Any, plans: ItemPlans, needs_label: bool) -> Mapping[An
         return item
     if library_of(item) == "spacy" and hasattr(item, "start_char"):
         offsets = {"start_char": item.start_char, "end_char": item.end_char}
-        return offsets | {"text": item.text, "label": item.label_}
+        link = {"link": item.kb_id_} if item.kb_id_ else {}
+        return offsets | {"text": item.text, "label": item.label_} | link
     item = plain(item)
     named = attributes_of(item)
     if not isinstance(item, (tuple, list)):

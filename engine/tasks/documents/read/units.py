@@ -30,6 +30,9 @@ def settle_units(predicted: Document, gold: Document) -> str | None:
     A side's unit is what is stated or shown, else what its document or the other side has.
     """
     text, tokens = gold.text or predicted.text, gold.tokens or predicted.tokens
+    if predicted.unit == gold.unit == TOKENS:
+        predicted.source, gold.source = predicted.tokens or tokens, tokens
+        return None
     ours, theirs = sides = [_Counting(d, list(d.spans())) for d in (predicted, gold)]
     for side in sides:
         own = side.document

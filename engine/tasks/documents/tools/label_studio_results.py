@@ -6,11 +6,12 @@ from typing import Any
 
 from ....errors import Unreadable, shown
 from ....reading.findings import Found
+from ..links.linked_labels import UNLABELLED
 from ..read.document import Document, Mention, Note, noted, surface
 from ..read.recounting import decoding, fitting
 from .layout import Row
 
-_UNLABELLED = ["(unlabelled)"]
+_UNLABELLED = [UNLABELLED]
 
 
 def read_results(results: list[Any], notes: list[Note]) -> Row:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from ..read.document import Seen, noted
-from ..read.units import TOKENS
+from ..read.units import CHARACTERS, TOKENS
 from .benchmarks import CLUENER, FUNSD, W2NER, from_casrel
 from .brat import BRAT_ROWS
 from .doccano import DOCCANO
@@ -56,6 +56,18 @@ LAYOUTS = (
         "SciER",
         (("sentence", "ner", "rel"),),
         {"text": "sentence", "entities": "ner", "relations": "rel"},
+    ),
+    Layout(
+        "Presidio",
+        (("full_text", "spans"),),
+        {
+            "text": "full_text",
+            "entities": "spans",
+            "entity.start": "start_position",
+            "entity.end": "end_position",
+            "entity.text": "entity_value",
+        },
+        CHARACTERS,
     ),
     CROSSRE,
     DYGIE,

@@ -1,0 +1,1 @@
+"""What a redaction hides, whatever the labels."""

@@ -1,0 +1,1 @@
+"""Entities that are linked to the ids of a knowledge base."""

@@ -1,0 +1,1 @@
+"""The events task: triggers, and the arguments that have a role in each."""
