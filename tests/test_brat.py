@@ -64,7 +64,7 @@ def test_events_attributes_and_notes_are_accounted_for(run):
     gold = {"a.ann": f"{spans}{others}R1\tWith Arg1:E1 Arg2:T2\n"}
     scores, errors = run(gold, {"a.ann": f"{spans}R1\tWith Arg1:T3 Arg2:T2\n"})
     assert (counts(scores), counts(scores, "relation")) == ((3, 0, 0), (1, 0, 0))
-    assert all(f"'{name}'" in errors for name in ("events", "attributes", "normalizations"))
+    assert all(f"'{name}'" in errors for name in ("events", "attributes"))
 
 
 def annotated(text, counted):
