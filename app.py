@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from symlink_metric.frontend.space.server import launch
-
 if __name__ == "__main__":
+    # Each request's worker imports this file again, and should not wait for Gradio.
+    from symlink_metric.frontend.space.server import launch
+
     launch(Path(__file__).parent / "examples" / "data")

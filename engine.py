@@ -140,7 +140,7 @@ def _bits(column: Array) -> int:
 """Errors that say where in the input a problem is."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, SupportsInt
 
@@ -161,9 +161,19 @@ class InputError(ValueError):
 
 
 class FileError(ValueError):
-    """A problem with a file. `place` is a line's number, or words such as "row 3"."""
+    """A problem with a file. `place` is a line's number, or words such as "row 3".
 
-    def __init__(self, name: str, place: int | str | None, problem: str) -> None:
+    `choices` has, by the name of a setting that would cure it, the values that the file offers.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        place: int | str | None,
+        problem: str,
+        choices: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        self.choices = choices or {}
         place = f"line {place}" if isinstance(place, int) else place
         super().__init__(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
 
@@ -636,6 +646,26 @@ def _spelled_out(found: re.Match[str]) -> str:
     return _HTML_ENTITIES.get(found[0]) or printable(found[0])
 
 
+# ---- engine/report/filters.py ----
+"""Which rows of `outcomes` a reader asks for."""
+
+from typing import NamedTuple
+
+
+class Filter(NamedTuple):
+    """What is None lets all pass. Only errors do, but for a cell on the matrix's diagonal."""
+
+    kind: str | None = None
+    label: str | None = None  # on either side
+    subject: str | None = None
+    gold: str | None = None  # with `predicted`, a cell of the confusion matrix
+    predicted: str | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self != Filter()
+
+
 # ---- engine/report/style.py ----
 """The report's style sheet, which takes the colours of the page around it, and its script."""
 
@@ -661,7 +691,7 @@ STYLE = """
   position: sticky; left: 0; font-size: 12px; text-align: right; color: var(--absent); }
 .sl .sl-scroll tr > :first-child { position: var(--pin, static); left: 0;
   background: var(--cover, none); }
-.sl .sl-scroll td:first-child { overflow-wrap: anywhere; min-width: 6.5em; }
+.sl .sl-scroll td:not(.sl-number) { overflow-wrap: anywhere; min-width: 6.5em; }
 [data-sl-script] .sl .sl-tall { max-height: 560px; }
 [data-sl-script] .sl .sl-tall thead { position: sticky; top: 0; z-index: 1;
   background: var(--paper); }
@@ -678,6 +708,11 @@ STYLE = """
 .sl th, .sl td { padding: 5px 10px; border: 0; border-bottom: 1px solid var(--line);
   text-align: left; }
 .sl th { font-size: 12px; font-weight: 600; vertical-align: bottom; }
+.sl .sl-upright .sl-number { writing-mode: sideways-lr; text-align: left; vertical-align: middle;
+  padding: 6px 2px; height: 150px; overflow-wrap: anywhere; line-height: 1.1; }
+.sl .sl-upright + tbody td { padding: 2px 5px; font-size: 12px; text-align: center; }
+.sl .sl-upright + tbody td:first-child { text-align: left; min-width: 13em; }
+.sl a[data-filter]:not([href]) { color: inherit; text-decoration: none; }
 .sl .sl-number { text-align: right; font-variant-numeric: tabular-nums; }
 .sl td.sl-number { white-space: nowrap; }
 .sl .sl-cards { display: grid; gap: 10px;
@@ -10328,8 +10363,19 @@ class Grammar:
             raise error(
                 row,
                 f"{self._tags[tags.code[row]]!r} is not a tag of {options.scheme}. "
-                "Pass the scheme that the tags follow, or none.",
+                f"{self._scheme_cure()}",
             )
+
+    def _scheme_cure(self) -> str:
+        prefixes = {prefix or "?" for prefix, _ in self._parsed}
+        fitting = [
+            f'scheme="{scheme}"'
+            for scheme in DECLARATIONS["scheme"].choices
+            if all(prefix in _chunking_rules(scheme).allowed for prefix in prefixes)
+        ]
+        if not fitting:
+            return "No scheme has all these tags, so leave out the scheme."
+        return f"Pass the scheme that the tags follow: {' or '.join(fitting)}, or none."
 
     @cached_property
     def _foreign(self) -> Array:
@@ -13614,7 +13660,7 @@ def _event_note(names: tuple[Any, ...], known: tuple[tuple[str, ...], ...]) -> N
 # ---- engine/report/score_tables.py ----
 """Scores as tables of text. Everything in a report is given in percent already."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 
@@ -13632,6 +13678,8 @@ class Table:
     text_columns: int = 1  # the columns after these hold numbers
     note: str = ""
     is_sortable: bool = False  # whether a page lets the reader order the rows
+    leads: dict[tuple[int, int], Filter] = field(default_factory=dict)  # by row and column
+    is_matrix: bool = False
 
 
 def figure(value: Any) -> str:
@@ -13743,11 +13791,13 @@ class ShownItem(NamedTuple):
     cause: str | None  # how a relation's arguments differ
     row: str | None  # of a record's list, or an event
     is_linking: bool  # whether it joins mentions, or says more of one, and so has a row and no mark
-    is_sought: bool  # whether it is an error that a filter asks for
+    is_sought: bool  # whether it is an item that a filter asks for
 
     def rank(self) -> int:
         """Lower for what is to be seen first: errors, and of those the ones with a partner."""
-        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
+        if self.is_sought or self.subject == "cluster":  # one of these explains many mentions
+            return 0 if self.is_sought else 1
+        return {"near": 2, "false": 3, "absent": 3, "right": 4}[self.state]
 
     def stretches(self) -> list[Stretch]:
         return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
@@ -13761,8 +13811,11 @@ def shown_item(
         for side in ("gold", "predicted")
     )
     sides, cause, place = (gold, predicted), row["cause"], row["row"]
-    kind, is_linking = task.kinds[row["kind"]], row["task"] in task.linking_subjects
-    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_linking, is_sought)
+    name, is_linking = row["kind"], row["task"] in task.linking_subjects
+    kind = task.kinds[name]
+    if name == "correct" and cause:  # right in itself, but the cause of an error elsewhere
+        name, kind, cause = cause, Kind(cause, "near"), None
+    return ShownItem(row["task"], name, *kind, sides, cause, place, is_linking, is_sought)
 
 
 def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:
@@ -14994,7 +15047,9 @@ def _item_html(item: ShownItem, passage: Passage | None) -> Html:
     tag = element("span", sign, class_=f"sl-tag sl-{item.state}", title=item.meaning)
     cause = item.cause and element("span", item.cause, class_="sl-cause")
     gold, predicted = (side.text for side in item.sides)
-    quotes = [text and shortened(text) for text in (gold, predicted)]
+    quotes = [gold, predicted]
+    if item.subject != "cluster":  # whose text is a list of parts, and is short for each
+        quotes = [text and shortened(text) for text in quotes]
     if gold and predicted and item.kind == "wrong_value":
         quotes = marked_differences(gold, predicted)
     cells = [_side_cell(item, side, quote, passage) for side, quote in zip(item.sides, quotes)]
@@ -15135,7 +15190,8 @@ def review_records(counts: Counts, options: Options) -> None:
 
 def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
     ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
-    if ours and theirs and set(ours).isdisjoint(theirs):
+    is_explained = InRecords.SINGLE_AGAINST_LIST in counts.survey.gold  # by a notice below
+    if ours and theirs and set(ours).isdisjoint(theirs) and not is_explained:
         yield (
             f"The sides have no field in common: predictions have {shown(ours)} and references "
             f"{shown(theirs)}. If a key or column holds the record, name it with "
@@ -17613,6 +17669,7 @@ import numpy as np
 
 
 _MAX_NAMED_MENTIONS = 8
+MISPLACED = "wrong cluster"
 
 
 def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeRows]:
@@ -17641,6 +17698,9 @@ def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeR
         for side in present:
             rows[f"{side}_label"] = names[side][cluster_of[side][units]]
             rows |= describe_units(spans, side, units, texts[side], None)
+        if kind == "correct":
+            clusters = (cluster_of[side][units] for side in ("predicted", "gold"))
+            rows["cause"] = np.where(_is_misplaced(part, *clusters), MISPLACED, objects([None]))
         yield rows
 
     shared = (has["predicted"] & has["gold"]).nonzero()[0]
@@ -17665,6 +17725,18 @@ def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeR
                 [" ".join(f"{k} {_in_braces(v)}" for k, v in p.items()) for p in pieces.values()]
             ),
         }
+
+
+def _is_misplaced(part: MatchedClusters, predicted: Array, gold: Array) -> Array:
+    """Mark the mentions whose two clusters do not share most with each other."""
+    largest_first = np.argsort(-part.shared, kind="stable")
+    ours, theirs = part.cells.predicted[largest_first], part.cells.gold[largest_first]
+
+    def partner(clusters: Array, own: Array, other: Array) -> Array:
+        names, first_cell = np.unique(own, return_index=True)
+        return other[first_cell][names.searchsorted(clusters)]
+
+    return (partner(predicted, ours, theirs) != gold) | (partner(gold, theirs, ours) != predicted)
 
 
 def _cluster_names(clustering: Clustering) -> Array:
@@ -19549,6 +19621,7 @@ def _corrected(tests: list[SwapTest]) -> list[SwapTest]:
 
 from collections import Counter, defaultdict
 from itertools import islice
+from typing import Any
 
 
 MAX_TABLE_ROWS = 60
@@ -19564,14 +19637,14 @@ def subject_titles(task: type[AnyTask]) -> dict[str, str]:
 
 def error_table(analysis: Analysis) -> Table:
     counts = Counter(zip(analysis.errors["task"], analysis.errors["kind"]))
-    rows = [
-        [title, name.replace("_", " "), kind.meaning, f"{counts[subject, name]:,}"]
-        for subject, title in subject_titles(analysis.scorer.task).items()
-        for name, kind in analysis.scorer.task.kinds.items()
-        if counts[subject, name]
-    ]
+    rows, leads = [], {}
+    for subject, title in subject_titles(analysis.scorer.task).items():
+        for name, kind in analysis.scorer.task.kinds.items():
+            if count := counts[subject, name]:
+                leads[len(rows), 1] = Filter(name, subject=subject)
+                rows.append([title, name.replace("_", " "), kind.meaning, f"{count:,}"])
     header = ["Task", "Kind", "Meaning", "Count"]
-    return Table("Errors", header, rows, 3, "" if rows else "None.", is_sortable=True)
+    return Table("Errors", header, rows, 3, "" if rows else "None.", True, leads)
 
 
 def listed_kind_tables(analysis: Analysis) -> list[Table]:
@@ -19591,9 +19664,10 @@ def listed_kind_tables(analysis: Analysis) -> list[Table]:
             for label, own in sorted(texts.items(), key=lambda entry: -len(entry[1]))
         ]
         header = [analysis.scorer.task.label_title, "Such as", "Count"]
-        tables += (
-            [Table(title, header, rows[:MAX_TABLE_ROWS], 2, _cut_note(len(rows)))] if rows else []
-        )
+        shown = rows[:MAX_TABLE_ROWS]
+        leads = {(n, 0): Filter(kind, row[0]) for n, row in enumerate(shown)}
+        if rows:
+            tables.append(Table(title, header, shown, 2, _cut_note(len(rows)), leads=leads))
     return tables
 
 
@@ -19605,7 +19679,8 @@ def advice_tables(analysis: Analysis) -> list[Table]:
     ]
     header = [task.label_title, "Rule", "Errors", "Would vanish"]
     note = "These values differ mostly in their form. If that should not count, add the rule."
-    return [Table("Rules that would help", header, rows, 2, note)] if rows else []
+    leads = {(n, 0): Filter(label=row[0]) for n, row in enumerate(rows)}
+    return [Table("Rules that would help", header, rows, 2, note, leads=leads)] if rows else []
 
 
 def compounding(analysis: Analysis) -> dict[str, float]:
@@ -19639,6 +19714,7 @@ def label_tables(analysis: Analysis, limit: int = MAX_TABLE_ROWS) -> list[Table]
             continue
         labels = labels.sort_values(["support", "predicted"], ascending=False, kind="stable")
         rates = [rate for rate in ("accuracy", "precision", "recall", "f1") if rate in labels]
+        shown = list(pandas_rows(labels.head(limit)))
         rows = [
             [
                 row["label"],
@@ -19646,14 +19722,25 @@ def label_tables(analysis: Analysis, limit: int = MAX_TABLE_ROWS) -> list[Table]
                 *(f"{row[count]:,}" for count in ("correct", "predicted", "support")),
                 *(f"{row[count] - row['correct']:,}" for count in ("predicted", "support")),
             ]
-            for row in pandas_rows(labels.head(limit))
+            for row in shown
         ]
         first = analysis.scorer.task.label_title
         header = [first, *map(str.capitalize, rates), "Right", "Predicted", "Gold"]
         header += ["False", "Missed"]
         name, note = f"{title} by {first.lower()} (%)", _cut_note(len(labels), limit)
-        tables.append(Table(name, header, rows, 1, note, is_sortable=True))
+        leads = {(n, 0): _label_filter(analysis, subject, row) for n, row in enumerate(shown)}
+        tables.append(Table(name, header, rows, 1, note, True, leads))
     return tables
+
+
+def _label_filter(analysis: Analysis, subject: str, row: dict[str, Any]) -> Filter:
+    """A label's errors, or if it has none, the examples in which it is right."""
+    label = row["label"]
+    if subject in analysis.scorer.task.unnamed_subjects:
+        return Filter(subject=subject)
+    if row["correct"] == row["predicted"] == row["support"]:
+        return Filter(subject=subject, gold=label, predicted=label)
+    return Filter(label=label, subject=subject)
 
 
 def group_table(analysis: Analysis, key: str) -> Table:
@@ -19668,7 +19755,9 @@ def group_table(analysis: Analysis, key: str) -> Table:
     return Table(f"By {key} (%)", header, rows, 1, _cut_note(len(groups)), is_sortable=True)
 
 
-def confusion_tables(analysis: Analysis) -> list[Table]:
+def confusion_tables(
+    analysis: Analysis, pairs: int = TOP_CONFUSIONS, labels: int = MAX_CONFUSION_LABELS
+) -> list[Table]:
     """For each subject, the labels that are most often taken for each other, and the matrix."""
     task, tables = analysis.scorer.task, []
     for subject, title in task.subjects.items() if task.confuses_labels else ():
@@ -19676,39 +19765,54 @@ def confusion_tables(analysis: Analysis) -> list[Table]:
             continue
         cells = analysis.confusion.loc[analysis.confusion["task"] == subject]
         counts = Counter(dict(zip(zip(cells["gold"], cells["predicted"]), cells["count"])))
-        tables += [_top_confusions(title, counts), _confusion_matrix(title, counts)]
+        tables += [
+            _top_confusions(subject, title, counts, pairs),
+            _confusion_matrix(subject, title, counts, labels),
+        ]
     return [table for table in tables if table.rows]
 
 
-def _top_confusions(title: str, counts: Counter[tuple[str, str]]) -> Table:
+def _top_confusions(
+    subject: str, title: str, counts: Counter[tuple[str, str]], limit: int
+) -> Table:
     support: Counter[str] = Counter()
     for (gold, _), count in counts.items():
         support[gold] += count
-    rows = [
-        [gold, predicted, f"{count:,}", figure(100 * count / support[gold])]
-        for (gold, predicted), count in counts.most_common()
-        if gold != predicted and NOTHING not in (gold, predicted)
-    ]
+    pairs = [pair for pair, _ in counts.most_common() if pair[0] != pair[1] and NOTHING not in pair]
+    rows, leads = [], {}
+    for gold, predicted in pairs[:limit]:
+        count = counts[gold, predicted]
+        leads[len(rows), 1] = Filter(subject=subject, gold=gold, predicted=predicted)
+        rows.append([gold, predicted, f"{count:,}", figure(100 * count / support[gold])])
     header = ["Gold", "Taken for", "Count", "% of gold"]
-    name, note = f"{title}: top confusions", _cut_note(len(rows), TOP_CONFUSIONS)
-    return Table(name, header, rows[:TOP_CONFUSIONS], 2, note, is_sortable=True)
+    name, note = f"{title}: top confusions", _cut_note(len(pairs), limit)
+    return Table(name, header, rows, 2, note, True, leads)
 
 
-def _confusion_matrix(title: str, counts: Counter[tuple[str, str]]) -> Table:
+def _confusion_matrix(
+    subject: str, title: str, counts: Counter[tuple[str, str]], limit: int
+) -> Table:
     used: Counter[str] = Counter()
     for labels, count in counts.items():
         used.update({label: count for label in labels if label != NOTHING})
-    shown = [*sorted(label for label, _ in used.most_common(MAX_CONFUSION_LABELS)), NOTHING]
+    shown = [*sorted(label for label, _ in used.most_common(limit)), NOTHING]
     rows = [
         [gold, *(f"{counts[gold, p]:,}" if (gold, p) in counts else "·" for p in shown)]
         for gold in shown
     ]
     note = (
         f"The diagonal is what was right. {NOTHING} means paired with nothing, or with a near miss "
-        f"of the same label. {_cut_note(len(used), MAX_CONFUSION_LABELS)}"
+        f"of the same label. {_cut_note(len(used), limit)}"
     )
     header = ["Gold ↓  Predicted →", *shown]
-    return Table(f"{title}: confusion", header, rows if used else [], 1, note)
+    leads = {
+        (row, column): Filter(subject=subject, gold=gold, predicted=predicted)
+        for row, gold in enumerate(shown)
+        for column, predicted in enumerate(shown, 1)
+        if (gold, predicted) in counts
+    }
+    name, rows = f"{title}: confusion", rows if used else []
+    return Table(name, header, rows, 1, note, leads=leads, is_matrix=True)
 
 
 def _cut_note(rows: int, limit: int = MAX_TABLE_ROWS) -> str:
@@ -19775,6 +19879,7 @@ def threshold_table(task: type[AnyTask], by_subject: Mapping[str, pd.DataFrame])
 # ---- engine/report/viewer.py ----
 """The document viewer: choose examples, and show each with its text and its items."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
@@ -19785,36 +19890,36 @@ import pandas as pd
 
 PAGE_SIZE = 5
 _MAX_ITEMS = 500
+_MAX_OFFERED_LABELS = 500
+_ANY_ERROR = Filter()
 
 
 class Viewer:
-    """`kinds`, `labels` and `subjects` (name to title) are what the errors can be filtered by."""
+    """`kinds`, `labels` and `subjects` (name to title) are what the errors can be filtered by.
+
+    It holds only what it shows, and not the analysis, so that it can be pickled.
+    """
 
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
         errors, task = analysis.errors, analysis.scorer.task
+        self._task, self._outcomes = task, analysis.outcomes
+        self._ids, self._sources = analysis.ids, analysis.sources
         kinds, subjects = set(errors["kind"].unique()), set(errors["task"].unique())
         self.kinds = [kind for kind in task.kinds if kind in kinds]
         self.subjects = {k: title for k, title in subject_titles(task).items() if k in subjects}
         named = errors.loc[~errors["task"].isin(task.unnamed_subjects)]
-        self.labels = sorted({*named["gold_label"].dropna(), *named["predicted_label"].dropna()})
+        used = Counter([*named["gold_label"].dropna(), *named["predicted_label"].dropna()])
+        self.labels = sorted(label for label, _ in used.most_common(_MAX_OFFERED_LABELS))
 
-    def ranked(
-        self,
-        kind: str | None = None,
-        label: str | None = None,
-        subject: str | None = None,
-        find: str | None = None,
-    ) -> list[int]:
-        """The examples with the most such errors first. With no such filter, perfect ones follow.
+    def ranked(self, asked: Filter = _ANY_ERROR, find: str | None = None) -> list[int]:
+        """The examples with the most such errors first. With no filter, perfect ones follow.
 
         `find` keeps those whose id holds it, in any case. One whose id it is comes first.
         """
-        errors = self._analysis.errors
-        examples = errors["example"].to_numpy()[_sought(errors, kind, label, subject)]
-        counts = np.bincount(examples, minlength=len(self._analysis))
+        examples = self._outcomes["example"].to_numpy()[_passing(self._outcomes, asked)]
+        counts = np.bincount(examples, minlength=len(self._ids))
         order = np.argsort(-counts, kind="stable").tolist()
-        if (kind, label, subject) != (None, None, None):
+        if asked.is_set:
             order = order[: np.count_nonzero(counts)]
         if part := (find or "").strip().casefold():
             names = {example: self._name(example).casefold() for example in order}
@@ -19822,13 +19927,7 @@ class Viewer:
             order.sort(key=lambda example: names[example] != part)
         return order
 
-    def show(
-        self,
-        examples: Sequence[int],
-        kind: str | None = None,
-        label: str | None = None,
-        subject: str | None = None,
-    ) -> Html:
+    def show(self, examples: Sequence[int], asked: Filter = _ANY_ERROR) -> Html:
         """These examples under a legend. In each, the errors that the filters ask for lead."""
         if not examples:
             return note("No example matches.")
@@ -19836,12 +19935,12 @@ class Viewer:
             element("span", f"{SIGNS[state]} {meaning}", class_=f"sl-tag sl-{state}")
             for state, meaning in zip(SIGNS, ("right", "partly right", "spurious", "missed"))
         ]
-        outcomes, filters = self._analysis.outcomes, (kind, label, subject)
+        outcomes = self._outcomes
         owners = outcomes["example"].to_numpy()
         bounds = [owners.searchsorted([example, example + 1]) for example in examples]
-        kept = [first + _first_items(outcomes.iloc[first:last], *filters) for first, last in bounds]
+        kept = [first + _first_items(outcomes.iloc[first:last], asked) for first, last in bounds]
         table = outcomes.iloc[np.concatenate(kept)]  # pandas is slow to give a few rows at a time
-        is_sought = _sought(table, *filters) & (filters != (None, None, None))
+        is_sought = _passing(table, asked) & asked.is_set
         rows = zip(pandas_rows(table), is_sought.tolist())
         documents = [
             self._document(example, islice(rows, len(positions)), outcomes["kind"].iloc[first:last])
@@ -19850,19 +19949,16 @@ class Viewer:
         return join([element("p", *legend, class_="sl-legend"), *documents])
 
     def _name(self, example: int) -> str:
-        name = self._analysis.ids[example]
+        name = self._ids[example]
         return f"Example {example}" if name is None else str(name)
 
     def _document(
         self, example: int, rows: Iterable[tuple[dict[str, Any], bool]], all_kinds: pd.Series
     ) -> Html:
         """Each of `rows` comes with whether it passes a filter that is set."""
-        source, task = self._analysis.sources[example], self._analysis.scorer.task
+        source, task = self._sources[example], self._task
         passage = None if source is None else Passage(source)
-        items = [
-            shown_item(row, task, passage, passes and row["kind"] != "correct")
-            for row, passes in rows
-        ]
+        items = [shown_item(row, task, passage, passes) for row, passes in rows]
         text = None
         if passage is not None:
             text, items = text_panes(passage, items)
@@ -19875,28 +19971,36 @@ class Viewer:
         return element("article", heading, text, listing, cut, class_="sl-document")
 
 
-def _first_items(rows: pd.DataFrame, *filters: str | None) -> Array:
+def _first_items(rows: pd.DataFrame, asked: Filter) -> Array:
     """The positions of the rows to show. If there are too many, right ones are dropped first."""
-    is_wrong = rows["kind"].to_numpy() != "correct"
-    is_sought = is_wrong & _sought(rows, *filters)
-    return np.sort(np.lexsort([~is_wrong, ~is_sought])[:_MAX_ITEMS])
+    is_right = (rows["kind"].to_numpy() == "correct") & rows["cause"].isna().to_numpy()
+    is_cluster = rows["task"].to_numpy() == "cluster"
+    is_sought = _passing(rows, asked) & asked.is_set
+    return np.sort(np.lexsort([is_right, ~is_cluster, ~is_sought])[:_MAX_ITEMS])
 
 
-def _sought(
-    rows: pd.DataFrame,
-    kind: str | None = None,
-    label: str | None = None,
-    subject: str | None = None,
-) -> Array:
-    """Mark the rows that pass the filters."""
-    passes = np.ones(len(rows), bool)
-    if kind is not None:
-        passes &= rows["kind"].to_numpy() == kind
-    if subject is not None:
-        passes &= rows["task"].to_numpy() == subject
-    if label is not None:
-        passes &= (rows[["gold_label", "predicted_label"]].to_numpy() == label).any(axis=1)
+def _passing(rows: pd.DataFrame, asked: Filter) -> Array:
+    kinds = rows["kind"].to_numpy()
+    gold, predicted = (rows[f"{side}_label"].to_numpy() for side in ("gold", "predicted"))
+    is_right = kinds == "correct"
+    passes = _in_cell(asked, gold, predicted, is_right) if asked.gold else ~is_right
+    if asked.kind is not None:
+        passes &= kinds == asked.kind
+    if asked.subject is not None:
+        passes &= rows["task"].to_numpy() == asked.subject
+    if asked.label is not None:
+        passes &= (gold == asked.label) | (predicted == asked.label)
     return passes
+
+
+def _in_cell(asked: Filter, gold: Array, predicted: Array, is_right: Array) -> Array:
+    """As in `Analysis.confusion`, a near miss with gold's label is paired with nothing."""
+    is_near = (gold == predicted) & ~is_right
+    if asked.predicted == NOTHING:
+        return (gold == asked.gold) & (pd.isna(predicted) | is_near)
+    if asked.gold == NOTHING:
+        return (predicted == asked.predicted) & (pd.isna(gold) | is_near)
+    return np.asarray((gold == asked.gold) & (predicted == asked.predicted) & ~is_near)
 
 
 # ---- engine/report/charts.py ----
@@ -20002,6 +20106,7 @@ def _svg(axes: Any, description: str) -> Html:
 # ---- engine/report/page.py ----
 """The report of an analysis, and its rendering as HTML."""
 
+import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -20012,7 +20117,9 @@ from typing import Any
 
 WORST_DOCUMENTS = 20
 _MAX_SORTED_LABELS = 500  # a page lists more than a terminal, so that sorting finds the worst
+_MAX_MATRIX_LABELS = 60
 _TALL_TABLE_ROWS = 20
+_WIDE_MATRIX_COLUMNS = 8  # with more, the headings stand upright
 
 _PAGE_STYLE = (
     ":root { color-scheme: light dark } body { max-width: 1000px; margin: auto; padding: 16px }"
@@ -20046,15 +20153,14 @@ class Report:
         self._compounding = compounding(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"
-        self._breakdown = [group_table(analysis, group_by)] if group_by else []
-        self._breakdown += confusion_tables(analysis)
+        self._groups = [group_table(analysis, group_by)] if group_by else []
         self._thresholds = threshold_rows(analysis)
         self._best = threshold_table(task, self._thresholds)
 
     def tables(self) -> list[Table]:
         compounding = [compounding_table(self._compounding)] if self._compounding else []
         best = [self._best] if self._thresholds else []
-        breakdown = [*label_tables(self.analysis), *self._breakdown]
+        breakdown = [*label_tables(self.analysis), *self._groups, *confusion_tables(self.analysis)]
         return [*self._scores, *compounding, *self._errors, *breakdown, *best]
 
     @cached_property
@@ -20085,7 +20191,8 @@ class Report:
     @cached_property
     def breakdown(self) -> Html:
         labels = label_tables(self.analysis, _MAX_SORTED_LABELS)
-        return join(map(table_html, [*labels, *self._breakdown]))
+        confusions = confusion_tables(self.analysis, _MAX_SORTED_LABELS, _MAX_MATRIX_LABELS)
+        return join(map(table_html, [*labels, *self._groups, *confusions]))
 
     @cached_property
     def thresholds(self) -> Html:
@@ -20118,11 +20225,20 @@ def table_html(table: Table, lead: Html | None = None) -> Html:
         kinds = [None if n < table.text_columns else "sl-number" for n in range(len(cells))]
         return element("tr", *(element(tag, c, class_=kind) for c, kind in zip(cells, kinds)))
 
+    def linked(number: int, column: int, cell: str) -> str:
+        """Without an address, this is plain text. The Space, which has all examples, adds one."""
+        if (asked := table.leads.get((number, column))) is None:
+            return cell
+        named = {name: value for name, value in asked._asdict().items() if value is not None}
+        return element("a", cell, data_filter=json.dumps(named))
+
     header = table.header
     if table.is_sortable and len(table.rows) > 1:
         header = [element("button", name, type="button", class_="sl-sort") for name in header]
-    head = element("thead", row("th", header))
-    body = element("tbody", *(row("td", cells) for cells in table.rows))
+    rows = [[linked(n, *cell) for cell in enumerate(cells)] for n, cells in enumerate(table.rows)]
+    is_upright = table.is_matrix and len(header) > _WIDE_MATRIX_COLUMNS
+    head = element("thead", row("th", header), class_="sl-upright" if is_upright else None)
+    body = element("tbody", *(row("td", cells) for cells in rows))
     classes = "sl-scroll sl-tall" if len(table.rows) > _TALL_TABLE_ROWS else "sl-scroll"
     grid = element("div", element("table", head, body), class_=classes) if table.rows else None
     return join([element("h3", table.title), lead, grid, note(table.note)])
@@ -20152,7 +20268,7 @@ def page(content: Html) -> str:
 # ---- engine/report/comparisons.py ----
 """A comparison of systems in percent, as sentences and tables of text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -20162,12 +20278,6 @@ SIGNIFICANCE_LEVEL = 0.05
 _NO_DIFFERENCE = 1e-9  # in points; less is rounding
 
 
-def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
-    """Compare analyses, by name or by name and run, and give the answer above the table."""
-    shown = {key: analysis.as_percent() for key, analysis in systems.items()}
-    return compared_html(compare_systems(shown), changes_by_system(systems))
-
-
 def changes_by_system(runs: Mapping[Any, Analysis]) -> dict[Any, pd.DataFrame]:
     """What each later system changed. Of several runs, the first stands for its system."""
     first, *later = ((name, runs[keys[0]]) for name, keys in runs_by_system(runs).items())
@@ -20175,9 +20285,11 @@ def changes_by_system(runs: Mapping[Any, Analysis]) -> dict[Any, pd.DataFrame]:
 
 
 def compared_html(comparison: SystemComparison, changes: Mapping[Any, pd.DataFrame]) -> Html:
-    """The same, of a comparison that has been made."""
-    answers = [element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)]
-    parts, task = [*answers, table_html(comparison_table(comparison))], comparison.scorer.task
+    """The verdict, the table behind it, and what each later system changed."""
+    parts, task = (
+        [verdict_html(comparison), table_html(comparison_table(comparison))],
+        comparison.scorer.task,
+    )
     for name, own in changes.items():
         sentence = change_sentence(own, comparison.systems[0].name, name)
         lead = element("p", sentence, class_="sl-quote")
@@ -20186,6 +20298,18 @@ def compared_html(comparison: SystemComparison, changes: Mapping[Any, pd.DataFra
             *map(table_html, loss_tables(own, task)),
         ]
     return join(parts)
+
+
+def comparison_report(comparison: Html, reports: Iterable[tuple[str, Report]]) -> Html:
+    """The comparison, and then each system's whole report under its name."""
+    own = (join([element("h2", name), report.whole()]) for name, report in reports)
+    return join([comparison, *own])
+
+
+def verdict_html(comparison: SystemComparison) -> Html:
+    return join(
+        element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)
+    )
 
 
 def verdicts(comparison: SystemComparison) -> list[str]:

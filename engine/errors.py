@@ -1,7 +1,7 @@
 """Errors that say where in the input a problem is."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, SupportsInt
 
@@ -22,9 +22,19 @@ class InputError(ValueError):
 
 
 class FileError(ValueError):
-    """A problem with a file. `place` is a line's number, or words such as "row 3"."""
+    """A problem with a file. `place` is a line's number, or words such as "row 3".
 
-    def __init__(self, name: str, place: int | str | None, problem: str) -> None:
+    `choices` has, by the name of a setting that would cure it, the values that the file offers.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        place: int | str | None,
+        problem: str,
+        choices: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        self.choices = choices or {}
         place = f"line {place}" if isinstance(place, int) else place
         super().__init__(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
 

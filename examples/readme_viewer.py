@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
+from symlink_metric.engine.report.filters import Filter
 from symlink_metric.engine.report.page import page
 from symlink_metric.engine.report.viewer import Viewer
 from symlink_metric.frontend import read_files
@@ -18,6 +19,6 @@ viewer = Viewer(
 with sync_playwright() as driver:
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
     tab = browser.new_page(viewport={"width": 900, "height": 1200})
-    tab.set_content(page(viewer.show(viewer.ranked("wrong_argument_boundary")[:1])))
+    tab.set_content(page(viewer.show(viewer.ranked(Filter("wrong_argument_boundary"))[:1])))
     tab.locator("table [data-lights]").first.hover()
     tab.locator("article").screenshot(path=root / "docs" / "viewer.png")

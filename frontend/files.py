@@ -1,6 +1,6 @@
 """Decode users' files into the rows that the metric takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,11 +23,14 @@ class GoldFiles:
     def __init__(self, files: Sequence[File], settings: ReadSettings, has_both: bool) -> None:
         """`has_both` says that these files hold the predictions too."""
         self.settings = settings
+        self._workbook = files if settings.prediction_sheet else None
+        has_both = has_both and not self._workbook  # two sheets are read as two files are
         self._sources = open_sources(files, settings, (GOLD, PREDICTIONS) if has_both else (GOLD,))
         self.rows = decode_side(self._sources, Request(GOLD))
 
     def predictions(self, files: Sequence[File] | None) -> Rows:
         """A system's rows. With no files, the gold's files hold that system."""
+        files = files or self._workbook
         sources = open_sources(files, self.settings, (PREDICTIONS,)) if files else self._sources
         return decode_side(sources, Request(PREDICTIONS, self.rows, self._sources[0]))
 
@@ -36,12 +39,22 @@ def gold_of_fitting_task(
     files: Sequence[File], settings_of: Callable[[str], ReadSettings], has_both: bool
 ) -> GoldFiles:
     """The gold under the first task that it fits, or else under the default one."""
-    for config, task in TASKS.items():
+    gold = fitting_gold(files, settings_of, has_both, TASKS)
+    return gold or GoldFiles(files, settings_of("default"), has_both)
+
+
+def fitting_gold(
+    files: Sequence[File],
+    settings_of: Callable[[str], ReadSettings],
+    has_both: bool,
+    configs: Iterable[str],
+) -> GoldFiles | None:
+    for config in configs:
         with suppress(ValueError):  # the options or the format are not this task's
             gold = GoldFiles(files, settings_of(config), has_both)
-            if task.fits(gold.rows, gold.settings.options):
+            if TASKS[config].fits(gold.rows, gold.settings.options):
                 return gold
-    return GoldFiles(files, settings_of("default"), has_both)
+    return None
 
 
 class ListedRows(list[Any]):
@@ -65,6 +78,10 @@ def read_files(
     column: ColumnChoice = None,
     prediction_column: ColumnChoice = None,
     encoding: str = "utf-8",
+    reference_encoding: str | None = None,
+    prediction_encoding: str | None = None,
+    reference_sheet: str | None = None,
+    prediction_sheet: str | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Read files, folders or zip archives for `metric.compute(**read_files(gold, predictions))`.
@@ -75,7 +92,16 @@ def read_files(
     scorer = Scorer.of(config, options)
     columns = _column_names(column), _column_names(prediction_column)
     settings = ReadSettings(
-        scorer.task.config, scorer.options, format, *columns, encoding, is_held=True
+        scorer.task.config,
+        scorer.options,
+        format,
+        *columns,
+        encoding=encoding,
+        reference_encoding=reference_encoding,
+        prediction_encoding=prediction_encoding,
+        reference_sheet=reference_sheet,
+        prediction_sheet=prediction_sheet,
+        is_held=True,
     )
     files = GoldFiles(open_path(gold), settings, has_both=predictions is None)
     predicted = files.predictions(None if predictions is None else open_path(predictions))

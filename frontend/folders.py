@@ -26,7 +26,7 @@ def open_path(path: str | Path) -> list[File]:
             names = [
                 item.relative_to(path).as_posix() for item in path.rglob("*") if item.is_file()
             ]
-            paths = [path / name for name in _data_files(names, str(path))]
+            paths = [path / name for name in data_files(names, str(path))]
         check_size(sum(item.stat().st_size for item in paths), str(path), MAX_BYTES)
         return [File(str(item), item.read_bytes()) for item in paths]
     except OSError as error:
@@ -62,7 +62,7 @@ def _members(file: File, held: int, limit: int) -> list[File]:
     with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
         members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
         is_document = not _OFFICE_PARTS.isdisjoint(members)
-        names = list(members) if is_document else _data_files(list(members), file.name)
+        names = list(members) if is_document else data_files(list(members), file.name)
         check_size(held + sum(members[name].file_size for name in names), file.name, limit)
         methods = {members[name].compress_type for name in names}
         if not methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
@@ -81,7 +81,7 @@ def _members(file: File, held: int, limit: int) -> list[File]:
     return found
 
 
-def _data_files(names: list[str], container: str) -> list[str]:
+def data_files(names: list[str], container: str) -> list[str]:
     """The files of the first format that claims some by their suffix, or else all files."""
     paths = {name: PurePosixPath(name.replace("\\", "/")) for name in sorted(names)}
     annotated = {str(path.with_suffix("")) for path in paths.values() if path.suffix == ".ann"}

@@ -13,7 +13,8 @@ from .folders import unpack
 from .formats.answer_files import answer_rows
 from .formats.format import Request, Source
 from .formats.table import FORMATS, format_of
-from .settings import GOLD, ReadSettings
+from .formats.tables.excel import EXCEL
+from .settings import GOLD, ReadSettings, side_flag
 from .storage import File
 
 
@@ -21,7 +22,11 @@ def open_sources(
     files: Sequence[File], settings: ReadSettings, sides: tuple[str, ...]
 ) -> list[Source]:
     """The files to read. Archives are unpacked, and one file stands for a brat folder."""
-    files = unpack(files, settings.max_bytes)
+    flag = f"{side_flag(sides[0], 'encoding')}, or that of both sides with --encoding"
+    files = [
+        File(name, content, encoding or settings.own_encoding(sides[0]) or "", flag)
+        for name, content, encoding, _ in unpack(files, settings.max_bytes)
+    ]
     neighbours = {file.name: file for file in files}
     for format in FORMATS.values():
         if format.companions and (own := [f for f in files if _has_suffix(f, format.suffixes)]):
@@ -55,6 +60,9 @@ def _decoded(source: Source, request: Request) -> Rows:
     if request.side == GOLD and settings.column and not format.has_columns:
         problem = f"--column does not apply to the format {format.name}."
         raise source.error(None, f"{problem} Use --reference-field, or --prediction-column.")
+    if settings.sheet(request.side) and format is not EXCEL:
+        flag = side_flag(request.side, "sheet")
+        raise source.error(None, f"{flag} does not apply to the format {format.name}.")
     rows = format.decode(source, request)
     return rows if format.has_columns else replace(rows, holds_both_sides=source.has_both_sides)
 

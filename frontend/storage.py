@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ..engine.errors import FileError
 
-ENCODING_CURE = "Save it as UTF-8, or name its encoding with --encoding."
 _NOT_TEXT = {
     b"\x89PNG": "a PNG image",
     b"\xff\xd8\xff": "a JPEG image",
@@ -33,6 +32,11 @@ class File(NamedTuple):
     name: str
     content: bytes
     encoding: str = ""  # where it is known, as for pasted text
+    encoding_flag: str = "--encoding"  # with which the user can name it
+
+    @property
+    def encoding_cure(self) -> str:
+        return f"Save it as UTF-8, or name its encoding with {self.encoding_flag}."
 
     def text(self, encoding: str = "utf-8") -> str:
         """The content without a byte-order mark, and with \\n at the end of each line."""
@@ -40,8 +44,8 @@ class File(NamedTuple):
         if not text or text.isspace():
             raise FileError(self.name, 1, "the file is empty.")
         if "\0" in text[:1000]:
-            problem = "it has zero bytes, so it is binary, or needs an --encoding such as utf-16."
-            raise FileError(self.name, None, problem)
+            problem = "it has zero bytes, so it is binary, or has an encoding such as utf-16."
+            raise FileError(self.name, None, f"{problem} {self.encoding_cure}")
         return text
 
     def decoded(self, encoding: str, keeps_line_ends: bool = False) -> str:
@@ -58,7 +62,9 @@ class File(NamedTuple):
         except UnicodeError as error:
             line = self.content.count(b"\n", 0, getattr(error, "start", 0)) + 1
             name = codecs.lookup(encoding).name.upper()
-            raise FileError(self.name, line, f"this is not {name} text. {ENCODING_CURE}") from None
+            raise FileError(
+                self.name, line, f"this is not {name} text. {self.encoding_cure}"
+            ) from None
 
 
 def check_size(size: int, name: str, limit: int) -> None:

@@ -1,12 +1,12 @@
 """Run the Space, and for each line of input count what its memory holds. "expire" sweeps first."""
 
 import gc
+import json
+import os
 import re
 import sys
 import time
 from pathlib import Path
-
-from symlink_metric.frontend.space.server import launch
 
 
 def count_in_memory(pattern):
@@ -27,13 +27,18 @@ def count_in_memory(pattern):
     return count
 
 
-service = launch(Path("examples/data").resolve(), block=False)
-for line in sys.stdin:
-    if line.strip() == "expire":
-        service.results.sweep(time.monotonic() + 3600)
-    print(
-        "held:",
-        count_in_memory(r"private\d{4}"),
-        count_in_memory(r";base64,[\w+/]{99}"),
-        flush=True,
-    )
+def main():
+    from symlink_metric.frontend.space.server import launch
+    from symlink_metric.frontend.space.workers import Limits
+
+    limits = Limits(**json.loads(os.environ.get("LIMITS", "{}")))
+    service = launch(Path("examples/data").resolve(), block=False, limits=limits)
+    for line in sys.stdin:
+        if line.strip() == "expire":
+            service.results.sweep(time.monotonic() + 3600)
+        words, downloads = map(count_in_memory, (r"private\d{4}", r";base64,[\w+/]{99}"))
+        print("held:", words, downloads, flush=True)
+
+
+if __name__ == "__main__":  # and not in the server's workers
+    main()

@@ -88,6 +88,11 @@ def score(page):
     settle(page)
 
 
+def cure(page, title, value):
+    page.get_by_role("group", name=f"Set {title}").get_by_text(value, exact=True).first.click()
+    settle(page)
+
+
 def load(page, example):
     press(page, example)
     settle(page)

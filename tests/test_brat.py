@@ -142,3 +142,16 @@ def test_roles_give_a_relation_s_direction(cli, tmp_path, first, second):
     gold = side(f"{first}:T1 {second}:T2")
     for arguments, right in ((f"{second}:T2 {first}:T1", 1), (f"{second}:T1 {first}:T2", 0)):
         assert scored_folders(cli, tmp_path, gold, side(arguments))["relation_tp"] == right
+
+
+def test_a_long_equivalence_line_is_a_cluster_or_refused(run):
+    def files(members):
+        spans = "".join(f"T{n}\t{'AB'[n % 2]} {n} {n + 1}\tx\n" for n in range(5000))
+        return {"a.ann": f"{spans}*\tSame {' '.join(f'T{n}' for n in members)}\n"}
+
+    gold, predicted = files(range(5000)), files(range(2500))
+    scores, errors = run(gold, predicted)
+    assert scores is None and "line 5001" in errors and "--coreference" in errors
+    assert run(gold, predicted, "--coreference")[0]["muc_recall"] == pytest.approx(2499 / 4999)
+    scores, _ = run(gold, predicted, "--coreference", "--ignore-labels", "A")
+    assert scores["muc_recall"] == pytest.approx(1249 / 2499)

@@ -31,6 +31,7 @@ def test_every_example_scores_and_is_marked(visit):
     page = visit()
     texts = {"BIO tags": "Token accuracy", "Generated triples": "64.00", "Symlink": "65.82"}
     texts |= {"Relation labels": "65.56", "JSON records": "Schema validity", "Coreference": "CoNLL"}
+    texts |= {"Events": "Trigger", "Entity links": "Link", "Redaction": "Leak"}
     for example in reversed(page.locator("#examples button").all_inner_texts()):
         load(page, example)
         expect(page.locator("#headline")).to_be_visible()

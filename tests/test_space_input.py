@@ -6,6 +6,7 @@ import shutil
 
 from space_support import (
     box,
+    cure,
     download,
     expect,
     load,
@@ -41,9 +42,7 @@ def test_an_examples_options_leave_with_its_gold(visit):
     upload(page, "gold", DATA / "records" / "gold.jsonl")
     expect(box(page, "Second system")).to_have_value("")
     expect(page.get_by_role("button", pressed=True)).to_have_count(0)
-    score(page)
-    expect(page.get_by_role("alert")).to_contain_text("set “Task” to JSON records")
-    box(page, "Task").select_option("records")
+    expect(box(page, "Task")).to_have_value("records")
     score(page)
     assert "schema_validity" not in scores_of(page)
 
@@ -112,9 +111,13 @@ def test_the_tag_column_and_the_encoding(visit, tmp_path):
     for role in ("gold", "predictions"):
         upload(page, role, nested)
     score(page)
-    expect(page.get_by_role("alert")).to_contain_text("name its encoding with “Encoding”")
+    expect(page.get_by_role("alert")).to_contain_text("its encoding with “Reference encoding”.")
+    cure(page, "Reference encoding", "latin-1")
+    cure(page, "Tag column", "3")
+    cure(page, "Prediction encoding", "latin-1")
+    expect(page.locator("#read")).to_contain_text("column 3 of 3")
     open_options(page)
-    box(page, "Encoding").fill("latin-1")
+    box(page, "Tag column").clear()
     score(page)
     expect(page.get_by_role("alert")).to_contain_text("column 3 (O, B-LOC)")
     box(page, "Tag column").fill("2, 3")

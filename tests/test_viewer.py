@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 from support import document
+from symlink_metric.engine.report.filters import Filter
 from symlink_metric.engine.report.page import Report
 
 from symlink_metric import SymlinkMetric
@@ -93,7 +94,7 @@ def test_an_example_of_the_labels_task_shows_its_text_and_both_labels():
 def test_an_answer_that_does_not_parse_is_listed():
     report = report_of(["I found nothing."], [[("Ada", "knows", "Bob")]])
     assert report.viewer.subjects == {"relation": "Relations", "answer": "Answers"}
-    first = spans_of("quote", report.viewer.show([0], subject="answer"))[0]
+    first = spans_of("quote", report.viewer.show([0], Filter(subject="answer")))[0]
     assert "I found nothing." in first
 
 
@@ -127,11 +128,11 @@ def test_examples_are_found_by_task_and_by_id():
     predictions = {"Doc-1": linked, "doc-10": {}, "other": {"entities": linked["entities"]}}
     viewer = report_of(predictions, references).viewer
     assert viewer.ranked() == [1, 2, 0]
-    assert viewer.ranked(subject="relation") == [1, 2]
-    assert viewer.ranked(subject="entity") == viewer.ranked(label="A") == [1]
+    assert viewer.ranked(Filter(subject="relation")) == [1, 2]
+    assert viewer.ranked(Filter(subject="entity")) == viewer.ranked(Filter(label="A")) == [1]
     assert viewer.ranked(find="DOC") == [1, 0]
     assert viewer.ranked(find="doc-1") == [0, 1]
-    assert viewer.ranked(kind="missed", subject="relation", find="doc") == []
+    assert viewer.ranked(Filter("missed", subject="relation"), find="doc") == []
 
 
 def test_the_commonest_confusion_is_listed_among_many_labels():

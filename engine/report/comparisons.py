@@ -1,28 +1,22 @@
 """A comparison of systems in percent, as sentences and tables of text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from ..analysis.changes import changes_between
-from ..analysis.comparison import ComparedSystem, SystemComparison, compare_systems, runs_by_system
+from ..analysis.comparison import ComparedSystem, SystemComparison, runs_by_system
 from ..analysis.tables import Analysis
 from ..errors import number_of
 from ..scores import is_better_lower
 from .change_tables import change_sentence, change_table, loss_tables
 from .markup import Html, element, join
-from .page import table_html
+from .page import Report, table_html
 from .score_tables import Table, figure, headline_keys, interval, titles_of
 
 SIGNIFICANCE_LEVEL = 0.05
 _NO_DIFFERENCE = 1e-9  # in points; less is rounding
-
-
-def comparison_html(systems: Mapping[Any, Analysis]) -> Html:
-    """Compare analyses, by name or by name and run, and give the answer above the table."""
-    shown = {key: analysis.as_percent() for key, analysis in systems.items()}
-    return compared_html(compare_systems(shown), changes_by_system(systems))
 
 
 def changes_by_system(runs: Mapping[Any, Analysis]) -> dict[Any, pd.DataFrame]:
@@ -32,9 +26,11 @@ def changes_by_system(runs: Mapping[Any, Analysis]) -> dict[Any, pd.DataFrame]:
 
 
 def compared_html(comparison: SystemComparison, changes: Mapping[Any, pd.DataFrame]) -> Html:
-    """The same, of a comparison that has been made."""
-    answers = [element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)]
-    parts, task = [*answers, table_html(comparison_table(comparison))], comparison.scorer.task
+    """The verdict, the table behind it, and what each later system changed."""
+    parts, task = (
+        [verdict_html(comparison), table_html(comparison_table(comparison))],
+        comparison.scorer.task,
+    )
     for name, own in changes.items():
         sentence = change_sentence(own, comparison.systems[0].name, name)
         lead = element("p", sentence, class_="sl-quote")
@@ -43,6 +39,18 @@ def compared_html(comparison: SystemComparison, changes: Mapping[Any, pd.DataFra
             *map(table_html, loss_tables(own, task)),
         ]
     return join(parts)
+
+
+def comparison_report(comparison: Html, reports: Iterable[tuple[str, Report]]) -> Html:
+    """The comparison, and then each system's whole report under its name."""
+    own = (join([element("h2", name), report.whole()]) for name, report in reports)
+    return join([comparison, *own])
+
+
+def verdict_html(comparison: SystemComparison) -> Html:
+    return join(
+        element("p", element("b", text), class_="sl-quote") for text in verdicts(comparison)
+    )
 
 
 def verdicts(comparison: SystemComparison) -> list[str]:

@@ -72,7 +72,9 @@ def _item_html(item: ShownItem, passage: Passage | None) -> Html:
     tag = element("span", sign, class_=f"sl-tag sl-{item.state}", title=item.meaning)
     cause = item.cause and element("span", item.cause, class_="sl-cause")
     gold, predicted = (side.text for side in item.sides)
-    quotes = [text and shortened(text) for text in (gold, predicted)]
+    quotes = [gold, predicted]
+    if item.subject != "cluster":  # whose text is a list of parts, and is short for each
+        quotes = [text and shortened(text) for text in quotes]
     if gold and predicted and item.kind == "wrong_value":
         quotes = marked_differences(gold, predicted)
     cells = [_side_cell(item, side, quote, passage) for side, quote in zip(item.sides, quotes)]

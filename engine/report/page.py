@@ -1,5 +1,6 @@
 """The report of an analysis, and its rendering as HTML."""
 
+import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -28,7 +29,9 @@ from .viewer import Viewer
 
 WORST_DOCUMENTS = 20
 _MAX_SORTED_LABELS = 500  # a page lists more than a terminal, so that sorting finds the worst
+_MAX_MATRIX_LABELS = 60
 _TALL_TABLE_ROWS = 20
+_WIDE_MATRIX_COLUMNS = 8  # with more, the headings stand upright
 
 _PAGE_STYLE = (
     ":root { color-scheme: light dark } body { max-width: 1000px; margin: auto; padding: 16px }"
@@ -62,15 +65,14 @@ class Report:
         self._compounding = compounding(analysis)
         if not group_by and any(isinstance(topic, str) for topic in analysis.field("topic")):
             group_by = "topic"
-        self._breakdown = [group_table(analysis, group_by)] if group_by else []
-        self._breakdown += confusion_tables(analysis)
+        self._groups = [group_table(analysis, group_by)] if group_by else []
         self._thresholds = threshold_rows(analysis)
         self._best = threshold_table(task, self._thresholds)
 
     def tables(self) -> list[Table]:
         compounding = [compounding_table(self._compounding)] if self._compounding else []
         best = [self._best] if self._thresholds else []
-        breakdown = [*label_tables(self.analysis), *self._breakdown]
+        breakdown = [*label_tables(self.analysis), *self._groups, *confusion_tables(self.analysis)]
         return [*self._scores, *compounding, *self._errors, *breakdown, *best]
 
     @cached_property
@@ -101,7 +103,8 @@ class Report:
     @cached_property
     def breakdown(self) -> Html:
         labels = label_tables(self.analysis, _MAX_SORTED_LABELS)
-        return join(map(table_html, [*labels, *self._breakdown]))
+        confusions = confusion_tables(self.analysis, _MAX_SORTED_LABELS, _MAX_MATRIX_LABELS)
+        return join(map(table_html, [*labels, *self._groups, *confusions]))
 
     @cached_property
     def thresholds(self) -> Html:
@@ -134,11 +137,20 @@ def table_html(table: Table, lead: Html | None = None) -> Html:
         kinds = [None if n < table.text_columns else "sl-number" for n in range(len(cells))]
         return element("tr", *(element(tag, c, class_=kind) for c, kind in zip(cells, kinds)))
 
+    def linked(number: int, column: int, cell: str) -> str:
+        """Without an address, this is plain text. The Space, which has all examples, adds one."""
+        if (asked := table.leads.get((number, column))) is None:
+            return cell
+        named = {name: value for name, value in asked._asdict().items() if value is not None}
+        return element("a", cell, data_filter=json.dumps(named))
+
     header = table.header
     if table.is_sortable and len(table.rows) > 1:
         header = [element("button", name, type="button", class_="sl-sort") for name in header]
-    head = element("thead", row("th", header))
-    body = element("tbody", *(row("td", cells) for cells in table.rows))
+    rows = [[linked(n, *cell) for cell in enumerate(cells)] for n, cells in enumerate(table.rows)]
+    is_upright = table.is_matrix and len(header) > _WIDE_MATRIX_COLUMNS
+    head = element("thead", row("th", header), class_="sl-upright" if is_upright else None)
+    body = element("tbody", *(row("td", cells) for cells in rows))
     classes = "sl-scroll sl-tall" if len(table.rows) > _TALL_TABLE_ROWS else "sl-scroll"
     grid = element("div", element("table", head, body), class_=classes) if table.rows else None
     return join([element("h3", table.title), lead, grid, note(table.note)])

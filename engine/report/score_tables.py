@@ -1,10 +1,11 @@
 """Scores as tables of text. Everything in a report is given in percent already."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..scores import Result
 from ..tasks.task import AnyTask
+from .filters import Filter
 
 if TYPE_CHECKING:  # plain scores are printed without importing pandas
     import pandas as pd
@@ -20,6 +21,8 @@ class Table:
     text_columns: int = 1  # the columns after these hold numbers
     note: str = ""
     is_sortable: bool = False  # whether a page lets the reader order the rows
+    leads: dict[tuple[int, int], Filter] = field(default_factory=dict)  # by row and column
+    is_matrix: bool = False
 
 
 def figure(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from ..outcomes import Kind
 from ..tasks.task import AnyTask
 from .passages import Passage, Stretch
 
@@ -40,11 +41,13 @@ class ShownItem(NamedTuple):
     cause: str | None  # how a relation's arguments differ
     row: str | None  # of a record's list, or an event
     is_linking: bool  # whether it joins mentions, or says more of one, and so has a row and no mark
-    is_sought: bool  # whether it is an error that a filter asks for
+    is_sought: bool  # whether it is an item that a filter asks for
 
     def rank(self) -> int:
         """Lower for what is to be seen first: errors, and of those the ones with a partner."""
-        return 0 if self.is_sought else {"near": 1, "false": 2, "absent": 2, "right": 3}[self.state]
+        if self.is_sought or self.subject == "cluster":  # one of these explains many mentions
+            return 0 if self.is_sought else 1
+        return {"near": 2, "false": 3, "absent": 3, "right": 4}[self.state]
 
     def stretches(self) -> list[Stretch]:
         return [stretch for side in self.sides for mention in side.mentions for stretch in mention]
@@ -58,8 +61,11 @@ def shown_item(
         for side in ("gold", "predicted")
     )
     sides, cause, place = (gold, predicted), row["cause"], row["row"]
-    kind, is_linking = task.kinds[row["kind"]], row["task"] in task.linking_subjects
-    return ShownItem(row["task"], row["kind"], *kind, sides, cause, place, is_linking, is_sought)
+    name, is_linking = row["kind"], row["task"] in task.linking_subjects
+    kind = task.kinds[name]
+    if name == "correct" and cause:  # right in itself, but the cause of an error elsewhere
+        name, kind, cause = cause, Kind(cause, "near"), None
+    return ShownItem(row["task"], name, *kind, sides, cause, place, is_linking, is_sought)
 
 
 def _located(row: dict[str, Any], side: str, passage: Passage | None) -> list[list[Stretch]]:

@@ -22,7 +22,7 @@ STYLE = """
   position: sticky; left: 0; font-size: 12px; text-align: right; color: var(--absent); }
 .sl .sl-scroll tr > :first-child { position: var(--pin, static); left: 0;
   background: var(--cover, none); }
-.sl .sl-scroll td:first-child { overflow-wrap: anywhere; min-width: 6.5em; }
+.sl .sl-scroll td:not(.sl-number) { overflow-wrap: anywhere; min-width: 6.5em; }
 [data-sl-script] .sl .sl-tall { max-height: 560px; }
 [data-sl-script] .sl .sl-tall thead { position: sticky; top: 0; z-index: 1;
   background: var(--paper); }
@@ -39,6 +39,11 @@ STYLE = """
 .sl th, .sl td { padding: 5px 10px; border: 0; border-bottom: 1px solid var(--line);
   text-align: left; }
 .sl th { font-size: 12px; font-weight: 600; vertical-align: bottom; }
+.sl .sl-upright .sl-number { writing-mode: sideways-lr; text-align: left; vertical-align: middle;
+  padding: 6px 2px; height: 150px; overflow-wrap: anywhere; line-height: 1.1; }
+.sl .sl-upright + tbody td { padding: 2px 5px; font-size: 12px; text-align: center; }
+.sl .sl-upright + tbody td:first-child { text-align: left; min-width: 13em; }
+.sl a[data-filter]:not([href]) { color: inherit; text-decoration: none; }
 .sl .sl-number { text-align: right; font-variant-numeric: tabular-nums; }
 .sl td.sl-number { white-space: nowrap; }
 .sl .sl-cards { display: grid; gap: 10px;

@@ -8,7 +8,13 @@ from ...engine.scorer import Scorer
 from ...engine.tasks.table import TASKS
 from ..folders import open_path
 from ..formats.table import FORMATS
-from ..settings import COLUMN_HELP, ENCODING_HELP, PREDICTION_COLUMN_HELP, ReadSettings
+from ..settings import (
+    COLUMN_HELP,
+    ENCODING_HELP,
+    PREDICTION_COLUMN_HELP,
+    SIDE_SETTINGS,
+    ReadSettings,
+)
 from ..typed_options import choices_of, typed_list, typed_value
 from .checks import typed_margin, typed_minimum
 
@@ -81,6 +87,8 @@ def _add_shared(command: argparse.ArgumentParser) -> None:
     add("--column", help=COLUMN_HELP, **columns)
     add("--prediction-column", help=PREDICTION_COLUMN_HELP, **columns)
     add("--encoding", default="utf-8", metavar="NAME", help=ENCODING_HELP)
+    for name, help_text in SIDE_SETTINGS.items():
+        add(flag_of(name), metavar="NAME", help=help_text)
     add = command.add_mutually_exclusive_group().add_argument
     for config, task in list(TASKS.items())[1:]:
         add(
@@ -124,4 +132,5 @@ def settings_of(arguments: argparse.Namespace, config: str) -> ReadSettings:
         column=tuple(typed_list(",".join(arguments.column))),
         prediction_column=tuple(typed_list(",".join(arguments.prediction_column))),
         encoding=arguments.encoding,
+        **{name: getattr(arguments, name) for name in SIDE_SETTINGS},
     )

@@ -11,11 +11,11 @@ from ...engine.report.change_tables import change_sentence, loss_tables
 from ...engine.report.comparisons import (
     changes_by_system,
     compared_html,
+    comparison_report,
     comparison_table,
     paper_table,
     verdicts,
 )
-from ...engine.report.markup import element, join
 from ...engine.report.page import Report, page
 from ..exports import one_line, to_csv, to_json, to_latex, to_markdown
 from .checks import losses_of
@@ -96,16 +96,13 @@ def _write_comparison(
 ) -> None:
 
     if arguments.html:
-        parts = [compared_html(comparison, changes)]
+        reports = []
         for (key, analysis), given in zip(runs.items(), input_paths(arguments)[1:]):
             progress(f"Making the report of {run_title(key)}")
-            report = Report(
-                analysis,
-                arguments.group_by,
-                described_inputs(analysis.reading, arguments.gold, given),
-            )
-            parts += [element("h2", run_title(key)), report.whole()]
-        write_output(arguments.html, page(join(parts)))
+            inputs = described_inputs(analysis.reading, arguments.gold, given)
+            reports.append((run_title(key), Report(analysis, arguments.group_by, inputs)))
+        whole = comparison_report(compared_html(comparison, changes), reports)
+        write_output(arguments.html, page(whole))
     for path, render in ((arguments.markdown, to_markdown), (arguments.latex, to_latex)):
         if path:
             write_output(path, render(paper_table(comparison)))

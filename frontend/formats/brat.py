@@ -3,6 +3,7 @@
 import re
 
 from ...engine.reading.rows import NAME_OF_FILE, Rows
+from ...engine.tasks.coreference.task import CoreferenceTask
 from ...engine.tasks.documents.mention_task import MentionTask
 from ...engine.tasks.table import TASKS
 from ..storage import File
@@ -21,13 +22,16 @@ def _recognises(source: Source) -> bool:
 def _decode(source: Source, request: Request) -> Rows:
     """All .ann files of the side, for which `source` stands."""
     encoding = source.settings.encoding
+    wants_clusters = source.settings.config == CoreferenceTask.config
     files, texts = _named(source, _SUFFIX), _named(source, ".txt")
     if source.file not in files.values():
         files = {"": source.file}  # pasted text has no name
     documents = [
         {
             "text": texts[path].decoded(encoding, keeps_line_ends=True) if path in texts else None,
-            "brat": brat_document(file.name, file.decoded(encoding).removeprefix("\ufeff")),
+            "brat": brat_document(
+                file.name, file.decoded(encoding).removeprefix("\ufeff"), wants_clusters
+            ),
         }
         for path, file in files.items()
     ]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import combinations
 from typing import Any
 
@@ -16,11 +16,12 @@ _NORMALIZATION = re.compile(r"N\S*\s+\S+ (\S+) (\S+)(?:\t.*)?")
 _REMARK = re.compile(r"([AMN])\S*\t.*")
 _ROLES = (("arg1", "arg2"), ("source", "target"), ("from", "to"), ("head", "tail"))
 _REMARK_KINDS = {"A": "attributes", "M": "attributes", "N": "normalizations"}
+MAX_PAIRED_MEMBERS = 100  # of a `*` line, each pair of which is a relation
 
 
-def brat_document(name: str, content: str) -> dict[str, Any]:
+def brat_document(name: str, content: str, wants_clusters: bool) -> dict[str, Any]:
     """`name` is the file's, for errors."""
-    entities, relations, symmetric, unscored = [], [], [], set()
+    entities, relations, equivalences, unscored = [], [], [], set()
     events, links = [], defaultdict(list)
     triggers: dict[str, str] = {}  # by the event's id
     # Not splitlines: a span's text may hold a form feed or another of Unicode's separators.
@@ -32,9 +33,7 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
             roles = first_role.lower(), second_role.lower()
             relations.append((head, tail, label, roles))
         elif found := _EQUIVALENCE.fullmatch(line):
-            symmetric.append(found[1])
-            pairs = combinations(found[2].split(), 2)
-            relations += [(head, tail, found[1], ()) for head, tail in pairs]
+            equivalences.append((number, found[1], found[2].split()))
         elif found := _EVENT.fullmatch(line):
             triggers[found[1]] = found[3]
             events.append(
@@ -52,6 +51,17 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
                 f"{shown(line)} is not a line of brat. An entity is written "
                 "'T1<tab>Label 0 4<tab>text', and a relation 'R1<tab>Label Arg1:T1 Arg2:T2'.",
             )
+    label_of = {entity["id"]: entity["label"] for entity in entities}
+    for number, label, members in equivalences:
+        pairs: list[tuple[str, str]] = []
+        if wants_clusters:
+            members, pairs = _chained(members, lambda key: label_of.get(triggers.get(key, key)))
+        if len(members) > MAX_PAIRED_MEMBERS:
+            problem = f"a * line may relate {MAX_PAIRED_MEMBERS} members, and this has more."
+            cure = " If they are a cluster, pass --coreference." * (not wants_clusters)
+            raise FileError(name, number, problem + cure)
+        pairs += combinations(members, 2)
+        relations += [(head, tail, label, ()) for head, tail in pairs]
     relations = [(triggers.get(h, h), triggers.get(t, t), *rest) for h, t, *rest in relations]
     if links.keys() - {entity["id"] for entity in entities}:  # such as an event's
         unscored.add("normalizations")
@@ -59,9 +69,21 @@ def brat_document(name: str, content: str) -> dict[str, Any]:
         "entities": [e | {"link": links[e["id"]]} for e in entities] if links else entities,
         "events": [_event(label, trigger, own, triggers) for label, trigger, own in events],
         "relations": relations,
-        "symmetric": symmetric,
+        "symmetric": [label for _, label, _ in equivalences],
         "unscored": sorted(unscored),
     }
+
+
+def _chained(
+    members: list[str], label_of: Callable[[str], str | None]
+) -> tuple[list[str], list[tuple[str, str]]]:
+    """One member of each label, and the links that join each other member to that one.
+
+    These make the same cluster as all pairs do, whichever labels are then ignored.
+    """
+    first: dict[str | None, str] = {}
+    links = [(first.setdefault(label_of(member), member), member) for member in members]
+    return list(first.values()), [(head, tail) for head, tail in links if head != tail]
 
 
 def settle_directions(documents: Iterable[list[Any]]) -> None:

@@ -1,6 +1,6 @@
 """What a format provides, and what it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -51,8 +51,13 @@ class Source:
             self._parsed[parse] = parse(self)
         return self._parsed[parse]
 
-    def error(self, place: int | str | None, problem: str) -> FileError:
-        return FileError(self.file.name, place, problem)
+    def error(
+        self,
+        place: int | str | None,
+        problem: str,
+        choices: Mapping[str, Sequence[str]] | None = None,
+    ) -> FileError:
+        return FileError(self.file.name, place, problem, choices)
 
     def was_parsed[ParsedT](self, parse: Callable[[Source], ParsedT]) -> ParsedT | None:
         return self._parsed.get(parse)

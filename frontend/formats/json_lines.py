@@ -12,7 +12,6 @@ from ...engine.reading.answers.repeated_keys import PairKeepingDecoder, find_rep
 from ...engine.reading.rows import BrokenLine, LazyRows, Rows
 from ...engine.tasks.table import TASKS
 from ..settings import PREDICTIONS
-from ..storage import ENCODING_CURE
 from .format import Request, Source
 from .json_text import parse_json
 
@@ -83,7 +82,9 @@ class JsonLines:
         try:
             line = self._content[self._starts[position] : self._starts[position + 1]].decode()
         except UnicodeDecodeError:
-            raise source.error(number, f"this is not UTF-8 text. {ENCODING_CURE}") from None
+            raise source.error(
+                number, f"this is not UTF-8 text. {source.file.encoding_cure}"
+            ) from None
         text = line.removeprefix("\ufeff")
         parsed = parse_json(source.file.name, text, RAW_TEXT_CURE, number, self._decoder)
         if len(parsed.values) != 1:

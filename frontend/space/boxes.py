@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...engine.options import DECLARATIONS, Form, Options
+from ...engine.scorer import Scorer
 from ...engine.tasks.table import TASKS
 from ..formats.table import FORMATS
-from ..settings import COLUMN_HELP, ENCODING_HELP, PREDICTION_COLUMN_HELP
+from ..settings import COLUMN_HELP, PREDICTION_COLUMN_HELP, SIDE_SETTINGS, ReadSettings
 from ..typed_options import choices_of, typed_list, typed_value
+from .sides import MAX_BYTES
 
 type Typed = str | bool  # what a box holds; a bool if it is a checkbox
 
@@ -48,7 +50,10 @@ BOXES = {
     "format": Box("Format", choices=_menu("Recognise", tuple(FORMATS))),
     "column": Box("Tag column", COLUMN_HELP),
     "prediction_column": Box("Prediction column", PREDICTION_COLUMN_HELP),
-    "encoding": Box("Encoding", ENCODING_HELP),
+    **{
+        name: Box(name.replace("_", " ").capitalize(), help_text)
+        for name, help_text in SIDE_SETTINGS.items()
+    },
 }
 
 
@@ -66,12 +71,12 @@ class Settings:
         return Settings({**self.typed, "task": config})
 
     def text(self, name: str) -> str:
-        return str(self._value(name))
+        return str(self.value(name))
 
     def options(self) -> dict[str, Any]:
         """The task's options that differ from their defaults."""
         options: dict[str, Any] = {}
-        for name, value in self._changed().items():
+        for name, value in self.changed().items():
             if name in DECLARATIONS and isinstance(value, str):
                 options[name] = typed_value(name, value, f"“{BOXES[name].title}”")
             elif name in DECLARATIONS:
@@ -84,15 +89,20 @@ class Settings:
             "format": self.text("format"),
             "column": tuple(typed_list(self.text("column"))),
             "prediction_column": tuple(typed_list(self.text("prediction_column"))),
-            "encoding": self.text("encoding"),
+            **{name: self.text(name) for name in SIDE_SETTINGS},
         }
         return {name: value for name, value in given.items() if value}
 
+    def reading_for(self, config: str) -> ReadSettings:
+        """How files are read and scored under a task."""
+        options = Scorer.of(config, self.for_task(config).options() | {"percent": True}).options
+        return ReadSettings(config, options, max_bytes=MAX_BYTES, **self.reading())
+
     def in_effect(self) -> dict[str, str]:
         """By title, the value of each box that was changed or has a default that does something."""
-        changed, shown = self._changed(), {}
+        changed, shown = self.changed(), {}
         for name, box in BOXES.items():
-            value = self._value(name)
+            value = self.value(name)
             if isinstance(value, bool):
                 if name in changed:
                     shown[box.title] = "on" if value else "off"
@@ -100,14 +110,14 @@ class Settings:
                 shown[box.title] = box.choices.get(value, value) or "none"
         return shown
 
-    def _value(self, name: str) -> Typed:
+    def value(self, name: str) -> Typed:
         value = self.typed.get(name, BOXES[name].default)
         return value.strip() if isinstance(value, str) else value
 
-    def _changed(self) -> dict[str, Typed]:
+    def changed(self) -> dict[str, Typed]:
         """The boxes of other tasks are hidden, so they do not count."""
         return {
-            name: self._value(name)
+            name: self.value(name)
             for name, box in BOXES.items()
-            if self.config in box.tasks and self._value(name) != box.default
+            if self.config in box.tasks and self.value(name) != box.default
         }

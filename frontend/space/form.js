@@ -1,5 +1,6 @@
 // The form: what its boxes hold, the files chosen for it, and which of that is an example's.
 
+const MAX_NAMED_FILES = 5;
 const byId = (id) => document.getElementById(id);
 
 class InputForm {
@@ -32,6 +33,17 @@ class InputForm {
       if (target.dataset.upload) byId(`chooser-${target.dataset.upload}`).click();
       if (target.dataset.clear) this.choose(target.dataset.clear, undefined);
     });
+    for (const side of form.querySelectorAll("[data-side]")) {
+      side.addEventListener("dragover", (event) => {
+        if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+      });
+      side.addEventListener("drop", async (event) => {
+        if (!event.dataTransfer.types.includes("Files")) return;
+        event.preventDefault();
+        const files = await droppedFiles(event.dataTransfer);
+        if (files.length) this.choose(side.dataset.side, files);
+      });
+    }
   }
 
   // The input as it is on screen at this moment.
@@ -40,6 +52,7 @@ class InputForm {
     for (const name in this.setup.defaults) {
       const box = byId(`box-${name}`);
       typed[name] = box.type === "checkbox" ? box.checked : box.value;
+      if (this.files[name]) typed[name] = ""; // the text is set aside
     }
     return { typed, files: { ...this.files } };
   }
@@ -66,7 +79,8 @@ class InputForm {
     }
     for (const role in this.setup.roles) this.setFiles(role, undefined);
     this.example = title;
-    this.borrowed = new Set(Object.keys(typed).filter((name) => name !== "gold"));
+    // The task stays, since its button is one way to choose it.
+    this.borrowed = new Set(Object.keys(typed).filter((name) => name !== "gold" && name !== "task"));
     this.changed();
   }
 
@@ -77,22 +91,40 @@ class InputForm {
     this.example = null;
   }
 
-  // Put files in place of a side's text. Without files, this clears the side.
+  // Use files for a side. Without files, this takes those away, or else clears its text.
   choose(role, files) {
+    const isExample = byId(`box-${role}`).value === this.setup.examples[this.example]?.[role];
+    if (isExample || !(files || this.files[role])) this.fill(role, "");
     if (role === "gold") this.leaveExample();
     this.borrowed.delete(role);
-    this.fill(role, "");
     this.setFiles(role, files);
     this.changed();
   }
 
   setFiles(role, files) {
     this.files[role] = files;
+    const box = byId(`box-${role}`);
+    const isSetAside = Boolean(files && box.value);
     const problem = files ? this.sizeProblem(role) : "";
-    const names = files?.map((file) => file.name).join(", ");
+    const names = files?.slice(0, MAX_NAMED_FILES).map((file) => file.name).join(", ");
+    const more = files?.length > MAX_NAMED_FILES ? ` and ${files.length - MAX_NAMED_FILES} more` : "";
+    const kept = isSetAside ? "The text above is set aside: Clear brings it back. " : "";
     const line = byId(`files-${role}`);
-    line.textContent = files ? `Using ${names}. ${problem}` : "";
+    line.textContent = files ? `Using ${names}${more}. ${kept}${problem}` : "";
     line.classList.toggle("sl-problem", Boolean(problem));
+    box.classList.toggle("set-aside", isSetAside);
+  }
+
+  // Set a box as the visitor would. A checkbox takes "on" or "off".
+  set(name, value) {
+    this.fill(name, byId(`box-${name}`).type === "checkbox" ? value === "on" : value);
+    this.borrowed.delete(name);
+    this.changed();
+  }
+
+  reveal(name) {
+    byId("options").open = true;
+    byId(`box-${name}`).focus();
   }
 
   fill(name, value) {

@@ -51,6 +51,7 @@ def _summary() -> Html:
         element("p", "There are no results for this input.", id="unscored", class_="sl-note"),
         element(
             "div",
+            element("div", id="verdict"),
             element("div", id="headline"),
             element("ul", id="read"),
             element("div", id="notices"),
@@ -63,7 +64,8 @@ def _summary() -> Html:
 def _form() -> Html:
     options = [_box(name, box) for name, box in BOXES.items() if name != "task"]
     privacy = (
-        f"Files or a zip, up to {MAX_MEGABYTES} MB a side. Nothing is sent until you press Score. "
+        f"Upload or drop files or a zip, up to {MAX_MEGABYTES} MB a side. "
+        "Nothing is sent until you press Score. "
         f"The server forgets it within {LIFETIME_MINUTES} minutes, and no other visitor sees it."
     )
     return element(
@@ -76,6 +78,7 @@ def _form() -> Html:
             element("button", "Score", type="submit"),
             element("p", id="progress", role="status"),
             element("p", id="problem", class_="sl-problem", role="alert"),
+            element("div", id="cures"),
             id="actions",
         ),
         note(privacy),
@@ -98,6 +101,7 @@ def _side(role: str) -> Html:
             button("Clear", data_clear=role, aria_label=f"Clear {title.lower()}"),
             class_="buttons",
         ),
+        data_side=role,
     )
 
 

@@ -24,7 +24,7 @@ function score() {
   for (const [role, files] of Object.entries(input.files)) {
     for (const file of files ?? []) body.append(role, file);
   }
-  byId("problem").textContent = "";
+  byId("problem").textContent = byId("cures").textContent = "";
   showProgress({ loaded: 0, total: 1 });
   scoring.send(body, (answer) => finish(input, answer), showProgress);
 }
@@ -39,6 +39,7 @@ function finish(input, answer) {
   delete space.dataset.busy;
   byId("progress").textContent = "";
   byId("problem").textContent = answer.problem ?? "";
+  byId("cures").innerHTML = answer.cures ?? "";
   if (answer.parts) results.show(answer);
   scored = answer.parts ? input : null;
   markResults();
@@ -50,6 +51,13 @@ function finish(input, answer) {
 
 byId("inputs").addEventListener("submit", (event) => {
   event.preventDefault();
+  score();
+});
+space.addEventListener("click", ({ target }) => {
+  const { box, value } = target.dataset; // of a button that offers a cure
+  if (!box) return;
+  if (value === undefined) return form.reveal(box);
+  form.set(box, value);
   score();
 });
 byId("examples").addEventListener("click", ({ target }) => {

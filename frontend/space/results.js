@@ -34,9 +34,9 @@ class Results {
     this.ticket = ""; // under which the server holds the analysis, for its other pages
     this.pages = new Channel("documents");
 
-    const tabs = [...byId("details").querySelectorAll("[role=tab]")];
-    for (const tab of tabs) tab.addEventListener("click", () => this.open(tab, tabs));
-    this.open(tabs[0], tabs);
+    this.tabs = [...byId("details").querySelectorAll("[role=tab]")];
+    for (const tab of this.tabs) tab.addEventListener("click", () => this.open(tab));
+    this.open(this.tabs[0]);
 
     const filters = byId("filters");
     filters.addEventListener("submit", (event) => event.preventDefault());
@@ -44,18 +44,49 @@ class Results {
       if (target.name !== "page") byId("page").value = 1;
       if (byId("page").value) this.turn();
     });
-    filters.addEventListener("click", ({ target }) => {
-      if (!target.dataset.step || target.ariaDisabled === "true") return;
-      byId("page").value = Number(byId("page").value) + Number(target.dataset.step);
-      this.turn();
+    byId("details").addEventListener("click", (event) => {
+      const { target } = event;
+      if (target.dataset.filter) {
+        event.preventDefault();
+        this.showExamples(JSON.parse(target.dataset.filter));
+      } else if (target.id === "all-cells") {
+        this.showExamples({});
+      } else if (target.dataset.step && target.ariaDisabled !== "true") {
+        byId("page").value = Number(byId("page").value) + Number(target.dataset.step);
+        if (target.closest("#foot-pager")) this.open(byId("tab-Documents"), true);
+        this.turn();
+      }
     });
   }
 
-  open(chosen, tabs) {
-    for (const tab of tabs) {
+  open(chosen, takesFocus = false) {
+    for (const tab of this.tabs) {
       tab.ariaSelected = String(tab === chosen);
       byId(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
     }
+    if (!takesFocus) return;
+    chosen.focus({ preventScroll: true });
+    chosen.scrollIntoView();
+  }
+
+  // Go to the examples behind a cell of a table. The fields are those of `Filter`.
+  showExamples({ gold, predicted, ...asked }) {
+    for (const name of ["subject", "kind", "label"]) {
+      const [menu, value] = [byId(name), asked[name] ?? ""];
+      // The menu of labels has only the most frequent.
+      if (![...menu.options].some((option) => option.value === value)) {
+        menu.add(new Option(value, value));
+      }
+      menu.value = value;
+    }
+    byId("cell").value = gold ? JSON.stringify([gold, predicted]) : "";
+    byId("cell-name").textContent = `Gold: ${gold}. Predicted: ${predicted}.`;
+    byId("chosen-cell").hidden = !gold;
+    byId("find").value = "";
+    byId("page").value = 1;
+    byId("documents").replaceChildren();
+    this.open(byId("tab-Documents"), true);
+    this.turn();
   }
 
   // The server has escaped all the users' text in `parts`.
@@ -63,6 +94,7 @@ class Results {
     this.pages.cancel();
     this.ticket = ticket;
     for (const [id, html] of Object.entries(parts)) byId(id).innerHTML = html;
+    for (const lead of byId("details").querySelectorAll("a[data-filter]")) lead.href = "#documents";
     this.updatePager();
   }
 

@@ -1,63 +1,57 @@
-"""All that the server holds of its visitors: for a while, the analysis behind each viewer."""
+"""All that the server holds of its visitors: for a while, each one's pickled viewer."""
 
-import gc
 import secrets
-import sys
 import threading
 import time
-
-from ...engine.report.viewer import Viewer
+from typing import NamedTuple
 
 LIFETIME_MINUTES = 60
-MAX_RESULTS = 100
 _SWEEP_SECONDS = 30
+
+
+class _Kept(NamedTuple):
+    viewer: bytes
+    deadline: float  # in the time of `time.monotonic`
 
 
 class Results:
     """Viewers by ticket, a secret that only the visitor's page knows."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: float) -> None:
         self._lock = threading.Lock()
-        self._viewers: dict[str, Viewer] = {}  # the oldest first
-        self._deadlines: dict[str, float] = {}  # of every run, as a failed one leaves traces too
+        self._kept: dict[str, _Kept] = {}  # the oldest first
+        self._max_bytes, self._bytes = max_bytes, 0
 
-    def keep(self, viewer: Viewer | None, replaced: str) -> str:
-        """Note a run, drop the visitor's earlier one, and return the new ticket."""
+    def keep(self, viewer: bytes) -> str:
+        """Return its ticket. The oldest viewers make room."""
         ticket = secrets.token_urlsafe()
+        deadline = time.monotonic() + LIFETIME_MINUTES * 60 - 2 * _SWEEP_SECONDS
         with self._lock:
-            self._viewers.pop(replaced, None)
-            self._deadlines[ticket] = time.monotonic() + LIFETIME_MINUTES * 60 - 2 * _SWEEP_SECONDS
-            if viewer is not None:
-                self._viewers[ticket] = viewer
-            if len(self._viewers) > MAX_RESULTS:
-                del self._viewers[next(iter(self._viewers))]
+            self._kept[ticket] = _Kept(viewer, deadline)
+            self._bytes += len(viewer)
+            while self._bytes > self._max_bytes:
+                self._remove(next(iter(self._kept)))
         return ticket
 
-    def viewer(self, ticket: str) -> Viewer | None:
-        return self._viewers.get(ticket)
+    def viewer(self, ticket: str) -> bytes | None:
+        kept = self._kept.get(ticket)
+        return kept.viewer if kept else None
+
+    def forget(self, ticket: str) -> None:
+        with self._lock:
+            if ticket in self._kept:
+                self._remove(ticket)
 
     def sweep(self, now: float) -> None:
-        """Forget the runs that are due at this time of `time.monotonic`."""
+        """Forget the viewers that are due at this time."""
         with self._lock:
-            due = [ticket for ticket, deadline in self._deadlines.items() if deadline <= now]
-            for ticket in due:
-                del self._deadlines[ticket]
-                self._viewers.pop(ticket, None)
-        if due:
-            _clear_caches()
-            gc.collect()  # an analysis has reference cycles, and an idle server collects none
+            for ticket in [ticket for ticket, kept in self._kept.items() if kept.deadline <= now]:
+                self._remove(ticket)
 
     def sweep_forever(self) -> None:
         while True:
             time.sleep(_SWEEP_SECONDS)
             self.sweep(time.monotonic())
 
-
-def _clear_caches() -> None:
-    """The package's `lru_cache`s remember tags and the names of fields."""
-    package = __name__.partition(".")[0]
-    for name, module in list(sys.modules.items()):
-        if name.startswith(f"{package}."):
-            for value in list(vars(module).values()):
-                if hasattr(value, "cache_clear"):
-                    value.cache_clear()
+    def _remove(self, ticket: str) -> None:
+        self._bytes -= len(self._kept.pop(ticket).viewer)

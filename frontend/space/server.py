@@ -15,15 +15,16 @@ from ...engine.report.style import SCRIPT, STYLE
 from .examples import read_examples
 from .layout import layout
 from .service import Service
+from .workers import Limits
 
 _HERE = Path(__file__).parent
-_SCRIPTS = ("form.js", "results.js", "page.js")
+_SCRIPTS = ("drops.js", "form.js", "results.js", "page.js")
 
 
-def launch(data: Path, block: bool = True) -> Service:
+def launch(data: Path, block: bool = True, limits: Limits | None = None) -> Service:
     """`data` holds the examples. With `block=False`, return once the server runs."""
     examples = read_examples(data)
-    service = Service(examples)
+    service = Service(examples, limits or Limits())
     threading.Thread(target=service.results.sweep_forever, daemon=True).start()
     script = "\n".join((_HERE / name).read_text("utf-8") for name in _SCRIPTS)
     with gr.Blocks(title="Symlink metric", analytics_enabled=False, fill_width=True) as blocks:

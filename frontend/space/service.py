@@ -1,43 +1,41 @@
 """The two requests that the page makes: to score the form, and for a page of documents."""
 
-import asyncio
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from ...engine.notices import collect_notices
-from ...engine.report.markup import element, join, printable
+from ...engine.report.markup import printable
 from ..storage import File
+from . import jobs
 from .boxes import Settings, Typed
-from .documents import Selection, document_page
+from .documents import Selection
 from .examples import Example
 from .results import Results
-from .sides import MAX_BYTES, ROLES, TOO_LARGE, Sides, pasted
-from .wording import in_page_words
-from .workbench import Scored, run
+from .sides import MAX_BYTES, ROLES, TOO_LARGE, Sides, pasted, told_apart
+from .snippet import command_line
+from .workers import Limits, Stopped, Workers
 
 _MAX_REQUEST_BYTES = 2 * len(ROLES) * MAX_BYTES  # pasted text grows when JSON escapes it
-_RUNS_AT_ONCE = 4
 _OPENING_TICKET = "opening"
 
 
 class Service:
-    def __init__(self, examples: Mapping[str, Example]) -> None:
+    def __init__(self, examples: Mapping[str, Example], limits: Limits) -> None:
         self._examples = examples
-        self._free_runs = asyncio.Semaphore(_RUNS_AT_ONCE)
-        self.results = Results()
+        self._workers = Workers(limits)
+        self.results = Results(limits.kept_megabytes * 1e6)
         first = next(iter(examples.values()))
-        self._opening = _run_with_notices(self._sides(first.typed, {}), Settings(first.typed))
+        self._opening = jobs.score(self._sides(first.typed, {}), Settings(first.typed))
 
     def opening(self) -> dict[str, Any]:
         """The answer for the first example, which all visitors share."""
-        return {"ticket": _OPENING_TICKET, "parts": self._opening.parts}
+        return self._opening.shown | {"ticket": _OPENING_TICKET}
 
     def routes(self) -> list[Route]:
         return [
@@ -57,20 +55,16 @@ class Service:
                     uploads.setdefault(role, []).append(
                         File(part.filename or role, await part.read())
                     )
-        sides = self._sides(typed, uploads)
-        async with self._free_runs:
-            return await run_in_threadpool(self._answer, sides, Settings(typed), ticket)
-
-    def _answer(self, sides: Sides, settings: Settings, ticket: str) -> JSONResponse:
-        viewer = None
+        self.results.forget(ticket)
+        sides, settings = self._sides(typed, uploads), Settings(typed)
         try:
-            scored = _run_with_notices(sides, settings)
-            viewer, answer = scored.viewer, {"parts": scored.parts}
-        except ValueError as error:
-            answer = {"problem": printable(_worded(str(error), sides))}
-        finally:
-            ticket = self.results.keep(viewer, replaced=ticket)
-        return JSONResponse(answer | {"ticket": ticket})
+            work = partial(jobs.score, sides, settings)
+            shown, viewer = await self._workers.run(work, request.is_disconnected)
+        except Stopped as reason:
+            command = command_line(told_apart(sides), settings)
+            problem = f"{reason} To score it on your own machine, run: {command}"
+            return JSONResponse({"problem": printable(problem)})
+        return JSONResponse(shown | ({"ticket": self.results.keep(viewer)} if viewer else {}))
 
     async def _documents(self, request: Request) -> JSONResponse:
         """The body is JSON: the `ticket`, and the fields of a Selection."""
@@ -79,7 +73,11 @@ class Service:
         viewer = self._opening.viewer if ticket == _OPENING_TICKET else self.results.viewer(ticket)
         if viewer is None:
             return JSONResponse({"problem": "The server has forgotten this input. Press Score."})
-        shown = await run_in_threadpool(document_page, viewer, Selection(**asked))
+        try:
+            work = partial(jobs.documents, viewer, Selection(**asked))
+            shown = await self._workers.run(work, request.is_disconnected)
+        except Stopped as reason:
+            return JSONResponse({"problem": str(reason)})
         return JSONResponse({"parts": {"documents": shown}})
 
     def _sides(self, typed: Mapping[str, Typed], uploads: Mapping[str, Sequence[File]]) -> Sides:
@@ -97,15 +95,3 @@ class Service:
             if example.typed.get(role) == text:
                 return example.files[role]
         return pasted(role, text)
-
-
-def _run_with_notices(sides: Sides, settings: Settings) -> Scored:
-    with collect_notices() as notices:
-        scored = run(sides, settings)
-    worded = [_worded(notice, sides) for notice in notices]
-    scored.parts["notices"] = join(element("p", text, class_="sl-notice") for text in worded)
-    return scored
-
-
-def _worded(message: str, sides: Sides) -> str:
-    return in_page_words(message, [file.name for files in sides.values() for file in files])

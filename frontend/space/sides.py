@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ..folders import data_files
 from ..storage import File
 
 MAX_MEGABYTES = 20
@@ -26,6 +27,16 @@ def check_sides(sides: Sides) -> None:
     for role, files in sides.items():
         if sum(len(file.content) for file in files) > MAX_BYTES:
             raise ValueError(f"“{ROLES[role]}” is too large. {TOO_LARGE}")
+
+
+def without_clutter(sides: Sides) -> Sides:
+    """Several files are chosen from as a folder's are: brat's annotation.conf is no data."""
+    chosen = dict(sides)
+    for role, files in sides.items():
+        if len(files) > 1:
+            names = set(data_files([file.name for file in files], f"“{ROLES[role]}”"))
+            chosen[role] = [file for file in files if file.name in names]
+    return chosen
 
 
 def told_apart(sides: Sides) -> Sides:

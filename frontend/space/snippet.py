@@ -1,8 +1,9 @@
-"""A Python program that gives the figures on screen."""
+"""A Python program and a command that give the figures on screen."""
 
 import inspect
+import shlex
 
-from .boxes import Settings
+from .boxes import BOXES, Settings
 from .sides import Sides
 
 
@@ -11,7 +12,7 @@ def python_snippet(sides: Sides, settings: Settings) -> str:
     config = [] if settings.config == "default" else [repr(settings.config)]
     reading = [f"config={name}" for name in config]
     reading += [f"{name}={value!r}" for name, value in settings.reading().items()]
-    paths, advice = _paths(sides, settings.text("encoding") or "UTF-8")
+    paths, advice = _paths(sides)
 
     def read(role: str) -> str:
         arguments = [repr(paths["gold"]), repr(paths.get(role)), *reading, "**options"]
@@ -43,11 +44,28 @@ def python_snippet(sides: Sides, settings: Settings) -> str:
     return "\n".join(lines) + "\n"
 
 
+def command_line(sides: Sides, settings: Settings) -> str:
+    """The command that scores the same input. A box of JSON stands there as a file."""
+    words = ["symlink-metric", "compare" if "second" in sides else "score"]
+    words += _paths(sides)[0].values()
+    for name, value in settings.changed().items():
+        flag = name.replace("_", "-")
+        if name == "task":
+            words.append(f"--{value}")
+        elif isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif BOXES[name].holds_json:
+            words += [f"--{flag}", f"{name}.json"]
+        else:
+            words += [f"--{flag}", value]
+    return shlex.join(words)
+
+
 def _literal(value: object) -> str:
     return value.__name__ if inspect.isfunction(value) else repr(value)
 
 
-def _paths(sides: Sides, encoding: str) -> tuple[dict[str, str], list[str]]:
+def _paths(sides: Sides) -> tuple[dict[str, str], list[str]]:
     """Where the program looks for each role's files, and comments on what to put there."""
     paths, advice = {}, []
     for role, files in sides.items():
@@ -56,7 +74,7 @@ def _paths(sides: Sides, encoding: str) -> tuple[dict[str, str], list[str]]:
             paths[role] = role
             advice.append(f"# The folder {role!r} holds its {len(files)} files, and no others.")
         elif files[0].encoding:  # the text of a box
-            advice.append(f"# {name!r} holds the text of its box, in {encoding!r}.")
+            advice.append(f"# {name!r} holds the text of its box, in UTF-8.")
         elif name.startswith(f"{role}/"):
             advice.append(f"# Files share a name, so save this one as {name!r}.")
     return paths, advice

@@ -3,8 +3,14 @@
 import base64
 from dataclasses import dataclass
 
+from ...engine.analysis.comparison import compare_systems
 from ...engine.analysis.tables import Analysis
-from ...engine.report.comparisons import comparison_html
+from ...engine.report.comparisons import (
+    changes_by_system,
+    compared_html,
+    comparison_report,
+    verdict_html,
+)
 from ...engine.report.markup import Html, element, join, note
 from ...engine.report.page import Report, page
 from ...engine.report.viewer import Viewer
@@ -12,10 +18,9 @@ from ...engine.scorer import Scorer
 from ...engine.tasks.table import TASKS
 from ..exports import to_csv, to_json
 from ..files import GoldFiles, gold_of_fitting_task
-from ..settings import ReadSettings
 from .boxes import Settings
 from .documents import Selection, document_page, filters
-from .sides import MAX_BYTES, ROLES, Sides, check_sides, side_name, told_apart
+from .sides import ROLES, Sides, check_sides, side_name, told_apart, without_clutter
 from .snippet import python_snippet
 
 _MAX_SHOWN_VALUE = 200
@@ -30,23 +35,32 @@ class Scored:
 def run(sides: Sides, settings: Settings) -> Scored:
     """Raises a ValueError that says what is wrong with the input, if anything is."""
     check_sides(sides)
-    sides = told_apart(sides)
+    sides = told_apart(without_clutter(sides))
     systems = _analyze(sides, settings)
     first = systems["predictions"]
     settings = settings.for_task(first.scorer.task.config)
     names = {role: side_name(sides.get(role, sides["gold"])) for role in ("gold", *systems)}
     inputs = _described(names, systems, settings)
     report = Report(first, settings.text("group_by") or None, inputs=inputs)
-    comparison = None
+    comparison, verdict, whole = None, Html(), report.whole()
     if "second" in systems:
-        comparison = comparison_html({names[role]: analysis for role, analysis in systems.items()})
+        named = {names[role]: analysis for role, analysis in systems.items()}
+        compared = compare_systems(named)
+        comparison, verdict = (
+            compared_html(compared, changes_by_system(named)),
+            verdict_html(compared),
+        )
+        second = Report(systems["second"], settings.text("group_by") or None, inputs=inputs)
+        reports = {names["predictions"]: report, names["second"]: second}
+        whole = comparison_report(comparison, reports.items())
 
     downloads = [
         _download("Scores as JSON", "scores.json", to_json(first.scores)),
         _download("Errors as CSV", "errors.csv", to_csv(first.errors)),
-        _download("HTML report", "report.html", page(join([report.whole(), comparison]))),
+        _download("HTML report", "report.html", page(whole)),
     ]
     parts = {
+        "verdict": verdict,
         "headline": report.headline,
         "read": join(element("li", element("b", f"{k}: "), v) for k, v in inputs.items()),
         "scores": report.scores,
@@ -63,16 +77,11 @@ def run(sides: Sides, settings: Settings) -> Scored:
 
 def _analyze(sides: Sides, settings: Settings) -> dict[str, Analysis]:
     """By role, each system against the gold."""
-
-    def settings_of(config: str) -> ReadSettings:
-        options = Scorer.of(config, settings.for_task(config).options() | {"percent": True}).options
-        return ReadSettings(config, options, max_bytes=MAX_BYTES, **settings.reading())
-
     has_both = "predictions" not in sides
     if settings.config == "default":
-        gold = gold_of_fitting_task(sides["gold"], settings_of, has_both)
+        gold = gold_of_fitting_task(sides["gold"], settings.reading_for, has_both)
     else:
-        gold = GoldFiles(sides["gold"], settings_of(settings.config), has_both)
+        gold = GoldFiles(sides["gold"], settings.reading_for(settings.config), has_both)
     scorer = Scorer(TASKS[gold.settings.config], gold.settings.options)
     roles = ("predictions", "second") if "second" in sides else ("predictions",)
     return {role: Analysis(gold.predictions(sides.get(role)), gold.rows, scorer) for role in roles}

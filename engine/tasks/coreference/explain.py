@@ -12,6 +12,7 @@ from ..documents.explain.outcomes import describe_units, span_texts
 from .match import Clustering, MatchedClusters
 
 _MAX_NAMED_MENTIONS = 8
+MISPLACED = "wrong cluster"
 
 
 def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeRows]:
@@ -40,6 +41,9 @@ def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeR
         for side in present:
             rows[f"{side}_label"] = names[side][cluster_of[side][units]]
             rows |= describe_units(spans, side, units, texts[side], None)
+        if kind == "correct":
+            clusters = (cluster_of[side][units] for side in ("predicted", "gold"))
+            rows["cause"] = np.where(_is_misplaced(part, *clusters), MISPLACED, objects([None]))
         yield rows
 
     shared = (has["predicted"] & has["gold"]).nonzero()[0]
@@ -64,6 +68,18 @@ def explain_clusters(part: MatchedClusters, phrases: Array) -> Iterator[OutcomeR
                 [" ".join(f"{k} {_in_braces(v)}" for k, v in p.items()) for p in pieces.values()]
             ),
         }
+
+
+def _is_misplaced(part: MatchedClusters, predicted: Array, gold: Array) -> Array:
+    """Mark the mentions whose two clusters do not share most with each other."""
+    largest_first = np.argsort(-part.shared, kind="stable")
+    ours, theirs = part.cells.predicted[largest_first], part.cells.gold[largest_first]
+
+    def partner(clusters: Array, own: Array, other: Array) -> Array:
+        names, first_cell = np.unique(own, return_index=True)
+        return other[first_cell][names.searchsorted(clusters)]
+
+    return (partner(predicted, ours, theirs) != gold) | (partner(gold, theirs, ours) != predicted)
 
 
 def _cluster_names(clustering: Clustering) -> Array:

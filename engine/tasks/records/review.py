@@ -39,7 +39,8 @@ def review_records(counts: Counts, options: Options) -> None:
 
 def _record_notices(counts: Counts, options: Options) -> Iterator[str]:
     ours, theirs = map(counts.labels_in, ("field_predicted", "field_gold"))
-    if ours and theirs and set(ours).isdisjoint(theirs):
+    is_explained = InRecords.SINGLE_AGAINST_LIST in counts.survey.gold  # by a notice below
+    if ours and theirs and set(ours).isdisjoint(theirs) and not is_explained:
         yield (
             f"The sides have no field in common: predictions have {shown(ours)} and references "
             f"{shown(theirs)}. If a key or column holds the record, name it with "

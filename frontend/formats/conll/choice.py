@@ -154,9 +154,11 @@ def _check_not_a_copy(
 
 
 def _several(source: Source, columns: Columns, cure: str) -> ValueError:
+    numbers = [str(column + 1) for column in columns.tagged]
+    choices = {"column" if side == GOLD else "prediction_column": numbers for side in source.sides}
     listed = " and ".join(_shown_column(columns, column) for column in columns.tagged)
     return source.error(
-        int(columns.grid.line[0]), f"there are tags in {listed or 'no column'}. {cure}"
+        int(columns.grid.line[0]), f"there are tags in {listed or 'no column'}. {cure}", choices
     )
 
 

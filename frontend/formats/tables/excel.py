@@ -1,12 +1,14 @@
-"""Excel workbooks, in which one sheet holds the table."""
+"""Excel workbooks, of which one sheet is read."""
 
 import datetime
 import io
 import warnings
 from typing import Any
 
+from ....engine.errors import shown
 from ....engine.reading.rows import Rows
 from ....engine.tasks.table import TASKS
+from ...settings import side_flag
 from ...storage import check_size
 from ..format import Format, Request, Source
 from .sheets import Table, find_header, sheet_rows, side_of_table
@@ -25,18 +27,31 @@ def _recognises(source: Source) -> bool:
 
 def _parse(source: Source) -> Table:
     sheets = _sheets(source)
-    tables = [name for name in sheets if find_header(sheets[name], source.settings) is not None]
-    # A sheet of notes has one cell in a row.
-    tables = [n for n in tables if any(any(row[1:]) for row in sheets[n])] or tables
-    if len(tables) > 1:
-        problem = f"the sheets {tables[0]!r} and {tables[1]!r} both hold a table."
-        raise source.error(None, f"{problem} Save the one to score in a workbook of its own.")
-    name = next(iter(tables or sheets), "")
+    name = _chosen_sheet(source, sheets)
     cells = sheets.get(name, [])
     width = max(map(len, cells), default=0)
     check_size(width * len(cells) * _CELL_BYTES, source.file.name, source.settings.max_bytes)
     cells = [row + [""] * (width - len(row)) for row in cells]
     return sheet_rows(source, cells, f"Excel, sheet {name}", lambda n: f"row {n + 1}")
+
+
+def _chosen_sheet(source: Source, sheets: dict[str, list[list[str]]]) -> str:
+    """The one that the user named, or else the only one with a table."""
+    side = source.sides[0]
+    setting = f"{side.removesuffix('s')}_sheet"
+    cure = f"Choose one with {side_flag(side, 'sheet')}."
+    if named := source.settings.sheet(side):
+        if named not in sheets:
+            problem = f"there is no sheet {named!r}, but {shown(list(sheets))}. {cure}"
+            raise source.error(None, problem, {setting: list(sheets)})
+        return named
+    tables = [name for name in sheets if find_header(sheets[name], source.settings) is not None]
+    # A sheet of notes has one cell in a row.
+    tables = [n for n in tables if any(any(row[1:]) for row in sheets[n])] or tables
+    if len(tables) > 1:
+        problem = f"the sheets {shown(tables)} each hold a table. {cure}"
+        raise source.error(None, problem, {setting: tables})
+    return next(iter(tables or sheets), "")
 
 
 def _sheets(source: Source) -> dict[str, list[list[str]]]:

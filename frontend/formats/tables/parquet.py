@@ -6,6 +6,7 @@ from typing import Any
 from ....engine.reading.arrow import arrow_rows
 from ....engine.reading.rows import Rows
 from ....engine.reading.spellings import PANDAS_INDEX
+from ....engine.reading.values import all_of
 from ....engine.tasks.table import TASKS
 from ...storage import check_size
 from ..format import Format, Request, Source
@@ -20,7 +21,7 @@ def _parse(source: Source) -> Table:
         file = pq.ParquetFile(pa.BufferReader(source.file.content))
         check_size(_unpacked_size(file.metadata), source.file.name, source.settings.max_bytes)
         table = file.read()
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         problem = f"the Parquet file cannot be read, and may be damaged or cut off ({error})."
         raise source.error(None, problem) from None
     names = table.column_names
@@ -28,14 +29,19 @@ def _parse(source: Source) -> Table:
         raise source.error(None, f"two columns are named {repeated[0]!r}. Rename one.")
     saved = list(filter(PANDAS_INDEX.fullmatch, names))
     levels = [table[name].to_pylist() for name in saved]
-    index = (levels[0] if len(levels) == 1 else list(zip(*levels))) or _index_as_range(table)
+    try:
+        index = (levels[0] if len(levels) == 1 else list(zip(*levels))) or _index_as_range(table)
+        class_names = _class_names(table.schema.metadata or {})
+    except ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError:
+        problem = "its metadata is not as pandas or datasets write it. Save the table again."
+        raise source.error(None, problem) from None
     rows = source.rows(
         arrow_rows(table.drop_columns(saved)),
         "Parquet",
         lambda n: f"row {n + 1}",
         index=index,
         header=[name for name in names if name not in saved],
-        class_names=_class_names(table.schema.metadata or {}),
+        class_names=class_names,
     )
     return rows, names
 
@@ -64,6 +70,8 @@ def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
         item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
         if isinstance(item, dict) and item.get("_type") == "ClassLabel":
             found[name] = item["names"]
+            if not isinstance(found[name], list) or not all_of(found[name], str):
+                raise TypeError("The names of classes must be a list of strings.")
     return found
 
 

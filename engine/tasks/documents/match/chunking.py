@@ -10,7 +10,7 @@ import numpy as np
 
 from ....arrays import Array, encode, first_rows, mask, owner, run_starts
 from ....errors import InputError, Place
-from ....options import Options
+from ....options import DECLARATIONS, Options
 from ....reading.findings import Findings
 from ....reading.spellings import OUTSIDE_TAG
 from ....texts import canonical
@@ -149,8 +149,19 @@ class Grammar:
             raise error(
                 row,
                 f"{self._tags[tags.code[row]]!r} is not a tag of {options.scheme}. "
-                "Pass the scheme that the tags follow, or none.",
+                f"{self._scheme_cure()}",
             )
+
+    def _scheme_cure(self) -> str:
+        prefixes = {prefix or "?" for prefix, _ in self._parsed}
+        fitting = [
+            f'scheme="{scheme}"'
+            for scheme in DECLARATIONS["scheme"].choices
+            if all(prefix in _chunking_rules(scheme).allowed for prefix in prefixes)
+        ]
+        if not fitting:
+            return "No scheme has all these tags, so leave out the scheme."
+        return f"Pass the scheme that the tags follow: {' or '.join(fitting)}, or none."
 
     @cached_property
     def _foreign(self) -> Array:
