@@ -266,7 +266,8 @@ def record_notices() -> Iterator[list[str]]:
 
 import re
 import unicodedata
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import groupby, takewhile
 
 _MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{100,}")
 
@@ -292,6 +293,12 @@ def _with_accents_in_order(run: re.Match[str]) -> str:
 def squeezed(text: str) -> str:
     """Without any whitespace, which tokens do not keep."""
     return "".join(canonical(text).split())
+
+
+def shared_length(*sequences: Sequence[object]) -> int:
+    """How many characters or words at the start are the same in all."""
+    same = takewhile(lambda column: len(set(column)) == 1, zip(*sequences))
+    return sum(1 for _ in same)
 
 
 # ---- engine/schemes.py ----
@@ -767,12 +774,14 @@ STYLE = """
 .sl .sl-sentence mark { border-width: 0 0 2px; border-style: solid; border-radius: 2px;
   background: color-mix(in srgb, var(--tone) 28%, transparent); padding: 1px 2px; }
 [data-sl-script] .sl tr[data-lights]:is(:hover, :focus) { background: var(--wash); }
-/* The text stays in sight while the rows that light it scroll by. */
+/* The text stays in sight while the rows that light it scroll by. Gradio puts its container in
+   front of each selector within @media, so these cannot begin with the page's root. */
 @media (min-width: 720px) and (min-height: 560px) {
-  [data-sl-script] .sl .sl-pinned { position: sticky; top: 0; z-index: 1; padding: 4px 0;
+  .sl .sl-pinned:is([data-sl-script] *) { position: sticky; top: 0; z-index: 1; padding: 4px 0;
     background: var(--paper); border-bottom: 1px solid var(--line); }
-  [data-sl-script] .sl .sl-pinned .sl-text { max-height: 240px; overflow-y: auto; padding: 2px; }
-  [data-sl-script] .sl tr[data-lights] { scroll-margin-top: 290px; }
+  .sl .sl-pinned .sl-text:is([data-sl-script] *) { max-height: 240px; overflow-y: auto;
+    padding: 2px; }
+  .sl tr[data-lights]:is([data-sl-script] *) { scroll-margin-top: 290px; }
 }
 @media (max-width: 600px) {
   .sl th, .sl td { padding: 5px 4px; font-size: 12.5px; }
@@ -2446,7 +2455,6 @@ def _is_choice(value: dict[str, Any]) -> bool:
 
 import re
 from difflib import SequenceMatcher
-from os.path import commonprefix
 
 
 MAX_QUOTED = 500
@@ -2472,9 +2480,9 @@ def marked_differences(first: str, second: str) -> tuple[Html, Html]:
 
 def _aligned_pieces(first: str, second: str) -> list[tuple[str, str]]:
     """The texts "12 Elm St" and "12 Oak St" give three pairs, with ("Elm", "Oak") between."""
-    opening = commonprefix([first, second])
+    opening = first[: shared_length(first, second)]
     first, second = first[len(opening) :], second[len(opening) :]
-    ending = commonprefix([first[::-1], second[::-1]])[::-1]
+    ending = first[len(first) - shared_length(first[::-1], second[::-1]) :]
     first, second = first.removesuffix(ending), second.removesuffix(ending)
     middle = [(first, second)]
     # Aligning takes quadratic time. Past this, all between the outermost differences is marked.
@@ -9046,7 +9054,6 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from os.path import commonprefix
 from pathlib import PurePath
 from typing import Any
 
@@ -9198,8 +9205,8 @@ def order_by_file_names(predicted: Rows, gold: Rows) -> list[int] | None:
 def _own_parts(files: list[str]) -> dict[str, tuple[str, ...]]:
     """What sets each file's name apart: "doc7_pred" beside "doc12_pred" gives ("7",)."""
     words = {name: _WORD_OF_NAME.findall(PurePath(name).stem) for name in dict.fromkeys(files)}
-    start = len(commonprefix(list(words.values())))
-    end = len(commonprefix([own[start:][::-1] for own in words.values()]))
+    start = shared_length(*words.values())
+    end = shared_length(*(own[start:][::-1] for own in words.values()))
     return {
         name: tuple(word.lstrip("0") for word in own[start : len(own) - end])
         for name, own in words.items()
@@ -19729,7 +19736,8 @@ def label_tables(analysis: Analysis, limit: int = MAX_TABLE_ROWS) -> list[Table]
         header += ["False", "Missed"]
         name, note = f"{title} by {first.lower()} (%)", _cut_note(len(labels), limit)
         leads = {(n, 0): _label_filter(analysis, subject, row) for n, row in enumerate(shown)}
-        tables.append(Table(name, header, rows, 1, note, True, leads))
+        has_items = (analysis.outcomes["task"] == subject).any()  # concepts are only counted
+        tables.append(Table(name, header, rows, 1, note, True, leads if has_items else {}))
     return tables
 
 

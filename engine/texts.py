@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import groupby, takewhile
 
 _MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{100,}")
 
@@ -28,3 +29,9 @@ def _with_accents_in_order(run: re.Match[str]) -> str:
 def squeezed(text: str) -> str:
     """Without any whitespace, which tokens do not keep."""
     return "".join(canonical(text).split())
+
+
+def shared_length(*sequences: Sequence[object]) -> int:
+    """How many characters or words at the start are the same in all."""
+    same = takewhile(lambda column: len(set(column)) == 1, zip(*sequences))
+    return sum(1 for _ in same)

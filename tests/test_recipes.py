@@ -37,7 +37,9 @@ dspy.configure(lm=DummyLM([{"record": ANSWER}]))
 examples = [dspy.Example(text="text", record=GOLD).with_inputs("text")]
 result = dspy.Evaluate(devset=examples, metric=extraction)(dspy.Predict("text -> record"))
 value, feedback = result.score / 100, result.results[0][2].feedback
-dspy.GEPA(metric=extraction, auto="light", reflection_lm=DummyLM([]))  # which checks its signature
+import sys
+if sys.version_info < (3, 15):  # gepa has no later build
+    dspy.GEPA(metric=extraction, auto="light", reflection_lm=DummyLM([]))  # checks the signature
 """,
     ),
     "pydantic-evals": (

@@ -31,7 +31,7 @@ def test_every_example_scores_and_is_marked(visit):
     page = visit()
     texts = {"BIO tags": "Token accuracy", "Generated triples": "64.00", "Symlink": "65.82"}
     texts |= {"Relation labels": "65.56", "JSON records": "Schema validity", "Coreference": "CoNLL"}
-    texts |= {"Events": "Trigger", "Entity links": "Link", "Redaction": "Leak"}
+    texts |= {"Events": "Trigger", "Entity links": "Link", "Redaction": "leak"}
     for example in reversed(page.locator("#examples button").all_inner_texts()):
         load(page, example)
         expect(page.locator("#headline")).to_be_visible()
@@ -51,7 +51,7 @@ def test_the_viewer_pages_and_filters(visit):
     expect(articles).to_have_count(5)
     press(page, "Next")
     expect(page.locator("#documents > div")).to_have_attribute("data-page", "2")
-    expect(page.get_by_role("button", name="Next")).to_be_focused()
+    expect(page.get_by_role("button", name="Next", exact=True)).to_be_focused()
     filters.get_by_label("Kind of error").focus()
     page.keyboard.press("Tab")
     expect(filters.get_by_label("Label")).to_be_focused()

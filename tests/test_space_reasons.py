@@ -1,11 +1,27 @@
 """From a figure in the Space to the examples behind it."""
 
+import html
 import json
 import re
 
+import pytest
 from space_support import download, expect, open_tab, paste, press, score, upload
+from support import DATA
+from symlink_metric.engine.report.filters import Filter
+from symlink_metric.frontend.space.boxes import Settings
+from symlink_metric.frontend.space.examples import EXAMPLES, read_examples
+from symlink_metric.frontend.space.workbench import run
 
 pytest_plugins = ["space_fixtures"]
+
+
+@pytest.mark.parametrize("title", EXAMPLES)
+def test_every_link_of_every_example_leads_to_examples(title):
+    example = read_examples(DATA)[title]
+    scored = run({role: [file] for role, file in example.files.items()}, Settings(example.typed))
+    tables = scored.parts["scores"] + scored.parts["breakdown"]
+    links = [json.loads(html.unescape(found)) for found in re.findall('filter="(.*?)"', tables)]
+    assert links and [link for link in links if not scored.viewer.ranked(Filter(**link))] == []
 
 
 def shown_ids(page):
@@ -45,6 +61,7 @@ def test_all_confusions_of_many_labels_are_shown_and_fit(visit):
     expect(tables.nth(1).get_by_role("link")).to_have_count(41)
     expect(tables.nth(2).get_by_role("link")).to_have_count(41)
     assert page.evaluate("document.documentElement.scrollWidth") <= 1400
+    assert tables.first.evaluate("t => t.offsetWidth <= t.parentNode.offsetWidth")
 
 
 def test_text_stays_pinned_and_pages_turn_from_below(visit):

@@ -80,7 +80,7 @@ def test_mentions_are_marked_with_their_cluster_and_torn_clusters_listed():
     report = report_of([[[[0, 3]], [[9, 12]]]], [gold], "coreference")
     page = report.viewer.show([0])
     assert texts(page) == ["[Ada] said [she] left"] * 2
-    assert spans_of("label", page) == ["✓ C1", "✓ C1", "✓ C1", "✓ C2"]
+    assert spans_of("label", page) == ["✓ C1", "◐ C1", "✓ C1", "◐ C2"]
     assert spans_of("quote", page) == ["{Ada; she}", "C1 {Ada} C2 {she}"]
     assert (report.viewer.subjects, report.viewer.labels) == ({"cluster": "Clusters"}, [])
 
@@ -141,7 +141,7 @@ def test_the_commonest_confusion_is_listed_among_many_labels():
     mistaken = [(start, end, "scarce") for start, end, _ in rare[:3]]
     report = report_of([common + mistaken], [common + rare])
     assert table(report, "Entities: top confusions").rows == [["rare", "scarce", "3", "75.00"]]
-    assert "<td>rare</td>" in report.breakdown.split("top confusions")[0]
+    assert ">rare</a></td>" in report.breakdown.split("top confusions")[0]
 
 
 @pytest.mark.parametrize("low, high", [(0, 1), (0.9989, 0.9991), (-9, 9), (0, 1e-7)])

@@ -2,8 +2,8 @@
 
 import re
 from difflib import SequenceMatcher
-from os.path import commonprefix
 
+from ..texts import shared_length
 from .markup import Html, element, join
 
 MAX_QUOTED = 500
@@ -29,9 +29,9 @@ def marked_differences(first: str, second: str) -> tuple[Html, Html]:
 
 def _aligned_pieces(first: str, second: str) -> list[tuple[str, str]]:
     """The texts "12 Elm St" and "12 Oak St" give three pairs, with ("Elm", "Oak") between."""
-    opening = commonprefix([first, second])
+    opening = first[: shared_length(first, second)]
     first, second = first[len(opening) :], second[len(opening) :]
-    ending = commonprefix([first[::-1], second[::-1]])[::-1]
+    ending = first[len(first) - shared_length(first[::-1], second[::-1]) :]
     first, second = first.removesuffix(ending), second.removesuffix(ending)
     middle = [(first, second)]
     # Aligning takes quadratic time. Past this, all between the outermost differences is marked.

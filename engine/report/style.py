@@ -98,12 +98,14 @@ STYLE = """
 .sl .sl-sentence mark { border-width: 0 0 2px; border-style: solid; border-radius: 2px;
   background: color-mix(in srgb, var(--tone) 28%, transparent); padding: 1px 2px; }
 [data-sl-script] .sl tr[data-lights]:is(:hover, :focus) { background: var(--wash); }
-/* The text stays in sight while the rows that light it scroll by. */
+/* The text stays in sight while the rows that light it scroll by. Gradio puts its container in
+   front of each selector within @media, so these cannot begin with the page's root. */
 @media (min-width: 720px) and (min-height: 560px) {
-  [data-sl-script] .sl .sl-pinned { position: sticky; top: 0; z-index: 1; padding: 4px 0;
+  .sl .sl-pinned:is([data-sl-script] *) { position: sticky; top: 0; z-index: 1; padding: 4px 0;
     background: var(--paper); border-bottom: 1px solid var(--line); }
-  [data-sl-script] .sl .sl-pinned .sl-text { max-height: 240px; overflow-y: auto; padding: 2px; }
-  [data-sl-script] .sl tr[data-lights] { scroll-margin-top: 290px; }
+  .sl .sl-pinned .sl-text:is([data-sl-script] *) { max-height: 240px; overflow-y: auto;
+    padding: 2px; }
+  .sl tr[data-lights]:is([data-sl-script] *) { scroll-margin-top: 290px; }
 }
 @media (max-width: 600px) {
   .sl th, .sl td { padding: 5px 4px; font-size: 12.5px; }

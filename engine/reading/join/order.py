@@ -4,12 +4,11 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from os.path import commonprefix
 from pathlib import PurePath
 from typing import Any
 
 from ...errors import FileError, Place, shown
-from ...texts import squeezed
+from ...texts import shared_length, squeezed
 from ..findings import Found, Survey
 from ..keys import value_at
 from ..rows import Rows
@@ -163,8 +162,8 @@ def order_by_file_names(predicted: Rows, gold: Rows) -> list[int] | None:
 def _own_parts(files: list[str]) -> dict[str, tuple[str, ...]]:
     """What sets each file's name apart: "doc7_pred" beside "doc12_pred" gives ("7",)."""
     words = {name: _WORD_OF_NAME.findall(PurePath(name).stem) for name in dict.fromkeys(files)}
-    start = len(commonprefix(list(words.values())))
-    end = len(commonprefix([own[start:][::-1] for own in words.values()]))
+    start = shared_length(*words.values())
+    end = shared_length(*(own[start:][::-1] for own in words.values()))
     return {
         name: tuple(word.lstrip("0") for word in own[start : len(own) - end])
         for name, own in words.items()

@@ -167,7 +167,7 @@ def _no_tags(source: Source, columns: Columns, column: int) -> ValueError:
         problem = (
             "this is neither JSON nor CoNLL columns, which have a token and its tag on each line, "
             "nor a table with a header such as doc_id, start, end, label. If each line is a "
-            "relation's label, pass --labels."
+            "relation's label, pass --labels, and if it is a record of a table, --records."
         )
     elif (columns.grid.width < columns.width).any():
         problem = "its lines have no common columns."
