@@ -19736,7 +19736,7 @@ def label_tables(analysis: Analysis, limit: int = MAX_TABLE_ROWS) -> list[Table]
         header += ["False", "Missed"]
         name, note = f"{title} by {first.lower()} (%)", _cut_note(len(labels), limit)
         leads = {(n, 0): _label_filter(analysis, subject, row) for n, row in enumerate(shown)}
-        has_items = (analysis.outcomes["task"] == subject).any()  # concepts are only counted
+        has_items = subject in analysis.outcomes["task"].unique()  # concepts are only counted
         tables.append(Table(name, header, rows, 1, note, True, leads if has_items else {}))
     return tables
 

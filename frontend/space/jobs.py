@@ -29,12 +29,12 @@ def score(sides: Sides, settings: Settings) -> Answer:
         with collect_notices() as notices:
             scored = run(sides, settings)
     except ValueError as error:
-        message = str(error)
+        message, choices = str(error), error.choices if isinstance(error, FileError) else {}
         # Under a task that cannot read the gold, the refusal would blame something else.
-        if is_wrong_task := fitting and not reads_gold(sides, settings):
+        if fitting and not reads_gold(sides, settings):
+            choices = {}
             held, chosen = TASKS[fitting].title, TASKS[settings.config].title
             message = f"The gold holds {held}, and cannot be scored as {chosen}. Pass --{fitting}."
-        choices = error.choices if isinstance(error, FileError) and not is_wrong_task else {}
         cures = cure_buttons(message, names, sides, settings, choices)
         return Answer({"problem": printable(in_page_words(message, names)), "cures": cures})
     if fitting:

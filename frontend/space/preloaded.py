@@ -1,5 +1,6 @@
 """Imported by the process that the workers are copies of, so that none has to do this again."""
 
+import gc
 from importlib import import_module
 
 import pandas as pd
@@ -20,3 +21,5 @@ _COLUMNS = [
     "type_errors",
 ]
 threshold_charts(pd.DataFrame(dict.fromkeys(_COLUMNS, [0.5])), "entity")
+
+gc.freeze()  # or each worker's collector would touch, and so copy, all these objects

@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 
 _WATCH_SECONDS = 0.02
-_LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)  # only Windows has the former
+_NICENESS_PER_SECOND, _MAX_NICENESS = 8, 19
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,9 @@ class Workers:
                 if len(self._slow) >= limits.slow_requests:
                     raise Stopped("The server is busy with other large inputs. Try again later.")
                 self._slow.add(process)
-                watched.nice(_LOWEST_PRIORITY)
+            if psutil.POSIX:  # the longer it has run, the more it gives way to newer requests
+                niceness = min(int(seconds * _NICENESS_PER_SECOND), _MAX_NICENESS)
+                watched.nice(max(niceness, watched.nice()))
             await asyncio.sleep(_WATCH_SECONDS)
 
 
