@@ -22,7 +22,6 @@ from .snippet import command_line
 from .workers import Limits, Stopped, Workers
 
 _MAX_REQUEST_BYTES = 2 * len(ROLES) * MAX_BYTES  # pasted text grows when JSON escapes it
-_OPENING_TICKET = "opening"
 
 
 class Service:
@@ -30,12 +29,18 @@ class Service:
         self._examples = examples
         self._workers = Workers(limits)
         self.results = Results(limits.kept_megabytes * 1e6)
-        first = next(iter(examples.values()))
-        self._opening = jobs.score(self._sides(first.typed, {}), Settings(first.typed))
+        # All visitors share these, and need no worker for them. An example's ticket is its title.
+        self._example_answers = {
+            title: jobs.score(self._sides(example.typed, {}), Settings(example.typed))
+            for title, example in examples.items()
+        }
 
     def opening(self) -> dict[str, Any]:
-        """The answer for the first example, which all visitors share."""
-        return self._opening.shown | {"ticket": _OPENING_TICKET}
+        """The answer for the first example."""
+        return self._example_answer(next(iter(self._examples)))
+
+    def _example_answer(self, title: str) -> dict[str, Any]:
+        return self._example_answers[title].shown | {"ticket": title}
 
     def routes(self) -> list[Route]:
         return [
@@ -57,6 +62,10 @@ class Service:
                     )
         self.results.forget(ticket)
         sides, settings = self._sides(typed, uploads), Settings(typed)
+        for title, example in self._examples.items():
+            is_same = Settings(example.typed).changed() == settings.changed()
+            if is_same and sides == self._sides(example.typed, {}):
+                return JSONResponse(self._example_answer(title))
         try:
             work = partial(jobs.score, sides, settings)
             shown, viewer = await self._workers.run(work, request.is_disconnected)
@@ -70,7 +79,8 @@ class Service:
         """The body is JSON: the `ticket`, and the fields of a Selection."""
         asked = await request.json()
         ticket = asked.pop("ticket")
-        viewer = self._opening.viewer if ticket == _OPENING_TICKET else self.results.viewer(ticket)
+        shared = self._example_answers.get(ticket)
+        viewer = shared.viewer if shared else self.results.viewer(ticket)
         if viewer is None:
             return JSONResponse({"problem": "The server has forgotten this input. Press Score."})
         try:
