@@ -621,6 +621,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
 def join(parts: Iterable[Any]) -> Html:
     return Html("".join(map(_escaped, parts)))
 
@@ -13709,6 +13713,17 @@ def titles_of(task: type[AnyTask]) -> dict[str, str]:
     return {task.headline[0]: titles[task.headline[0]]} | titles
 
 
+def score_title(task: type[AnyTask], key: str) -> str:
+    """Such as "Relations, strict recall (Count)" for "relation_recall/Count"."""
+    name, _, label = key.partition("/")
+    titles = titles_of(task) | {
+        f"{scheme.key}_{ending}": f"{scheme.title} {word}"
+        for scheme in task.schemes
+        for ending, word in (("precision", "precision"), ("recall", "recall"), ("fbeta", "F-beta"))
+    }
+    return titles.get(name, name) + (f" ({label})" if label else "")
+
+
 def score_tables(
     task: type[AnyTask], scores: Result, intervals: pd.DataFrame | None = None
 ) -> list[Table]:
@@ -14981,6 +14996,74 @@ def change_table(changes: pd.DataFrame, task: type[AnyTask]) -> Table:
     is_cut = len(changes) > len(rows)
     note = f"The first {len(rows)} of {len(changes):,} are shown." if is_cut else ""
     return Table("What changed", header, rows, len(header), note, is_sortable=True)
+
+
+# ---- engine/report/paper.py ----
+"""Write a table as Markdown or LaTeX, in which users' text stays text."""
+
+import re
+
+
+_LATEX = str.maketrans(
+    {
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        **{sign: "{" + sign + "}" for sign in "[]*"},  # after \\, these would be its arguments
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",  # after ! or ?, it would turn them upside down
+        "−": "$-$",
+        "±": r"$\pm$",
+    }
+)
+
+
+def to_markdown(table: Table) -> str:
+    def row(cells: list[str]) -> str:
+        return "| " + " | ".join(map(escaped, cells)) + " |"
+
+    def escaped(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|$&~!]", r"\\\g<0>", one_line(text))
+
+    aligns = ["---" if n < table.text_columns else "---:" for n in range(len(table.header))]
+    lines = [row(table.header), row(aligns), *map(row, table.rows), "", escaped(table.note)]
+    return "\n".join(lines) + "\n"
+
+
+def to_latex(table: Table) -> str:
+    """A `tabular` for booktabs, below a comment that can serve as its caption."""
+
+    def text(cell: str) -> str:
+        # Two hyphens would be set as a dash, so an empty group keeps them apart.
+        return re.sub("-(?=-)", "-{}", one_line(cell).translate(_LATEX)).replace("–", "--")
+
+    def heading(cell: str) -> str:
+        """Two lines, as in "Relations," above "strict F1", so that the table fits a page."""
+        upper, comma, lower = cell.partition(", ")
+        return rf"\shortstack[r]{{{text(upper)},\\{text(lower)}}}" if comma else text(cell)
+
+    def row(cells: list[str]) -> str:
+        names = map(text, cells[: table.text_columns])
+        numbers = (text(cell.replace("-", "−")) for cell in cells[table.text_columns :])
+        return " & ".join([*names, *numbers]) + r" \\"
+
+    aligns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        f"% {text(table.note)}",
+        r"\begingroup\small\setlength{\tabcolsep}{4pt}",
+        rf"\begin{{tabular}}{{{aligns}}}",
+        *(r"\toprule", " & ".join(map(heading, table.header)) + r" \\", r"\midrule"),
+        *map(row, table.rows),
+        *(r"\bottomrule", r"\end{tabular}", r"\endgroup"),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+PAPER_FORMATS = {"markdown": to_markdown, "latex": to_latex}
 
 
 # ---- engine/report/item_listing.py ----
@@ -18330,7 +18413,8 @@ class Scorer:
 # ---- engine/analysis/ledger.py ----
 """The counts of each example, from which any weighting or grouping of examples is scored."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18357,8 +18441,17 @@ class Ledger:
         totals = {name: cells[:, :, index] for index, name in enumerate(self.names)}
         return Counts(self.labels, totals, self.survey)
 
-    def scores(self, sums: Array, scorer: Scorer) -> dict[str, Array]:
-        return scorer.scores(self.counts(sums))
+    def scores(self, sums: Array, scorer: Scorer, keys: Sequence[str]) -> Array:
+        """By key and column of `sums`. A key may be a label's, as in "relation_f1/Count"."""
+        counts = self.counts(sums)
+        found = scorer.scores(counts)
+        if of_labels := [key for key in keys if "/" in key]:
+            by_label = ChainMap(*scorer.label_scores(counts).values())
+            codes = {label: code for code, label in enumerate(self.labels)}
+            for key in of_labels:
+                name, _, label = key.partition("/")
+                found[key] = by_label[name][:, codes[label]]
+        return np.array([found[key] for key in keys])
 
     def blocks(self, total: int, width: int) -> Iterator[range]:
         step = max(1, _BLOCK_CELLS // max(width, self.matrix.shape[0], 1))
@@ -18881,8 +18974,8 @@ def bootstrap(
             row[:] = np.bincount(generator.integers(examples, size=examples), minlength=examples)
         by_example = np.ascontiguousarray(weights.T)
         for found, ledger in zip(draws, ledgers):
-            scores = ledger.scores(ledger.matrix @ by_example, scorer)
-            found[:, block.start : block.stop] = [scores[key] for key in keys]
+            sums = ledger.matrix @ by_example
+            found[:, block.start : block.stop] = ledger.scores(sums, scorer, keys)
     return draws
 
 
@@ -18907,9 +19000,9 @@ def swap_test(
 
     def gaps_after(swaps: Array) -> Array:
         moved = change @ swaps.astype(float)
-        one = ours.scores(our_sums + moved, scorer)
-        other = theirs.scores(their_sums - moved, scorer)
-        return np.abs([one[key] - other[key] for key in keys])
+        one = ours.scores(our_sums + moved, scorer, keys)
+        other = theirs.scores(their_sums - moved, scorer, keys)
+        return np.abs(one - other)
 
     # Swapping all examples only exchanges the systems, so the last one need never be swapped.
     ways = 2 ** max(differing - 1, 0)
@@ -19460,7 +19553,7 @@ def _first_of(*columns: Array) -> Array:
 # ---- engine/analysis/comparison.py ----
 """Several systems on one gold, each tested against the first. A system has one run or several."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19493,6 +19586,7 @@ class SystemComparison:
     systems: list[ComparedSystem]
     resamples: int
     names_runs: bool  # whether any system was given as (name, run)
+    are_keys_chosen: bool  # by the user, who put the primary one first
 
     def frame(self) -> pd.DataFrame:
         """A row for each system and score."""
@@ -19526,8 +19620,12 @@ def compare_systems(
     resamples: int = 1000,
     seed: int = 0,
     progress: Callable[[str], None] = lambda step: None,
+    chosen: Sequence[str] = (),
 ) -> SystemComparison:
-    """Test each system against the first. Keys such as `("bert", 1)` are runs of one system."""
+    """Test each system against the first. Keys such as `("bert", 1)` are runs of one system.
+
+    `chosen` has the scores to compare. Without it, those are all rates that every system has.
+    """
     check_resamples(resamples)
     first, *later = analyses.values()
     scorer = first.scorer
@@ -19536,9 +19634,9 @@ def compare_systems(
             "With only_shared, the systems have different examples, so they cannot be compared. "
             "Keep in the references only the ids that all systems have."
         )
-    keys = [key for key in first.rates() if all(key in other.scores for other in later)]
-    if not keys:
-        raise ValueError("The systems have no score in common. Check that they do the same task.")
+    per_label = scorer.options.per_label or any("/" in key for key in chosen)
+    scores = {run: own.scores_under(per_label=per_label) for run, own in analyses.items()}
+    keys = _compared_keys(list(scores.values()), chosen)
     ledger_of, runs_of = _ledgers_in_step(analyses), runs_by_system(analyses)
     ledgers = [[ledger_of[run] for run in runs] for runs in runs_of.values()]
 
@@ -19546,7 +19644,7 @@ def compare_systems(
     tests: list[SwapTest] = []
     for (name, runs), own in zip(runs_of.items(), ledgers):
         progress(f"Resampling {name}")
-        values = np.array([[analyses[run].scores[key] for key in keys] for run in runs])
+        values = np.array([[scores[run][key] for key in keys] for run in runs])
         summary = RunSummary.of(values, bootstrap(own, keys, scorer, resamples, seed))
         if summaries:
             test = swap_test(ledgers[0], own, keys, scorer, resamples, seed)
@@ -19567,7 +19665,21 @@ def compare_systems(
         tested = (test.p_values, test.lowest, test.is_exact)
         systems.append(ComparedSystem(name, summary, low, high, difference, *tested))
     names_runs = any(isinstance(key, tuple) for key in analyses)
-    return SystemComparison(scorer, keys, systems, resamples, names_runs)
+    return SystemComparison(scorer, keys, systems, resamples, names_runs, bool(chosen))
+
+
+def _compared_keys(scores: Sequence[Result], chosen: Sequence[str]) -> list[str]:
+    rates = [key for key, value in scores[0].items() if type(value) is float]
+    shared = [key for key in rates if all(key in own for own in scores)]
+    if not shared:
+        raise ValueError("The systems have no score in common. Check that they do the same task.")
+    if unknown := [key for key in chosen if key not in shared]:
+        overall = ", ".join(key for key in shared if "/" not in key)
+        raise ValueError(
+            f"{unknown[0]!r} is no rate that all systems have. Choose from {overall}, or a "
+            "label's score as per_label prints it."
+        )
+    return list(dict.fromkeys(chosen)) or shared
 
 
 def _scored(analysis: Analysis) -> tuple[list[Any], list[float]]:
@@ -20391,7 +20503,8 @@ def paper_table(comparison: SystemComparison) -> Table:
     task, titles = comparison.scorer.task, _shown_scores(comparison)
     headline = headline_keys(task, dict.fromkeys(comparison.keys, 0.0))[:3]  # what a page holds
     primary = next(iter(titles))
-    others = [score for score in map(comparison.keys.index, headline) if score != primary]
+    columns = titles if comparison.are_keys_chosen else map(comparison.keys.index, headline)
+    others = [score for score in columns if score != primary]
     header = ["System", "Runs", titles[primary], "95% interval", "Difference", "p"]
     header += [titles[score] for score in others]
     rows = []
@@ -20410,9 +20523,14 @@ def paper_table(comparison: SystemComparison) -> Table:
 def _shown_scores(comparison: SystemComparison) -> dict[int, str]:
     """The titles of the scores by their place in `keys`, with the primary one first."""
     task, keys = comparison.scorer.task, comparison.keys
-    titles = titles_of(task)
-    primary = headline_keys(task, dict.fromkeys(keys, 0.0))[:1]
-    return {keys.index(key): titles[key] for key in [*primary, *titles] if key in keys}
+    shown = keys
+    if not comparison.are_keys_chosen:
+        overall = [*headline_keys(task, dict.fromkeys(keys, 0.0))[:1], *titles_of(task)]
+        with_labels = {key.partition("/")[0] for key in keys if "/" in key}
+        stem = next((f"{key}/" for key in overall if key in with_labels), "/")
+        shown = [key for key in overall if key in keys] + [k for k in keys if k.startswith(stem)]
+    places = {key: place for place, key in enumerate(keys)}
+    return {places[key]: score_title(task, key) for key in shown}
 
 
 def _name_with_runs(comparison: SystemComparison, system: ComparedSystem) -> str:
@@ -20488,6 +20606,8 @@ __all__ = [
     "ExampleScore",
     "changes_between",
     "score_one_example",
+    "PAPER_FORMATS",
+    "paper_table",
     "Reward",
     "Scorer",
     "Store",

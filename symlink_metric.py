@@ -1,7 +1,7 @@
 """An `evaluate` metric for entities, relations, tags and JSON records."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import datasets
@@ -18,6 +18,7 @@ if __spec__ and not __spec__.parent:
 
 # Python takes the folder engine/. evaluate.load copies only engine.py, which is joined from it.
 from .engine import (
+    PAPER_FORMATS,
     DecodedMetrics,
     DisplayedAnalysis,
     ExampleScore,
@@ -28,6 +29,7 @@ from .engine import (
     analyze_systems,
     changes_between,
     compare_systems,
+    paper_table,
     preprocess_logits_for_metrics,
     score_each_example,
     score_one_example,
@@ -245,3 +247,26 @@ class SymlinkMetric(evaluate.Metric):
         """
         systems = analyze_systems(predictions, references, self._scorer.updated(options))
         return compare_systems(systems, resamples, seed).frame()
+
+    def table(
+        self,
+        *,
+        predictions: Mapping[Any, Any],
+        references: Any,
+        scores: str | Sequence[str] | None = None,
+        format: str = "markdown",
+        resamples: int = 1000,
+        seed: int = 0,
+        **options: Any,
+    ) -> str:
+        """The comparison as a table for a paper, in percent, as "markdown" or "latex".
+
+        `scores` has the keys of its columns. The first is the one that is tested.
+        """
+        if format not in PAPER_FORMATS:
+            raise ValueError(f'format must be "markdown" or "latex", not {format!r}.')
+        scorer = self._scorer.updated(options | {"percent": True})
+        systems = analyze_systems(predictions, references, scorer)
+        chosen = [scores] if isinstance(scores, str) else list(scores or ())
+        comparison = compare_systems(systems, resamples, seed, chosen=chosen)
+        return PAPER_FORMATS[format](paper_table(comparison))

@@ -5,7 +5,9 @@ from .analysis.comparison import analyze_systems, compare_systems
 from .analysis.example_scores import score_each_example
 from .analysis.one_example import ExampleScore, score_one_example
 from .processes import sum_over_processes
+from .report.comparisons import paper_table
 from .report.notebook import DisplayedAnalysis
+from .report.paper import PAPER_FORMATS
 from .scorer import Scorer
 from .store import Store
 from .training.decoded_metrics import DecodedMetrics
@@ -18,6 +20,8 @@ __all__ = [
     "ExampleScore",
     "changes_between",
     "score_one_example",
+    "PAPER_FORMATS",
+    "paper_table",
     "Reward",
     "Scorer",
     "Store",

@@ -1,6 +1,6 @@
 """Several systems on one gold, each tested against the first. A system has one run or several."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..reading.containers import reusable
 from ..reading.values import id_text
 from ..scorer import Scorer
+from ..scores import Result
 from .ledger import Ledger
 from .resampling import SwapTest, bootstrap, check_resamples, holm, swap_test
 from .runs import RunSummary, p_values_over_runs
@@ -42,6 +43,7 @@ class SystemComparison:
     systems: list[ComparedSystem]
     resamples: int
     names_runs: bool  # whether any system was given as (name, run)
+    are_keys_chosen: bool  # by the user, who put the primary one first
 
     def frame(self) -> pd.DataFrame:
         """A row for each system and score."""
@@ -75,8 +77,12 @@ def compare_systems(
     resamples: int = 1000,
     seed: int = 0,
     progress: Callable[[str], None] = lambda step: None,
+    chosen: Sequence[str] = (),
 ) -> SystemComparison:
-    """Test each system against the first. Keys such as `("bert", 1)` are runs of one system."""
+    """Test each system against the first. Keys such as `("bert", 1)` are runs of one system.
+
+    `chosen` has the scores to compare. Without it, those are all rates that every system has.
+    """
     check_resamples(resamples)
     first, *later = analyses.values()
     scorer = first.scorer
@@ -85,9 +91,9 @@ def compare_systems(
             "With only_shared, the systems have different examples, so they cannot be compared. "
             "Keep in the references only the ids that all systems have."
         )
-    keys = [key for key in first.rates() if all(key in other.scores for other in later)]
-    if not keys:
-        raise ValueError("The systems have no score in common. Check that they do the same task.")
+    per_label = scorer.options.per_label or any("/" in key for key in chosen)
+    scores = {run: own.scores_under(per_label=per_label) for run, own in analyses.items()}
+    keys = _compared_keys(list(scores.values()), chosen)
     ledger_of, runs_of = _ledgers_in_step(analyses), runs_by_system(analyses)
     ledgers = [[ledger_of[run] for run in runs] for runs in runs_of.values()]
 
@@ -95,7 +101,7 @@ def compare_systems(
     tests: list[SwapTest] = []
     for (name, runs), own in zip(runs_of.items(), ledgers):
         progress(f"Resampling {name}")
-        values = np.array([[analyses[run].scores[key] for key in keys] for run in runs])
+        values = np.array([[scores[run][key] for key in keys] for run in runs])
         summary = RunSummary.of(values, bootstrap(own, keys, scorer, resamples, seed))
         if summaries:
             test = swap_test(ledgers[0], own, keys, scorer, resamples, seed)
@@ -116,7 +122,21 @@ def compare_systems(
         tested = (test.p_values, test.lowest, test.is_exact)
         systems.append(ComparedSystem(name, summary, low, high, difference, *tested))
     names_runs = any(isinstance(key, tuple) for key in analyses)
-    return SystemComparison(scorer, keys, systems, resamples, names_runs)
+    return SystemComparison(scorer, keys, systems, resamples, names_runs, bool(chosen))
+
+
+def _compared_keys(scores: Sequence[Result], chosen: Sequence[str]) -> list[str]:
+    rates = [key for key, value in scores[0].items() if type(value) is float]
+    shared = [key for key in rates if all(key in own for own in scores)]
+    if not shared:
+        raise ValueError("The systems have no score in common. Check that they do the same task.")
+    if unknown := [key for key in chosen if key not in shared]:
+        overall = ", ".join(key for key in shared if "/" not in key)
+        raise ValueError(
+            f"{unknown[0]!r} is no rate that all systems have. Choose from {overall}, or a "
+            "label's score as per_label prints it."
+        )
+    return list(dict.fromkeys(chosen)) or shared
 
 
 def _scored(analysis: Analysis) -> tuple[list[Any], list[float]]:

@@ -1,6 +1,7 @@
 """The counts of each example, from which any weighting or grouping of examples is scored."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,8 +32,17 @@ class Ledger:
         totals = {name: cells[:, :, index] for index, name in enumerate(self.names)}
         return Counts(self.labels, totals, self.survey)
 
-    def scores(self, sums: Array, scorer: Scorer) -> dict[str, Array]:
-        return scorer.scores(self.counts(sums))
+    def scores(self, sums: Array, scorer: Scorer, keys: Sequence[str]) -> Array:
+        """By key and column of `sums`. A key may be a label's, as in "relation_f1/Count"."""
+        counts = self.counts(sums)
+        found = scorer.scores(counts)
+        if of_labels := [key for key in keys if "/" in key]:
+            by_label = ChainMap(*scorer.label_scores(counts).values())
+            codes = {label: code for code, label in enumerate(self.labels)}
+            for key in of_labels:
+                name, _, label = key.partition("/")
+                found[key] = by_label[name][:, codes[label]]
+        return np.array([found[key] for key in keys])
 
     def blocks(self, total: int, width: int) -> Iterator[range]:
         step = max(1, _BLOCK_CELLS // max(width, self.matrix.shape[0], 1))

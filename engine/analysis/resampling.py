@@ -45,8 +45,8 @@ def bootstrap(
             row[:] = np.bincount(generator.integers(examples, size=examples), minlength=examples)
         by_example = np.ascontiguousarray(weights.T)
         for found, ledger in zip(draws, ledgers):
-            scores = ledger.scores(ledger.matrix @ by_example, scorer)
-            found[:, block.start : block.stop] = [scores[key] for key in keys]
+            sums = ledger.matrix @ by_example
+            found[:, block.start : block.stop] = ledger.scores(sums, scorer, keys)
     return draws
 
 
@@ -71,9 +71,9 @@ def swap_test(
 
     def gaps_after(swaps: Array) -> Array:
         moved = change @ swaps.astype(float)
-        one = ours.scores(our_sums + moved, scorer)
-        other = theirs.scores(their_sums - moved, scorer)
-        return np.abs([one[key] - other[key] for key in keys])
+        one = ours.scores(our_sums + moved, scorer, keys)
+        other = theirs.scores(their_sums - moved, scorer, keys)
+        return np.abs(one - other)
 
     # Swapping all examples only exchanges the systems, so the last one need never be swapped.
     ways = 2 ** max(differing - 1, 0)

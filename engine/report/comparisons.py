@@ -13,7 +13,7 @@ from ..scores import is_better_lower
 from .change_tables import change_sentence, change_table, loss_tables
 from .markup import Html, element, join
 from .page import Report, table_html
-from .score_tables import Table, figure, headline_keys, interval, titles_of
+from .score_tables import Table, figure, headline_keys, interval, score_title, titles_of
 
 SIGNIFICANCE_LEVEL = 0.05
 _NO_DIFFERENCE = 1e-9  # in points; less is rounding
@@ -124,7 +124,8 @@ def paper_table(comparison: SystemComparison) -> Table:
     task, titles = comparison.scorer.task, _shown_scores(comparison)
     headline = headline_keys(task, dict.fromkeys(comparison.keys, 0.0))[:3]  # what a page holds
     primary = next(iter(titles))
-    others = [score for score in map(comparison.keys.index, headline) if score != primary]
+    columns = titles if comparison.are_keys_chosen else map(comparison.keys.index, headline)
+    others = [score for score in columns if score != primary]
     header = ["System", "Runs", titles[primary], "95% interval", "Difference", "p"]
     header += [titles[score] for score in others]
     rows = []
@@ -143,9 +144,14 @@ def paper_table(comparison: SystemComparison) -> Table:
 def _shown_scores(comparison: SystemComparison) -> dict[int, str]:
     """The titles of the scores by their place in `keys`, with the primary one first."""
     task, keys = comparison.scorer.task, comparison.keys
-    titles = titles_of(task)
-    primary = headline_keys(task, dict.fromkeys(keys, 0.0))[:1]
-    return {keys.index(key): titles[key] for key in [*primary, *titles] if key in keys}
+    shown = keys
+    if not comparison.are_keys_chosen:
+        overall = [*headline_keys(task, dict.fromkeys(keys, 0.0))[:1], *titles_of(task)]
+        with_labels = {key.partition("/")[0] for key in keys if "/" in key}
+        stem = next((f"{key}/" for key in overall if key in with_labels), "/")
+        shown = [key for key in overall if key in keys] + [k for k in keys if k.startswith(stem)]
+    places = {key: place for place, key in enumerate(keys)}
+    return {places[key]: score_title(task, key) for key in shown}
 
 
 def _name_with_runs(comparison: SystemComparison, system: ComparedSystem) -> str:

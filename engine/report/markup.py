@@ -22,6 +22,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
 def join(parts: Iterable[Any]) -> Html:
     return Html("".join(map(_escaped, parts)))
 

@@ -45,6 +45,17 @@ def titles_of(task: type[AnyTask]) -> dict[str, str]:
     return {task.headline[0]: titles[task.headline[0]]} | titles
 
 
+def score_title(task: type[AnyTask], key: str) -> str:
+    """Such as "Relations, strict recall (Count)" for "relation_recall/Count"."""
+    name, _, label = key.partition("/")
+    titles = titles_of(task) | {
+        f"{scheme.key}_{ending}": f"{scheme.title} {word}"
+        for scheme in task.schemes
+        for ending, word in (("precision", "precision"), ("recall", "recall"), ("fbeta", "F-beta"))
+    }
+    return titles.get(name, name) + (f" ({label})" if label else "")
+
+
 def score_tables(
     task: type[AnyTask], scores: Result, intervals: pd.DataFrame | None = None
 ) -> list[Table]:

@@ -69,6 +69,14 @@ def make_parser() -> argparse.ArgumentParser:
         metavar="KEY[=MARGIN]",
         help="exit with 1 if a later system is behind the first on this score by more than that",
     )
+    several.add_argument(
+        "--scores",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY",
+        help="the scores to compare, such as relation_overlap_f1; the first is the one tested",
+    )
     several.add_argument("--resamples", type=int, default=1000, metavar="N", help="default: 1000")
     several.add_argument("--seed", type=int, default=0, help="default: 0")
 

@@ -16,8 +16,11 @@ from ...engine.report.comparisons import (
     paper_table,
     verdicts,
 )
+from ...engine.report.markup import one_line
 from ...engine.report.page import Report, page
-from ..exports import one_line, to_csv, to_json, to_latex, to_markdown
+from ...engine.report.paper import PAPER_FORMATS
+from ..exports import to_csv, to_json
+from ..typed_options import typed_list
 from .checks import losses_of
 from .in_and_out import (
     checked_options,
@@ -56,7 +59,7 @@ def run_compare(arguments: argparse.Namespace, shortfalls: list[str]) -> None:
         changes = changes_by_system(runs)
     if arguments.changes:
         _write_changes(arguments.changes, changes)
-    draws = (arguments.resamples, arguments.seed, progress)
+    draws = (arguments.resamples, arguments.seed, progress, typed_list(",".join(arguments.scores)))
     if arguments.html or arguments.markdown or arguments.latex or not arguments.json:
         shown = {key: analysis.as_percent() for key, analysis in runs.items()}
         comparison = compare_systems(shown, *draws)
@@ -103,6 +106,6 @@ def _write_comparison(
             reports.append((run_title(key), Report(analysis, arguments.group_by, inputs)))
         whole = comparison_report(compared_html(comparison, changes), reports)
         write_output(arguments.html, page(whole))
-    for path, render in ((arguments.markdown, to_markdown), (arguments.latex, to_latex)):
-        if path:
+    for format, render in PAPER_FORMATS.items():
+        if path := getattr(arguments, format):
             write_output(path, render(paper_table(comparison)))

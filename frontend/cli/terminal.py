@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from ...engine.report.markup import one_line
 from ...engine.report.score_tables import Table
-from ..exports import one_line
 
 _QUIET_SECONDS = 2
 
