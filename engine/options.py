@@ -85,17 +85,21 @@ class Options:
         "relations whose direction is ignored; none if left empty",
     )
     ignore_labels: tuple[str, ...] = _option(
-        (), Form.LIST, checked_labels, "Ignored labels", "drop these from both sides"
+        (), Form.LIST, checked_labels, "Ignored labels", "drop these labels from both sides"
     )
     label_map: tuple[tuple[str, str | None], ...] = _option(
-        (), Form.PAIRS, checked_label_map, "Renamed labels", "as in person=PER; misc= drops one"
+        (),
+        Form.PAIRS,
+        checked_label_map,
+        "Renamed labels",
+        "rename labels, as in person=PER; misc= drops one",
     )
     negative_labels: tuple[str, ...] = _option(
         ("NA", "Other", "no_relation"),
         Form.LIST,
         checked_labels,
         "Negative labels",
-        "those that mean no relation, and earn no credit",
+        "the labels that mean no relation, and earn no credit",
     )
     seen_facts: tuple[tuple[str, str, str], ...] | None = _option(
         None,
@@ -129,10 +133,10 @@ class Options:
         "Keys", "where a role stands, as in entity.label=category"
     )
     prediction_keys: tuple[tuple[str, str | None], ...] = _keys(
-        "Prediction keys", "the same, for the predictions"
+        "Prediction keys", "keys for the predictions alone"
     )
     reference_keys: tuple[tuple[str, str | None], ...] = _keys(
-        "Reference keys", "the same, for the gold"
+        "Reference keys", "keys for the gold alone"
     )
     inclusive_ends: str | None = _choice(
         "Inclusive ends", "whose spans include their end", "predictions", "references", "both"
@@ -167,14 +171,14 @@ class Options:
         Form.FUNCTION,
         checked_function,
         "Normalize text",
-        "lower the case; compact also drops spaces and _",
+        "change texts before they are compared; compact is lower without spaces and _",
     )
     coverage: bool = _flag("Coverage", "add what a redaction hides and leaks, whatever the labels")
     beta: float | None = _option(
         None, Form.NUMBER, checked_beta, "F-beta", "add F-beta scores; 2 weighs recall higher"
     )
     per_label: bool = _flag("Per label", "add scores for each label")
-    percent: bool = _flag("Percent", "give --json scores from 0 to 100; tables always are")
+    percent: bool = _flag("Percent", "give scores from 0 to 100, as tables always do")
 
     def updated(self, given: Mapping[str, object]) -> Options:
         """Return these options with the given ones on top. None restores an option's default."""

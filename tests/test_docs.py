@@ -6,6 +6,8 @@ import re
 import pytest
 from support import ROOT
 
+from tools import list_options
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -38,3 +40,9 @@ def test_links():
 def test_the_card_pins_the_tested_gradio():
     pinned = re.search(r'"gradio==(.*?)"', (ROOT / "pyproject.toml").read_text())[1]
     assert f"\nsdk_version: {pinned}\n" in PAGES[0].read_text("utf-8")
+
+
+def test_the_table_of_options_is_current():
+    assert list_options.page() == list_options.PAGE.read_text("utf-8"), (
+        "Run python tools/list_options.py"
+    )
