@@ -114,4 +114,4 @@ def test_the_confusion_matrix_has_gold_in_its_rows_and_numbers_aligned(cli, file
         ["(none)", "2", "·", "·"],
     ]
     matrix = (tmp_path / "report.html").read_text("utf-8").split("Entities: confusion")[1]
-    assert '<tr><td>A</td><td class="sl-number">3</td>' in matrix
+    assert re.search('<tr><td>A</td><td class="sl-number"><a [^>]*>3</a></td>', matrix)

@@ -1,7 +1,10 @@
 """What docs/space.md promises about visitors' data, checked in the server's memory and on disk."""
 
 import json
+import tempfile
+from pathlib import Path
 
+import pytest
 from space_support import box, chromium, expect, open_tab, paste, press, score, serving, upload
 from support import ROOT
 
@@ -13,8 +16,14 @@ def held(process, command="count"):
     return tuple(map(int, answer.split()[1:]))
 
 
-def test_nothing_of_a_visitor_is_left_after_an_hour(tmp_path):
-    (disk := tmp_path / "server").mkdir()
+@pytest.fixture
+def disk():
+    """Not under `tmp_path`, which may be too long for the address of the workers' socket."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def test_nothing_of_a_visitor_is_left_after_an_hour(tmp_path, disk):
     folders = {"TMPDIR": disk, "GRADIO_TEMP_DIR": disk, "PYTHONPATH": ROOT}
     record = {"id": "private0001", "record": {"private0002": "private0003"}}
     (records := tmp_path / "private0004.jsonl").write_text(json.dumps(record) + " " * 2_000_000)

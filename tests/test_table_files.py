@@ -151,7 +151,7 @@ def two_sheets():
         ("start,end,label\n0,3,A\n", "no column says which document"),
         ("id,token,tag\n1,a,B-A\n2,b,I-A\n3,c,O\n4,d,O\n", "numbers the tokens"),
         ("id,ner_tags\n1,['B-A' 'O']\n", "expected a list of tags"),
-        (two_sheets(), "the sheets 'dev' and 'test'"),
+        (two_sheets(), "the sheets ['dev', 'test']"),
         (two_sheets()[:-99], "damaged or cut off"),
         (pd.DataFrame(RECORDS).to_parquet()[:-99], "the Parquet file cannot be read"),
         (b"\x89PNG\r\n\x1a\n", "a PNG image"),

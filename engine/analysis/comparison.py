@@ -91,8 +91,9 @@ def compare_systems(
             "With only_shared, the systems have different examples, so they cannot be compared. "
             "Keep in the references only the ids that all systems have."
         )
-    per_label = scorer.options.per_label or any("/" in key for key in chosen)
-    scores = {run: own.scores_under(per_label=per_label) for run, own in analyses.items()}
+    scores = {run: analysis.scores for run, analysis in analyses.items()}
+    if any("/" in key for key in chosen):
+        scores = {run: own.scores_under(per_label=True) for run, own in analyses.items()}
     keys = _compared_keys(list(scores.values()), chosen)
     ledger_of, runs_of = _ledgers_in_step(analyses), runs_by_system(analyses)
     ledgers = [[ledger_of[run] for run in runs] for runs in runs_of.values()]
