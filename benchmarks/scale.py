@@ -90,7 +90,7 @@ if __name__ == "__main__":
     measure(
         "One document, 100,000 entities and relations", metric, [one_document(0)], [one_document(1)]
     )
-    piles = [[[(n, 10_000 + shift, "A") for n in range(3000)]] for shift in (0, 1)]
+    piles = [[[(n, 10_000 + shift, "A") for n in range(3000)]] for shift in (0, 5)]
     measure("3,000 spans a side that all overlap", metric, *piles)
     rows = [{"id": n, "name": f"item {n}", "price": n % 97} for n in range(5000)]
     for wrong in (10, 5000):

@@ -9,11 +9,17 @@ from support import DATA
 pytest_plugins = ["space_fixtures"]
 
 RECORDS = {"a": {"vendor": "Acme", "total": 3}, "b": {"vendor": "Bolt", "total": 4}}
-DROP = """(box, [name, text]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], name));
-    box.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-}"""
+
+
+def drop(page, title, path):
+    """Drag a file or a folder from the desktop onto a box."""
+    box(page, title).scroll_into_view_if_needed()
+    corner, tools = box(page, title).bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        event = {"type": step, "x": corner["x"] + 20, "y": corner["y"] + 20, "data": data}
+        tools.send("Input.dispatchDragEvent", event)
+    expect(page.locator(f"#files-{title.lower()}")).to_contain_text(f"Using {path.name}")
 
 
 def test_a_sheet_of_records_and_raw_answers(visit, tmp_path):
@@ -52,9 +58,10 @@ def test_a_brat_folder_with_its_configuration(visit, tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     page = visit()
-    for role in ("gold", "predictions"):
-        upload(page, role, *tmp_path.iterdir())
+    upload(page, "gold", *tmp_path.iterdir())
+    drop(page, "Predictions", tmp_path)
     score(page)
+    expect(page.locator("#notices")).to_contain_text("not taken for data: ['annotation.conf']")
     assert scores_of(page)["entity_tp"] == 1
 
 
@@ -84,10 +91,8 @@ def test_an_object_for_a_list_of_one(visit):
 
 def test_a_dropped_file_sets_the_pasted_text_aside(visit):
     page = visit()
-    gold = (DATA / "symlink" / "gold.json").read_text("utf-8")
     box(page, "Predictions").fill("mine")
-    box(page, "Predictions").evaluate(DROP, ["dropped.json", gold])
-    expect(page.locator("#files-predictions")).to_contain_text("Using dropped.json")
+    drop(page, "Predictions", DATA / "symlink" / "gold.json")
     score(page)
     assert scores_of(page)["relation_f1"] == 100
     press(page, "Clear predictions")

@@ -70,13 +70,14 @@ def test_slow_requests_leave_room_and_end_when_their_visitors_leave():
         wait_for_workers(server, 0)
 
 
-def test_the_oldest_viewers_make_room():
+def test_what_is_sent_and_what_is_kept_are_bounded():
     def problem(ticket):
         answer = httpx.post(f"{url}/documents", json={"ticket": ticket}, trust_env=False)
         return answer.json().get("problem")
 
-    with space(kept_megabytes=1) as (url, _):
+    with space(kept_megabytes=1, sent_megabytes=1) as (url, _):
         text = json.dumps({"text": "x" * 400_000, "entities": [[0, 2, "A"]]})
+        assert "busy" in score(url, text * 2)["problem"]
         tickets = [score(url, text)["ticket"] for _ in range(3)]
         assert list(map(problem, tickets)) == [
             "The server has forgotten this input. Press Score.",

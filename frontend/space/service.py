@@ -1,7 +1,7 @@
 """The two requests that the page makes: to score the form, and for a page of documents."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,15 +19,18 @@ from .examples import Example
 from .results import Results
 from .sides import MAX_BYTES, ROLES, TOO_LARGE, Sides, pasted, told_apart
 from .snippet import command_line
-from .workers import Limits, Stopped, Workers
+from .workers import BUSY, Limits, Stopped, Workers
 
 _MAX_REQUEST_BYTES = 2 * len(ROLES) * MAX_BYTES  # pasted text grows when JSON escapes it
+
+type _Endpoint = Callable[[Request], Awaitable[JSONResponse]]
 
 
 class Service:
     def __init__(self, examples: Mapping[str, Example], limits: Limits) -> None:
         self._examples = examples
         self._workers = Workers(limits)
+        self._free_bytes = limits.sent_megabytes * 1e6
         self.results = Results(limits.kept_megabytes * 1e6)
         # All visitors share these, and need no worker for them. An example's ticket is its title.
         self._example_answers = {
@@ -44,14 +47,27 @@ class Service:
 
     def routes(self) -> list[Route]:
         return [
-            Route("/score", self._score, methods=["POST"]),
-            Route("/documents", self._documents, methods=["POST"]),
+            Route("/score", self._within_size(self._score), methods=["POST"]),
+            Route("/documents", self._within_size(self._documents), methods=["POST"]),
         ]
+
+    def _within_size(self, answer: _Endpoint) -> _Endpoint:
+        """Refuse a request before reading it, if it is too large alone or beside the others."""
+
+        async def checked(request: Request) -> JSONResponse:
+            size = int(request.headers["content-length"])
+            if size > min(_MAX_REQUEST_BYTES, self._free_bytes):
+                return JSONResponse({"problem": TOO_LARGE if size > _MAX_REQUEST_BYTES else BUSY})
+            self._free_bytes -= size
+            try:
+                return await answer(request)
+            finally:
+                self._free_bytes += size
+
+        return checked
 
     async def _score(self, request: Request) -> JSONResponse:
         """The form has `typed`, each box's value as JSON, the last `ticket`, and files by role."""
-        if int(request.headers["content-length"]) > _MAX_REQUEST_BYTES:
-            return JSONResponse({"problem": TOO_LARGE})
         async with request.form(max_part_size=_MAX_REQUEST_BYTES) as form:
             typed, ticket = json.loads(str(form["typed"])), str(form["ticket"])
             uploads: dict[str, list[File]] = {}

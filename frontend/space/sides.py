@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ...engine.errors import shown
+from ...engine.notices import notify
 from ..folders import data_files
 from ..storage import File
 
@@ -36,6 +38,8 @@ def without_clutter(sides: Sides) -> Sides:
         if len(files) > 1:
             names = set(data_files([file.name for file in files], f"“{ROLES[role]}”"))
             chosen[role] = [file for file in files if file.name in names]
+            if skipped := [file.name for file in files if file.name not in names]:
+                notify(f"In “{ROLES[role]}”, these are not taken for data: {shown(skipped)}.")
     return chosen
 
 

@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -11,6 +12,7 @@ from typing import Any
 
 import psutil
 
+BUSY = "The server is busy with other large inputs. Try again later."
 _WATCH_SECONDS = 0.02
 _NICENESS_PER_SECOND, _MAX_NICENESS = 8, 19
 
@@ -24,6 +26,7 @@ class Limits:
     requests: int = 8  # at once; more wait
     slow_requests: int = 5  # of those, so that there is always room for quick ones
     slow_seconds: float = 3  # after which a request counts as slow
+    sent_megabytes: float = 500  # for the bodies of all requests that run or wait
     kept_megabytes: float = 500  # for the viewers of all visitors
 
 
@@ -53,9 +56,10 @@ class Workers:
                 await asyncio.to_thread(process.start)
             with receiver:
                 try:
-                    await self._watch(process, receiver, has_left)
+                    with suppress(psutil.NoSuchProcess):  # it may end right after its answer
+                        await self._watch(process, receiver, has_left)
                     return await asyncio.to_thread(receiver.recv)
-                except EOFError, OSError, psutil.NoSuchProcess:
+                except EOFError, OSError:
                     raise Stopped("The server could not score this input.") from None
                 finally:
                     self._slow.discard(process)
@@ -78,7 +82,7 @@ class Workers:
                 raise Stopped(f"This input needs more than the page's {limits.megabytes:,} MB.")
             if seconds > limits.slow_seconds and process not in self._slow:
                 if len(self._slow) >= limits.slow_requests:
-                    raise Stopped("The server is busy with other large inputs. Try again later.")
+                    raise Stopped(BUSY)
                 self._slow.add(process)
             if psutil.POSIX:  # the longer it has run, the more it gives way to newer requests
                 niceness = min(int(seconds * _NICENESS_PER_SECOND), _MAX_NICENESS)
