@@ -66,6 +66,6 @@ def column_flag(side: str) -> str:
     return "--column" if side == GOLD else "--prediction-column"
 
 
-def side_flag(side: str, setting: str) -> str:
-    """Such as --reference-sheet."""
-    return f"--{side.removesuffix('s')}-{setting}"
+def side_setting(side: str, setting: str) -> str:
+    """Such as "reference_sheet"."""
+    return f"{side.removesuffix('s')}_{setting}"

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from ..engine.notices import collect_notices
+from ..engine.options import flag_of
 from ..engine.reading.rows import LazyRows, Rows, is_lazy
 from ..engine.reading.values import joined
 from .folders import unpack
@@ -14,7 +15,7 @@ from .formats.answer_files import answer_rows
 from .formats.format import Request, Source
 from .formats.table import FORMATS, format_of
 from .formats.tables.excel import EXCEL
-from .settings import GOLD, ReadSettings, side_flag
+from .settings import GOLD, ReadSettings, side_setting
 from .storage import File
 
 
@@ -22,7 +23,8 @@ def open_sources(
     files: Sequence[File], settings: ReadSettings, sides: tuple[str, ...]
 ) -> list[Source]:
     """The files to read. Archives are unpacked, and one file stands for a brat folder."""
-    flag = f"{side_flag(sides[0], 'encoding')}, or that of both sides with --encoding"
+    own_flag = flag_of(side_setting(sides[0], "encoding"))
+    flag = f"{own_flag}, or that of both sides with --encoding"
     files = [
         File(name, content, encoding or settings.own_encoding(sides[0]) or "", flag)
         for name, content, encoding, _ in unpack(files, settings.max_bytes)
@@ -61,7 +63,7 @@ def _decoded(source: Source, request: Request) -> Rows:
         problem = f"--column does not apply to the format {format.name}."
         raise source.error(None, f"{problem} Use --reference-field, or --prediction-column.")
     if settings.sheet(request.side) and format is not EXCEL:
-        flag = side_flag(request.side, "sheet")
+        flag = flag_of(side_setting(request.side, "sheet"))
         raise source.error(None, f"{flag} does not apply to the format {format.name}.")
     rows = format.decode(source, request)
     return rows if format.has_columns else replace(rows, holds_both_sides=source.has_both_sides)

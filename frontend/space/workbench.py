@@ -42,17 +42,17 @@ def run(sides: Sides, settings: Settings) -> Scored:
     names = {role: side_name(sides.get(role, sides["gold"])) for role in ("gold", *systems)}
     inputs = _described(names, systems, settings)
     report = Report(first, settings.text("group_by") or None, inputs=inputs)
-    comparison, verdict, whole = None, Html(), report.whole()
+    comparison, verdict = None, Html()
     if "second" in systems:
         named = {names[role]: analysis for role, analysis in systems.items()}
         compared = compare_systems(named)
-        comparison, verdict = (
-            compared_html(compared, changes_by_system(named)),
-            verdict_html(compared),
-        )
+        comparison = compared_html(compared, changes_by_system(named))
+        verdict = verdict_html(compared)
         second = Report(systems["second"], settings.text("group_by") or None, inputs=inputs)
         reports = {names["predictions"]: report, names["second"]: second}
         whole = comparison_report(comparison, reports.items())
+    else:
+        whole = report.whole()
 
     downloads = [
         _download("Scores as JSON", "scores.json", to_json(first.scores)),

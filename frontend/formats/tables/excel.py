@@ -6,9 +6,10 @@ import warnings
 from typing import Any
 
 from ....engine.errors import shown
+from ....engine.options import flag_of
 from ....engine.reading.rows import Rows
 from ....engine.tasks.table import TASKS
-from ...settings import side_flag
+from ...settings import side_setting
 from ...storage import check_size
 from ..format import Format, Request, Source
 from .sheets import Table, find_header, sheet_rows, side_of_table
@@ -38,8 +39,8 @@ def _parse(source: Source) -> Table:
 def _chosen_sheet(source: Source, sheets: dict[str, list[list[str]]]) -> str:
     """The one that the user named, or else the only one with a table."""
     side = source.sides[0]
-    setting = f"{side.removesuffix('s')}_sheet"
-    cure = f"Choose one with {side_flag(side, 'sheet')}."
+    setting = side_setting(side, "sheet")
+    cure = f"Choose one with {flag_of(setting)}."
     if named := source.settings.sheet(side):
         if named not in sheets:
             problem = f"there is no sheet {named!r}, but {shown(list(sheets))}. {cure}"
